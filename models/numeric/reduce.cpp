@@ -55,7 +55,29 @@ struct Operands {
   std::byte* accumulator;
   const std::byte* operand;
   std::int64_t count;
+  VectorUnit unit;
 };
+
+template <class Loop>
+[[gnu::flatten]] void run_on_baseline(Loop loop) {
+  loop();
+}
+
+#ifdef __x86_64__
+/// The loop is compiled a second time in here. Without FMA, which would round differently.
+template <class Loop>
+[[gnu::flatten, gnu::target("avx2")]] void run_on_avx2(Loop loop) {
+  loop();
+}
+#endif
+
+template <class Loop>
+void run_on([[maybe_unused]] VectorUnit unit, Loop loop) {
+#ifdef __x86_64__
+  if (unit == VectorUnit::Avx2) return run_on_avx2(loop);
+#endif
+  run_on_baseline(loop);
+}
 
 // The loops take everything by value: a store through std::byte* could change anything else, and
 // then they would not vectorise.
@@ -117,8 +139,10 @@ template <class Format>
 void calculate(ReduceOp, Floats<Format> floats, Operands in) {
   using Bits = typename Format::Bits;
   // fp32 has at least 2p + 2 bits for each narrower format, so rounding twice equals rounding once.
-  combine_each<Bits>(
-      in, [floats](Bits a, Bits b) { return floats.narrow(floats.widen(a) + floats.widen(b)); });
+  run_on(in.unit, [=] {
+    combine_each<Bits>(
+        in, [floats](Bits a, Bits b) { return floats.narrow(floats.widen(a) + floats.widen(b)); });
+  });
 }
 
 template <class Integer>
@@ -136,11 +160,11 @@ void calculate(ReduceOp op, Integers<Integer>, Operands in) {
 }  // namespace
 
 void reduce_into(ReduceOp op, DataType type, NumericRules rules, std::byte* accumulator,
-                 const std::byte* operand, std::int64_t count) {
+                 const std::byte* operand, std::int64_t count, VectorUnit unit) {
   if (!applies_to(op, type)) {
     throw InternalError(fmt::format("{} does not apply to {}", name_of(op), name_of(type)));
   }
-  const Operands in{accumulator, operand, count};
+  const Operands in{accumulator, operand, count, unit};
   const auto reduce = [&](auto numbers) {
     if (op == ReduceOp::Min) return select_values<std::less<>>(numbers, in);
     if (op == ReduceOp::Max) return select_values<std::greater<>>(numbers, in);
@@ -153,7 +177,7 @@ void reduce_into(ReduceOp op, DataType type, NumericRules rules, std::byte* accu
 }
 
 void convert(DataType from, DataType to, NumericRules rules, const std::byte* source,
-             std::byte* target, std::int64_t count) {
+             std::byte* target, std::int64_t count, VectorUnit unit) {
   if (from == to) {
     std::copy_n(source, count * size_of(from), target);
     return;
@@ -163,9 +187,17 @@ void convert(DataType from, DataType to, NumericRules rules, const std::byte* so
       using Source = decltype(sources);
       using Target = decltype(targets);
       using Common = std::common_type_t<typename Source::Native, typename Target::Native>;
-      change_each<typename Source::Bits, typename Target::Bits>(
-          source, target, count,
-          [sources, targets](auto bits) { return targets.narrow(Common{sources.widen(bits)}); });
+      const auto loop = [=] {
+        change_each<typename Source::Bits, typename Target::Bits>(
+            source, target, count,
+            [sources, targets](auto bits) { return targets.narrow(Common{sources.widen(bits)}); });
+      };
+      // A wide accumulator converts to and from fp32. Other pairs are too rare to compile twice.
+      if constexpr (sizeof(typename Source::Bits) == 4 || sizeof(typename Target::Bits) == 4) {
+        run_on(unit, loop);
+      } else {
+        loop();
+      }
     });
   });
 }

@@ -4,9 +4,11 @@
 #include <cstdint>
 
 #include "models/base/reduce_op.h"
+#include "models/numeric/vector_unit.h"
 
 // The arithmetic of ALUs and GPUs, defined to the bit in docs/numbers.md. Counts are of elements,
 // and pointers need no alignment. A type that an operation does not take is an InternalError.
+// `unit` must be one that the processor has.
 
 namespace inflight {
 
@@ -21,12 +23,13 @@ struct NumericRules {
 /// accumulator[i] = accumulator[i] op operand[i], each of element_size(type, op) bytes. Avg adds
 /// like Sum.
 void reduce_into(ReduceOp op, DataType type, NumericRules rules, std::byte* accumulator,
-                 const std::byte* operand, std::int64_t count);
+                 const std::byte* operand, std::int64_t count,
+                 VectorUnit unit = best_vector_unit());
 
 /// Between float types, with one rounding to nearest even. The buffers do not overlap. If the types
 /// are the same, whatever they are, it is a plain copy.
 void convert(DataType from, DataType to, NumericRules rules, const std::byte* source,
-             std::byte* target, std::int64_t count);
+             std::byte* target, std::int64_t count, VectorUnit unit = best_vector_unit());
 
 /// Ends an average: correctly rounded for floats, toward zero for integers. `divisor` is from 1 to
 /// 2^28.

@@ -1,5 +1,6 @@
-add_executable(inflight_benchmark packet_path_benchmark.cpp)
-target_link_libraries(inflight_benchmark PRIVATE inflight::test_support benchmark::benchmark_main)
+add_executable(inflight_benchmark arithmetic_benchmark.cpp packet_path_benchmark.cpp)
+target_link_libraries(inflight_benchmark PRIVATE inflight::test_support inflight::numeric
+                      benchmark::benchmark_main)
 inflight_warnings(inflight_benchmark)
 add_dependencies(inflight_benchmark inflight)
 

@@ -328,6 +328,38 @@ TEST(Arithmetic, IntegersAgreeWithPlainCpp) {
   }
 }
 
+// One element at a time is too few for any vector loop, so that is the scalar reference.
+TEST(Arithmetic, EveryVectorUnitGivesTheBitsOfTheScalarCode) {
+  constexpr std::int64_t kCount = 4099;
+  RandomStream random(1, "bits");
+  const auto noise = [&] {
+    Buffer buffer(8 * kCount);
+    for (std::byte& each : buffer) each = static_cast<std::byte>(random.next());
+    return buffer;
+  };
+  for (const DataType type : {DataType::Fp64, DataType::Fp32, DataType::Bf16, DataType::Fp16,
+                              DataType::Fp8E4m3, DataType::Fp8E5m2}) {
+    for (const NumericRules rules : kRules) {
+      SCOPED_TRACE(describe("vectors of", type, rules));
+      const Buffer a = noise();
+      const Buffer b = noise();
+      const auto compute = [&, size = size_of(type)](std::int64_t step, VectorUnit unit) {
+        std::array<Buffer, 3> results{a, a, a};
+        for (std::int64_t at = 0; at < kCount; at += step) {
+          reduce_into(ReduceOp::Sum, type, rules, &results[0][at * size], &b[at * size], step,
+                      unit);
+          convert(type, DataType::Fp32, rules, &b[at * size], &results[1][at * 4], step, unit);
+          convert(DataType::Fp32, type, rules, &b[at * 4], &results[2][at * size], step, unit);
+        }
+        return results;
+      };
+      const auto scalar = compute(1, VectorUnit::Baseline);
+      EXPECT_TRUE(compute(kCount, VectorUnit::Baseline) == scalar);
+      EXPECT_TRUE(compute(kCount, best_vector_unit()) == scalar);
+    }
+  }
+}
+
 TEST(Arithmetic, RefusesWhatIsNotDefined) {
   EXPECT_THROW(reduce_into(ReduceOp::Xor, DataType::Fp32, {}, nullptr, nullptr, 0), InternalError);
   EXPECT_THROW(convert(DataType::Int8, DataType::Fp32, {}, nullptr, nullptr, 0), InternalError);
