@@ -11,6 +11,8 @@ namespace inflight {
 class RandomStream {
  public:
   RandomStream(std::uint64_t seed, std::string_view component);
+  /// The same as with an empty name.
+  explicit RandomStream(std::uint64_t seed) : state_(seed) { state_ = next(); }
 
   std::uint64_t next() {
     std::uint64_t mixed = state_ += 0x9e3779b97f4a7c15U;

@@ -21,6 +21,10 @@ class RingQueue {
   T& back() { return items_[(end_ - 1) & mask_]; }
   const T& back() const { return items_[(end_ - 1) & mask_]; }
 
+  /// Where the next push and pop will be, for prefetching.
+  const T* next_in() const { return items_.get() + (end_ & mask_); }
+  const T* next_out() const { return items_.get() + (first_ & mask_); }
+
   void push(T item) {
     if (size() == mask_ + 1) grow();
     items_[end_++ & mask_] = std::move(item);

@@ -48,13 +48,29 @@ Hca::Hca(const sc_core::sc_module_name& name, const HcaConfig& config, const Lin
       receiver_(core_, sender_, lid, link, *lanes_) {
   doorbell.bind(static_cast<tlm::tlm_fw_transport_if<>&>(*this));
   if (link.is_ethernet()) {
-    buffer_ = std::make_unique<ReceiveBuffer>(
-        core_, link, config.rx_buffer == kAuto ? kDefaultRxBuffer : config.rx_buffer, receiver_);
+    receiver_.release_to(buffer_.emplace(
+        core_, link, config.rx_buffer == kAuto ? kDefaultRxBuffer : config.rx_buffer, receiver_));
   }
   if (!make_congestion_control_) {
     make_congestion_control_ =
         standard_congestion_controls().find(config.transport.congestion_control);
   }
+}
+
+[[gnu::flatten]] void Hca::on_packet(int, Packet& packet) {
+  if (receiver_.has_buffer()) return buffer_->on_packet(packet);
+  receiver_.on_packet(packet);
+}
+
+void Hca::expect_arrival() const {
+  prefetch_lines(&receiver_, 2 * kCacheLine);
+  prefetch_lines(&buffer_, 2 * kCacheLine);
+}
+
+void Hca::expect_departure(int, Lane lane, int depth) const {
+  if (depth > 1) return sender_.expect_room(lane);
+  prefetch_lines(&core_, HcaCore::kHotBytes);
+  sender_.expect_use(lane);
 }
 
 Endpoint Hca::create_queue_pair(CompletionHandler& handler, const QueuePairOptions& options) {
@@ -233,7 +249,7 @@ CounterSet Hca::counters() const {
 }
 
 void Hca::describe_unfinished(std::vector<std::string>& lines) const {
-  if (buffer_) buffer_->buffer().describe_unfinished(lines);
+  if (buffer_) buffer_->describe_unfinished(lines);
   for (const auto& queue_pair : core_.queue_pairs) {
     if (queue_pair->requester.outstanding() == 0) continue;
     lines.push_back(fmt::format("{} has {} work requests outstanding", describe(*queue_pair),

@@ -43,11 +43,10 @@ class Hca final : public sc_core::sc_module,
 
  private:
   void start_of_simulation() override { port_.initialise(); }
-  void on_packet(int, Packet& packet) override {
-    if (buffer_) return buffer_->on_packet(packet);
-    receiver_.on_packet(packet);
-  }
+  void on_packet(int, Packet& packet) override;
   void on_release(const Packet& packet, Time at) override { buffer_->release(packet, at); }
+  void expect_departure(int, Lane lane, int depth) const override;
+  void expect_arrival() const override;
   void on_room(int, Lane lane, Bytes wire_bytes) override { sender_.on_room(lane, wire_bytes); }
   void on_leave(Packet& packet) override { sender_.on_leave(packet); }
   [[noreturn]] void throw_failure(std::uint32_t queue_pair) const override;
@@ -71,7 +70,7 @@ class Hca final : public sc_core::sc_module,
   HcaCore core_;
   SendEngine sender_;
   ReceiveEngine receiver_;
-  std::unique_ptr<ReceiveBuffer> buffer_;  ///< Null on InfiniBand.
+  alignas(64) std::optional<ReceiveBuffer> buffer_;  ///< Only on Ethernet.
 };
 
 }  // namespace inflight

@@ -75,7 +75,10 @@ class HcaCore {
   void fail(QueuePair& queue_pair, Status status, Time now);
   void flush(QueuePair& queue_pair, Status first, Time now);
 
-  Calendar& calendar;
+  /// What every packet touches comes first, up to the start of `dma`.
+  static constexpr std::size_t kHotBytes = 192;
+
+  alignas(64) Calendar& calendar;
   Runtime& runtime;
   LinkPort& port;
   Bytes mtu;

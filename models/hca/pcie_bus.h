@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/base/prefetch.h"
 #include "models/base/ring_queue.h"
 #include "models/hca/hca_config.h"
 
@@ -65,6 +66,12 @@ class PcieBus {
     downstream_busy_ += length;
     if (downstream_free_ > at) downstream_free_ += length;
     return host_writes_free_ + latency_;
+  }
+
+  /// See Event::look_ahead.
+  void expect_read() const {
+    prefetch_lines(tags_due_.next_in());
+    prefetch_lines(tags_due_.next_out());
   }
 
  private:

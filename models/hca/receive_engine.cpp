@@ -4,6 +4,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/settings.h"
+#include "models/hca/receive_buffer.h"
 
 namespace inflight {
 namespace {
@@ -75,10 +76,31 @@ void ReceiveEngine::plan(Time now) {
   if (is_sound && (packet.opcode <= Opcode::ReadRequest || is_atomic(packet.opcode))) {
     take_request(*queue_pair, packet, true, now);
   } else {
-    core_.port.release(packet, take_other(is_sound ? queue_pair : nullptr, packet, now));
+    release(packet, take_other(is_sound ? queue_pair : nullptr, packet, now));
     core_.runtime.packets.give_back(packet);
   }
   plan(now);
+}
+
+void ReceiveEngine::release(const Packet& packet, Time at) {
+  if (buffer_ != nullptr) return buffer_->release(packet, at);
+  core_.port.release(packet, at);
+}
+
+void ReceiveEngine::look_ahead(int depth) const {
+  if (waiting_.empty()) return;
+  const Packet& packet = waiting_.front();
+  if (depth == 1) {
+    prefetch_lines(&packet);
+    prefetch_lines(&core_, HcaCore::kHotBytes);
+    prefetch_lines(buffer_, 2 * kCacheLine);
+  } else if (depth == 2) {
+    prefetch_lines(packet.next);
+    prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - HcaCore::kFirstQueuePair));
+    if (buffer_ != nullptr) buffer_->expect_release();
+  } else if (const QueuePair* const queue_pair = core_.find(packet.queue_pair)) {
+    prefetch_lines(queue_pair, 2 * kCacheLine);
+  }
 }
 
 [[gnu::noinline]] bool ReceiveEngine::await_context(QueuePair& queue_pair, Time now) {
@@ -110,7 +132,7 @@ void ReceiveEngine::take_request(QueuePair& queue_pair, Packet& packet, bool is_
 
 void ReceiveEngine::finish_request(QueuePair& queue_pair, Packet& packet, bool is_buffered,
                                    const Responder::Outcome& outcome, Time now) {
-  if (is_buffered) core_.port.release(packet, outcome.read);
+  if (is_buffered) release(packet, outcome.read);
   if (outcome.needs_atomic) return start_atomic(queue_pair, packet, now);
   if (!outcome.kept) core_.runtime.packets.give_back(packet);
   if (queue_pair.early) look_for_early(queue_pair);

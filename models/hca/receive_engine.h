@@ -1,8 +1,11 @@
 #pragma once
 
+#include "models/base/prefetch.h"
 #include "models/hca/receive_twins.h"
 
 namespace inflight {
+
+class ReceiveBuffer;
 
 /// Takes packets out of the port's input buffer, one at a time and only as fast as PCIe takes their
 /// payload, so a slow host holds credits back. Requests go to the Responder; replies move the
@@ -18,6 +21,11 @@ class ReceiveEngine {
     add_to_queue(packet);
   }
 
+  bool checks_by_twin() const { return icrc_twin_ != nullptr; }
+  bool has_buffer() const { return buffer_ != nullptr; }
+  /// On Ethernet, where the port keeps no accounts.
+  void release_to(ReceiveBuffer& buffer) { buffer_ = &buffer; }
+
   /// Call it when the host may take writes again.
   void plan(Time now);
   /// For selective repeat: sends a NAK for each gap that has stood for hca.reorder_timeout.
@@ -32,6 +40,8 @@ class ReceiveEngine {
 
   void check_by_twin(Packet& packet);
   void step();
+  void look_ahead(int depth) const;
+  void release(const Packet& packet, Time at);
   bool await_context(QueuePair& queue_pair, Time now);
   void take_request(QueuePair& queue_pair, Packet& packet, bool is_buffered, Time now);
   void respond_by_twin(QueuePair& queue_pair, Packet& packet, bool is_buffered);
@@ -47,7 +57,8 @@ class ReceiveEngine {
   void take_nak(QueuePair& queue_pair, std::uint8_t code, Time now);
   void notify_congestion(QueuePair& queue_pair, const Packet& marked, Time now);
 
-  MemberEvent<ReceiveEngine, &ReceiveEngine::step> step_{*this};
+  alignas(64) MemberEvent<ReceiveEngine, &ReceiveEngine::step, &ReceiveEngine::look_ahead> step_{
+      *this};
   HcaCore& core_;
   PacketQueue waiting_;
   Time rx_latency_;
@@ -55,6 +66,7 @@ class ReceiveEngine {
       icrc_twin_;  ///< This and the next are null where the models work alone.
   std::unique_ptr<ResponderTwin> responder_twin_;
   QueuePair* draining_ = nullptr;  ///< Its next request came early, and goes before any other.
+  ReceiveBuffer* buffer_ = nullptr;
   Lid lid_;
   bool keeps_latencies_;
   bool stalled_ = false;  ///< For a context, an atomic's operand, or a twin.

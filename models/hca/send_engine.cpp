@@ -20,11 +20,12 @@ void QueuePair::on_paced() { engine.on_paced(*this); }
 
 SendEngine::SendEngine(HcaCore& core, int lanes)
     : core_(core),
-      lanes_(lanes),
+
       buffer_(core.config.tx_buffer_at(core.port.rate()) - largest_wire_size(core.mtu)),
       tx_latency_(core.config.tx_latency),
       notes_every_packet_(core.runtime.latencies),
-      message_time_(kSecond / core.config.message_rate) {
+      message_time_(kSecond / core.config.message_rate),
+      lane_count_(lanes) {
   for (const BitRate rate : parse_tenant_rates(core.config.transport.tenant_rates))
     tenants_.push_back({rate});
 }
@@ -104,7 +105,11 @@ void SendEngine::offer(QueuePair& queue_pair, Time now) {
   if (queue_pair.listed || !has_work(queue_pair)) return;
   queue_pair.listed = true;
   SendLane& lane = lanes_[queue_pair.send_lane];
-  lane.turns.push(&queue_pair);
+  if (lane.turn == nullptr) {
+    lane.turn = &queue_pair;
+  } else {
+    lane.later_turns.push(&queue_pair);
+  }
   fill(lane, now);
 }
 
@@ -114,8 +119,8 @@ void SendEngine::offer(QueuePair& queue_pair, Time now) {
 }
 
 void SendEngine::fill(SendLane& lane, Time now) {
-  while (!lane.turns.empty() && awaits_context_ == nullptr) {
-    QueuePair& queue_pair = *lane.turns.front();
+  while (lane.turn != nullptr && awaits_context_ == nullptr) {
+    QueuePair& queue_pair = *lane.turn;
     if (lane.staged > 0 && lane.staged + queue_pair.requester.config().extension_bytes > buffer_)
       return;
     if (!queue_pair.cached && has_work(queue_pair)) return await_context(queue_pair, now);
@@ -124,7 +129,7 @@ void SendEngine::fill(SendLane& lane, Time now) {
 }
 
 void SendEngine::take_turn(SendLane& lane, Time now) {
-  QueuePair& queue_pair = *lane.turns.front();
+  QueuePair& queue_pair = *lane.turn;
   // Requests and responses take turns.
   if (has_response(queue_pair) &&
       (!has_request(queue_pair) || (queue_pair.responds_next = !queue_pair.responds_next))) {
@@ -133,9 +138,15 @@ void SendEngine::take_turn(SendLane& lane, Time now) {
     send_request(lane, queue_pair, now);
   }
   queue_pair.listed = has_work(queue_pair);
-  if (queue_pair.listed && lane.turns.size() == 1) return;
-  lane.turns.pop();
-  if (queue_pair.listed) lane.turns.push(&queue_pair);
+  if (queue_pair.listed && lane.later_turns.empty()) return;
+  if (queue_pair.listed) lane.later_turns.push(&queue_pair);
+  lane.turn = lane.later_turns.empty() ? nullptr : lane.later_turns.pop();
+}
+
+void SendEngine::expect_room(Lane lane) const {
+  prefetch_lines(lanes_[lane].turn, 4 * kCacheLine);
+  prefetch_lines(lanes_[lane].later_turns.next_out());
+  core_.dma.bus().expect_read();
 }
 
 [[gnu::noinline]] void SendEngine::await_context(QueuePair& queue_pair, Time now) {
@@ -149,8 +160,8 @@ void SendEngine::on_context() {
   // It goes even if the cache has lost it again. Then the other lanes come first, or one that
   // keeps missing would starve them.
   take_turn(lanes_[served], now);
-  for (std::size_t turn = 1; turn <= lanes_.size(); ++turn) {
-    fill(lanes_[(served + turn) % lanes_.size()], now);
+  for (std::size_t turn = 1; turn <= lane_count_; ++turn) {
+    fill(lanes_[(served + turn) % lane_count_], now);
   }
 }
 

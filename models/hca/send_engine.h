@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "models/base/prefetch.h"
 #include "models/hca/hca_core.h"
 
 namespace inflight {
@@ -26,6 +27,12 @@ class SendEngine {
   void restart_timer(QueuePair& queue_pair, Time now) const;
 
   void on_room(Lane lane, Bytes wire_bytes);
+  /// Fetch what on_room() will touch, in two steps: see Event::look_ahead.
+  void expect_use(Lane lane) const {
+    prefetch_lines(this);
+    prefetch_lines(&lanes_[lane]);
+  }
+  void expect_room(Lane lane) const;
   void on_leave(Packet& packet);
   void on_timeout(QueuePair& queue_pair);
   void lift(QueuePair& queue_pair, QueuePair::Hold hold);
@@ -53,9 +60,10 @@ class SendEngine {
     Time free = 0;
   };
 
-  struct SendLane {
-    Bytes staged = 0;  ///< From the request for a packet's payload until it goes.
-    RingQueue<QueuePair*> turns;
+  struct alignas(64) SendLane {
+    Bytes staged = 0;           ///< From the request for a packet's payload until it goes.
+    QueuePair* turn = nullptr;  ///< Whose turn it is, and then the others that have work.
+    RingQueue<QueuePair*> later_turns;
     PacketQueue fetching;  ///< From the first whose payload has no time yet.
   };
 
@@ -89,8 +97,7 @@ class SendEngine {
     return has_request(queue_pair) || has_response(queue_pair);
   }
 
-  HcaCore& core_;
-  std::vector<SendLane> lanes_;
+  alignas(64) HcaCore& core_;
   Bytes buffer_;
   Time tx_latency_;
   bool notes_every_packet_;
@@ -98,6 +105,8 @@ class SendEngine {
   Time message_time_;
   Time next_message_ = 0;
   Time cpu_free_ = 0;
+  std::array<SendLane, kMostLanes> lanes_;
+  std::size_t lane_count_;
   std::vector<Tenant> tenants_;  ///< By service level.
   RingQueue<Batch> doorbells_;
   RingQueue<Batch> fetched_;

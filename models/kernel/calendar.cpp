@@ -60,7 +60,8 @@ void Calendar::on_change_outside() {
 void Calendar::wake() {
   if (planned_ <= time_after(sc_core::SC_ZERO_TIME)) {
     try {
-      dispatch(planned_);
+      dispatch(planned_, planned_ + (running_ ? quantum_ : 0),
+               events_fired() + kEventsPerHeartbeat);
     } catch (...) {
       failure_ = std::current_exception();
       throw;

@@ -24,6 +24,11 @@ class Calendar final : public sc_core::sc_module, public Scheduler {
   /// comes out as it was thrown, where sc_start would make an sc_report of it.
   void run();
 
+  /// Lets run() get this far ahead of the kernel, as TLM's quantum does, which saves a wake-up in
+  /// most ticks. Only for a simulation in which no other SystemC process acts, since such a process
+  /// would hear of things early, and be heard late. It changes no result.
+  void set_quantum(Time quantum) { quantum_ = quantum; }
+
   /// Calls `heartbeat` every few thousand events, for progress bars.
   void set_heartbeat(std::function<void()> heartbeat) { heartbeat_ = std::move(heartbeat); }
 
@@ -51,6 +56,7 @@ class Calendar final : public sc_core::sc_module, public Scheduler {
   std::int64_t units_per_ps_;
   sc_core::sc_event wake_;
   Time planned_ = kNever;  ///< The start of the tick to wake for.
+  Time quantum_ = 0;
   bool running_ = false;
   std::exception_ptr failure_;
   std::function<void()> heartbeat_;

@@ -3,24 +3,37 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "models/base/errors.h"
+#include "models/base/prefetch.h"
 
 namespace inflight {
 namespace {
 
 constexpr int kTurnBits = 32;
-constexpr int kPrefetchedLines = 4;
+/// With more events pending than this, their owners are taken to be out of the cache.
+constexpr std::size_t kMostCachedEvents = 1500;
+constexpr std::size_t kLinesBehindEvent = 3;
+constexpr int kDeepestLook = 3;
+/// So many events take about as long as a read from memory.
+constexpr int kEventsPerDepth = 3;
 
 [[noreturn]] void refuse_past(Time at, Time now) {
   throw InternalError(fmt::format("an event was scheduled for {} ps at {} ps", at, now));
 }
 
+int checked_tick_bits(int bits) {
+  if (bits < 0 || bits > 30) throw InputError("a tick lasts 2^0 to 2^30 picoseconds");
+  return bits;
+}
+
 }  // namespace
 
-Scheduler::Scheduler(int tick_bits) : tick_bits_(tick_bits) {
-  if (tick_bits < 0 || tick_bits > 30) throw InputError("a tick lasts 2^0 to 2^30 picoseconds");
-}
+Scheduler::Scheduler(int tick_bits)
+    : slot_bits_(std::min(checked_tick_bits(tick_bits), kMostSlotBits)),
+      instant_mask_((2U << slot_bits_) - 1),
+      tick_bits_(tick_bits) {}
 
 void Scheduler::insert(Event& event, std::int64_t order) {
   if (order / 2 < now()) refuse_past(order / 2, now());
@@ -30,13 +43,18 @@ void Scheduler::insert(Event& event, std::int64_t order) {
     ++work_;
   }
   event.order_ = order;
-  const std::int64_t tick = tick_of(event);
-  if (tick == tick_) {
-    add_to_current_tick(event);
-  } else if (tick - tick_ < kSlots) {
-    add_to_wheel(event, tick);
+  reserve_entry();
+  const std::int64_t slot = slot_of(event);
+  if (slot == slot_) {
+    const std::uint32_t entry = take_entry(event, 0);
+    latecomers_.push_back({std::uint64_t{entries_[entry].instant} << kTurnBits | turns_++, entry});
+    std::push_heap(latecomers_.begin(), latecomers_.end());
+  } else if (slot - slot_ < kSlots) {
+    add_to_wheel(event, slot);
   } else {
+    event.entry_ = 0;
     overflow_.emplace(order, &event);
+    first_overflow_ = std::min(first_overflow_, slot);
   }
   if (!dispatching_) on_change_outside();
 }
@@ -54,94 +72,152 @@ void Scheduler::release() {
 }
 
 void Scheduler::remove(Event& event) {
-  if (event.link_ != nullptr) {
-    *event.link_ = event.next_;
-    if (event.next_ != nullptr) event.next_->link_ = event.link_;
-    event.link_ = nullptr;
-    const auto slot = static_cast<std::size_t>(tick_of(event)) % kSlots;
-    if (slots_[slot] == nullptr) occupied_[slot / 64] &= ~(std::uint64_t{1} << (slot % 64));
-  } else if (tick_of(event) == tick_) {
-    auto due = std::lower_bound(due_.begin() + next_due_, due_.end(), rank_of(event, 0),
-                                [](const Due& each, auto rank) { return each.rank < rank; });
-    while (due->event != &event) ++due;
-    due->event = nullptr;
-  } else {
-    auto entry = overflow_.lower_bound(event.order_);
-    while (entry->second != &event) ++entry;
-    overflow_.erase(entry);
+  if (event.entry_ == 0) {
+    auto found = overflow_.lower_bound(event.order_);
+    while (found->second != &event) ++found;
+    overflow_.erase(found);
+    first_overflow_ = overflow_.empty() ? kNever : overflow_.begin()->first >> (slot_bits_ + 1);
+    return;
   }
+  entries_[event.entry_].event = nullptr;
+  const auto place = static_cast<std::size_t>(slot_of(event)) % kSlots;
+  std::uint32_t& latest = slots_[place];
+  while (latest != 0 && entries_[latest].event == nullptr)
+    give_back(std::exchange(latest, entries_[latest].next));
+  if (latest == 0) occupied_[place / 64] &= ~(std::uint64_t{1} << (place % 64));
 }
 
-std::uint64_t Scheduler::rank_of(const Event& event, std::uint64_t turn) const {
-  return static_cast<std::uint64_t>(event.order_ - (tick_ << (tick_bits_ + 1))) << kTurnBits | turn;
+void Scheduler::reserve_entry() {
+  if (spare_ != 0) return;
+  spare_ = static_cast<std::uint32_t>(entries_.size());
+  entries_.emplace_back();
+  due_.push_back(0);
 }
 
-void Scheduler::add_to_current_tick(Event& event) {
-  const Due added{rank_of(event, due_.size()), &event};
-  due_.push_back(added);
-  std::size_t place = due_.size() - 1;
-  for (; place > next_due_ && due_[place - 1].rank > added.rank; --place) {
-    due_[place] = due_[place - 1];
+void Scheduler::give_back(std::uint32_t entry) {
+  entries_[entry].next = std::exchange(spare_, entry);
+}
+
+std::int64_t Scheduler::next_slot() const {
+  for (std::int64_t slot = slot_ + 1; slot < std::min(first_overflow_, slot_ + kSlots);) {
+    const auto place = static_cast<std::size_t>(slot) % kSlots;
+    if (const std::uint64_t later = occupied_[place / 64] >> (place % 64); later != 0)
+      return std::min(first_overflow_, slot + __builtin_ctzll(later));
+    slot += static_cast<std::int64_t>(64 - place % 64);
   }
-  due_[place] = added;
+  return first_overflow_;
 }
 
 Time Scheduler::next_tick_start() const {
-  std::int64_t next = overflow_.empty() ? Event::kIdle : tick_of(*overflow_.begin()->second);
-  for (std::int64_t tick = tick_ + 1; tick < std::min(next, tick_ + kSlots);) {
-    const auto slot = static_cast<std::size_t>(tick) % kSlots;
-    if (const std::uint64_t later = occupied_[slot / 64] >> (slot % 64); later != 0) {
-      next = std::min(next, tick + __builtin_ctzll(later));
-      break;
-    }
-    tick += static_cast<std::int64_t>(64 - slot % 64);
-  }
-  return next == Event::kIdle ? kNever : next << tick_bits_;
+  const std::int64_t slot = next_slot();
+  return slot == kNever ? kNever : (slot << slot_bits_) >> tick_bits_ << tick_bits_;
 }
 
-void Scheduler::collect_current_tick() {
-  due_.clear();
-  next_due_ = 0;
-  // A slot holds the latest first, and whatever is in the overflow was scheduled before any of it.
-  const auto slot = static_cast<std::size_t>(tick_) % kSlots;
-  for (Event* event = slots_[slot]; event != nullptr; event = event->next_) {
-    event->link_ = nullptr;
-    due_.push_back({0, event});
+/// Whatever is in the overflow was scheduled before any of the slot's own entries.
+[[gnu::noinline]] std::uint32_t Scheduler::add_overflow(std::uint32_t latest) {
+  std::uint32_t earlier = 0;
+  while (first_overflow_ == slot_) {
+    Event& event = *overflow_.begin()->second;
+    remove(event);
+    reserve_entry();
+    earlier = take_entry(event, earlier);
   }
-  slots_[slot] = nullptr;
-  occupied_[slot / 64] &= ~(std::uint64_t{1} << (slot % 64));
-  std::reverse(due_.begin(), due_.end());
-  for (auto place = due_.begin();
-       !overflow_.empty() && tick_of(*overflow_.begin()->second) == tick_; ++place) {
-    place = due_.insert(place, {0, overflow_.begin()->second});
-    overflow_.erase(overflow_.begin());
+  std::uint32_t* end = &latest;
+  while (*end != 0) end = &entries_[*end].next;
+  *end = earlier;
+  return latest;
+}
+
+/// A bucket for each instant, since comparing random times would mislead the branch predictor.
+/// Returns how many entries are due.
+std::size_t Scheduler::sort_slot() {
+  const auto place = static_cast<std::size_t>(slot_) % kSlots;
+  std::uint32_t latest = std::exchange(slots_[place], 0);
+  occupied_[place / 64] &= ~(std::uint64_t{1} << (place % 64));
+  if (first_overflow_ == slot_) latest = add_overflow(latest);
+
+  std::size_t count = 0;
+  std::uint32_t used_words = 0;
+  for (std::uint32_t index = latest; index != 0; ++count) {
+    Entry& entry = entries_[index];
+
+    used_instants_[entry.instant / 64] |= std::uint64_t{1} << (entry.instant % 64);
+    used_words |= 1U << (entry.instant / 64);
+    index = std::exchange(entry.next, std::exchange(instants_[entry.instant], index));
   }
-  for (std::size_t turn = 0; turn < due_.size(); ++turn) {
-    due_[turn].rank = rank_of(*due_[turn].event, turn);
+  for (std::size_t turn = 0; turn < count; ++turn) {
+    const unsigned word = __builtin_ctz(used_words);
+    std::uint64_t& used = used_instants_[word];
+    std::uint32_t& first = instants_[word * 64 + __builtin_ctzll(used)];
+    due_[turn] = first;
+    first = entries_[first].next;
+    used &= used - (first == 0 ? 1 : 0);
+    used_words &= used_words - (used == 0 ? 1 : 0);
   }
-  const auto earlier = [](const Due& a, const Due& b) { return a.rank < b.rank; };
-  if (!std::is_sorted(due_.begin(), due_.end(), earlier)) {
-    std::sort(due_.begin(), due_.end(), earlier);
+
+  return count;
+}
+
+[[gnu::always_inline]] inline void Scheduler::fire(std::uint32_t entry) {
+  Event* const event = entries_[entry].event;
+  now_ = (slot_ << slot_bits_) + entries_[entry].instant / 2;
+  give_back(entry);
+  if (event == nullptr) return;
+  event->order_ = Event::kIdle;
+  if (event->kind_ != Event::Kind::Background) --work_;
+  ++events_fired_;
+  event->fire();
+}
+
+[[gnu::noinline]] void Scheduler::fire_latecomers(std::uint32_t before_instant) {
+  while (!latecomers_.empty() && latecomers_.front().rank >> kTurnBits < before_instant) {
+    const std::uint32_t entry = latecomers_.front().entry;
+    std::pop_heap(latecomers_.begin(), latecomers_.end());
+    latecomers_.pop_back();
+    fire(entry);
   }
 }
 
-void Scheduler::dispatch(Time start) {
-  tick_ = start >> tick_bits_;
-  collect_current_tick();
-  dispatching_ = true;
-  while (next_due_ < due_.size()) {
-    Event* event = due_[next_due_++].event;
+void Scheduler::look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const {
+#pragma GCC unroll 4
+  for (int depth = 0; depth <= kDeepestLook; ++depth) {
+    const std::ptrdiff_t later = turn + (kDeepestLook + 1 - depth) * kEventsPerDepth;
+    if (later < 0 || later >= count) continue;
+    const Event* const event = entries_[due_[later]].event;
     if (event == nullptr) continue;
-    // A large fabric does not fit the cache, and a component keeps its state behind its event.
-    if (next_due_ < due_.size() && due_[next_due_].event != nullptr) {
-      const auto* state = reinterpret_cast<const char*>(due_[next_due_].event);
-      for (int line = 1; line <= kPrefetchedLines; ++line) __builtin_prefetch(state + 64 * line);
+    if (depth == 0) {
+      prefetch_lines(event, (1 + kLinesBehindEvent) * kCacheLine);
+    } else {
+      event->look_ahead(depth);
     }
-    now_ = event->order_ >> 1;
-    event->order_ = Event::kIdle;
-    if (event->kind_ != Event::Kind::Background) --work_;
-    ++events_fired_;
-    event->fire();
+  }
+}
+
+void Scheduler::fire_slot() {
+  const auto count = static_cast<std::ptrdiff_t>(sort_slot());
+  const bool looks_ahead = entries_.size() > kMostCachedEvents;
+  turns_ = 0;
+  for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; looks_ahead && turn < 0; ++turn)
+    look_ahead(turn, count);
+  for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
+    if (!latecomers_.empty()) fire_latecomers(entries_[due_[turn]].instant);
+    if (looks_ahead) look_ahead(turn, count);
+    fire(due_[turn]);
+  }
+  if (!latecomers_.empty()) fire_latecomers(kInstants);
+}
+
+void Scheduler::dispatch(Time start, Time limit, std::int64_t most_fired) {
+  const Time tick = Time{1} << tick_bits_;
+  horizon_ = start + tick;
+  dispatching_ = true;
+  for (std::int64_t slot = next_slot(); slot != kNever; slot = next_slot()) {
+    if (const Time at = slot << slot_bits_; at >= horizon_) {
+      if (at >= limit || idle() || events_fired_ >= most_fired) break;
+      horizon_ = (at & -tick) + tick;
+    }
+    slot_ = slot;
+    fire_slot();
   }
   dispatching_ = false;
 }

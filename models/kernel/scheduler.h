@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <type_traits>
 #include <vector>
 
 #include "models/base/units.h"
@@ -35,20 +36,28 @@ class Event {
   static constexpr std::int64_t kIdle = 2 * kNever;
 
   virtual void fire() = 0;
+  /// A large fabric does not fit the cache. Shortly before an event fires, its own line and the
+  /// next few are fetched, and then this is called with a `depth` of 1, 2 and 3, to fetch what the
+  /// lines of the depth before point to. It must change nothing.
+  virtual void look_ahead(int /*depth*/) const {}
 
   std::int64_t order_ = kIdle;  ///< Twice the time, plus one for Arbitration.
-  Event* next_ = nullptr;
-  Event** link_ = nullptr;  ///< What points to this event, while it is on the wheel.
+  std::uint32_t entry_ = 0;     ///< While it is pending: its entry, or 0 in the overflow.
   Kind kind_;
 };
 
-template <class Owner, void (Owner::*Method)()>
+template <class Owner, void (Owner::*Method)(), void (Owner::*LookAhead)(int) const = nullptr>
 class MemberEvent final : public Event {
  public:
   explicit MemberEvent(Owner& owner, Kind kind = Kind::Work) : Event(kind), owner_(owner) {}
 
  private:
   void fire() override { (owner_.*Method)(); }
+  void look_ahead([[maybe_unused]] int depth) const override {
+    if constexpr (!std::is_same_v<MemberEvent, MemberEvent<Owner, Method>>)
+      (owner_.*LookAhead)(depth);
+  }
+
   Owner& owner_;
 };
 
@@ -69,17 +78,17 @@ class Scheduler {
   void schedule(Event& event, Time at) {
     const std::int64_t order = 2 * at + (event.kind_ == Event::Kind::Arbitration ? 1 : 0);
     if (order >= event.order_) return;
-    const std::int64_t tick = at >> tick_bits_;
+    const std::int64_t slot = at >> slot_bits_;
     const bool is_usual = dispatching_ && !event.pending() &&
-                          event.kind_ != Event::Kind::Background &&
-                          static_cast<std::uint64_t>(tick - tick_ - 1) < kSlots - 1;
+                          event.kind_ != Event::Kind::Background && spare_ != 0 &&
+                          static_cast<std::uint64_t>(slot - slot_ - 1) < kSlots - 1;
     if (!is_usual) {
       insert(event, order);
       return;
     }
     ++work_;
     event.order_ = order;
-    add_to_wheel(event, tick);
+    add_to_wheel(event, slot);
   }
 
   void cancel(Event& event);
@@ -100,10 +109,11 @@ class Scheduler {
 
   /// When the next non-empty tick starts, or kNever.
   Time next_tick_start() const;
-  /// Fires every event of the tick that starts at `start`.
-  void dispatch(Time start);
+  /// Fires every event of the tick that starts at `start`, and then of those that start before
+  /// `limit`, unless it falls idle first or has fired `most_fired` in all.
+  void dispatch(Time start, Time limit, std::int64_t most_fired);
   /// When the last dispatched tick ends.
-  Time horizon() const { return (tick_ + 1) << tick_bits_; }
+  Time horizon() const { return horizon_; }
 
   virtual Time time_outside() const = 0;
   /// Something changed outside any event, so the next wake-up may have moved.
@@ -111,39 +121,74 @@ class Scheduler {
 
  private:
   static constexpr std::int64_t kSlots = 4096;
+  /// A slot lasts a tick, or 2^this picoseconds if that is less.
+  static constexpr int kMostSlotBits = 10;
+  /// The orders that one slot can hold.
+  static constexpr std::uint32_t kInstants = 2 << kMostSlotBits;
 
-  struct Due {
-    std::uint64_t rank;  ///< Its order within the tick, above its turn among equals.
-    Event* event;        ///< Null once cancelled.
+  /// The wheel links these and not the events, which in a large fabric are out of the cache.
+  struct Entry {
+    Event* event;  ///< Null once cancelled.
+    std::uint32_t next;
+    std::uint32_t instant;  ///< Its order, counted from the start of its slot.
   };
 
-  void add_to_wheel(Event& event, std::int64_t tick) {
-    const auto slot = static_cast<std::size_t>(tick) % kSlots;
-    event.next_ = slots_[slot];
-    if (event.next_ != nullptr) event.next_->link_ = &event.next_;
-    event.link_ = &slots_[slot];
-    slots_[slot] = &event;
-    occupied_[slot / 64] |= std::uint64_t{1} << (slot % 64);
+  /// An entry that was added to the slot while that was being fired.
+  struct Latecomer {
+    std::uint64_t rank;  ///< Its instant, above its turn among equals.
+    std::uint32_t entry;
+
+    bool operator<(const Latecomer& other) const { return rank > other.rank; }
+  };
+
+  std::uint32_t take_entry(Event& event, std::uint32_t next) {
+    const std::uint32_t index = event.entry_ = spare_;
+    spare_ = entries_[index].next;
+    entries_[index] = {&event, next, static_cast<std::uint32_t>(event.order_) & instant_mask_};
+    return index;
+  }
+
+  void add_to_wheel(Event& event, std::int64_t slot) {
+    const auto place = static_cast<std::size_t>(slot) % kSlots;
+    slots_[place] = take_entry(event, slots_[place]);
+    occupied_[place / 64] |= std::uint64_t{1} << (place % 64);
   }
 
   void insert(Event& event, std::int64_t order);
   void remove(Event& event);
-  void add_to_current_tick(Event& event);
-  void collect_current_tick();
-  std::uint64_t rank_of(const Event& event, std::uint64_t turn) const;
-  std::int64_t tick_of(const Event& event) const { return event.order_ >> (tick_bits_ + 1); }
+  void reserve_entry();
+  void give_back(std::uint32_t entry);
+  std::int64_t next_slot() const;
+  std::uint32_t add_overflow(std::uint32_t latest);
+  std::size_t sort_slot();
+  void fire_slot();
+  void look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const;
+  void fire_latecomers(std::uint32_t before_instant);
+  void fire(std::uint32_t entry);
+  std::int64_t slot_of(const Event& event) const { return event.order_ >> (slot_bits_ + 1); }
 
   bool dispatching_ = false;
-  int tick_bits_;
+  int slot_bits_;
+  std::uint32_t instant_mask_;
+  std::uint32_t spare_ = 0;  ///< The first unused entry. Entry 0 ends every list.
   Time now_ = 0;
-  std::int64_t tick_ = -1;
+  std::int64_t slot_ = -1;
   std::int64_t work_ = 0;
   std::int64_t events_fired_ = 0;
-  std::vector<Due> due_;
-  std::size_t next_due_ = 0;
+  std::vector<Entry> entries_{Entry{}};
+  int tick_bits_;
+  std::uint32_t turns_ = 0;
+  Time horizon_ = 0;
+  std::int64_t first_overflow_ = kNever;  ///< The slot of the overflow's first event.
+  std::vector<std::uint32_t> due_;        ///< The current slot's entries, in order.
+  std::vector<Latecomer> latecomers_;     ///< A heap.
   std::multimap<std::int64_t, Event*> overflow_;
   std::array<std::uint64_t, kSlots / 64> occupied_{};
-  std::array<Event*, kSlots> slots_{};
+  /// Each slot's latest entry, which is never a cancelled one.
+  std::array<std::uint32_t, kSlots> slots_{};
+  // For sort_slot, which leaves them zero.
+  std::array<std::uint64_t, kInstants / 64> used_instants_{};
+  std::array<std::uint32_t, kInstants> instants_{};
 };
 
 }  // namespace inflight

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -62,30 +63,123 @@ class AdmissionBlock {
   static int latency(const Config&) { return 2; }
 
   explicit AdmissionBlock(const Config& config)
-      : config_(config), inputs_(config.queues), queued_(config.queues) {}
+      : config_(config),
+        stride_((config.queues + kInterleave - 1) / kInterleave),
+        accounts_(std::size_t{stride_} * kInterleave) {}
 
+  /// Throws std::out_of_range for an input or a queue that does not exist.
   Result step(const Request& request);
 
+  /// The two halves of step(), unchecked, for the packet path.
+  Result admit(const Request& request);
+  Result release(const Request& request);
+
+  bool is_paused(std::uint32_t input) const { return account(input).is_paused; }
+  /// What a lossless input holds.
+  std::uint32_t held(std::uint32_t input) const {
+    return account(input).cells + account(input).in_headroom;
+  }
+  const void* address_of(std::uint32_t input_or_queue) const { return &account(input_or_queue); }
+
  private:
-  struct Input {
+  /// The callers' priorities. Those of one priority lie together, since most traffic has one.
+  static constexpr std::uint32_t kInterleave = 8;
+
+  /// Of an input, and of the queue of the same number.
+  struct Account {
     std::uint32_t cells = 0;  ///< But for those in headroom.
     std::uint32_t in_headroom = 0;
     bool is_paused = false;
+    std::uint32_t queued = 0;
   };
+
+  std::size_t place_of(std::uint32_t number) const {
+    return number % kInterleave * stride_ + number / kInterleave;
+  }
+  Account& account(std::uint32_t number) { return accounts_[place_of(number)]; }
+  const Account& account(std::uint32_t number) const { return accounts_[place_of(number)]; }
 
   std::uint32_t shared_part(std::uint32_t cells) const {
     return cells > config_.reserve ? cells - config_.reserve : 0;
   }
   bool is_within_threshold(bool lossless, std::uint64_t shared) const;
   bool take(bool lossless, std::uint32_t held, std::uint32_t cells);
-  void admit(const Request& request, Result& result);
-  void release(const Request& request, Result& result);
+
   bool marks(std::uint32_t queued, std::uint32_t random) const;
 
   Config config_;
-  std::vector<Input> inputs_;
-  std::vector<std::uint32_t> queued_;
+  std::uint32_t stride_;
+  std::vector<Account> accounts_;
   std::array<std::uint32_t, 2> pool_used_{};  ///< The lossy pool's, and the lossless one's.
 };
+
+inline bool AdmissionBlock::is_within_threshold(bool lossless, std::uint64_t shared) const {
+  const Pool& pool = lossless ? config_.lossless : config_.lossy;
+  const std::uint64_t free = pool.cells - pool_used_[lossless];
+  return pool.alpha >= kEndlessAlpha || shared << kAlphaOne <= free << pool.alpha;
+}
+
+inline bool AdmissionBlock::take(bool lossless, std::uint32_t held, std::uint32_t cells) {
+  const std::uint32_t needed = shared_part(held + cells) - shared_part(held);
+  const std::uint32_t free =
+      (lossless ? config_.lossless : config_.lossy).cells - pool_used_[lossless];
+  if (needed > free || !is_within_threshold(lossless, shared_part(held + cells))) return false;
+  pool_used_[lossless] += needed;
+  return true;
+}
+
+inline AdmissionBlock::Result AdmissionBlock::admit(const Request& request) {
+  Result result{};
+  std::uint32_t& queued = account(request.queue).queued;
+  Account& input = account(request.input);
+  if (!request.lossless) {
+    result.dropped = !take(false, queued, request.cells);
+  } else if (!input.is_paused && take(true, input.cells, request.cells)) {
+    input.cells += request.cells;
+  } else {
+    result.dropped = input.in_headroom + request.cells > request.headroom;
+    if (!result.dropped) input.in_headroom += request.cells;
+    // Only a release can end a pause, so an input that holds nothing must not begin one.
+    result.xoff = !input.is_paused && input.cells + input.in_headroom > 0;
+    input.is_paused = input.is_paused || result.xoff;
+  }
+  if (!result.dropped) {
+    result.marked = request.markable && marks(queued, request.random);
+    queued += request.cells;
+  }
+  result.queued = queued;
+  result.pool_used = pool_used_[request.lossless];
+  return result;
+}
+
+inline AdmissionBlock::Result AdmissionBlock::release(const Request& request) {
+  Result result{};
+  std::uint32_t& queued = account(request.queue).queued;
+  Account& input = account(request.input);
+  const std::uint32_t from_headroom =
+      request.lossless ? std::min(request.cells, input.in_headroom) : 0;
+  const std::uint32_t held = request.lossless ? input.cells : queued;
+  const std::uint32_t left = held - (request.cells - from_headroom);
+  pool_used_[request.lossless] -= shared_part(held) - shared_part(left);
+  queued -= request.cells;
+  result.queued = queued;
+  result.pool_used = pool_used_[request.lossless];
+  if (!request.lossless) return result;
+  input.cells = left;
+  input.in_headroom -= from_headroom;
+  result.xon = input.is_paused && input.in_headroom == 0 &&
+               (shared_part(left) == 0 ||
+                (pool_used_[1] + config_.xon_offset <= config_.lossless.cells &&
+                 is_within_threshold(true, shared_part(left) + config_.xon_offset)));
+  input.is_paused = input.is_paused && !result.xon;
+  return result;
+}
+
+inline bool AdmissionBlock::marks(std::uint32_t queued, std::uint32_t random) const {
+  if (queued > config_.mark_all_above) return true;
+  return queued > config_.mark_from &&
+         std::uint64_t{random} * (config_.mark_all_above - config_.mark_from) <
+             std::uint64_t{config_.mark_chance} * (queued - config_.mark_from);
+}
 
 }  // namespace inflight

@@ -3,83 +3,90 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "models/link/runtime.h"
 
 namespace inflight {
-namespace {
 
-/// What can be done within this is done at once, which saves a fast clock its events.
-constexpr Time kLookAhead = kNanosecond;
-
-}  // namespace
-
-CellBuffer::CellBuffer(const Config& config, std::vector<Port> ports, Runtime& runtime,
+CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Runtime& runtime,
                        Owner& owner)
-    : name_(config.name),
-      ports_(std::move(ports)),
+    : clock_(config.accounts.clock),
+      cell_(static_cast<std::uint32_t>(config.cell)),
+      lossless_(static_cast<std::uint16_t>(config.lossless)),
+      random_(runtime.seed, config.name + " marks"),
+      scheduler_(runtime.calendar),
+      accounts_(config.accounts),
+      name_(config.name),
       runtime_(runtime),
       owner_(owner),
-      accounts_(config.accounts),
-      clock_(config.accounts.clock),
-      cell_(config.cell),
-      lossless_(config.lossless),
-      random_(runtime.seed, name_ + " marks"),
-      held_(config.accounts.queues),
-      port_cells_(ports_.size()) {
-  if (!config.is_a_switchs) return;
-  twin_ = TwinClient<AdmissionBlock>::make(runtime.twins, name_, config.accounts);
+      twin_(TwinClient<AdmissionBlock>::make(runtime.twins, name_, config.accounts)) {
+  for (const Port& port : ports) {
+    ports_.push_back({port.headroom});
+    links_.push_back(port.link);
+  }
+  if (twin_) held_.resize(config.accounts.queues);
   if (runtime.latencies) meters_.resize(config.accounts.queues);
+  is_watched_ = twin_ || runtime.latencies;
 }
 
-CellBuffer::Claim CellBuffer::claim_of(const Packet& packet, int input) const {
-  return {static_cast<std::uint16_t>(input * kPriorities + packet.lane),
-          static_cast<std::uint16_t>(packet.output_port * kPriorities + packet.output_lane),
-          static_cast<std::uint16_t>(divide_up(packet.wire_bytes - kGapBytes, cell_))};
+void CellBuffer::expect_admission(int input, int output, Lane lane) const {
+  prefetch_lines(accounts_.address_of(input * kPriorities + lane));
+  prefetch_lines(accounts_.address_of(output * kPriorities + lane));
+  prefetch_lines(&ports_[output]);
 }
 
-void CellBuffer::release(const Claim& claim, const PacketLabel& about, Time at) {
-  releases_.push(at, {claim, nullptr, about});
-  runtime_.calendar.schedule(release_, at);
+void CellBuffer::time_release(const Packet& packet, Time at) {
+  if (twin_) labels_.push(at, label_of(packet));
+  alarms_.push(at, true);
+  scheduler_.schedule(release_, at);
 }
 
-void CellBuffer::submit_releases() {
-  while (releases_.next_time() <= runtime_.calendar.now()) submit(releases_.pop());
-  runtime_.calendar.schedule(release_, releases_.next_time());
+void CellBuffer::pause(std::uint16_t input, bool pauses) {
+  links_[input / kPriorities]->pause_peer(static_cast<Lane>(input % kPriorities), pauses);
+  if (!pauses || is_watched_) return;
+  releases_.for_each([&](Time at, const Claim& claim) {
+    if (claim.input == input) alarms_.push(at, true);
+  });
+  plan_releases();
+}
+
+void CellBuffer::plan_releases() {
+  const Time next = waiting_.empty() ? alarms_.next_time() : releases_.next_time();
+  scheduler_.schedule(release_, std::max(next, scheduler_.now()));
+}
+
+void CellBuffer::resume() {
+  const Time now = scheduler_.now();
+  catch_up(now);
+  while (alarms_.next_time() <= now) alarms_.pop();
+  work();
+  plan_releases();
+}
+
+void CellBuffer::submit_release(Claim claim) {
+  submit({claim, nullptr, twin_ ? labels_.pop() : PacketLabel()});
 }
 
 void CellBuffer::submit(const Operation& operation) {
-  // Counted at once, so that routing sees what it has just sent here.
-  if (operation.packet != nullptr)
-    port_cells_[operation.claim.queue / kPriorities] += operation.claim.cells;
   waiting_.push(operation);
   work();
+  if (!waiting_.empty()) plan_releases();
 }
 
 void CellBuffer::work() {
   if (std::exchange(is_working_, true)) return;
-  const Time now = runtime_.calendar.now();
+  const Time now = scheduler_.now();
   while (!waiting_.empty() && next_cycle_ < now + kLookAhead) {
     const Time at = std::max(clock_.edge_from(now), next_cycle_);
     next_cycle_ = at + clock_.period();
     carry_out(waiting_.pop(), at);
   }
   is_working_ = false;
-  if (!waiting_.empty()) runtime_.calendar.schedule(work_, next_cycle_);
+  if (!waiting_.empty()) scheduler_.schedule(work_, next_cycle_);
 }
 
 void CellBuffer::carry_out(const Operation& operation, Time at) {
-  const auto [input, queue, cells] = operation.claim;
-  const bool markable = operation.packet != nullptr && !is_signal(operation.packet->opcode);
-  const AdmissionBlock::Request request{operation.packet == nullptr,
-                                        (lossless_ >> input % kPriorities & 1) != 0,
-                                        input,
-                                        queue,
-                                        cells,
-                                        ports_[input / kPriorities].headroom,
-                                        markable,
-                                        markable ? random_.below(AdmissionBlock::kCertain) : 0};
+  const AdmissionBlock::Request request = request_for(operation.claim, operation.packet);
   if (!twin_) return conclude(operation, accounts_.step(request));
   twin_->ask(at, request, operation.about,
              [this, operation](Time, const AdmissionBlock::Result& result) {
@@ -88,31 +95,35 @@ void CellBuffer::carry_out(const Operation& operation, Time at) {
 }
 
 void CellBuffer::conclude(const Operation& operation, const AdmissionBlock::Result& result) {
-  const auto [input, queue, cells] = operation.claim;
-  LinkPort& link = *ports_[input / kPriorities].link;
-  const auto lane = static_cast<Lane>(input % kPriorities);
-  if (result.xoff || result.xon) link.pause_peer(lane, result.xoff);
-  if (!meters_.empty()) meter(queue, Bytes{result.queued} * cell_);
-  if (operation.packet == nullptr || result.dropped) port_cells_[queue / kPriorities] -= cells;
+  const Claim& claim = operation.claim;
+  if (!meters_.empty()) meter(claim.queue, Bytes{result.queued} * cell_);
   if (operation.packet == nullptr) {
-    held_[input] -= cells;
-    cells_ -= cells;
-  } else if (result.dropped) {
-    const bool is_lossless = (lossless_ >> lane & 1) != 0;
-    ++dropped_;
-    link.count_discard(lane);
-    runtime_.drop(*operation.packet,
-                  is_lossless ? DropReason::HeadroomFull : DropReason::OverThreshold,
-                  (is_lossless ? link : *ports_[queue / kPriorities].link).path());
-  } else {
-    held_[input] += cells;
-    peak_cells_ = std::max(peak_cells_, cells_ += cells);
-    if (result.marked) {
-      operation.packet->set(Packet::kFecn);
-      ++marked_;
-    }
-    owner_.on_admitted(*operation.packet, input / kPriorities);
+    conclude_release(claim, result);
+    if (twin_) held_[claim.input] -= claim.cells;
+  } else if (conclude_admission(claim, *operation.packet, result)) {
+    if (twin_) held_[claim.input] += claim.cells;
+    owner_.on_admitted(*operation.packet, claim.input / kPriorities);
   }
+}
+
+void CellBuffer::drop(Claim claim, Packet& packet) {
+  LinkPort& input = *links_[claim.input / kPriorities];
+  const auto lane = static_cast<Lane>(claim.input % kPriorities);
+  const bool is_lossless = (lossless_ >> lane & 1) != 0;
+  ports_[claim.queue / kPriorities].cells -= claim.cells;
+  ++dropped_;
+  input.count_discard(lane);
+  runtime_.drop(packet, is_lossless ? DropReason::HeadroomFull : DropReason::OverThreshold,
+                (is_lossless ? input : *links_[claim.queue / kPriorities]).path());
+}
+
+std::uint32_t CellBuffer::held_for(int input, Lane lane) const {
+  return twin_ ? held_[input * kPriorities + lane] : accounts_.held(input * kPriorities + lane);
+}
+
+Bytes CellBuffer::take_peak() {
+  catch_up(scheduler_.now());
+  return std::exchange(peak_cells_, cells_) * cell_;
 }
 
 void CellBuffer::meter(std::uint16_t queue, Bytes depth) {
@@ -134,14 +145,15 @@ void CellBuffer::list_depths(std::vector<QueueDepth>& depths) const {
     const Time rest = end - std::max(meters_[queue]->since, runtime_.latencies_from);
     if (rest > 0) whole.add(meters_[queue]->depth, rest);
     if (whole.percentile(1) == 0) continue;
-    depths.push_back({ports_[queue / kPriorities].link->path(),
-                      static_cast<Lane>(queue % kPriorities), whole.mean(), whole.percentile(0.95),
-                      whole.percentile(1)});
+    depths.push_back({links_[queue / kPriorities]->path(), static_cast<Lane>(queue % kPriorities),
+                      whole.mean(), whole.percentile(0.95), whole.percentile(1)});
   }
 }
 
 void CellBuffer::describe_unfinished(std::vector<std::string>& lines) const {
-  if (const auto cells = std::accumulate(held_.begin(), held_.end(), std::int64_t{0}); cells > 0) {
+  std::int64_t cells = cells_;
+  releases_.for_each([&](Time, const Claim& claim) { cells -= claim.cells; });
+  if (cells != 0) {
     lines.push_back(fmt::format("{} holds {} cells of its buffer", name_, cells));
   }
 }

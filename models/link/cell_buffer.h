@@ -1,8 +1,7 @@
 #pragma once
 
-#include <deque>
-
 #include "models/base/latency_histogram.h"
+#include "models/base/prefetch.h"
 #include "models/base/random.h"
 #include "models/base/twin_client.h"
 #include "models/kernel/timed_queue.h"
@@ -20,12 +19,16 @@ struct QueueDepth {
   Bytes peak;
 };
 
-/// The buffer that an Ethernet device's ports share. It admits, marks or drops each packet, one in
+/// The buffer that an Ethernet switch's ports share. It admits, marks or drops each packet, one in
 /// each cycle of its own clock, and has the ports pause their peers.
+///
+/// A release has an event only if it might end a pause. The others are carried out, in their own
+/// cycles, before anything next looks at the accounts.
 class CellBuffer {
  public:
   class Owner {
    public:
+    /// For a packet that admit() did not take at once.
     virtual void on_admitted(Packet& packet, int input) = 0;
 
    protected:
@@ -42,8 +45,62 @@ class CellBuffer {
     AdmissionBlock::Config accounts;
     Bytes cell;
     unsigned lossless;  ///< A mask of priorities.
-    bool is_a_switchs;  ///< Then it can have a twin, and its queues are metered.
   };
+
+  CellBuffer(const Config& config, const std::vector<Port>& ports, Runtime& runtime, Owner& owner);
+
+  /// The packet's lane is its priority on arrival, and its output port and lane are set.
+  /// Returns whether it is admitted at once. Otherwise it is dropped, or the owner will hear.
+  bool admit(Packet& packet, int input, Time now) {
+    catch_up(now);
+    const Claim claim =
+        claim_of(packet, input, packet.lane, packet.output_port, packet.output_lane);
+    // Counted at once, so that routing sees what it has just sent here.
+    ports_[packet.output_port].cells += claim.cells;
+    if (!take_cycle(now, now)) {
+      submit({claim, &packet, label_of(packet)});
+      return false;
+    }
+    return conclude_admission(claim, packet, accounts_.admit(request_for(claim, &packet)));
+  }
+
+  /// The packet is now on its output's lane, and has its input's. Its tail leaves at `at`, now or
+  /// later.
+  void release(const Packet& packet, int output, Time at) {
+    const Claim claim = claim_of(packet, packet.input_port, packet.input_lane, output, packet.lane);
+    releases_.push(at, claim);
+    if (is_watched_ || !waiting_.empty() || accounts_.is_paused(claim.input))
+      time_release(packet, at);
+  }
+
+  /// Fetch what admit() or release() will touch: see Event::look_ahead.
+  void expect_admission(int input, int output, Lane lane) const;
+  void expect_release() const { prefetch_lines(releases_.first_run().next_in()); }
+
+  /// See TwinClient::lag.
+  Time lag() const { return twin_ ? twin_->lag() : 0; }
+  /// In cells, what the packet holds.
+  std::uint16_t cells_of(const Packet& packet) const {
+    return static_cast<std::uint16_t>(
+        static_cast<std::uint32_t>(packet.wire_bytes - kGapBytes + cell_ - 1) / cell_);
+  }
+  /// In cells, of that input's lossless priority.
+  std::uint32_t held_for(int input, Lane lane) const;
+  Bytes queued(int output) {
+    catch_up(scheduler_.now());
+    return Bytes{ports_[output].cells} * cell_;
+  }
+  /// The most that it has held since it was last asked.
+  Bytes take_peak();
+  std::int64_t marked() const { return marked_; }
+  std::int64_t dropped() const { return dropped_; }
+  void list_depths(std::vector<QueueDepth>& depths) const;
+  /// Adds a line if any cell is in use.
+  void describe_unfinished(std::vector<std::string>& lines) const;
+
+ private:
+  /// What can be done within this is done at once, which saves a fast clock its events.
+  static constexpr Time kLookAhead = kNanosecond;
 
   /// What an admitted packet holds.
   struct Claim {
@@ -52,30 +109,11 @@ class CellBuffer {
     std::uint16_t cells;
   };
 
-  CellBuffer(const Config& config, std::vector<Port> ports, Runtime& runtime, Owner& owner);
+  struct PortState {
+    std::uint32_t headroom;
+    std::uint32_t cells = 0;  ///< Bound for it.
+  };
 
-  /// The packet's lane is its priority on arrival, and its output port and lane are set.
-  Claim claim_of(const Packet& packet, int input) const;
-  void admit(Packet& packet, int input) {
-    submit({claim_of(packet, input), &packet, label_of(packet)});
-  }
-  /// The packet's tail leaves at `at`, now or later.
-  void release(const Claim& claim, const PacketLabel& about, Time at);
-
-  /// See TwinClient::lag.
-  Time lag() const { return twin_ ? twin_->lag() : 0; }
-  /// In cells, of that input's priority.
-  std::uint32_t held_for(int input, Lane lane) const { return held_[input * kPriorities + lane]; }
-  Bytes queued(int output) const { return Bytes{port_cells_[output]} * cell_; }
-  /// The most that it has held since it was last asked.
-  Bytes take_peak() { return std::exchange(peak_cells_, cells_) * cell_; }
-  std::int64_t marked() const { return marked_; }
-  std::int64_t dropped() const { return dropped_; }
-  void list_depths(std::vector<QueueDepth>& depths) const;
-  /// Adds a line if any cell is in use.
-  void describe_unfinished(std::vector<std::string>& lines) const;
-
- private:
   struct Operation {
     Claim claim;
     Packet* packet;  ///< Null for a release.
@@ -88,36 +126,103 @@ class CellBuffer {
     Time since = 0;
   };
 
+  Claim claim_of(const Packet& packet, int input, Lane input_lane, int output,
+                 Lane output_lane) const {
+    return {static_cast<std::uint16_t>(input * kPriorities + input_lane),
+            static_cast<std::uint16_t>(output * kPriorities + output_lane), cells_of(packet)};
+  }
+
+  /// `packet` is null for a release.
+  AdmissionBlock::Request request_for(const Claim& claim, const Packet* packet) {
+    const bool markable = packet != nullptr && !is_signal(packet->opcode);
+    return {packet == nullptr, (lossless_ >> claim.input % kPriorities & 1) != 0,
+            claim.input,       claim.queue,
+            claim.cells,       ports_[claim.input / kPriorities].headroom,
+            markable,          markable ? random_.below(AdmissionBlock::kCertain) : 0};
+  }
+
+  /// For an operation that fell due at `due`, if it can be carried out here and now.
+  bool take_cycle(Time due, Time now) {
+    if (is_watched_ || !waiting_.empty() || next_cycle_ >= now + kLookAhead) return false;
+    next_cycle_ = std::max(clock_.edge_from(due), next_cycle_) + clock_.period();
+    return true;
+  }
+
+  void catch_up(Time now) {
+    while (releases_.next_time() <= now) {
+      const bool is_quick = take_cycle(releases_.next_time(), now);
+      const Claim claim = releases_.pop();
+      if (is_quick) {
+        conclude_release(claim, accounts_.release(request_for(claim, nullptr)));
+      } else {
+        submit_release(claim);
+      }
+    }
+  }
+
+  void conclude_release(const Claim& claim, const AdmissionBlock::Result& result) {
+    if (result.xon) pause(claim.input, false);
+    ports_[claim.queue / kPriorities].cells -= claim.cells;
+    cells_ -= claim.cells;
+  }
+
+  /// Returns whether the packet is admitted.
+  bool conclude_admission(const Claim& claim, Packet& packet,
+                          const AdmissionBlock::Result& result) {
+    if (result.xoff) pause(claim.input, true);
+    if (result.dropped) {
+      drop(claim, packet);
+      return false;
+    }
+    peak_cells_ = std::max(peak_cells_, cells_ += claim.cells);
+    if (result.marked) {
+      packet.set(Packet::kFecn);
+      ++marked_;
+    }
+    return true;
+  }
+
+  void pause(std::uint16_t input, bool pauses);
+  void drop(Claim claim, Packet& packet);
+  void time_release(const Packet& packet, Time at);
+  void submit_release(Claim claim);
   void submit(const Operation& operation);
+  void resume();
   void work();
   void carry_out(const Operation& operation, Time at);
   void conclude(const Operation& operation, const AdmissionBlock::Result& result);
-  void submit_releases();
+  void plan_releases();
   void meter(std::uint16_t queue, Bytes depth);
 
-  std::string name_;
-  std::vector<Port> ports_;
-  Runtime& runtime_;
-  Owner& owner_;
-  AdmissionBlock accounts_;
-  std::unique_ptr<TwinClient<AdmissionBlock>> twin_;  ///< Null where the model works alone.
-  Clock clock_;
-  Bytes cell_;
-  unsigned lossless_;
-  RandomStream random_;
+  // What every packet touches comes first.
+  TimedQueue<Claim> releases_;
   RingQueue<Operation> waiting_;
   Time next_cycle_ = 0;
+  Clock clock_;
+  std::uint32_t cell_;
+  std::uint16_t lossless_;
+  bool is_watched_ = false;  ///< By a twin or meters, which need every operation in its own time.
   bool is_working_ = false;
-  TimedQueue<Operation> releases_;
-  std::vector<std::uint32_t> held_;
-  std::vector<std::uint32_t> port_cells_;
-  std::vector<std::unique_ptr<Meter>> meters_;  ///< By queue; empty if none is kept.
+  RandomStream random_;
   std::int64_t cells_ = 0;
   std::int64_t peak_cells_ = 0;
   std::int64_t marked_ = 0;
+  std::vector<PortState> ports_;
+  Scheduler& scheduler_;
+  AdmissionBlock accounts_;
+
+  std::string name_;
+  std::vector<LinkPort*> links_;
+  Runtime& runtime_;
+  Owner& owner_;
+  std::unique_ptr<TwinClient<AdmissionBlock>> twin_;  ///< Null where the model works alone.
+  TimedQueue<PacketLabel> labels_;   ///< This and the next only for a twin: of the releases,
+  std::vector<std::uint32_t> held_;  ///< and by input.
+  TimedQueue<bool> alarms_;          ///< When the releases that might end a pause are due.
+  std::vector<std::unique_ptr<Meter>> meters_;  ///< By queue; empty if none is kept.
   std::int64_t dropped_ = 0;
-  MemberEvent<CellBuffer, &CellBuffer::work> work_{*this};
-  MemberEvent<CellBuffer, &CellBuffer::submit_releases> release_{*this};
+  MemberEvent<CellBuffer, &CellBuffer::resume> work_{*this};
+  MemberEvent<CellBuffer, &CellBuffer::resume> release_{*this};
 };
 
 /// The cells that a lossless priority needs for all that can arrive after a packet has passed the

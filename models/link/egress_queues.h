@@ -17,12 +17,21 @@ enum class Source : std::uint8_t {
 /// The packets of one lane that wait for a port's wire.
 class alignas(64) EgressQueues {
  public:
-  void push(Packet& packet, Source source) {
+  /// Returns whether the packet is the first from its source.
+  bool push(Packet& packet, Source source) {
     PacketQueue& queue = queues_[static_cast<int>(source)];
-    if (queue.empty()) ready_ = std::min(ready_, packet.ready);
+    if (!queue.empty()) {
+      queue.back().next_ready = packet.ready;
+      queue.push(packet);
+      return false;
+    }
+    ready_ = std::min(ready_, packet.ready);
     queue.push(packet);
     filled_ |= bit(source);
+    return true;
   }
+
+  const PacketQueue& queue(Source source) const { return queues_[static_cast<int>(source)]; }
 
   bool holds(Source source) const { return (filled_ & bit(source)) != 0; }
   bool empty() const { return filled_ == 0; }
@@ -57,13 +66,16 @@ class alignas(64) EgressQueues {
     PacketQueue& queue = queues_[static_cast<int>(source)];
     Packet& packet = queue.pop();
     if (source != Source::Acknowledgement) turn_ = other(source);
+    if (filled_ == bit(source)) {
+      __builtin_prefetch(packet.next);
+      ready_ = queue.empty() ? kNever : packet.next_ready;
+      filled_ = queue.empty() ? 0 : filled_;
+      return packet;
+    }
     if (queue.empty()) filled_ &= ~bit(source);
     ready_ = kNever;
-    for (unsigned rest = filled_; rest != 0; rest &= rest - 1) {
-      const Packet& first = queues_[__builtin_ctz(rest)].front();
-      ready_ = std::min(ready_, first.ready);
-      __builtin_prefetch(first.next);
-    }
+    for (unsigned rest = filled_; rest != 0; rest &= rest - 1)
+      ready_ = std::min(ready_, queues_[__builtin_ctz(rest)].front().ready);
     return packet;
   }
 

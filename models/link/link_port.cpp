@@ -3,6 +3,7 @@
 #include "models/link/link_port.h"
 
 #include "models/base/errors.h"
+#include "models/base/prefetch.h"
 #include "models/link/runtime.h"
 
 namespace inflight {
@@ -49,12 +50,12 @@ LinkPort::LinkPort(const std::string& device, int index, const PortConfig& confi
       arbiter_(config.tables ? config.tables : std::make_shared<LaneTables>(config.link)),
       head_timer_(*this, runtime.calendar),
       calendar_(runtime.calendar),
-      owner_(owner),
       serializer_(static_cast<double>(rate_)),
+      owner_(owner),
+      index_(static_cast<std::uint16_t>(index)),
+      block_bits_(static_cast<std::uint8_t>(__builtin_ctzll(config.link.credit_block))),
+      tells_departures_(config.tells_departures),
       latency_(config.transmit_latency + config.link.latency()),
-      lanes_(std::make_unique<EgressQueues[]>(lane_count_)),
-      block_bits_(static_cast<std::uint16_t>(__builtin_ctzll(config.link.credit_block))),
-      index_(index),
       ledger_(path_, lane_count_, {config.link.clock, credit_bits(config)},
               credit_twins(config, runtime), *this),
       return_(path_, return_config(config), credit_twins(config, runtime), runtime.calendar,
@@ -71,6 +72,7 @@ LinkPort::LinkPort(const std::string& device, int index, const PortConfig& confi
 
 void LinkPort::initialise() {
   peer_ = tx.operator->();
+  peer_port_ = dynamic_cast<LinkPort*>(peer_);
   for (Lane lane = 0; !pausing_ && lane < lane_count_; ++lane) {
     Packet packet;
     packet.lane = lane;
@@ -84,14 +86,7 @@ void LinkPort::initialise() {
 tlm::tlm_sync_enum LinkPort::nb_transport_fw(Packet& packet, LinkPhase& phase, sc_core::sc_time&) {
   if (packet.damage != Damage::None && !receive_damaged(packet, phase)) return tlm::TLM_COMPLETED;
   if (phase == LinkPhase::Head) {
-    ++packets_received_;
-    bytes_received_ += packet.wire_bytes;
-    if (!pausing_) {
-      const std::uint32_t count = blocks(packet);
-      if (meters_) meter_occupancy(packet.lane, packet.head, count);
-      if (const Time at = return_.arrive(packet.head, packet, count); at != kNever) wake_at(at);
-    }
-    owner_.on_packet(index_, packet);
+    receive(packet);
   } else if (phase == LinkPhase::FlowControl) {
     on_credit(ledger_.hear_limit(packet.tail, packet));
     if (const Time at = return_.hear_fctbs(packet.tail, packet); at != kNever) {
@@ -107,6 +102,17 @@ tlm::tlm_sync_enum LinkPort::nb_transport_fw(Packet& packet, LinkPhase& phase, s
   return tlm::TLM_COMPLETED;
 }
 
+void LinkPort::receive(Packet& packet) {
+  ++packets_received_;
+  bytes_received_ += packet.wire_bytes;
+  if (!pausing_) {
+    const std::uint32_t count = blocks(packet);
+    if (meters_) meter_occupancy(packet.lane, packet.head, count);
+    if (const Time at = return_.arrive(packet.head, packet, count); at != kNever) wake_at(at);
+  }
+  owner_.on_packet(index_, packet);
+}
+
 void LinkPort::on_credit(Time at) {
   if (stalled_since_ != kNever) wake_at(at);
 }
@@ -120,6 +126,22 @@ void LinkPort::on_credit(Time at) {
 
 [[gnu::flatten]] void LinkPort::serve() {
   const Time now = calendar_.now();
+  if ((filled_lanes_ & open_lanes_) != 0 && (filled_lanes_ & (filled_lanes_ - 1)) == 0) {
+    const auto lane = static_cast<Lane>(__builtin_ctz(filled_lanes_));
+    if (lanes_[lane].ready() <= now) return send_frame(lane, now);
+  }
+  serve_any(now);
+}
+
+/// On Ethernet, from the only lane that has any, when nothing can hold it back.
+void LinkPort::send_frame(Lane lane, Time now) {
+  if (!pausing_ || meters_ || starved_lanes_ != 0) __builtin_unreachable();
+  send_from(lane, lanes_[lane].next(now), now);
+  // A packet that the owner has queued in the meantime on another lane has asked for itself.
+  wake_at(lanes_[lane].ready());
+}
+
+[[gnu::flatten, gnu::noinline]] void LinkPort::serve_any(Time now) {
   if (stalled_since_ != kNever) end_stall(now);
   if (return_.next_update() <= now) send_flow_control(now, now);
   if (filled_lanes_ != 0) {
@@ -135,6 +157,7 @@ void LinkPort::on_credit(Time at) {
       return;
     }
   }
+  if (pausing_) reopen_lanes(now);
   Time next = return_.next_update();
   for (unsigned rest = filled_lanes_; rest != 0; rest &= rest - 1) {
     next = std::min(next, lanes_[__builtin_ctz(rest)].ready());
@@ -184,8 +207,11 @@ void LinkPort::send_from(Lane lane, Source source, Time now) {
     owner_.on_leave(packet);
   }
   const Bytes wire_bytes = packet.wire_bytes;
+  const bool departs = source == Source::Transit && tells_departures_;
+  if (departs)
+    owner_.on_depart(index_, packet, std::max(now, wire_free_) + serialization(wire_bytes));
   transmit(packet, blocks(packet), now);
-  if (source == Source::Transit) owner_.on_room(index_, lane, wire_bytes);
+  if (source == Source::Transit && !departs) owner_.on_room(index_, lane, wire_bytes);
 }
 
 [[gnu::noinline]] void LinkPort::plan_while_stalled(Time now) {
@@ -231,14 +257,13 @@ void LinkPort::send_flow_control(Time due, Time now) {
 
 void LinkPort::transmit(Packet& packet, std::uint32_t credit, Time now) {
   if (pausing_) {
-    ++pausing_->counts[packet.lane].frames;
-    pausing_->counts[packet.lane].bytes += packet.wire_bytes - kGapBytes;
+    if (packet.lane != counted_lane_) count_frames_on(packet.lane);
   } else {
     ledger_.spend(now, packet, credit);
   }
   ++packets_sent_;
   bytes_sent_ += packet.wire_bytes;
-  if (is_signal(packet.opcode)) ++signals_sent_;
+  signals_sent_ += is_signal(packet.opcode) ? 1 : 0;
   if (meters_) (*meters_)[packet.lane].bytes_sent += packet.wire_bytes;
   put_on_wire(packet, LinkPhase::Head, now);
 }
@@ -250,8 +275,39 @@ void LinkPort::put_on_wire(Packet& packet, LinkPhase phase, Time now) {
   packet.tail = wire_free_ + latency_;
   busy_ += wire_free_ - start;
   if (is_watched_) watch_wire(packet, phase, start);
+  if (peer_port_ == nullptr || packet.damage != Damage::None) return call_socket(packet, phase);
+  // A LinkPort goes by the packet's own times, and needs no annotation.
+  sc_core::sc_time unused;
+  peer_port_->nb_transport_fw(packet, phase, unused);
+}
+
+[[gnu::noinline]] void LinkPort::call_socket(Packet& packet, LinkPhase phase) {
   sc_core::sc_time delay = calendar_.delay_until(packet.head);
   if (peer_->nb_transport_fw(packet, phase, delay) != tlm::TLM_COMPLETED) refuse_peer(path_);
 }
+
+void LinkPort::look_ahead(int depth) const {
+  const auto lane = static_cast<Lane>(filled_lanes_ == 0 ? 0 : __builtin_ctz(filled_lanes_));
+  if (peer_port_ == nullptr) return;
+  if (depth == 1) {
+    prefetch_lines(&lanes_[lane]);
+    prefetch_lines(&owner_);
+    prefetch_lines(&peer_port_->packets_received_);
+  } else if (depth == 2) {
+    prefetch_lines(lanes_[lane].queue(Source::Transit).first());
+    prefetch_lines(&peer_port_->owner_);
+    owner_.expect_departure(index_, lane, 1);
+  } else {
+    owner_.expect_departure(index_, lane, 2);
+    peer_port_->owner_.expect_arrival();
+  }
+}
+
+void LinkPort::expect_packet(Lane lane) const {
+  prefetch_lines(&wake_);
+  prefetch_lines(&lanes_[lane]);
+}
+
+void LinkPort::expect_release(Lane) const { prefetch_lines(&packets_received_); }
 
 }  // namespace inflight

@@ -38,6 +38,7 @@ struct PortConfig {
   Time head_lifetime = 0;     ///< How long a Transit packet may wait for credit; 0 is for ever.
   /// On Ethernet that is the PFC watchdog, which then discards the whole lane, and for this long.
   Time watchdog_restore = 0;
+  bool tells_departures = false;  ///< Whether the owner gets on_depart in the place of on_room.
 };
 
 /// One port, of a switch or an HCA: its wire, its lanes, and their credits or on Ethernet their
@@ -57,6 +58,11 @@ class LinkPort final : public LinkEnd,
     virtual void on_packet(int port, Packet& packet) = 0;
     /// A Transit packet has left the queues.
     virtual void on_room(int port, Lane lane, Bytes wire_bytes) = 0;
+    /// A Transit packet leaves the queues now, and its tail will have gone at `end`.
+    virtual void on_depart(int /*port*/, const Packet& /*packet*/, Time /*end*/) {}
+    /// Fetch what a departure or an arrival will touch: see Event::look_ahead.
+    virtual void expect_departure(int /*port*/, Lane /*lane*/, int /*depth*/) const {}
+    virtual void expect_arrival() const {}
     /// A packet marked kNotify leaves the queues now.
     virtual void on_leave(Packet& /*packet*/) {}
     /// On Ethernet the owner keeps the buffer's accounts, so release() comes here.
@@ -75,7 +81,8 @@ class LinkPort final : public LinkEnd,
 
   /// Sends `packet` once it is ready, has its turn and has credit.
   void enqueue(Packet& packet, Source source) {
-    lanes_[packet.lane].push(packet, source);
+    // A packet cannot pass the one before it, for which a wake-up is planned.
+    if (!lanes_[packet.lane].push(packet, source)) return;
     filled_lanes_ |= bit_of(packet.lane);
     wake_at(std::max(packet.ready, calendar_.now()));
   }
@@ -93,6 +100,10 @@ class LinkPort final : public LinkEnd,
     wake_at(return_.release(at, packet, count));
   }
 
+  /// Fetch what enqueue() or forward(), and what release(), will touch: see Event::look_ahead.
+  void expect_packet(Lane lane) const;
+  void expect_release(Lane lane) const;
+
   Time serialization(Bytes bytes) const { return serializer_.time_for(bytes); }
 
   /// See TwinClient::lag. The port takes it off its transmit_latency, as far as that goes.
@@ -108,6 +119,8 @@ class LinkPort final : public LinkEnd,
   bool is_backed_up(Lane lane, Source source) const {
     return lanes_[lane].is_ready(source, calendar_.now());
   }
+
+  const PacketQueue& transit_queue(Lane lane) const { return lanes_[lane].queue(Source::Transit); }
 
   /// When the packets that have started will have left.
   Time wire_free() const { return wire_free_; }
@@ -158,6 +171,8 @@ class LinkPort final : public LinkEnd,
   void describe_unfinished(const LinkPort& peer, std::vector<std::string>& lines) const;
 
  private:
+  void serve();
+  void look_ahead(int depth) const;
   void arbitrate_ahead();
   void renew_pauses();
   void check_expiries();
@@ -168,6 +183,7 @@ class LinkPort final : public LinkEnd,
     struct Counts {
       std::int64_t sent = 0;  ///< Pause frames, this and the next.
       std::int64_t heard = 0;
+      /// This and the next: but for those since the port last changed its counted_lane_.
       std::int64_t frames = 0;
       Bytes bytes = 0;
       std::int64_t discards = 0;
@@ -182,6 +198,8 @@ class LinkPort final : public LinkEnd,
     std::array<Time, kPriorities> discards_until{};
     std::int64_t storms = 0;
     std::array<Counts, kPriorities> counts;
+    std::int64_t counted_frames = 0;  ///< This and the next: the port's totals at that change.
+    Bytes counted_bytes = 0;
     MemberEvent<LinkPort, &LinkPort::renew_pauses> renewal;
     MemberEvent<LinkPort, &LinkPort::check_expiries> expiry;
   };
@@ -206,7 +224,9 @@ class LinkPort final : public LinkEnd,
   void on_update(Time at) override { wake_at(at); }
 
   void wake_at(Time at) { calendar_.schedule(wake_, std::max(at, wire_free_)); }
-  void serve();
+  void serve_any(Time now);
+  void send_frame(Lane lane, Time now);
+  void count_frames_on(Lane lane);
   bool arbitrate(Time now);
   void send_from(Lane lane, Source source, Time now);
   void plan_while_stalled(Time now);
@@ -214,12 +234,15 @@ class LinkPort final : public LinkEnd,
   void send_flow_control(Time due, Time now);
   void transmit(Packet& packet, std::uint32_t credit, Time now);
   void put_on_wire(Packet& packet, LinkPhase phase, Time now);
+  void call_socket(Packet& packet, LinkPhase phase);
+  void receive(Packet& packet);
 
   bool may_send(const Packet& packet, Time now) {
     return pausing_ ? !pausing_->heard.is_paused(now, packet.lane)
                     : blocks(packet) <= ledger_.available(now, packet.lane);
   }
   void update_quick_lanes() {
+    open_lanes_ = 0;
     quick_lanes_ =
         static_cast<std::uint16_t>(up_ && !is_driven() && !pausing_ ? arbiter_.tables().served : 0);
   }
@@ -231,6 +254,7 @@ class LinkPort final : public LinkEnd,
   /// Returns when the port must wake, if it knows.
   Time await_resume(Lane lane);
   void restart_pauses();
+  void reopen_lanes(Time now);
   void bark(Lane lane);
   void discard_while_stormy(Time now);
   void report_ethernet(Counters& counters) const;
@@ -286,36 +310,46 @@ class LinkPort final : public LinkEnd,
   std::int64_t relay_errors_ = 0;
   std::int64_t times_down_ = 0;
 
-  // What every packet touches, close together.
-  alignas(64) MemberEvent<LinkPort, &LinkPort::serve> wake_{*this, Event::Kind::Arbitration};
-  Time wire_free_ = 0;
-  Time stalled_since_ = kNever;  ///< Since when the wire has been idle for want of credit.
-  Calendar& calendar_;
-  Owner& owner_;
   tlm::tlm_fw_transport_if<LinkProtocol>* peer_ = nullptr;
+
+  // What every packet touches, a cache line at a time. First, to queue it:
+  alignas(64) MemberEvent<LinkPort, &LinkPort::serve, &LinkPort::look_ahead> wake_{
+      *this, Event::Kind::Arbitration};
+  Time wire_free_ = 0;
+  Calendar& calendar_;
   Serializer serializer_;
-  Time latency_;
-  std::unique_ptr<EgressQueues[]> lanes_;
-  std::unique_ptr<PortMeters> meters_;
-  std::unique_ptr<Pausing> pausing_;  ///< Null on InfiniBand.
   std::uint16_t filled_lanes_ = 0;
-  std::uint16_t starved_lanes_ = 0;
   /// The lanes that may skip the arbiter when alone: those with weight, while the port is up
   /// and has credits, and no twin drives.
   std::uint16_t quick_lanes_ = 0;
-  std::uint16_t block_bits_;
-  int index_;
+  /// The same on Ethernet, while no pause is in force or on its way, and there is no twin.
+  std::uint16_t open_lanes_ = 0;
   bool up_ = true;
   bool is_watched_ = false;  ///< By observers or a twin, or for bit errors.
+  // To receive it:
+  Owner& owner_;
+  std::unique_ptr<Pausing> pausing_;  ///< Null on InfiniBand.
+  std::unique_ptr<PortMeters> meters_;
+  std::int64_t packets_received_ = 0;
+  Bytes bytes_received_ = 0;
+  Time stalled_since_ = kNever;  ///< Since when the wire has been idle for want of credit.
+  /// What the socket is bound to, if that is a LinkPort, so that the call can be inlined.
+  LinkPort* peer_port_ = nullptr;
+  std::uint16_t index_;
+  std::uint16_t starved_lanes_ = 0;
+  std::uint8_t block_bits_;
+  bool tells_departures_;
+  Lane counted_lane_ = 0;
+  // To send it:
+  alignas(64) Time latency_;
   Time busy_ = 0;
   std::int64_t packets_sent_ = 0;
   std::int64_t signals_sent_ = 0;
   Bytes bytes_sent_ = 0;
-  std::int64_t packets_received_ = 0;
-  Bytes bytes_received_ = 0;
   std::int64_t flow_control_sent_ = 0;
   CreditLedger ledger_;
   CreditReturn return_;
+  std::array<EgressQueues, kMostLanes> lanes_;
 };
 
 }  // namespace inflight

@@ -84,8 +84,10 @@ void LinkPort::discard(Lane lane, Source source, DropReason reason) {
   if (packet.has(Packet::kNotify)) owner_.on_leave(packet);
   const Bytes wire_bytes = packet.wire_bytes;
   ++discards_;
+  const bool departs = source == Source::Transit && tells_departures_;
+  if (departs) owner_.on_depart(index_, packet, std::max(calendar_.now(), wire_free_));
   runtime_.drop(packet, reason, path_);
-  if (source == Source::Transit) owner_.on_room(index_, lane, wire_bytes);
+  if (source == Source::Transit && !departs) owner_.on_room(index_, lane, wire_bytes);
 }
 
 void LinkPort::discard_ready_packets(Time now) {

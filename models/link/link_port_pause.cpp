@@ -52,6 +52,7 @@ void LinkPort::renew_pauses() {
 void LinkPort::hear_pause(const Packet& packet) {
   const Time from = packet.tail + pausing_->reaction;
   const bool resumes = packet.quanta == 0;
+  open_lanes_ = 0;
   if (packet.damage != Damage::None) {
     // The pause will run out by itself. The run must last until then.
     if (resumes) pausing_->must_expire |= bit_of(packet.lane);
@@ -76,6 +77,19 @@ void LinkPort::check_expiries() {
     wake_at(pausing_->heard.is_paused(calendar_.now(), lane) ? await_resume(lane)
                                                              : calendar_.now());
   }
+}
+
+void LinkPort::reopen_lanes(Time now) {
+  if (up_ && !twin_ && starved_lanes_ == 0 && pausing_->storms == 0 &&
+      pausing_->heard.is_clear(now))
+    open_lanes_ = static_cast<std::uint16_t>(arbiter_.tables().served);
+}
+
+/// Nearly all of a port's frames are on one lane, so its own totals do for that one.
+void LinkPort::count_frames_on(Lane lane) {
+  Pausing::Counts& counts = pausing_->counts[std::exchange(counted_lane_, lane)];
+  counts.frames += packets_sent_ - std::exchange(pausing_->counted_frames, packets_sent_);
+  counts.bytes += bytes_sent_ - std::exchange(pausing_->counted_bytes, bytes_sent_);
 }
 
 /// Pauses do not outlast the link.
@@ -117,13 +131,17 @@ void LinkPort::report_ethernet(Counters& counters) const {
        {"tx_pause_storm_error_events", pausing_->storms},
        {"link_down_events_phy", times_down_}}};
   for (Lane lane = 0; lane < lane_count_; ++lane) {
-    const Pausing::Counts& counts = pausing_->counts[lane];
+    Pausing::Counts counts = pausing_->counts[lane];
+    if (lane == counted_lane_) {
+      counts.frames += packets_sent_ - pausing_->counted_frames;
+      counts.bytes += bytes_sent_ - pausing_->counted_bytes;
+    }
     const auto add = [&](const char* pattern, std::int64_t value) {
       set.values.emplace_back(fmt::format(fmt::runtime(pattern), lane), value);
     };
     if (counts.sent + counts.heard + counts.frames + counts.discards == 0) continue;
     add("tx_prio{}_packets", counts.frames);
-    add("tx_prio{}_bytes", counts.bytes);
+    add("tx_prio{}_bytes", counts.bytes - counts.frames * kGapBytes);
     add("rx_prio{}_discards", counts.discards);
     add("tx_prio{}_pause", counts.sent);
     add("rx_prio{}_pause", counts.heard);

@@ -79,7 +79,10 @@ struct alignas(64) Packet {
 
   Packet* next = nullptr;      ///< For the one PacketQueue that holds it.
   PacketBody* body = nullptr;  ///< Stays with the packet. A flow-control packet has none.
-  Time head = 0;   ///< When its first byte reaches the end of the link it is on, or was last on.
+  union {
+    Time head = 0;    ///< When its first byte reaches the end of the link it is on, or was last on.
+    Time next_ready;  ///< In EgressQueues: a copy of next->ready, which saves a cache miss.
+  };
   Time tail = 0;   ///< When its last byte does.
   Time ready = 0;  ///< While it is queued, when it may move on.
   std::uint16_t wire_bytes = 0;
@@ -88,8 +91,15 @@ struct alignas(64) Packet {
   Lid source = 0;
   Lane lane = 0;
   std::uint8_t service_level = 0;
-  std::uint8_t output_port = 0;  ///< Inside a switch, where it is bound.
-  Lane output_lane = 0;
+  // Inside a switch: where it is bound, or once a CellBuffer has admitted it, where it came from.
+  union {
+    std::uint8_t output_port = 0;
+    std::uint8_t input_port;
+  };
+  union {
+    Lane output_lane = 0;
+    Lane input_lane;
+  };
   Opcode opcode = Opcode::WriteMiddle;
   bool ack_request = false;
   std::uint8_t flags = 0;
@@ -119,6 +129,9 @@ class PacketQueue {
  public:
   bool empty() const { return first_ == nullptr; }
   Packet& front() const { return *first_; }
+  Packet& back() const { return *last_; }
+  /// Null if it is empty.
+  const Packet* first() const { return first_; }
 
   void push(Packet& packet) {
     packet.next = nullptr;
@@ -161,18 +174,16 @@ class PacketPool {
   std::int64_t in_use() const { return in_use_; }
 
  private:
-  static constexpr std::size_t kPacketsPerSlab = 256;
-
-  struct Slab {
-    std::array<Packet, kPacketsPerSlab> packets;
-    std::array<PacketBody, kPacketsPerSlab> bodies;
+  struct Slab;
+  struct FreeSlab {
+    void operator()(Slab* slab) const;
   };
 
   void grow();
 
   Packet* free_ = nullptr;
   std::int64_t in_use_ = 0;
-  std::vector<std::unique_ptr<Slab>> slabs_;
+  std::vector<std::unique_ptr<Slab, FreeSlab>> slabs_;
 };
 
 }  // namespace inflight

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "models/base/prefetch.h"
 #include "models/link/wire_format.h"
 
 namespace inflight {
@@ -15,8 +16,7 @@ class ForwardingTable {
   static constexpr int kNoRoute = 0x100;
 
   void set_port(Lid destination, int port) {
-    if (destination >= ports_.size()) ports_.resize(destination + 1, kNoRoute);
-    ports_[destination] = static_cast<std::uint16_t>(port);
+    entry(destination).port = static_cast<std::uint16_t>(port);
   }
 
   /// Registers ports that are as good as each other, and returns the group's number.
@@ -26,19 +26,18 @@ class ForwardingTable {
   }
 
   void set_group(Lid destination, int group) {
-    if (destination >= group_of_.size()) group_of_.resize(destination + 1, 0);
-    group_of_[destination] = static_cast<std::uint16_t>(group);
+    entry(destination).group = static_cast<std::uint16_t>(group);
   }
 
   void set_multicast(Lid group, Ports ports) { multicast_[group] = std::move(ports); }
 
   int port(Lid destination) const {
-    return destination < ports_.size() ? ports_[destination] : kNoRoute;
+    return destination < entries_.size() ? entries_[destination].port : kNoRoute;
   }
 
   /// Empty if there is no choice.
   const Ports& group(Lid destination) const {
-    return groups_[destination < group_of_.size() ? group_of_[destination] : 0];
+    return groups_[destination < entries_.size() ? entries_[destination].group : 0];
   }
 
   const Ports& multicast(Lid group) const {
@@ -46,9 +45,22 @@ class ForwardingTable {
     return found == multicast_.end() ? groups_[0] : found->second;
   }
 
+  void expect(Lid destination) const {
+    if (destination < entries_.size()) prefetch_lines(&entries_[destination]);
+  }
+
  private:
-  std::vector<std::uint16_t> ports_;
-  std::vector<std::uint16_t> group_of_;
+  struct Entry {
+    std::uint16_t port = kNoRoute;
+    std::uint16_t group = 0;
+  };
+
+  Entry& entry(Lid destination) {
+    if (destination >= entries_.size()) entries_.resize(destination + 1);
+    return entries_[destination];
+  }
+
+  std::vector<Entry> entries_;
   std::vector<Ports> groups_{Ports()};
   std::map<Lid, Ports> multicast_;
 };

@@ -48,8 +48,7 @@ CellBuffer::Config buffer_config(const std::string& name, const SwitchConfig& co
            ecn.marks ? cells(ecn.kmax) : kNoMarks,
            static_cast<std::uint32_t>(std::lround(ecn.pmax * AdmissionBlock::kCertain))},
           buffer.cell,
-          lossless,
-          true};
+          lossless};
 }
 
 std::vector<CellBuffer::Port> buffer_ports(const SwitchConfig& config,
@@ -77,42 +76,37 @@ std::uint32_t headroom_of(const SwitchConfig& config, const LinkConfig& link) {
 
 OutputQueues::OutputQueues(const std::string& name, const SwitchConfig& config,
                            const std::vector<Port>& ports, Runtime& runtime)
-    : scheduler_(runtime.calendar),
-      ports_(ports),
+    : after_admission_(Clock(config.clock).cycles(config.stages.allocate + config.stages.crossbar)),
+      ports_(ports.size()),
+      waited_(ports_ * ports_),
       buffer_(buffer_config(name, config, ports), buffer_ports(config, ports), runtime, *this),
-      after_admission_(Clock(config.clock).cycles(config.stages.allocate + config.stages.crossbar)),
-      queues_(ports.size() * kPriorities),
-      waits_(ports.size()) {
+      scheduler_(runtime.calendar),
+      waits_(ports_) {
   after_admission_ = std::max<Time>(after_admission_ - buffer_.lag(), 0);
+  for (const Port& port : ports) links_.push_back(port.link);
 }
 
 void OutputQueues::on_admitted(Packet& packet, int input) {
-  const CellBuffer::Claim claim = buffer_.claim_of(packet, input);
-
-  packet.lane = packet.output_lane;
-  packet.ready = scheduler_.now() + after_admission_;
-  queues_[claim.queue].push({claim, label_of(packet), packet.ready});
-  ports_[packet.output_port].link->enqueue(packet, Source::Transit);
+  enqueue(packet, input, *links_[packet.output_port], scheduler_.now());
 }
 
-void OutputQueues::on_room(int output, Lane lane) {
-  const Queued left = queues_[output * kPriorities + lane].pop();
-  waits_[left.claim.input / kPriorities].add(output,
-                                             std::max<Time>(scheduler_.now() - left.ready, 0));
-  buffer_.release(left.claim, left.about,
-                  std::max(ports_[output].link->wire_free(), scheduler_.now()));
+const InputWaits& OutputQueues::waits(int input) const {
+  const double* const row = &waited_[input * ports_];
+  waits_[input].behind_output.assign(row, row + ports_);
+  return waits_[input];
 }
 
 std::vector<int> OutputQueues::outputs_holding(int input, Lane lane) const {
   std::vector<int> outputs;
   std::uint32_t found = 0;
-  for (int output = 0; output < static_cast<int>(ports_.size()); ++output) {
-    const RingQueue<Queued>& queue = queues_[output * kPriorities + lane];
+  for (std::size_t output = 0; output < ports_; ++output) {
     const std::uint32_t before = found;
-    for (std::uint32_t index = 0; index < queue.size(); ++index) {
-      if (queue[index].claim.input == input * kPriorities + lane) found += queue[index].claim.cells;
+    for (const Packet* packet = links_[output]->transit_queue(lane).first(); packet != nullptr;
+         packet = packet->next) {
+      if (packet->input_port == input && packet->input_lane == lane)
+        found += buffer_.cells_of(*packet);
     }
-    if (found > before) outputs.push_back(output);
+    if (found > before) outputs.push_back(static_cast<int>(output));
   }
   return found == buffer_.held_for(input, lane) ? outputs : std::vector<int>();
 }

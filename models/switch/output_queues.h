@@ -20,29 +20,46 @@ class OutputQueues final : private CellBuffer::Owner {
 
   CellBuffer& buffer() { return buffer_; }
   const CellBuffer& buffer() const { return buffer_; }
-  const InputWaits& waits(int input) const { return waits_[input]; }
-  /// The first packet of that queue has left it.
-  void on_room(int output, Lane lane);
+  /// What the input's packets have waited behind each output.
+  const InputWaits& waits(int input) const;
+
+  /// The packet's output port and lane are set, and `output` is that port.
+  void admit(Packet& packet, int input, LinkPort& output, Time now) {
+    if (buffer_.admit(packet, input, now)) enqueue(packet, input, output, now);
+  }
+
+  /// See LinkPort::Owner.
+  void on_depart(int output, const Packet& packet, Time end, Time now) {
+    if (now > packet.ready)
+      waited_[packet.input_port * ports_ + output] += static_cast<double>(now - packet.ready);
+    buffer_.release(packet, output, end);
+  }
+  void expect_departure(int output, const Packet& packet) const {
+    prefetch_lines(&waited_[packet.input_port % ports_ * ports_ + output]);
+  }
 
   /// The outputs whose queues hold all that the input has of that priority. Empty if it has
   /// nothing, or some of it is already leaving.
   std::vector<int> outputs_holding(int input, Lane lane) const;
 
  private:
-  struct Queued {
-    CellBuffer::Claim claim;
-    PacketLabel about;
-    Time ready;
-  };
-
   void on_admitted(Packet& packet, int input) override;
 
-  Scheduler& scheduler_;
-  std::vector<Port> ports_;
-  CellBuffer buffer_;
+  void enqueue(Packet& packet, int input, LinkPort& output, Time now) const {
+    const Lane input_lane = std::exchange(packet.lane, packet.output_lane);
+    packet.input_lane = input_lane;
+    packet.input_port = static_cast<std::uint8_t>(input);
+    packet.ready = now + after_admission_;
+    output.enqueue(packet, Source::Transit);
+  }
+
   Time after_admission_;
-  std::vector<RingQueue<Queued>> queues_;
-  std::vector<InputWaits> waits_;
+  std::size_t ports_;
+  std::vector<double> waited_;  ///< By input, and within that by output.
+  CellBuffer buffer_;
+  Scheduler& scheduler_;
+  std::vector<LinkPort*> links_;
+  mutable std::vector<InputWaits> waits_;  ///< Filled when asked for.
 };
 
 /// In cells: switch.buffer.headroom, or what the link needs.

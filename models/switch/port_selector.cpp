@@ -35,11 +35,11 @@ class FlowHash final : public PortSelector {
 
   int select(const Packet& packet, const ForwardingTable::Ports& choices, int listed,
              OutputView& outputs) override {
-    const std::size_t first =
-        RandomStream(salt_ ^ flow_of(packet), "").below(static_cast<std::uint32_t>(choices.size()));
+    std::size_t place =
+        RandomStream(salt_ ^ flow_of(packet)).below(static_cast<std::uint32_t>(choices.size()));
     for (std::size_t tried = 0; tried < choices.size(); ++tried) {
-      const int port = choices[(first + tried) % choices.size()];
-      if (outputs.is_up(port)) return port;
+      if (outputs.is_up(choices[place])) return choices[place];
+      place = (place + 1) % choices.size();
     }
     return listed;
   }

@@ -27,20 +27,23 @@ Crossbar::Config crossbar_config(const SwitchConfig& config, const SwitchPlan& p
 Switch::Switch(const sc_core::sc_module_name& name, const SwitchConfig& config,
                const SwitchPlan& plan, Runtime& runtime)
     : sc_module(name),
-      runtime_(runtime),
       calendar_(runtime.calendar),
-      clock_(config.clock),
-      to_agent_(clock_.cycles(config.stages.receive + config.stages.route)),
-      to_output_(to_agent_ + clock_.cycles(config.stages.enqueue + config.stages.allocate +
-                                           config.stages.crossbar)),
+      to_agent_(Clock(config.clock).cycles(config.stages.receive + config.stages.route)),
+      to_output_(to_agent_ + Clock(config.clock)
+                                 .cycles(config.stages.enqueue + config.stages.allocate +
+                                         config.stages.crossbar)),
       stores_(config.forwarding == "store_and_forward"),
       keeps_statistics_(runtime.statistics),
+      clock_(config.clock),
       lookup_time_(kSecond * kLookupScale / config.packet_rate),
-      fecn_(config.fecn),
       lanes_(std::make_shared<LaneTables>(plan.ports.empty() ? LinkConfig() : plan.ports[0].link)),
+      lane_of_(lanes_->lane_of),
+      fecn_(config.fecn),
       crossbar_(crossbar_config(config, plan, lanes_),
                 plan.make_allocator(static_cast<int>(plan.ports.size()),
                                     static_cast<int>(config.allocator_iterations))),
+      runtime_(runtime),
+      neighbours_(plan.ports.size()),
       notices_{config.notification_interval},
       random_(runtime.seed, basename()) {
   if (plan.routing.make_selector) {
@@ -55,7 +58,8 @@ Switch::Switch(const sc_core::sc_module_name& name, const SwitchConfig& config,
                           config.shared_alpha,
                           clock_.cycles(config.stages.transmit),
                           each.link.is_ethernet() ? config.watchdog : config.head_lifetime,
-                          config.watchdog_restore};
+                          config.watchdog_restore,
+                          each.link.is_ethernet()};
     LinkPort::Owner& owner = *this;
     ports_.push_back({std::make_unique<LinkPort>(basename(), port_count(), port, runtime, owner),
                       each.faces_hca, each.lifts, each.lifted});
@@ -94,7 +98,7 @@ void Switch::start_of_simulation() {
   for (const Port& port : ports_) port.link->initialise();
 }
 
-void Switch::on_packet(int port, Packet& packet) {
+[[gnu::flatten]] void Switch::on_packet(int port, Packet& packet) {
   packet.ready = packet.destination == agent_lid_
                      ? packet.tail + to_agent_
                      : (stores_ ? packet.tail : packet.head) + to_output(port);
@@ -111,26 +115,61 @@ void Switch::on_packet(int port, Packet& packet) {
   while (arrivals_.next_time() <= now && lookup_debt_ < clock_.period() * kLookupScale) {
     const Arrival arrival = arrivals_.pop();
     if (arrival.is_routed) {
-      join_queue(*arrival.packet, arrival.input);
+      join_queue(*arrival.packet, arrival.input, now);
     } else {
       lookup_debt_ += lookup_time_;
       route(*arrival.packet, arrival.input, now);
     }
   }
+  Time next = arrivals_.next_time();
+  if (next != kNever) {
+    const Time engine_free = now + lookup_debt_ / kLookupScale - clock_.period();
+    next = clock_.edge_from(std::max({next, engine_free + 1, now + 1}));
+  }
+  if (!output_queues_) return run_crossbar(now, next);
+  calendar_.schedule(cycle_, next);
+}
+
+[[gnu::flatten, gnu::noinline]] void Switch::run_crossbar(Time now, Time next_arrival) {
   if (twins_) {
     twins_->allocate(now);
   } else {
     for (const Crossbar::Transfer& transfer : crossbar_.allocate(now)) cross(transfer, now);
   }
   if (keeps_statistics_) meter_waiting(now);
+  calendar_.schedule(cycle_, std::min(next_arrival, twins_ ? twins_->next_chance(now)
+                                                           : crossbar_.next_chance(now)));
+}
 
-  Time next = arrivals_.next_time();
-  if (next != kNever) {
-    const Time engine_free = now + lookup_debt_ / kLookupScale - clock_.period();
-    next = clock_.edge_from(std::max({next, engine_free + 1, now + 1}));
+void Switch::look_ahead(int depth) const {
+  const auto& coming = arrivals_.first_run();
+  if (depth == 1) return prefetch_lines(coming.next_out(), 2 * kCacheLine);
+  for (std::uint32_t index = 0;
+       index < coming.size() && coming[index].at < coming.front().at + clock_.period(); ++index) {
+    const Arrival& arrival = coming[index].item;
+    if (depth == 2) {
+      prefetch_lines(arrival.packet);
+      prefetch_lines(&ports_[arrival.input]);
+      continue;
+    }
+    const int output = ports_[arrival.input].last_output;
+    table_.expect(arrival.packet->destination);
+    ports_[output].link->expect_packet(arrival.packet->lane);
+    if (output_queues_)
+      output_queues_->buffer().expect_admission(arrival.input, output, arrival.packet->lane);
   }
-  calendar_.schedule(
-      cycle_, std::min(next, twins_ ? twins_->next_chance(now) : crossbar_.next_chance(now)));
+}
+
+void Switch::expect_arrival() const { prefetch_lines(arrivals_.first_run().next_in()); }
+
+void Switch::expect_departure(int port, Lane lane, int depth) const {
+  if (!output_queues_) return;
+  if (depth == 1) {
+    prefetch_lines(&ports_[port]);
+    return output_queues_->buffer().expect_release();
+  }
+  if (const Packet* const packet = ports_[port].link->transit_queue(lane).first())
+    output_queues_->expect_departure(port, *packet);
 }
 
 [[gnu::noinline]] void Switch::meter_waiting(Time now) {
@@ -181,8 +220,8 @@ void Switch::route(Packet& packet, int input, Time now) {
 
 void Switch::send_toward(Packet& packet, int input, int output, Time now) {
   const int lift = ports_[input].lifts && ports_[output].lifted ? 1 : 0;
-  const auto lane = static_cast<Lane>(lanes_->lane_of[packet.service_level] + lift);
-  packet.output_port = static_cast<std::uint8_t>(output);
+  const auto lane = static_cast<Lane>(lane_of_[packet.service_level] + lift);
+  packet.output_port = ports_[input].last_output = static_cast<std::uint8_t>(output);
   packet.output_lane = ports_[output].faces_hca ? lane : std::max(lane, packet.lane);
   // Toward a faster port, the head waits until the tail can follow it without a gap.
   const Time gapless =
@@ -191,12 +230,13 @@ void Switch::send_toward(Packet& packet, int input, int output, Time now) {
     packet.ready = gapless;
     arrivals_.push(gapless, {&packet, input, true});
   } else {
-    join_queue(packet, input);
+    join_queue(packet, input, now);
   }
 }
 
-void Switch::join_queue(Packet& packet, int input) {
-  if (output_queues_) return output_queues_->buffer().admit(packet, input);
+void Switch::join_queue(Packet& packet, int input, Time now) {
+  if (output_queues_)
+    return output_queues_->admit(packet, input, *ports_[packet.output_port].link, now);
   if (fecn_.threshold > 0) mark_if_congested(packet);
 
   if (twins_) twins_->enqueue(packet, input);
@@ -239,15 +279,18 @@ bool Switch::cross(const Crossbar::Transfer& transfer, Time now) {
   runtime_.drop(packet, reason, ports_[input].link->path());
 }
 
+[[gnu::flatten]] void Switch::on_depart(int port, const Packet& packet, Time end) {
+  output_queues_->on_depart(port, packet, end, calendar_.now());
+}
+
 void Switch::on_room(int port, Lane lane, Bytes wire_bytes) {
-  if (output_queues_) return output_queues_->on_room(port, lane);
   if (crossbar_.make_room(port, lane, wire_bytes)) {
     calendar_.schedule(cycle_, clock_.edge_from(calendar_.now() + 1));
   }
 }
 
 Time Switch::load(int port, const Packet& packet) {
-  Switch* const next = notices_.interval > 0 ? ports_[port].neighbour : nullptr;
+  Switch* const next = notices_.interval > 0 ? neighbours_[port] : nullptr;
   return std::min(
       own_load(port, packet.lane) + (next != nullptr ? next->told_load(packet.destination) : 0),
       kNever);

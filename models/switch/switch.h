@@ -55,9 +55,10 @@ class Switch final : public sc_core::sc_module,
   void attach(Lid lid, LocalAgent& agent);
 
   /// It hears from that switch how its queues stand, if switch.notification_interval says so.
-  void meet(int port, Switch& neighbour) { ports_.at(port).neighbour = &neighbour; }
+  void meet(int port, Switch& neighbour) { neighbours_.at(port) = &neighbour; }
   /// Null on InfiniBand.
   const OutputQueues* output_queues() const { return output_queues_.get(); }
+  OutputQueues* output_queues() { return output_queues_.get(); }
 
   CounterSet counters() const;
   const InputWaits& waits(int input) const {
@@ -73,7 +74,7 @@ class Switch final : public sc_core::sc_module,
     bool faces_hca;
     bool lifts;
     bool lifted;
-    Switch* neighbour = nullptr;
+    std::uint8_t last_output = 0;  ///< Of its packets: a guess at the next, for prefetching.
   };
 
   /// The ports' loads at two times. The neighbours know the earlier.
@@ -93,6 +94,9 @@ class Switch final : public sc_core::sc_module,
   void start_of_simulation() override;
   void on_packet(int port, Packet& packet) override;
   void on_room(int port, Lane lane, Bytes wire_bytes) override;
+  void on_depart(int port, const Packet& packet, Time end) override;
+  void expect_departure(int port, Lane lane, int depth) const override;
+  void expect_arrival() const override;
   void send(int port, Packet& packet, Source source) override;
   void release(int port, const Packet& packet, Time at) override;
   void note_wait(int port, Lane lane, Time at, int step) override;
@@ -117,39 +121,45 @@ class Switch final : public sc_core::sc_module,
     return twins_ ? std::max<Time>(to_output_ - twins_->lag(input), 0) : to_output_;
   }
   void run_cycle();
+  void look_ahead(int depth) const;
+  void run_crossbar(Time now, Time next_arrival);
   void meter_waiting(Time now);
   void route(Packet& packet, int input, Time now);
   void replicate(Packet& packet, int input, Time now);
   void send_toward(Packet& packet, int input, int output, Time now);
-  void join_queue(Packet& packet, int input);
+  void join_queue(Packet& packet, int input, Time now);
+
   void mark_if_congested(Packet& packet);
   /// Returns whether it has made room that another packet may wait for.
   bool cross(const Crossbar::Transfer& transfer, Time now);
   void drop(Packet& packet, int input, DropReason reason);
 
-  MemberEvent<Switch, &Switch::run_cycle> cycle_{*this};
-  Runtime& runtime_;
+  // What every packet touches comes first.
+  alignas(64) MemberEvent<Switch, &Switch::run_cycle, &Switch::look_ahead> cycle_{*this};
   Calendar& calendar_;
-  Clock clock_;
   Time to_agent_;   ///< The stages up to and including the route.
   Time to_output_;  ///< The stages before the output's arbiter, or on Ethernet before admission.
   std::unique_ptr<SwitchTwins> twins_;  ///< Null where the models work alone.
-  std::unique_ptr<OutputQueues> output_queues_;
   bool stores_;
   bool keeps_statistics_;
   Lid agent_lid_ = 0;
+  TimedQueue<Arrival> arrivals_;
+  Clock clock_;
+  std::unique_ptr<OutputQueues> output_queues_;
   /// In 1/1024 ps: one lookup, and how far those so far reach past the start of the last cycle.
   std::int64_t lookup_time_;
   std::int64_t lookup_debt_ = 0;
   Time last_cycle_ = 0;
-  SwitchConfig::Marking fecn_;
   std::shared_ptr<const LaneTables> lanes_;
+  LaneMap lane_of_;
   std::vector<Port> ports_;
-  ForwardingTable table_;
   std::unique_ptr<PortSelector> selector_;
   LocalAgent* agent_ = nullptr;
-  TimedQueue<Arrival> arrivals_;
+  ForwardingTable table_;
+  SwitchConfig::Marking fecn_;
   Crossbar crossbar_;
+  Runtime& runtime_;
+  std::vector<Switch*> neighbours_;
   std::vector<Crossbar::WaitingLanes> waiting_;
   Notices notices_;
   RandomStream random_;

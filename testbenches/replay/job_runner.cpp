@@ -55,6 +55,7 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
       rdma_(gpus_, scheduler_,
             {[this](int message) { land(message, false); },
              [this](int message) { land(message, true); }}),
+      flights_(workload.messages.size()),
       stragglers_(parse_rank_delays(options.gpu.stragglers)) {
   require_ranks(stragglers_, workload, "collective.stragglers");
   plan_.sharp_quota = options.sharp_quota;

@@ -93,7 +93,7 @@ class JobRunner final : private ProgramRunner::Owner {
   std::vector<Rank> ranks_;
   ProgramRunner programs_;
   RdmaMessages rdma_;
-  std::map<int, Flight> flights_;  ///< By message.
+  std::vector<Flight> flights_;  ///< By message.
   std::map<int, Time> stragglers_;
   std::set<std::size_t> running_;  ///< Calls of the library.
   std::vector<OperationId> parked_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "models/base/errors.h"
@@ -32,10 +33,11 @@ ProgramRunner::ProgramRunner(const Workload& workload, const std::vector<Time>& 
     prepare_rank(rank, starts[rank]);
   for (const Trigger& trigger : workload.triggers) {
     for (const OperationId source : trigger.sources)
-      triggers_of_.emplace(std::pair(source.rank, source.operation), triggers_needed_.size());
+      ranks_[source.rank].triggers.emplace_back(source.operation, triggers_needed_.size());
     triggers_needed_.push_back(trigger.needed);
     ++ranks_[trigger.target.rank].blockers[trigger.target.operation];
   }
+  for (Rank& rank : ranks_) std::sort(rank.triggers.begin(), rank.triggers.end());
   scheduler_.schedule(timer_, 0);
 }
 
@@ -132,8 +134,9 @@ void ProgramRunner::finish(OperationId id) {
   for (int edge = rank.first_successor[id.operation]; edge < rank.first_successor[id.operation + 1];
        ++edge)
     release({id.rank, rank.successors[edge]}, id);
-  for (auto [entry, last] = triggers_of_.equal_range({id.rank, id.operation}); entry != last;
-       ++entry) {
+  for (auto entry = std::lower_bound(rank.triggers.begin(), rank.triggers.end(),
+                                     std::pair(id.operation, std::size_t{0}));
+       entry != rank.triggers.end() && entry->first == id.operation; ++entry) {
     if (--triggers_needed_[entry->second] == 0)
       release(workload_.triggers[entry->second].target, id);
   }

@@ -56,7 +56,8 @@ class ProgramRunner {
     std::vector<int> blockers;         ///< For each operation, how many it still waits for.
     std::vector<int> first_successor;  ///< Into `successors`, for each operation and one more.
     std::vector<int> successors;
-    std::map<int, std::deque<int>> units;  ///< The first of each runs.
+    std::vector<std::pair<int, std::size_t>> triggers;  ///< Each with its source, sorted.
+    std::map<int, std::deque<int>> units;               ///< The first of each runs.
     std::size_t left = 0;
     TimeSplitter splitter;
   };
@@ -73,7 +74,7 @@ class ProgramRunner {
   History history_;
   OperationTimers timers_;
   std::multimap<Time, OperationId> first_operations_;
-  std::multimap<std::pair<int, int>, std::size_t> triggers_of_;  ///< By source.
+
   std::vector<int> triggers_needed_;
   std::deque<OperationId> ready_;
   std::size_t left_ = 0;

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 
 #include "models/gpu/gpus.h"
 #include "models/hca/registered_buffer.h"
@@ -57,7 +58,7 @@ class RdmaMessages {
   Scheduler& scheduler_;
   Listener listener_;
   std::map<std::pair<int, int>, std::deque<Connection>> connections_;
-  std::map<int, Transfer> transfers_;
+  std::unordered_map<int, Transfer> transfers_;
   std::map<int, std::unique_ptr<End>> ends_;  ///< By HCA.
   TimedQueue<int> copies_;
   PayloadScore payload_;

@@ -9,6 +9,8 @@ namespace inflight {
 namespace {
 
 constexpr std::size_t kMostLines = 12;
+/// Twins are clocked from the calendar too, so it is the only SystemC process.
+constexpr Time kQuantum = 10 * kMicrosecond;
 
 std::string listed(const std::vector<std::string>& lines) {
   std::string text;
@@ -32,7 +34,9 @@ Simulation::Simulation(FabricPlan plan, const Options& options)
     : calendar_(std::make_unique<Calendar>("calendar")),
       runtime_(*calendar_),
       fabric_(std::move(plan), prepared_runtime(options)),
-      on_progress_(options.on_progress) {}
+      on_progress_(options.on_progress) {
+  calendar_->set_quantum(kQuantum);
+}
 
 Simulation::~Simulation() = default;
 

@@ -77,8 +77,8 @@ def run_inflight(program: Path, case: Case, matrix: Path, *more: str) -> Run:
     ):
         command += ["--set", setting]
     cpu_s, output = timed(command, matrix.parent)
-    totals = json.loads(output)["totals"]
-    return Run(cpu_s, totals["simulated_time_ns"] / 1000, totals["data_packet_hops"])
+    result = json.loads(output)
+    return Run(cpu_s, result["time_ns"] / 1000, result["totals"]["data_packet_hops"])
 
 
 def best(runs: list[Run]) -> Run:
