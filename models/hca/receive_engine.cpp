@@ -298,8 +298,8 @@ void ReceiveEngine::take_nak(QueuePair& queue_pair, std::uint8_t code, Time now)
 [[gnu::noinline]] void ReceiveEngine::notify_congestion(QueuePair& queue_pair, const Packet& marked,
                                                         Time now) {
   if (is_ethernet_) ++core_.counters.np_ecn_marked_roce_packets;
-  // A control that goes by delay has no use for marks.
-  if (queue_pair.congestion && queue_pair.congestion->times_round_trips()) return;
+  // A control that goes by delay has no use for marks, and a RoCE NIC without any sends no CNPs.
+  if (queue_pair.congestion ? queue_pair.congestion->times_round_trips() : is_ethernet_) return;
   if (now < queue_pair.next_notification) return;
   queue_pair.next_notification = now + notification_gap_;
   ++core_.counters.np_cnp_sent;

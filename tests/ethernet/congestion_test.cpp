@@ -56,6 +56,16 @@ TEST(Dcqcn, AReceiverSpacesItsCnpsAndSendsThemOnTheirOwnPriority) {
   EXPECT_EQ(run("switch.ecn.marks=false").counter("switch0", "ecn_marked"), 0);
 }
 
+TEST(Dcqcn, WithoutCongestionControlMarksAreCountedAndNotAnswered) {
+  const Result result =
+      on_roce("traffic incast --senders 2 --duration 50us --counters",
+              "switch.ecn.kmin=0B switch.ecn.kmax=0B hca.congestion_control=none");
+  EXPECT_GT(result.counter("node7", "np_ecn_marked_roce_packets"), 500);
+  EXPECT_EQ(result.counter("node7", "np_cnp_sent"), 0);
+  EXPECT_EQ(result.counter("node7.port1", "tx_prio3_packets"),
+            result.counter("node7.port1", "tx_packets_phy"));
+}
+
 TEST(Swift, AnIncastsQueueFollowsTheTarget) {
   std::vector<double> depths;
   for (const int target : {4, 20}) {
