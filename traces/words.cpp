@@ -13,6 +13,7 @@ namespace inflight {
 
 Words words_of(std::string_view line) {
   Words words;
+  words.reserve(16);
   std::size_t start = 0;
   for (std::size_t end = 0; end <= line.size(); ++end) {
     const bool no_break = end + 1 < line.size() && line[end] == '\xc2' && line[end + 1] == '\xa0';

@@ -14,8 +14,12 @@ class RandomStream {
   /// The same as with an empty name.
   explicit RandomStream(std::uint64_t seed) : state_(seed) { state_ = next(); }
 
+  /// Passes over one number.
+  void skip() { state_ += 0x9e3779b97f4a7c15U; }
+
   std::uint64_t next() {
-    std::uint64_t mixed = state_ += 0x9e3779b97f4a7c15U;
+    skip();
+    std::uint64_t mixed = state_;
     mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9U;
     mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111ebU;
     return mixed ^ (mixed >> 31);

@@ -4,6 +4,8 @@
 #include <memory>
 #include <utility>
 
+#include "models/base/hints.h"
+
 namespace inflight {
 
 /// A small, growing FIFO that takes no memory until first used and, once grown, allocates no more.
@@ -26,7 +28,7 @@ class RingQueue {
   const T* next_out() const { return items_.get() + (first_ & mask_); }
 
   void push(T item) {
-    if (size() == mask_ + 1) grow();
+    if (rarely(size() == mask_ + 1)) grow();
     items_[end_++ & mask_] = std::move(item);
   }
 
@@ -40,7 +42,7 @@ class RingQueue {
   /// Keeps the queue ordered by each item's `at`, equals in the order pushed. Quick when items
   /// come nearly in order.
   void push_in_time_order(T item) {
-    if (size() == mask_ + 1) grow();
+    if (rarely(size() == mask_ + 1)) grow();
     std::uint32_t place = end_++;
     for (; place != first_ && item.at < items_[(place - 1) & mask_].at; --place) {
       items_[place & mask_] = std::move(items_[(place - 1) & mask_]);

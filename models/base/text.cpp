@@ -82,9 +82,10 @@ std::string nearest_match(std::string_view word, const std::vector<std::string>&
 
 std::size_t choose(std::string_view what, std::string_view word,
                    const std::vector<std::string>& choices) {
-  const std::string wanted = lower_case(trim(word));
+  const std::string_view wanted = trim(word);
   const auto found = std::find_if(choices.begin(), choices.end(), [&](const std::string& choice) {
-    return lower_case(choice) == wanted;
+    return choice.size() == wanted.size() &&
+           (choice == wanted || lower_case(choice) == lower_case(wanted));
   });
   if (found == choices.end()) {
     throw InputError(fmt::format("unknown {} '{}'; choose from {}", what, word, join(choices)));

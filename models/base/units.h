@@ -81,8 +81,9 @@ class Clock {
   Time edge_from(Time time) const {
     // Every packet asks several times, so a multiplication stands in for the division.
     __extension__ using Wide = unsigned __int128;
-    Time edge = static_cast<Time>((static_cast<Wide>(time) * reciprocal_) >> 64) * period_;
-    edge += edge < time ? period_ : 0;
+    const Wide scaled = Wide{static_cast<std::uint64_t>(time + period_ - 1)} * reciprocal_;
+    // The quotient is at most one too small.
+    const Time edge = static_cast<Time>(scaled >> 64) * period_;
     return edge < time ? edge + period_ : edge;
   }
 

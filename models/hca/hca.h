@@ -44,7 +44,9 @@ class Hca final : public sc_core::sc_module,
  private:
   void start_of_simulation() override { port_.initialise(); }
   void on_packet(int, Packet& packet) override;
-  void on_release(const Packet& packet, Time at) override { buffer_->release(packet, at); }
+  void on_release(const Packet& packet, Time at) override {
+    buffer_->release(packet, at, core_.calendar.now());
+  }
   void expect_departure(int, Lane lane, int depth) const override;
   void expect_arrival() const override;
   void on_room(int, Lane lane, Bytes wire_bytes) override { sender_.on_room(lane, wire_bytes); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/base/prefetch.h"
+#include "models/base/hints.h"
 #include "models/base/ring_queue.h"
 #include "models/hca/hca_config.h"
 

@@ -16,6 +16,24 @@ ReceiveBuffer::ReceiveBuffer(HcaCore& core, const LinkConfig& link, Bytes lane_b
       lossless_(parse_lane_set(link.pfc.priorities)),
       headroom_(headroom_cells(link, kCell, kNanosecond, core.config.peer_transmit)) {}
 
+void ReceiveBuffer::queue_release(Release next) {
+  catch_up();
+  releases_.push_in_time_order(next);
+  if (paused_ != 0) scheduler_.schedule(release_, releases_.front().at);
+}
+
+void ReceiveBuffer::catch_up() {
+  if (last_.cells > 0) releases_.push_in_time_order(std::exchange(last_, {}));
+  while (!releases_.empty() && releases_.front().at <= scheduler_.now()) {
+    const Release done = releases_.pop();
+    if ((paused_ >> done.lane & 1) != 0) {
+      release_while_paused(done);
+    } else {
+      accounts_[done.lane].cells -= done.cells;
+    }
+  }
+}
+
 void ReceiveBuffer::await_head(Packet& packet) {
   announced_.push(packet);
   scheduler_.schedule(arrival_, packet.head);
@@ -67,7 +85,7 @@ void ReceiveBuffer::on_release_due() {
 }
 
 void ReceiveBuffer::describe_unfinished(std::vector<std::string>& lines) const {
-  std::int64_t cells = 0;
+  std::int64_t cells = -std::int64_t{last_.cells};
   for (const Account& account : accounts_) cells += account.cells + account.in_headroom;
   for (std::uint32_t index = 0; index < releases_.size(); ++index) cells -= releases_[index].cells;
   if (cells != 0)

@@ -16,24 +16,24 @@ class ReceiveBuffer {
   void on_packet(Packet& packet) {
     Account& account = accounts_[packet.lane];
     const std::uint32_t cells = cells_of(packet);
-    if (!announced_.empty() || paused_ != 0 || account.cells + cells > own_cells_ || is_watched_)
+    if (rarely(!announced_.empty() || paused_ != 0 || account.cells + cells > own_cells_ ||
+               is_watched_))
       return await_head(packet);
     account.cells += cells;
     engine_.on_packet(packet);
   }
 
   /// The packet's tail leaves at `at`, now or later.
-  void release(const Packet& packet, Time at) {
-    catch_up();
-    releases_.push_in_time_order({at, cells_of(packet), packet.lane});
-    if (paused_ != 0) scheduler_.schedule(release_, releases_.front().at);
+  void release(const Packet& packet, Time at, Time now) {
+    const Release next{at, cells_of(packet), packet.lane};
+    // The host takes one packet at a time, so the last has usually left.
+    if (rarely(paused_ != 0 || !releases_.empty() || last_.at > now)) return queue_release(next);
+    accounts_[last_.lane].cells -= last_.cells;
+    last_ = next;
   }
 
   /// Adds a line if any cell is in use.
   void describe_unfinished(std::vector<std::string>& lines) const;
-
-  /// See Event::look_ahead.
-  void expect_release() const { prefetch_lines(releases_.next_out()); }
 
  private:
   static constexpr std::uint32_t kCell = 64;
@@ -53,17 +53,8 @@ class ReceiveBuffer {
     return static_cast<std::uint32_t>(packet.wire_bytes - kGapBytes + kCell - 1) / kCell;
   }
 
-  void catch_up() {
-    while (!releases_.empty() && releases_.front().at <= scheduler_.now()) {
-      const Release done = releases_.pop();
-      if ((paused_ >> done.lane & 1) != 0) {
-        release_while_paused(done);
-      } else {
-        accounts_[done.lane].cells -= done.cells;
-      }
-    }
-  }
-
+  void queue_release(Release next);
+  void catch_up();
   void await_head(Packet& packet);
   void admit_first();
   /// Returns whether the packet fits.
@@ -74,6 +65,7 @@ class ReceiveBuffer {
   Scheduler& scheduler_;
   ReceiveEngine& engine_;
   PacketQueue announced_;
+  Release last_{};  ///< One release that is still to be made, which spares the queue.
   RingQueue<Release> releases_;
   std::uint32_t own_cells_;
   std::uint8_t paused_ = 0;  ///< A mask of priorities.

@@ -14,8 +14,8 @@ constexpr Time kLongestNotReady = 60 * kSecond;
 
 /// A connection hears only its peer, and nobody until it is connected.
 bool is_open_to(const QueuePair& queue_pair, const Packet& packet) {
-  if (queue_pair.failure != Status::Success) return false;
-  if (packet.opcode < Opcode::DatagramOnly)
+  if (rarely(queue_pair.failure != Status::Success)) return false;
+  if (usually(packet.opcode < Opcode::DatagramOnly))
     return packet.source == queue_pair.connection.remote().lid;
   return !is_datagram(packet.opcode) || queue_pair.requester.config().datagrams;
 }
@@ -53,7 +53,7 @@ void ReceiveEngine::plan(Time now) {
 
 [[gnu::flatten]] void ReceiveEngine::step() {
   const Time now = core_.calendar.now();
-  if (draining_ != nullptr) {
+  if (rarely(draining_ != nullptr)) {
     QueuePair& queue_pair = *std::exchange(draining_, nullptr);
     if (queue_pair.early) {
       Packet& packet = *queue_pair.early->extract(queue_pair.early->begin()).mapped();
@@ -62,28 +62,30 @@ void ReceiveEngine::plan(Time now) {
     return plan(now);
   }
   QueuePair* const queue_pair = core_.find(waiting_.front().queue_pair);
-  if (queue_pair != nullptr && !queue_pair->cached && await_context(*queue_pair, now)) return;
+  if (rarely(queue_pair != nullptr && !queue_pair->cached && await_context(*queue_pair, now)))
+    return;
 
   Packet& packet = waiting_.pop();
-  const bool is_sound = packet.damage == Damage::None && queue_pair != nullptr &&
-                        packet.destination == lid_ && is_open_to(*queue_pair, packet);
-  if (keeps_latencies_ && packet.damage == Damage::None && !is_signal(packet.opcode) &&
+  const bool is_sound = usually(packet.damage == Damage::None) && usually(queue_pair != nullptr) &&
+                        usually(packet.destination == lid_) &&
+                        usually(is_open_to(*queue_pair, packet));
+  if (rarely(keeps_latencies_) && packet.damage == Damage::None && !is_signal(packet.opcode) &&
       packet.body->sent >= core_.runtime.latencies_from &&
       packet.body->sent < core_.runtime.latencies_until) {
     core_.runtime.packet_latency.add(packet.tail - packet.body->sent);
   }
   if (is_sound && packet.has(Packet::kFecn)) notify_congestion(*queue_pair, packet, now);
-  if (is_sound && (packet.opcode <= Opcode::ReadRequest || is_atomic(packet.opcode))) {
+  if (usually(is_sound && (packet.opcode <= Opcode::ReadRequest || is_atomic(packet.opcode)))) {
     take_request(*queue_pair, packet, true, now);
   } else {
-    release(packet, take_other(is_sound ? queue_pair : nullptr, packet, now));
+    release(packet, take_other(is_sound ? queue_pair : nullptr, packet, now), now);
     core_.runtime.packets.give_back(packet);
   }
   plan(now);
 }
 
-void ReceiveEngine::release(const Packet& packet, Time at) {
-  if (buffer_ != nullptr) return buffer_->release(packet, at);
+void ReceiveEngine::release(const Packet& packet, Time at, Time now) {
+  if (buffer_ != nullptr) return buffer_->release(packet, at, now);
   core_.port.release(packet, at);
 }
 
@@ -97,7 +99,7 @@ void ReceiveEngine::look_ahead(int depth) const {
   } else if (depth == 2) {
     prefetch_lines(packet.next);
     prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - HcaCore::kFirstQueuePair));
-    if (buffer_ != nullptr) buffer_->expect_release();
+
   } else if (const QueuePair* const queue_pair = core_.find(packet.queue_pair)) {
     prefetch_lines(queue_pair, 2 * kCacheLine);
   }
@@ -113,7 +115,7 @@ void ReceiveEngine::look_ahead(int depth) const {
 
 void ReceiveEngine::take_request(QueuePair& queue_pair, Packet& packet, bool is_buffered,
                                  Time now) {
-  if (responder_twin_) return respond_by_twin(queue_pair, packet, is_buffered);
+  if (rarely(responder_twin_ != nullptr)) return respond_by_twin(queue_pair, packet, is_buffered);
   finish_request(queue_pair, packet, is_buffered, responder_.take_request(queue_pair, packet, now),
                  now);
 }
@@ -132,10 +134,10 @@ void ReceiveEngine::take_request(QueuePair& queue_pair, Packet& packet, bool is_
 
 void ReceiveEngine::finish_request(QueuePair& queue_pair, Packet& packet, bool is_buffered,
                                    const Responder::Outcome& outcome, Time now) {
-  if (is_buffered) release(packet, outcome.read);
-  if (outcome.needs_atomic) return start_atomic(queue_pair, packet, now);
-  if (!outcome.kept) core_.runtime.packets.give_back(packet);
-  if (queue_pair.early) look_for_early(queue_pair);
+  if (usually(is_buffered)) release(packet, outcome.read, now);
+  if (rarely(outcome.needs_atomic)) return start_atomic(queue_pair, packet, now);
+  if (usually(!outcome.kept)) core_.runtime.packets.give_back(packet);
+  if (rarely(queue_pair.early != nullptr)) look_for_early(queue_pair);
 }
 
 [[gnu::noinline]] void ReceiveEngine::look_for_early(QueuePair& queue_pair) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/base/prefetch.h"
+#include "models/base/hints.h"
 #include "models/hca/receive_twins.h"
 
 namespace inflight {
@@ -17,7 +17,7 @@ class ReceiveEngine {
 
   void on_packet(Packet& packet) {
     packet.ready = packet.tail + rx_latency_;
-    if (icrc_twin_) return check_by_twin(packet);
+    if (rarely(checks_by_twin())) return check_by_twin(packet);
     add_to_queue(packet);
   }
 
@@ -41,7 +41,7 @@ class ReceiveEngine {
   void check_by_twin(Packet& packet);
   void step();
   void look_ahead(int depth) const;
-  void release(const Packet& packet, Time at);
+  void release(const Packet& packet, Time at, Time now);
   bool await_context(QueuePair& queue_pair, Time now);
   void take_request(QueuePair& queue_pair, Packet& packet, bool is_buffered, Time now);
   void respond_by_twin(QueuePair& queue_pair, Packet& packet, bool is_buffered);

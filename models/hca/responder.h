@@ -20,8 +20,9 @@ class Responder {
 
   Outcome take_request(QueuePair& queue_pair, Packet& packet, Time now) {
     // Nearly every packet is the next in the middle of a write, and needs only its DMA.
-    if (packet.opcode != Opcode::WriteMiddle || packet.ack_request || packet.has(Packet::kPlaced) ||
-        queue_pair.connection.lead_of(packet) != 0 || queue_pair.room <= packet.payload_bytes) {
+    if (rarely(packet.opcode != Opcode::WriteMiddle || packet.ack_request ||
+               packet.has(Packet::kPlaced) || queue_pair.connection.lead_of(packet) != 0 ||
+               queue_pair.room <= packet.payload_bytes)) {
       return take_any_request(queue_pair, packet, now);
     }
     queue_pair.connection.accept();
@@ -74,6 +75,12 @@ class Responder {
     queue_pair.target.address += packet.payload_bytes;
     queue_pair.room -= packet.payload_bytes;
     if (packet.has(Packet::kPlaced)) return now;
+    if (usually(core_.dma.is_direct(target)))
+      return core_.dma.bus().write(now, packet.payload_bytes);
+    return write_by_transaction(target, packet, now);
+  }
+
+  [[gnu::noinline]] Time write_by_transaction(DmaTarget target, const Packet& packet, Time now) {
     return core_.dma.write(now, target, packet.payload_bytes, data_of(packet));
   }
 

@@ -123,7 +123,7 @@ void SendEngine::fill(SendLane& lane, Time now) {
     QueuePair& queue_pair = *lane.turn;
     if (lane.staged > 0 && lane.staged + queue_pair.requester.config().extension_bytes > buffer_)
       return;
-    if (!queue_pair.cached && has_work(queue_pair)) return await_context(queue_pair, now);
+    if (rarely(!queue_pair.cached && has_work(queue_pair))) return await_context(queue_pair, now);
     take_turn(lane, now);
   }
 }
@@ -134,11 +134,11 @@ void SendEngine::take_turn(SendLane& lane, Time now) {
   if (has_response(queue_pair) &&
       (!has_request(queue_pair) || (queue_pair.responds_next = !queue_pair.responds_next))) {
     send_response(lane, queue_pair, now);
-  } else if (has_request(queue_pair)) {
+  } else if (usually(has_request(queue_pair))) {
     send_request(lane, queue_pair, now);
   }
   queue_pair.listed = has_work(queue_pair);
-  if (queue_pair.listed && lane.later_turns.empty()) return;
+  if (usually(queue_pair.listed && lane.later_turns.empty())) return;
   if (queue_pair.listed) lane.later_turns.push(&queue_pair);
   lane.turn = lane.later_turns.empty() ? nullptr : lane.later_turns.pop();
 }
@@ -170,7 +170,7 @@ void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
   const Requester::Cut cut = queue_pair.requester.cut(packet);
   packet.lane = queue_pair.send_lane;
   if (queue_pair.is_paced) pace(queue_pair, packet, now);
-  if (packet.ack_request || is_datagram(packet.opcode) || notes_every_packet_) {
+  if (rarely(packet.ack_request || is_datagram(packet.opcode) || notes_every_packet_)) {
     packet.set(Packet::kNotify);
     packet.body->source_queue_pair = queue_pair.number();
   }
@@ -213,7 +213,7 @@ void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
 
 void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Cut& cut, Time now) {
   lane.staged += packet.wire_bytes;
-  if (!core_.dma.is_direct(cut.source) || !lane.fetching.empty()) {
+  if (rarely(!core_.dma.is_direct(cut.source) || !lane.fetching.empty())) {
     return stage_by_transaction(lane, packet, cut, now);
   }
   const bool needs_read = !cut.is_inline && packet.payload_bytes > 0;
@@ -248,7 +248,7 @@ void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Cut& cut
 }
 
 Time SendEngine::ready_time(Time fetched, bool starts_message) {
-  if (starts_message) {
+  if (rarely(starts_message)) {
     fetched = std::max(fetched, next_message_);
     next_message_ = fetched + message_time_;
     core_.use.messages += message_time_;

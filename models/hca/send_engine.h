@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "models/base/prefetch.h"
+#include "models/base/hints.h"
 #include "models/hca/hca_core.h"
 
 namespace inflight {
@@ -90,7 +90,7 @@ class SendEngine {
     return queue_pair.holds == 0 && queue_pair.requester.has_packet();
   }
   static bool has_response(const QueuePair& queue_pair) {
-    return queue_pair.responses_unsent > 0 && !queue_pair.responses.empty() &&
+    return rarely(queue_pair.responses_unsent > 0) && !queue_pair.responses.empty() &&
            (queue_pair.holds & QueuePair::kRateControl) == 0;
   }
   static bool has_work(const QueuePair& queue_pair) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "models/base/errors.h"
-#include "models/base/prefetch.h"
+#include "models/base/hints.h"
 
 namespace inflight {
 namespace {
@@ -28,6 +28,23 @@ int checked_tick_bits(int bits) {
   return bits;
 }
 
+/// An instant and a turn fit a key together.
+constexpr int kTurnBitsOfKey = 5;
+constexpr std::size_t kFew = 1 << kTurnBitsOfKey;
+using Keys = std::array<std::int16_t, kFew>;
+
+/// For each of the first `Width` keys, how many of the first `count` are less. It has no branch
+/// that depends on them, and vectorises.
+template <std::size_t Width>
+std::array<std::int16_t, Width> ranks_of(const Keys& keys, std::size_t count) {
+  std::array<std::int16_t, Width> ranks{};
+  for (std::size_t other = 0; other < count; ++other) {
+    for (std::size_t each = 0; each < Width; ++each)
+      ranks[each] = static_cast<std::int16_t>(ranks[each] + (keys[other] < keys[each] ? 1 : 0));
+  }
+  return ranks;
+}
+
 }  // namespace
 
 Scheduler::Scheduler(int tick_bits)
@@ -39,8 +56,8 @@ void Scheduler::insert(Event& event, std::int64_t order) {
   if (order / 2 < now()) refuse_past(order / 2, now());
   if (event.pending()) {
     remove(event);
-  } else if (event.kind_ != Event::Kind::Background) {
-    ++work_;
+  } else {
+    work_ += event.work_;
   }
   event.order_ = order;
   reserve_entry();
@@ -63,7 +80,7 @@ void Scheduler::cancel(Event& event) {
   if (!event.pending()) return;
   remove(event);
   event.order_ = Event::kIdle;
-  if (event.kind_ != Event::Kind::Background) release();
+  if (event.work_ != 0) release();
 }
 
 void Scheduler::release() {
@@ -128,14 +145,37 @@ Time Scheduler::next_tick_start() const {
   return latest;
 }
 
-/// A bucket for each instant, since comparing random times would mislead the branch predictor.
-/// Returns how many entries are due.
+/// Fills due_, and returns how many entries it has. An ordinary sort would compare random times,
+/// and so mislead the branch predictor.
 std::size_t Scheduler::sort_slot() {
   const auto place = static_cast<std::size_t>(slot_) % kSlots;
   std::uint32_t latest = std::exchange(slots_[place], 0);
   occupied_[place / 64] &= ~(std::uint64_t{1} << (place % 64));
-  if (first_overflow_ == slot_) latest = add_overflow(latest);
+  if (rarely(first_overflow_ == slot_)) latest = add_overflow(latest);
 
+  static_assert(kInstants * kFew == 1 << 16);
+  Keys keys{};
+  std::array<std::uint32_t, kFew> few;
+  std::size_t count = 0;
+  for (std::uint32_t index = latest; index != 0; index = entries_[index].next) {
+    if (count == kFew) return sort_many(latest);
+    keys[count] =
+        static_cast<std::int16_t>(entries_[index].instant * kFew + (kFew - 1 - count) + INT16_MIN);
+    few[count++] = index;
+  }
+  const auto place_by = [&](const auto& ranks) {
+    for (std::size_t each = 0; each < count; ++each) due_[ranks[each]] = few[each];
+  };
+  if (count <= kFew / 2) {
+    place_by(ranks_of<kFew / 2>(keys, count));
+  } else {
+    place_by(ranks_of<kFew>(keys, count));
+  }
+  return count;
+}
+
+/// With a bucket for each instant.
+[[gnu::noinline]] std::size_t Scheduler::sort_many(std::uint32_t latest) {
   std::size_t count = 0;
   std::uint32_t used_words = 0;
   for (std::uint32_t index = latest; index != 0; ++count) {
@@ -162,9 +202,9 @@ std::size_t Scheduler::sort_slot() {
   Event* const event = entries_[entry].event;
   now_ = (slot_ << slot_bits_) + entries_[entry].instant / 2;
   give_back(entry);
-  if (event == nullptr) return;
+  if (rarely(event == nullptr)) return;
   event->order_ = Event::kIdle;
-  if (event->kind_ != Event::Kind::Background) --work_;
+  work_ -= event->work_;
   ++events_fired_;
   event->fire();
 }
@@ -178,7 +218,7 @@ std::size_t Scheduler::sort_slot() {
   }
 }
 
-void Scheduler::look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const {
+[[gnu::noinline]] void Scheduler::look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const {
 #pragma GCC unroll 4
   for (int depth = 0; depth <= kDeepestLook; ++depth) {
     const std::ptrdiff_t later = turn + (kDeepestLook + 1 - depth) * kEventsPerDepth;
@@ -200,14 +240,14 @@ void Scheduler::fire_slot() {
   for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; looks_ahead && turn < 0; ++turn)
     look_ahead(turn, count);
   for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
-    if (!latecomers_.empty()) fire_latecomers(entries_[due_[turn]].instant);
+    if (rarely(!latecomers_.empty())) fire_latecomers(entries_[due_[turn]].instant);
     if (looks_ahead) look_ahead(turn, count);
     fire(due_[turn]);
   }
   if (!latecomers_.empty()) fire_latecomers(kInstants);
 }
 
-void Scheduler::dispatch(Time start, Time limit, std::int64_t most_fired) {
+[[gnu::flatten]] void Scheduler::dispatch(Time start, Time limit, std::int64_t most_fired) {
   const Time tick = Time{1} << tick_bits_;
   horizon_ = start + tick;
   dispatching_ = true;
@@ -217,8 +257,10 @@ void Scheduler::dispatch(Time start, Time limit, std::int64_t most_fired) {
       horizon_ = (at & -tick) + tick;
     }
     slot_ = slot;
+    first_open_slot_ = slot + 1;
     fire_slot();
   }
+  first_open_slot_ = kNever;
   dispatching_ = false;
 }
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "models/base/hints.h"
 #include "models/base/units.h"
 
 namespace inflight {
@@ -22,7 +23,8 @@ class Event {
     Background,
   };
 
-  explicit Event(Kind kind) : kind_(kind) {}
+  explicit Event(Kind kind)
+      : arbitrates_(kind == Kind::Arbitration ? 1 : 0), work_(kind == Kind::Background ? 0 : 1) {}
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
 
@@ -43,7 +45,8 @@ class Event {
 
   std::int64_t order_ = kIdle;  ///< Twice the time, plus one for Arbitration.
   std::uint32_t entry_ = 0;     ///< While it is pending: its entry, or 0 in the overflow.
-  Kind kind_;
+  std::uint8_t arbitrates_;     ///< This and the next are 0 or 1, to be added.
+  std::uint8_t work_;
 };
 
 template <class Owner, void (Owner::*Method)(), void (Owner::*LookAhead)(int) const = nullptr>
@@ -71,22 +74,18 @@ class Scheduler {
 
   /// The firing event's exact time. For a caller outside any event, the earliest time at which its
   /// call can take effect.
-  Time now() const { return dispatching_ ? now_ : time_outside(); }
+  Time now() const { return usually(dispatching_) ? now_ : time_outside(); }
 
   /// Makes `event` fire no later than `at`, which is not in the past. An earlier date stands, and
   /// kNever asks for nothing.
   void schedule(Event& event, Time at) {
-    const std::int64_t order = 2 * at + (event.kind_ == Event::Kind::Arbitration ? 1 : 0);
+    const std::int64_t order = 2 * at + event.arbitrates_;
     if (order >= event.order_) return;
     const std::int64_t slot = at >> slot_bits_;
-    const bool is_usual = dispatching_ && !event.pending() &&
-                          event.kind_ != Event::Kind::Background && spare_ != 0 &&
-                          static_cast<std::uint64_t>(slot - slot_ - 1) < kSlots - 1;
-    if (!is_usual) {
-      insert(event, order);
-      return;
-    }
-    ++work_;
+    if (rarely(event.pending()) || rarely(spare_ == 0) ||
+        rarely(static_cast<std::uint64_t>(slot - first_open_slot_) >= kSlots - 1))
+      return insert(event, order);
+    work_ += event.work_;
     event.order_ = order;
     add_to_wheel(event, slot);
   }
@@ -161,6 +160,7 @@ class Scheduler {
   std::int64_t next_slot() const;
   std::uint32_t add_overflow(std::uint32_t latest);
   std::size_t sort_slot();
+  std::size_t sort_many(std::uint32_t latest);
   void fire_slot();
   void look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const;
   void fire_latecomers(std::uint32_t before_instant);
@@ -173,6 +173,8 @@ class Scheduler {
   std::uint32_t spare_ = 0;  ///< The first unused entry. Entry 0 ends every list.
   Time now_ = 0;
   std::int64_t slot_ = -1;
+  std::int64_t first_open_slot_ =
+      kNever;  ///< The next while dispatching, when schedule() can be quick.
   std::int64_t work_ = 0;
   std::int64_t events_fired_ = 0;
   std::vector<Entry> entries_{Entry{}};
@@ -186,7 +188,7 @@ class Scheduler {
   std::array<std::uint64_t, kSlots / 64> occupied_{};
   /// Each slot's latest entry, which is never a cancelled one.
   std::array<std::uint32_t, kSlots> slots_{};
-  // For sort_slot, which leaves them zero.
+  // For sort_many, which leaves them zero.
   std::array<std::uint64_t, kInstants / 64> used_instants_{};
   std::array<std::uint32_t, kInstants> instants_{};
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "models/base/ring_queue.h"
@@ -19,71 +21,105 @@ class TimedQueue {
   Time next_time() const { return next_time_; }
 
   void push(Time at, T item) {
-    if (at < latest_ && !first_.empty()) return push_to_later_run(at, std::move(item));
-    latest_ = at;
-    first_.push({at, std::move(item)});
-    note_first(at, 0);
+    const std::uint32_t number = at < near_[0].latest ? 1 : 0;
+    if (rarely(at < near_[number].latest)) return push_to_far_run(at, std::move(item));
+    near_[number].push(at, std::move(item));
+    note_first(at, number);
   }
 
   T pop() {
-    if (in_later_runs_ != 0) return pop_any();
-    T item = first_.pop().item;
-    next_time_ = first_.empty() ? kNever : first_.front().at;
+    if (rarely(in_far_runs_ != 0)) return pop_any();
+    T item = near_[next_run_].pop();
+    choose_near_run();
     return item;
   }
 
   /// Calls `visit(at, item)` for each, in no order.
   template <class Visit>
   void for_each(Visit visit) const {
-    for (std::size_t number = 0; number <= later_.size(); ++number) {
-      const Run& run = number == 0 ? first_ : later_[number - 1];
-      for (std::uint32_t index = 0; index < run.size(); ++index)
-        visit(run[index].at, run[index].item);
-    }
+    for (const Run& run : near_) run.visit_until(kNever, visit);
+    for (const Run& run : far_) run.visit_until(kNever, visit);
   }
 
-  /// For prefetching. Nearly all items are in the first run.
+  /// For prefetching: the same for nearly all that are due before `end`.
+  template <class Visit>
+  void for_most_before(Time end, Visit visit) const {
+    for (const Run& run : near_) run.visit_until(end, visit);
+  }
+  void expect_push() const {
+    for (const Run& run : near_) prefetch_lines(run.entries.next_in());
+  }
+  void expect_pop() const {
+    for (const Run& run : near_) prefetch_lines(run.entries.next_out(), 2 * kCacheLine);
+  }
+
+ private:
+  static constexpr std::uint32_t kNearRuns = 2;
+
   struct Entry {
     Time at;
     T item;
   };
-  const RingQueue<Entry>& first_run() const { return first_; }
 
- private:
-  using Run = RingQueue<Entry>;
+  struct Run {
+    void push(Time at, T item) {
+      earliest = std::min(earliest, at);
+      latest = at;
+      entries.push({at, std::move(item)});
+    }
+
+    T pop() {
+      T item = entries.pop().item;
+      earliest = entries.empty() ? kNever : entries.front().at;
+      latest = entries.empty() ? -kNever : latest;
+      return item;
+    }
+
+    template <class Visit>
+    void visit_until(Time end, Visit& visit) const {
+      if (earliest >= end) return;
+      for (std::uint32_t index = 0; index < entries.size() && entries[index].at < end; ++index)
+        visit(entries[index].at, entries[index].item);
+    }
+
+    Time earliest = kNever;
+    Time latest = -kNever;
+    RingQueue<Entry> entries;
+  };
 
   void note_first(Time at, std::uint32_t run) {
-    if (at >= next_time_) return;
-    next_time_ = at;
-    next_run_ = run;
+    next_run_ = at < next_time_ ? run : next_run_;
+    next_time_ = std::min(at, next_time_);
   }
 
-  [[gnu::noinline]] void push_to_later_run(Time at, T item) {
+  void choose_near_run() {
+    next_run_ = near_[1].earliest < near_[0].earliest ? 1 : 0;
+    next_time_ = std::min(near_[0].earliest, near_[1].earliest);
+  }
+
+  [[gnu::noinline]] void push_to_far_run(Time at, T item) {
     std::uint32_t run = 0;
-    while (run < later_.size() && !later_[run].empty() && later_[run].back().at > at) ++run;
-    if (run == later_.size()) later_.emplace_back();
-    later_[run].push({at, std::move(item)});
-    ++in_later_runs_;
-    note_first(at, run + 1);
+    while (run < far_.size() && at < far_[run].latest) ++run;
+    if (run == far_.size()) far_.emplace_back();
+    far_[run].push(at, std::move(item));
+    ++in_far_runs_;
+    note_first(at, kNearRuns + run);
   }
 
   [[gnu::noinline]] T pop_any() {
-    T item = (next_run_ == 0 ? first_ : later_[next_run_ - 1]).pop().item;
-    if (next_run_ != 0) --in_later_runs_;
-    next_time_ = first_.empty() ? kNever : first_.front().at;
-    next_run_ = 0;
-    for (std::uint32_t run = 0; run < later_.size(); ++run) {
-      if (!later_[run].empty()) note_first(later_[run].front().at, run + 1);
-    }
+    if (next_run_ >= kNearRuns) --in_far_runs_;
+    T item = (next_run_ < kNearRuns ? near_[next_run_] : far_[next_run_ - kNearRuns]).pop();
+    choose_near_run();
+    for (std::uint32_t run = 0; run < far_.size(); ++run)
+      note_first(far_[run].earliest, kNearRuns + run);
     return item;
   }
 
   Time next_time_ = kNever;
-  Time latest_ = 0;  ///< In the first run.
   std::uint32_t next_run_ = 0;
-  std::uint32_t in_later_runs_ = 0;
-  Run first_;
-  std::vector<Run> later_;
+  std::uint32_t in_far_runs_ = 0;
+  std::array<Run, kNearRuns> near_;  ///< Nearly always enough.
+  std::vector<Run> far_;
 };
 
 }  // namespace inflight

@@ -5,7 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/base/units.h"
+#include "models/base/hints.h"
+#include "models/link/ethernet.h"
 
 namespace inflight {
 
@@ -64,27 +65,32 @@ class AdmissionBlock {
 
   explicit AdmissionBlock(const Config& config)
       : config_(config),
-        stride_((config.queues + kInterleave - 1) / kInterleave),
-        accounts_(std::size_t{stride_} * kInterleave) {}
+        stride_((config.queues + kPriorities - 1) / kPriorities),
+        accounts_(std::size_t{stride_} * kPriorities) {}
 
   /// Throws std::out_of_range for an input or a queue that does not exist.
   Result step(const Request& request);
 
-  /// The two halves of step(), unchecked, for the packet path.
+  /// Where the accounts of a port's priority are kept. Those of one priority lie together, since
+  /// most traffic has one.
+  std::uint32_t place_of(std::uint32_t port, std::uint32_t priority) const {
+    return priority * stride_ + port;
+  }
+
+  /// The two halves of step(), unchecked, for the packet path. Their input and queue are places.
   Result admit(const Request& request);
   Result release(const Request& request);
 
-  bool is_paused(std::uint32_t input) const { return account(input).is_paused; }
+  bool is_paused(std::uint32_t place) const { return accounts_[place].is_paused; }
+  /// Whether a request's random number can matter.
+  bool may_mark(std::uint32_t place) const { return accounts_[place].queued > config_.mark_from; }
   /// What a lossless input holds.
-  std::uint32_t held(std::uint32_t input) const {
-    return account(input).cells + account(input).in_headroom;
+  std::uint32_t held(std::uint32_t place) const {
+    return accounts_[place].cells + accounts_[place].in_headroom;
   }
-  const void* address_of(std::uint32_t input_or_queue) const { return &account(input_or_queue); }
+  void expect(std::uint32_t place) const { prefetch_lines(&accounts_[place]); }
 
  private:
-  /// The callers' priorities. Those of one priority lie together, since most traffic has one.
-  static constexpr std::uint32_t kInterleave = 8;
-
   /// Of an input, and of the queue of the same number.
   struct Account {
     std::uint32_t cells = 0;  ///< But for those in headroom.
@@ -92,12 +98,6 @@ class AdmissionBlock {
     bool is_paused = false;
     std::uint32_t queued = 0;
   };
-
-  std::size_t place_of(std::uint32_t number) const {
-    return number % kInterleave * stride_ + number / kInterleave;
-  }
-  Account& account(std::uint32_t number) { return accounts_[place_of(number)]; }
-  const Account& account(std::uint32_t number) const { return accounts_[place_of(number)]; }
 
   std::uint32_t shared_part(std::uint32_t cells) const {
     return cells > config_.reserve ? cells - config_.reserve : 0;
@@ -123,18 +123,19 @@ inline bool AdmissionBlock::take(bool lossless, std::uint32_t held, std::uint32_
   const std::uint32_t needed = shared_part(held + cells) - shared_part(held);
   const std::uint32_t free =
       (lossless ? config_.lossless : config_.lossy).cells - pool_used_[lossless];
-  if (needed > free || !is_within_threshold(lossless, shared_part(held + cells))) return false;
+  if (rarely(needed > free || !is_within_threshold(lossless, shared_part(held + cells))))
+    return false;
   pool_used_[lossless] += needed;
   return true;
 }
 
 inline AdmissionBlock::Result AdmissionBlock::admit(const Request& request) {
   Result result{};
-  std::uint32_t& queued = account(request.queue).queued;
-  Account& input = account(request.input);
-  if (!request.lossless) {
+  std::uint32_t& queued = accounts_[request.queue].queued;
+  Account& input = accounts_[request.input];
+  if (rarely(!request.lossless)) {
     result.dropped = !take(false, queued, request.cells);
-  } else if (!input.is_paused && take(true, input.cells, request.cells)) {
+  } else if (usually(!input.is_paused && take(true, input.cells, request.cells))) {
     input.cells += request.cells;
   } else {
     result.dropped = input.in_headroom + request.cells > request.headroom;
@@ -143,7 +144,7 @@ inline AdmissionBlock::Result AdmissionBlock::admit(const Request& request) {
     result.xoff = !input.is_paused && input.cells + input.in_headroom > 0;
     input.is_paused = input.is_paused || result.xoff;
   }
-  if (!result.dropped) {
+  if (usually(!result.dropped)) {
     result.marked = request.markable && marks(queued, request.random);
     queued += request.cells;
   }
@@ -154,8 +155,8 @@ inline AdmissionBlock::Result AdmissionBlock::admit(const Request& request) {
 
 inline AdmissionBlock::Result AdmissionBlock::release(const Request& request) {
   Result result{};
-  std::uint32_t& queued = account(request.queue).queued;
-  Account& input = account(request.input);
+  std::uint32_t& queued = accounts_[request.queue].queued;
+  Account& input = accounts_[request.input];
   const std::uint32_t from_headroom =
       request.lossless ? std::min(request.cells, input.in_headroom) : 0;
   const std::uint32_t held = request.lossless ? input.cells : queued;
@@ -164,7 +165,7 @@ inline AdmissionBlock::Result AdmissionBlock::release(const Request& request) {
   queued -= request.cells;
   result.queued = queued;
   result.pool_used = pool_used_[request.lossless];
-  if (!request.lossless) return result;
+  if (rarely(!request.lossless)) return result;
   input.cells = left;
   input.in_headroom -= from_headroom;
   result.xon = input.is_paused && input.in_headroom == 0 &&

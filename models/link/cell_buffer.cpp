@@ -14,24 +14,24 @@ CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Run
       cell_(static_cast<std::uint32_t>(config.cell)),
       lossless_(static_cast<std::uint16_t>(config.lossless)),
       random_(runtime.seed, config.name + " marks"),
-      scheduler_(runtime.calendar),
+      twin_(TwinClient<AdmissionBlock>::make(runtime.twins, config.name, config.accounts)),
       accounts_(config.accounts),
+      scheduler_(runtime.calendar),
       name_(config.name),
       runtime_(runtime),
-      owner_(owner),
-      twin_(TwinClient<AdmissionBlock>::make(runtime.twins, name_, config.accounts)) {
+      owner_(owner) {
   for (const Port& port : ports) {
     ports_.push_back({port.headroom});
     links_.push_back(port.link);
   }
   if (twin_) held_.resize(config.accounts.queues);
   if (runtime.latencies) meters_.resize(config.accounts.queues);
-  is_watched_ = twin_ || runtime.latencies;
+  is_slow_ = is_watched_ = twin_ || runtime.latencies;
 }
 
 void CellBuffer::expect_admission(int input, int output, Lane lane) const {
-  prefetch_lines(accounts_.address_of(input * kPriorities + lane));
-  prefetch_lines(accounts_.address_of(output * kPriorities + lane));
+  accounts_.expect(accounts_.place_of(input, lane));
+  accounts_.expect(accounts_.place_of(output, lane));
   prefetch_lines(&ports_[output]);
 }
 
@@ -41,11 +41,11 @@ void CellBuffer::time_release(const Packet& packet, Time at) {
   scheduler_.schedule(release_, at);
 }
 
-void CellBuffer::pause(std::uint16_t input, bool pauses) {
-  links_[input / kPriorities]->pause_peer(static_cast<Lane>(input % kPriorities), pauses);
+void CellBuffer::pause(Claim claim, bool pauses) {
+  links_[claim.input]->pause_peer(claim.input_lane, pauses);
   if (!pauses || is_watched_) return;
-  releases_.for_each([&](Time at, const Claim& claim) {
-    if (claim.input == input) alarms_.push(at, true);
+  releases_.for_each([&](Time at, const Claim& leaving) {
+    if (leaving.input_number() == claim.input_number()) alarms_.push(at, true);
   });
   plan_releases();
 }
@@ -63,12 +63,11 @@ void CellBuffer::resume() {
   plan_releases();
 }
 
-void CellBuffer::submit_release(Claim claim) {
-  submit({claim, nullptr, twin_ ? labels_.pop() : PacketLabel()});
-}
-
-void CellBuffer::submit(const Operation& operation) {
-  waiting_.push(operation);
+void CellBuffer::submit(Claim claim, Packet* packet) {
+  PacketLabel about;
+  if (twin_) about = packet != nullptr ? label_of(*packet) : labels_.pop();
+  waiting_.push({claim, packet, about});
+  is_slow_ = true;
   work();
   if (!waiting_.empty()) plan_releases();
 }
@@ -82,11 +81,14 @@ void CellBuffer::work() {
     carry_out(waiting_.pop(), at);
   }
   is_working_ = false;
+  is_slow_ = is_watched_ || !waiting_.empty();
   if (!waiting_.empty()) scheduler_.schedule(work_, next_cycle_);
 }
 
 void CellBuffer::carry_out(const Operation& operation, Time at) {
-  const AdmissionBlock::Request request = request_for(operation.claim, operation.packet);
+  AdmissionBlock::Request request = placed_request(operation.claim, operation.packet);
+  request.input = operation.claim.input_number();
+  request.queue = operation.claim.queue_number();
   if (!twin_) return conclude(operation, accounts_.step(request));
   twin_->ask(at, request, operation.about,
              [this, operation](Time, const AdmissionBlock::Result& result) {
@@ -96,29 +98,30 @@ void CellBuffer::carry_out(const Operation& operation, Time at) {
 
 void CellBuffer::conclude(const Operation& operation, const AdmissionBlock::Result& result) {
   const Claim& claim = operation.claim;
-  if (!meters_.empty()) meter(claim.queue, Bytes{result.queued} * cell_);
+  if (!meters_.empty()) meter(claim.queue_number(), Bytes{result.queued} * cell_);
   if (operation.packet == nullptr) {
     conclude_release(claim, result);
-    if (twin_) held_[claim.input] -= claim.cells;
+    if (twin_) held_[claim.input_number()] -= claim.cells;
   } else if (conclude_admission(claim, *operation.packet, result)) {
-    if (twin_) held_[claim.input] += claim.cells;
-    owner_.on_admitted(*operation.packet, claim.input / kPriorities);
+    if (twin_) held_[claim.input_number()] += claim.cells;
+    owner_.on_admitted(*operation.packet, claim.input);
   }
 }
 
 void CellBuffer::drop(Claim claim, Packet& packet) {
-  LinkPort& input = *links_[claim.input / kPriorities];
-  const auto lane = static_cast<Lane>(claim.input % kPriorities);
+  LinkPort& input = *links_[claim.input];
+  const Lane lane = claim.input_lane;
   const bool is_lossless = (lossless_ >> lane & 1) != 0;
-  ports_[claim.queue / kPriorities].cells -= claim.cells;
+  ports_[claim.output].cells -= claim.cells;
   ++dropped_;
   input.count_discard(lane);
   runtime_.drop(packet, is_lossless ? DropReason::HeadroomFull : DropReason::OverThreshold,
-                (is_lossless ? input : *links_[claim.queue / kPriorities]).path());
+                (is_lossless ? input : *links_[claim.output]).path());
 }
 
 std::uint32_t CellBuffer::held_for(int input, Lane lane) const {
-  return twin_ ? held_[input * kPriorities + lane] : accounts_.held(input * kPriorities + lane);
+  return twin_ ? held_[input * kPriorities + lane]
+               : accounts_.held(accounts_.place_of(input, lane));
 }
 
 Bytes CellBuffer::take_peak() {
@@ -126,7 +129,7 @@ Bytes CellBuffer::take_peak() {
   return std::exchange(peak_cells_, cells_) * cell_;
 }
 
-void CellBuffer::meter(std::uint16_t queue, Bytes depth) {
+void CellBuffer::meter(std::uint32_t queue, Bytes depth) {
   if (!meters_[queue]) meters_[queue] = std::make_unique<Meter>();
   Meter& own = *meters_[queue];
   const Time now = runtime_.calendar.now();

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "models/base/hints.h"
 #include "models/base/latency_histogram.h"
-#include "models/base/prefetch.h"
 #include "models/base/random.h"
 #include "models/base/twin_client.h"
 #include "models/kernel/timed_queue.h"
@@ -53,36 +53,36 @@ class CellBuffer {
   /// Returns whether it is admitted at once. Otherwise it is dropped, or the owner will hear.
   bool admit(Packet& packet, int input, Time now) {
     catch_up(now);
-    const Claim claim =
-        claim_of(packet, input, packet.lane, packet.output_port, packet.output_lane);
+    const Claim claim{static_cast<std::uint8_t>(input), packet.lane, packet.output_port,
+                      packet.output_lane, cells_of(packet)};
     // Counted at once, so that routing sees what it has just sent here.
-    ports_[packet.output_port].cells += claim.cells;
-    if (!take_cycle(now, now)) {
-      submit({claim, &packet, label_of(packet)});
+    ports_[claim.output].cells += claim.cells;
+    if (rarely(!take_cycle(now, now))) {
+      submit(claim, &packet);
       return false;
     }
-    return conclude_admission(claim, packet, accounts_.admit(request_for(claim, &packet)));
+    return conclude_admission(claim, packet, accounts_.admit(placed_request(claim, &packet)));
   }
 
   /// The packet is now on its output's lane, and has its input's. Its tail leaves at `at`, now or
   /// later.
   void release(const Packet& packet, int output, Time at) {
-    const Claim claim = claim_of(packet, packet.input_port, packet.input_lane, output, packet.lane);
+    const Claim claim{packet.input_port, packet.input_lane, static_cast<std::uint8_t>(output),
+                      packet.lane, cells_of(packet)};
     releases_.push(at, claim);
-    if (is_watched_ || !waiting_.empty() || accounts_.is_paused(claim.input))
+    if (rarely(is_slow_ || accounts_.is_paused(accounts_.place_of(claim.input, claim.input_lane))))
       time_release(packet, at);
   }
 
   /// Fetch what admit() or release() will touch: see Event::look_ahead.
   void expect_admission(int input, int output, Lane lane) const;
-  void expect_release() const { prefetch_lines(releases_.first_run().next_in()); }
+  void expect_release() const { releases_.expect_push(); }
 
   /// See TwinClient::lag.
   Time lag() const { return twin_ ? twin_->lag() : 0; }
   /// In cells, what the packet holds.
-  std::uint16_t cells_of(const Packet& packet) const {
-    return static_cast<std::uint16_t>(
-        static_cast<std::uint32_t>(packet.wire_bytes - kGapBytes + cell_ - 1) / cell_);
+  std::uint32_t cells_of(const Packet& packet) const {
+    return static_cast<std::uint32_t>(packet.wire_bytes - kGapBytes + cell_ - 1) / cell_;
   }
   /// In cells, of that input's lossless priority.
   std::uint32_t held_for(int input, Lane lane) const;
@@ -104,9 +104,15 @@ class CellBuffer {
 
   /// What an admitted packet holds.
   struct Claim {
-    std::uint16_t input;  ///< This and the next count ports times priorities.
-    std::uint16_t queue;
-    std::uint16_t cells;
+    std::uint8_t input;
+    Lane input_lane;
+    std::uint8_t output;
+    Lane output_lane;
+    std::uint32_t cells;
+
+    /// As AdmissionBlock counts them.
+    std::uint32_t input_number() const { return input * kPriorities + input_lane; }
+    std::uint32_t queue_number() const { return output * kPriorities + output_lane; }
   };
 
   struct PortState {
@@ -126,51 +132,55 @@ class CellBuffer {
     Time since = 0;
   };
 
-  Claim claim_of(const Packet& packet, int input, Lane input_lane, int output,
-                 Lane output_lane) const {
-    return {static_cast<std::uint16_t>(input * kPriorities + input_lane),
-            static_cast<std::uint16_t>(output * kPriorities + output_lane), cells_of(packet)};
-  }
-
-  /// `packet` is null for a release.
-  AdmissionBlock::Request request_for(const Claim& claim, const Packet* packet) {
+  /// `packet` is null for a release. A number that cannot matter is passed over.
+  AdmissionBlock::Request placed_request(const Claim& claim, const Packet* packet) {
+    const std::uint32_t queue = accounts_.place_of(claim.output, claim.output_lane);
     const bool markable = packet != nullptr && !is_signal(packet->opcode);
-    return {packet == nullptr, (lossless_ >> claim.input % kPriorities & 1) != 0,
-            claim.input,       claim.queue,
-            claim.cells,       ports_[claim.input / kPriorities].headroom,
-            markable,          markable ? random_.below(AdmissionBlock::kCertain) : 0};
+    std::uint32_t random = 0;
+    if (markable && (twin_ || accounts_.may_mark(queue))) {
+      random = random_.below(AdmissionBlock::kCertain);
+    } else if (markable) {
+      random_.skip();
+    }
+    return {packet == nullptr,
+            (lossless_ >> claim.input_lane & 1) != 0,
+            accounts_.place_of(claim.input, claim.input_lane),
+            queue,
+            claim.cells,
+            ports_[claim.input].headroom,
+            markable,
+            random};
   }
 
   /// For an operation that fell due at `due`, if it can be carried out here and now.
   bool take_cycle(Time due, Time now) {
-    if (is_watched_ || !waiting_.empty() || next_cycle_ >= now + kLookAhead) return false;
+    if (rarely(is_slow_ || next_cycle_ >= now + kLookAhead)) return false;
     next_cycle_ = std::max(clock_.edge_from(due), next_cycle_) + clock_.period();
     return true;
   }
 
   void catch_up(Time now) {
     while (releases_.next_time() <= now) {
-      const bool is_quick = take_cycle(releases_.next_time(), now);
-      const Claim claim = releases_.pop();
-      if (is_quick) {
-        conclude_release(claim, accounts_.release(request_for(claim, nullptr)));
-      } else {
-        submit_release(claim);
+      if (rarely(!take_cycle(releases_.next_time(), now))) {
+        submit(releases_.pop(), nullptr);
+        continue;
       }
+      const Claim claim = releases_.pop();
+      conclude_release(claim, accounts_.release(placed_request(claim, nullptr)));
     }
   }
 
   void conclude_release(const Claim& claim, const AdmissionBlock::Result& result) {
-    if (result.xon) pause(claim.input, false);
-    ports_[claim.queue / kPriorities].cells -= claim.cells;
+    if (rarely(result.xon)) pause(claim, false);
+    ports_[claim.output].cells -= claim.cells;
     cells_ -= claim.cells;
   }
 
   /// Returns whether the packet is admitted.
   bool conclude_admission(const Claim& claim, Packet& packet,
                           const AdmissionBlock::Result& result) {
-    if (result.xoff) pause(claim.input, true);
-    if (result.dropped) {
+    if (rarely(result.xoff)) pause(claim, true);
+    if (rarely(result.dropped)) {
       drop(claim, packet);
       return false;
     }
@@ -182,40 +192,43 @@ class CellBuffer {
     return true;
   }
 
-  void pause(std::uint16_t input, bool pauses);
+  void pause(Claim claim, bool pauses);
   void drop(Claim claim, Packet& packet);
   void time_release(const Packet& packet, Time at);
-  void submit_release(Claim claim);
-  void submit(const Operation& operation);
+  void submit(Claim claim, Packet* packet);
   void resume();
   void work();
   void carry_out(const Operation& operation, Time at);
   void conclude(const Operation& operation, const AdmissionBlock::Result& result);
   void plan_releases();
-  void meter(std::uint16_t queue, Bytes depth);
+  void meter(std::uint32_t queue, Bytes depth);
 
   // What every packet touches comes first.
   TimedQueue<Claim> releases_;
-  RingQueue<Operation> waiting_;
+
   Time next_cycle_ = 0;
   Clock clock_;
   std::uint32_t cell_;
   std::uint16_t lossless_;
   bool is_watched_ = false;  ///< By a twin or meters, which need every operation in its own time.
+  bool is_slow_ = false;     ///< That, or operations are waiting.
   bool is_working_ = false;
   RandomStream random_;
   std::int64_t cells_ = 0;
   std::int64_t peak_cells_ = 0;
   std::int64_t marked_ = 0;
   std::vector<PortState> ports_;
-  Scheduler& scheduler_;
+  std::unique_ptr<TwinClient<AdmissionBlock>> twin_;  ///< Null where the model works alone.
   AdmissionBlock accounts_;
+
+  Scheduler& scheduler_;
 
   std::string name_;
   std::vector<LinkPort*> links_;
   Runtime& runtime_;
   Owner& owner_;
-  std::unique_ptr<TwinClient<AdmissionBlock>> twin_;  ///< Null where the model works alone.
+
+  RingQueue<Operation> waiting_;
   TimedQueue<PacketLabel> labels_;   ///< This and the next only for a twin: of the releases,
   std::vector<std::uint32_t> held_;  ///< and by input.
   TimedQueue<bool> alarms_;          ///< When the releases that might end a pause are due.

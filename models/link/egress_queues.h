@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "models/base/hints.h"
 #include "models/link/packet.h"
 
 namespace inflight {
@@ -55,7 +56,7 @@ class alignas(64) EgressQueues {
 
   /// Whose turn it is. Something must be ready at `now`.
   Source next(Time now) const {
-    if (filled_ == bit(Source::Transit)) return Source::Transit;
+    if (usually(filled_ == bit(Source::Transit))) return Source::Transit;
     if (is_ready(Source::Acknowledgement, now)) return Source::Acknowledgement;
     return is_ready(turn_, now) ? turn_ : other(turn_);
   }
@@ -66,7 +67,7 @@ class alignas(64) EgressQueues {
     PacketQueue& queue = queues_[static_cast<int>(source)];
     Packet& packet = queue.pop();
     if (source != Source::Acknowledgement) turn_ = other(source);
-    if (filled_ == bit(source)) {
+    if (usually(filled_ == bit(source))) {
       __builtin_prefetch(packet.next);
       ready_ = queue.empty() ? kNever : packet.next_ready;
       filled_ = queue.empty() ? 0 : filled_;

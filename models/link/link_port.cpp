@@ -3,7 +3,7 @@
 #include "models/link/link_port.h"
 
 #include "models/base/errors.h"
-#include "models/base/prefetch.h"
+#include "models/base/hints.h"
 #include "models/link/runtime.h"
 
 namespace inflight {
@@ -107,7 +107,7 @@ void LinkPort::receive(Packet& packet) {
   bytes_received_ += packet.wire_bytes;
   if (!pausing_) {
     const std::uint32_t count = blocks(packet);
-    if (meters_) meter_occupancy(packet.lane, packet.head, count);
+    if (rarely(meters_ != nullptr)) meter_occupancy(packet.lane, packet.head, count);
     if (const Time at = return_.arrive(packet.head, packet, count); at != kNever) wake_at(at);
   }
   owner_.on_packet(index_, packet);
@@ -126,9 +126,9 @@ void LinkPort::on_credit(Time at) {
 
 [[gnu::flatten]] void LinkPort::serve() {
   const Time now = calendar_.now();
-  if ((filled_lanes_ & open_lanes_) != 0 && (filled_lanes_ & (filled_lanes_ - 1)) == 0) {
+  if (usually((filled_lanes_ & open_lanes_) != 0 && (filled_lanes_ & (filled_lanes_ - 1)) == 0)) {
     const auto lane = static_cast<Lane>(__builtin_ctz(filled_lanes_));
-    if (lanes_[lane].ready() <= now) return send_frame(lane, now);
+    if (usually(lanes_[lane].ready() <= now)) return send_frame(lane, now);
   }
   serve_any(now);
 }
@@ -201,8 +201,8 @@ void LinkPort::send_frame(Lane lane, Time now) {
 void LinkPort::send_from(Lane lane, Source source, Time now) {
   Packet& packet = lanes_[lane].pop(source);
   if (lanes_[lane].empty()) filled_lanes_ ^= bit_of(lane);
-  if (waits_for_credit(lane)) note_starved(starved_lanes_ & ~bit_of(lane), now);
-  if (packet.has(Packet::kNotify)) {
+  if (rarely(waits_for_credit(lane))) note_starved(starved_lanes_ & ~bit_of(lane), now);
+  if (rarely(packet.has(Packet::kNotify))) {
     packet.clear(Packet::kNotify);
     owner_.on_leave(packet);
   }
@@ -257,14 +257,14 @@ void LinkPort::send_flow_control(Time due, Time now) {
 
 void LinkPort::transmit(Packet& packet, std::uint32_t credit, Time now) {
   if (pausing_) {
-    if (packet.lane != counted_lane_) count_frames_on(packet.lane);
+    if (rarely(packet.lane != counted_lane_)) count_frames_on(packet.lane);
   } else {
     ledger_.spend(now, packet, credit);
   }
   ++packets_sent_;
   bytes_sent_ += packet.wire_bytes;
   signals_sent_ += is_signal(packet.opcode) ? 1 : 0;
-  if (meters_) (*meters_)[packet.lane].bytes_sent += packet.wire_bytes;
+  if (rarely(meters_ != nullptr)) (*meters_)[packet.lane].bytes_sent += packet.wire_bytes;
   put_on_wire(packet, LinkPhase::Head, now);
 }
 
@@ -274,8 +274,9 @@ void LinkPort::put_on_wire(Packet& packet, LinkPhase phase, Time now) {
   packet.head = start + latency_;
   packet.tail = wire_free_ + latency_;
   busy_ += wire_free_ - start;
-  if (is_watched_) watch_wire(packet, phase, start);
-  if (peer_port_ == nullptr || packet.damage != Damage::None) return call_socket(packet, phase);
+  if (rarely(is_watched_)) watch_wire(packet, phase, start);
+  if (rarely(peer_port_ == nullptr || packet.damage != Damage::None))
+    return call_socket(packet, phase);
   // A LinkPort goes by the packet's own times, and needs no annotation.
   sc_core::sc_time unused;
   peer_port_->nb_transport_fw(packet, phase, unused);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "models/base/hints.h"
 #include "models/base/packet_label.h"
 #include "models/base/reduce_op.h"
 #include "models/link/wire_format.h"
@@ -155,7 +156,7 @@ class PacketPool {
  public:
   /// A packet with every field at its default. Its body is as its last user left it.
   Packet& take() {
-    if (free_ == nullptr) grow();
+    if (rarely(free_ == nullptr)) grow();
     Packet& packet = *free_;
     free_ = packet.next;
     PacketBody* const body = packet.body;

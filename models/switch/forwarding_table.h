@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "models/base/prefetch.h"
+#include "models/base/hints.h"
 #include "models/link/wire_format.h"
 
 namespace inflight {

@@ -103,7 +103,7 @@ void Switch::start_of_simulation() {
                      ? packet.tail + to_agent_
                      : (stores_ ? packet.tail : packet.head) + to_output(port);
   const bool is_first = packet.ready < arrivals_.next_time();
-  arrivals_.push(packet.ready, {&packet, port, false});
+  arrivals_.push(packet.ready, {&packet, port, 0});
   if (is_first) calendar_.schedule(cycle_, clock_.edge_from(packet.ready));
 }
 
@@ -114,8 +114,8 @@ void Switch::start_of_simulation() {
   // Past the chip's packet rate, arrivals wait their turn in their input buffers.
   while (arrivals_.next_time() <= now && lookup_debt_ < clock_.period() * kLookupScale) {
     const Arrival arrival = arrivals_.pop();
-    if (arrival.is_routed) {
-      join_queue(*arrival.packet, arrival.input, now);
+    if (rarely(arrival.is_routed != 0)) {
+      join_late(*arrival.packet, arrival.input, now);
     } else {
       lookup_debt_ += lookup_time_;
       route(*arrival.packet, arrival.input, now);
@@ -142,25 +142,22 @@ void Switch::start_of_simulation() {
 }
 
 void Switch::look_ahead(int depth) const {
-  const auto& coming = arrivals_.first_run();
-  if (depth == 1) return prefetch_lines(coming.next_out(), 2 * kCacheLine);
-  for (std::uint32_t index = 0;
-       index < coming.size() && coming[index].at < coming.front().at + clock_.period(); ++index) {
-    const Arrival& arrival = coming[index].item;
-    if (depth == 2) {
-      prefetch_lines(arrival.packet);
-      prefetch_lines(&ports_[arrival.input]);
-      continue;
-    }
-    const int output = ports_[arrival.input].last_output;
-    table_.expect(arrival.packet->destination);
-    ports_[output].link->expect_packet(arrival.packet->lane);
-    if (output_queues_)
-      output_queues_->buffer().expect_admission(arrival.input, output, arrival.packet->lane);
-  }
+  if (depth == 1) return arrivals_.expect_pop();
+  arrivals_.for_most_before(
+      clock_.edge_from(arrivals_.next_time()) + 1, [&](Time, const Arrival& arrival) {
+        if (depth == 2) {
+          prefetch_lines(arrival.packet);
+          return prefetch_lines(&ports_[arrival.input]);
+        }
+        const int output = ports_[arrival.input].last_output;
+        table_.expect(arrival.packet->destination);
+        ports_[output].link->expect_packet(arrival.packet->lane);
+        if (output_queues_)
+          output_queues_->buffer().expect_admission(arrival.input, output, arrival.packet->lane);
+      });
 }
 
-void Switch::expect_arrival() const { prefetch_lines(arrivals_.first_run().next_in()); }
+void Switch::expect_arrival() const { arrivals_.expect_push(); }
 
 void Switch::expect_departure(int port, Lane lane, int depth) const {
   if (!output_queues_) return;
@@ -182,13 +179,14 @@ void Switch::expect_departure(int port, Lane lane, int depth) const {
 
 void Switch::route(Packet& packet, int input, Time now) {
   const bool is_whole = stores_ || packet.destination == agent_lid_;
-  if (is_whole && packet.damage != Damage::None) return drop(packet, input, DropReason::BitError);
+  if (rarely(is_whole && packet.damage != Damage::None))
+    return drop(packet, input, DropReason::BitError);
   if (packet.destination == agent_lid_ && agent_ != nullptr)
     return agent_->on_packet(input, packet);
-  if (packet.destination >= kFirstMulticastLid) return replicate(packet, input, now);
+  if (rarely(packet.destination >= kFirstMulticastLid)) return replicate(packet, input, now);
 
   int output = table_.port(packet.destination);
-  if (output == ForwardingTable::kNoRoute) {
+  if (rarely(output == ForwardingTable::kNoRoute)) {
     ports_[input].link->count_relay_error();
     return drop(packet, input, DropReason::NoRoute);
   }
@@ -226,17 +224,24 @@ void Switch::send_toward(Packet& packet, int input, int output, Time now) {
   // Toward a faster port, the head waits until the tail can follow it without a gap.
   const Time gapless =
       packet.tail + to_output(input) - ports_[output].link->serialization(packet.wire_bytes);
-  if (gapless > now) {
+  if (rarely(gapless > now)) {
     packet.ready = gapless;
-    arrivals_.push(gapless, {&packet, input, true});
+    arrivals_.push(gapless, {&packet, input, 1});
   } else {
     join_queue(packet, input, now);
   }
 }
 
+[[gnu::noinline]] void Switch::join_late(Packet& packet, int input, Time now) {
+  join_queue(packet, input, now);
+}
+
 void Switch::join_queue(Packet& packet, int input, Time now) {
-  if (output_queues_)
-    return output_queues_->admit(packet, input, *ports_[packet.output_port].link, now);
+  if (!output_queues_) return join_crossbar(packet, input);
+  output_queues_->admit(packet, input, *ports_[packet.output_port].link, now);
+}
+
+[[gnu::flatten, gnu::noinline]] void Switch::join_crossbar(Packet& packet, int input) {
   if (fecn_.threshold > 0) mark_if_congested(packet);
 
   if (twins_) twins_->enqueue(packet, input);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "models/base/hints.h"
 #include "models/kernel/timed_queue.h"
 #include "models/link/link_port.h"
 #include "models/switch/crossbar.h"
@@ -87,8 +88,8 @@ class Switch final : public sc_core::sc_module,
 
   struct Arrival {
     Packet* packet;
-    int input;
-    bool is_routed;  ///< And held back since, until its tail can follow.
+    std::int32_t input;
+    std::int32_t is_routed;  ///< And held back since, until its tail can follow.
   };
 
   void start_of_simulation() override;
@@ -118,7 +119,8 @@ class Switch final : public sc_core::sc_module,
 
   void attach_twins(const SwitchConfig& config, const SwitchPlan& plan);
   Time to_output(int input) const {
-    return twins_ ? std::max<Time>(to_output_ - twins_->lag(input), 0) : to_output_;
+    return rarely(twins_ != nullptr) ? std::max<Time>(to_output_ - twins_->lag(input), 0)
+                                     : to_output_;
   }
   void run_cycle();
   void look_ahead(int depth) const;
@@ -128,6 +130,9 @@ class Switch final : public sc_core::sc_module,
   void replicate(Packet& packet, int input, Time now);
   void send_toward(Packet& packet, int input, int output, Time now);
   void join_queue(Packet& packet, int input, Time now);
+  /// The same, off the usual path.
+  void join_late(Packet& packet, int input, Time now);
+  void join_crossbar(Packet& packet, int input);
 
   void mark_if_congested(Packet& packet);
   /// Returns whether it has made room that another packet may wait for.

@@ -47,18 +47,17 @@ class Requester {
   /// Whether every released request has been cut.
   bool is_caught_up() const { return cursor_ == released_; }
 
-  bool has_packet() const { return middles_left_ > 0 || can_start(); }
+  bool has_packet() const { return usually(middles_left_ > 0) || can_start(); }
 
   /// Fills in the next packet, except for its data.
   Cut cut(Packet& packet) {
-    if (middles_left_ == 0) return cut_any(packet);
+    if (rarely(middles_left_ == 0)) return cut_any(packet);
     --middles_left_;
     packet.opcode = middle_;
     packet.payload_bytes = static_cast<std::uint16_t>(config_.mtu);
     packet.wire_bytes = middle_wire_bytes_;
     connection_.number(packet, false, config_.ack_interval);
-    middle_source_.address += config_.mtu;
-    return {middle_source_, false, false};
+    return {{middle_source_.address += config_.mtu, middle_source_.latency}, false, false};
   }
 
   /// The peer has executed every request before `end`. That cannot stand for a read or an atomic

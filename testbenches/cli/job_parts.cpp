@@ -242,7 +242,8 @@ Time JobReport::step_percentile(double share) const {
 }
 
 std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayResult>& results,
-                                   const Scenario& scenario, bool lists_calls, Outcome& outcome) {
+                                   const Scenario& scenario, CallListing listing,
+                                   Outcome& outcome) {
   std::vector<Row> rows;
   for (std::size_t index = 0; index < results.size(); ++index)
     add_rows(set.jobs[index], results[index], rows);
@@ -250,8 +251,8 @@ std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayRe
                    [](const Row& a, const Row& b) { return a.record->start < b.record->start; });
   std::map<const CallRecord*, std::size_t> row_of;
   for (const Row& row : rows) row_of.emplace(row.record, row_of.size());
-  outcome.fields["collectives"] = rows_json(rows);
-  outcome.files["collectives.csv"] = rows_csv(rows);
+  if (listing.as_json) outcome.fields["collectives"] = rows_json(rows);
+  if (listing.as_file) outcome.files["collectives.csv"] = rows_csv(rows);
 
   std::vector<JobReport> reports;
   for (std::size_t index = 0; index < results.size(); ++index) {
@@ -265,7 +266,7 @@ std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayRe
     std::sort(report.steps.begin(), report.steps.end());
 
     add_placement(job, scenario, report);
-    report.text += (lists_calls ? list_text(rows, job) : totals_text(rows, job)) + "\n";
+    report.text += (listing.as_text ? list_text(rows, job) : totals_text(rows, job)) + "\n";
     if (job.trace.summary.has_times) {
       add_step(result, report);
       if (const std::size_t marked = job.trace.summary.ranks.front().steps.size();

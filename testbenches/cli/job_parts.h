@@ -16,8 +16,15 @@ struct JobReport {
   Time step_percentile(double share) const;
 };
 
-/// Also gives `outcome` the rows of all the jobs' calls, as JSON and as a file.
+/// Where to list every call. For many small ones that takes as long as to simulate them.
+struct CallListing {
+  bool as_text;
+  bool as_json;
+  bool as_file;
+};
+
+/// Also gives `outcome` the rows of all the jobs' calls.
 std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayResult>& results,
-                                   const Scenario& scenario, bool lists_calls, Outcome& outcome);
+                                   const Scenario& scenario, CallListing listing, Outcome& outcome);
 
 }  // namespace inflight

@@ -198,8 +198,9 @@ ExitCode run_command(const RunArguments& arguments) {
     outcome.activity = activity_of(run.jobs, run.options);
     if (!set.storage.empty())
       outcome.activity->communicating = outcome.activity->of_one_rank = all.end;
-    const std::vector<JobReport> reports =
-        report_jobs(set, run.jobs, scenario, arguments.lists_calls, outcome);
+    const bool saves = arguments.simulation.out.has_value();
+    const CallListing listing{arguments.lists_calls, saves || arguments.simulation.json, saves};
+    const std::vector<JobReport> reports = report_jobs(set, run.jobs, scenario, listing, outcome);
     if (arguments.jobs) {
       add_jobs(set, reports, alone, outcome);
       add_storage(set, run.storage, outcome);

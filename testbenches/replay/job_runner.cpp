@@ -329,6 +329,8 @@ ReplayResult JobRunner::result() {
   result.end = programs_.end();
   result.nvlink_bytes = gpus_.bytes_sent();
   result.score.payload = rdma_.payload();
+  result.collectives.reserve(workload_.collectives.size());
+  result.messages.reserve(workload_.messages.size());
   for (std::size_t index = 0; index < calls_.size(); ++index) {
     CallRecord& record = calls_[index].record;
     PayloadScore& payload = record.score.payload;

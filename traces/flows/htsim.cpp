@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/container/flat_map.hpp>
 #include <limits>
 #include <map>
 
@@ -104,7 +105,8 @@ class Reader : public TraceReader {
     Flow flow{node(0), node(1)};
     static const std::vector<std::string> kKeys{
         "id", "size", "start", "trigger", "prio", "send_done_trigger", "recv_done_trigger"};
-    std::map<std::string_view, std::string_view> values;
+    boost::container::flat_map<std::string_view, std::string_view> values;
+    values.reserve(kKeys.size());
     for (std::size_t at = 2; at < words.size(); at += 2) {
       if (!values.emplace(kKeys[choose("keyword", words[at], kKeys)], word_at(words, at + 1))
                .second)
@@ -142,8 +144,8 @@ class Reader : public TraceReader {
       } else if (is_word(words[at], "count")) {
         count = word_at(words, ++at);
       } else {
-        choose("kind of trigger", words[at], {"oneshot", "multishot", "barrier"});
-        kind = lower_case(words[at]);
+        static const std::vector<std::string> kKinds{"oneshot", "multishot", "barrier"};
+        kind = kKinds[choose("kind of trigger", words[at], kKinds)];
       }
     }
     if (kind.empty() || (kind != "barrier" && !count.empty()))
