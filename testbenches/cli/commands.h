@@ -84,7 +84,9 @@ struct PerftestArguments {
   std::optional<std::int64_t> post_list;
   std::string connection = "RC";
   int service_level = 0;
+  bool bidirectional = false;
   bool on_gpu = false;
+  std::string gpu_side = "both";
   SimulationArguments simulation;
 };
 

@@ -237,7 +237,13 @@ CLI::App* add_perftest(CLI::App& app, PerftestArguments& arguments) {
       ->capture_default_str();
   command->add_option("-S,--sl", arguments.service_level, "Service level")
       ->check(CLI::Range(0, 15));
-  command->add_flag("--use_cuda", arguments.on_gpu, "Put the buffers in GPU memory");
+  command->add_flag("-b,--bidirectional", arguments.bidirectional,
+                    "Both ends send, and the bandwidth is their sum");
+  CLI::Option* on_gpu =
+      command->add_flag("--use_cuda", arguments.on_gpu, "Put the buffers in GPU memory");
+  command->add_option("--cuda_side", arguments.gpu_side, "Whose: client, server or both")
+      ->capture_default_str()
+      ->needs(on_gpu);
   add_simulation_options(*command, arguments.simulation);
   return command;
 }

@@ -50,7 +50,13 @@ PerftestOptions options_of(const PerftestArguments& arguments, std::size_t test,
         "--tx-depth, --qp and --post_list: a latency test has one message in flight; leave them "
         "out");
   }
+  if (arguments.bidirectional && (options.times_latency || options.verb == Verb::FetchAdd))
+    throw InputError("--bidirectional: it is for write_bw, send_bw and read_bw; leave it out");
+  options.bidirectional = arguments.bidirectional;
   options.on_gpu = arguments.on_gpu;
+  options.gpu_sides = static_cast<PerftestOptions::Sides>(from_flag("--cuda_side", [&] {
+    return choose("side", arguments.gpu_side, {"client", "server", "both"});
+  }));
   options.service_level = static_cast<std::uint8_t>(arguments.service_level);
   options.iterations = arguments.iterations;
   options.tx_depth = arguments.tx_depth.value_or(options.tx_depth);
@@ -65,6 +71,12 @@ PerftestOptions options_of(const PerftestArguments& arguments, std::size_t test,
 }
 
 std::string microseconds(double nanoseconds) { return fmt::format("{:.3f}", nanoseconds / 1000); }
+
+std::string_view memory_of(const PerftestOptions& options) {
+  constexpr std::array<std::string_view, 3> kBySides{
+      "the client's GPU and the server's host", "the client's host and the server's GPU", "GPU"};
+  return options.on_gpu ? kBySides[static_cast<std::size_t>(options.gpu_sides)] : "host";
+}
 
 Outcome describe(const PerftestResult& result, const PerftestOptions& options,
                  const std::string& name) {
@@ -100,9 +112,9 @@ Outcome describe(const PerftestResult& result, const PerftestOptions& options,
   outcome.fields["test"] = name;
   outcome.fields["rows"] = std::move(rows);
   outcome.text = fmt::format(
-      "# {} on {} in {} memory, from the first node to the last\n{}", name,
+      "# {} on {} in {} memory, from the first node to the last{}\n{}", name,
       counted(options.queue_pairs, options.datagrams ? "UD queue pair" : "RC queue pair"),
-      options.on_gpu ? "GPU" : "host", table.text());
+      memory_of(options), options.bidirectional ? " and back" : "", table.text());
   return outcome;
 }
 
@@ -112,9 +124,9 @@ ExitCode perftest_command(const PerftestArguments& arguments) {
   const std::size_t test = choose("test", arguments.test, test_names());
   Session session("perftest", arguments.simulation);
   const PerftestOptions options = options_of(arguments, test, session.scenario().fabric.link.mtu);
-  session.warn(session.scenario().unused(
-      {"sharp.", "collective.", "node.gpu", "node.nvlink.", "node.channel_rate"},
-      "perftest runs no collective"));
+  session.warn(session.scenario().unused({"sharp.", "collective.", "node.gpu", "node.nvlink.",
+                                          "node.channel_rate", "node.warp_add_rate"},
+                                         "perftest runs no collective"));
   if (!options.on_gpu)
     session.warn(session.scenario().unused({"host.gpu_memory_latency"}, "--use_cuda is not given"));
   return session.simulate({}, [&](Simulation& simulation) {

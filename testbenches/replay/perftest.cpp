@@ -21,8 +21,9 @@ class Perftest final : public Simulation::Driver {
       : simulation_(simulation),
         options_(options),
         ping_pongs_(options.times_latency && !fetches(options.verb)),
-        client_(*this, 0),
-        server_(*this, simulation.fabric().first_hca_of(simulation.fabric().nodes() - 1)) {
+        client_(*this, 0, is_on_gpu(PerftestOptions::Sides::Client)),
+        server_(*this, simulation.fabric().first_hca_of(simulation.fabric().nodes() - 1),
+                is_on_gpu(PerftestOptions::Sides::Server)) {
     QueuePairOptions kind;
     kind.datagrams = options.datagrams;
     kind.service_level = options.service_level;
@@ -35,7 +36,7 @@ class Perftest final : public Simulation::Driver {
     }
     for (const Bytes bytes : options.sizes) {
       result_.rows.push_back({bytes, iterations_for(bytes)});
-      total_work_ += work_of(bytes, iterations_for(bytes) * options.queue_pairs);
+      total_work_ += work_of(bytes, iterations_for(bytes) * posting_queue_pairs());
     }
   }
 
@@ -50,24 +51,30 @@ class Perftest final : public Simulation::Driver {
 
   std::vector<std::string> unfinished() const override {
     if (completed_ == messages() && options_.datagrams && received_ < messages()) {
-      return {
-          fmt::format("the server has received {} of {} datagrams; nothing sends a lost one again",
-                      received_, messages())};
+      return {fmt::format("{} received {} of {} datagrams; nothing sends a lost one again",
+                          options_.bidirectional ? "both ends have" : "the server has", received_,
+                          messages())};
     }
     if (completed_ == messages()) return {};
-    return {fmt::format("the client has seen {} of {} iterations end{}", completed_, messages(),
+    return {fmt::format("{} seen {} of {} iterations end{}",
+                        options_.bidirectional ? "both ends have" : "the client has", completed_,
+                        messages(),
                         options_.datagrams ? "; nothing sends a lost datagram again" : "")};
   }
 
  private:
+  struct Window {
+    std::int64_t posted = 0;
+    std::int64_t signalled = 0;  ///< As far as the last request that will get a completion.
+    std::int64_t completed = 0;
+  };
+
   struct Side final : CompletionHandler {
-    Side(Perftest& owner, int index)
+    Side(Perftest& owner, int index, bool on_gpu)
         : test(owner),
           hca(owner.fabric().hca(index)),
-          source(hca, owner.fabric().memory(index), owner.options_.sizes.back(),
-                 owner.options_.on_gpu),
-          target(hca, owner.fabric().memory(index), owner.options_.sizes.back(),
-                 owner.options_.on_gpu) {}
+          source(hca, owner.fabric().memory(index), owner.options_.sizes.back(), on_gpu),
+          target(hca, owner.fabric().memory(index), owner.options_.sizes.back(), on_gpu) {}
 
     void add_queue_pair(const QueuePairOptions& kind) {
       ends.push_back(hca.create_queue_pair(*this, kind));
@@ -85,17 +92,19 @@ class Perftest final : public Simulation::Driver {
     RegisteredBuffer source;
     RegisteredBuffer target;
     std::vector<Endpoint> ends;
-  };
-
-  struct Window {
-    std::int64_t posted = 0;
-    std::int64_t signalled = 0;  ///< As far as the last request that will get a completion.
-    std::int64_t completed = 0;
+    std::vector<Window> windows;
   };
 
   Fabric& fabric() const { return simulation_.fabric(); }
   bool has_payload() const { return simulation_.runtime().payload; }
-  std::int64_t messages() const { return row_->iterations * options_.queue_pairs; }
+  bool is_on_gpu(PerftestOptions::Sides side) const {
+    return options_.on_gpu &&
+           (options_.gpu_sides == side || options_.gpu_sides == PerftestOptions::Sides::Both);
+  }
+  std::int64_t posting_queue_pairs() const {
+    return options_.queue_pairs * (options_.bidirectional ? 2 : 1);
+  }
+  std::int64_t messages() const { return row_->iterations * posting_queue_pairs(); }
 
   /// Roughly in packets.
   static double work_of(Bytes bytes, std::int64_t messages) {
@@ -115,7 +124,8 @@ class Perftest final : public Simulation::Driver {
     row_ = &row;
     completed_ = received_ = 0;
     round_trips_.clear();
-    windows_.assign(options_.queue_pairs, {});
+    client_.windows.assign(options_.queue_pairs, {});
+    server_.windows = client_.windows;
     if (has_payload()) {
       fill_memory(client_, "client");
       fill_memory(server_, "server");
@@ -124,8 +134,10 @@ class Perftest final : public Simulation::Driver {
     // One call for each queue pair in turn, so that all of them are active.
     for (bool posted = true; posted;) {
       posted = false;
-      for (std::size_t index = 0; index < windows_.size(); ++index)
-        posted = post_next(index) || posted;
+      for (std::size_t index = 0; index < client_.windows.size(); ++index) {
+        posted = post_next(client_, index) || posted;
+        if (options_.bidirectional) post_next(server_, index);
+      }
     }
     simulation_.run(*this);
     work_done_ += work_of(row.bytes, messages());
@@ -157,13 +169,13 @@ class Perftest final : public Simulation::Driver {
   }
 
   /// Returns false if the queue pair is full, or has posted all.
-  bool post_next(std::size_t index) {
-    Window& window = windows_[index];
+  bool post_next(Side& side, std::size_t index) {
+    Window& window = side.windows[index];
     const std::int64_t depth = options_.times_latency ? 1 : options_.tx_depth;
     const std::int64_t count = std::min(options_.post_list, row_->iterations - window.posted);
     if (count == 0 || window.posted + count - window.completed > depth) return false;
     window.posted += count;
-    list_.assign(count, request_from(client_, index));
+    list_.assign(count, request_from(side, index));
     // Most of the queue should stay in flight while a completion comes.
     const std::int64_t moderation =
         row_->bytes > kLargestModerated ? 1 : std::min(kModeration, depth / 4);
@@ -172,12 +184,12 @@ class Perftest final : public Simulation::Driver {
       list_.back().signalled = true;
       list_.back().id = window.signalled = window.posted;
     }
-    client_.hca.post_list(client_.ends[index].queue_pair, list_.data(), list_.size(), Poster::Cpu);
+    side.hca.post_list(side.ends[index].queue_pair, list_.data(), list_.size(), Poster::Cpu);
     return true;
   }
 
   void on_completion(Side& side, const Completion& completion) {
-    if (&side == &server_) {
+    if (options_.bidirectional ? completion.received : &side == &server_) {
       ++received_;
       if (ping_pongs_) server_.hca.post(server_.ends[0].queue_pair, request_from(server_, 0));
       return;
@@ -185,13 +197,13 @@ class Perftest final : public Simulation::Driver {
     const Time now = simulation_.scheduler().now();
     if (options_.times_latency) round_trips_.push_back(now - result_.end);
     result_.end = now;
-    const std::size_t index = completion.queue_pair - client_.ends.front().queue_pair;
-    Window& window = windows_[index];
+    const std::size_t index = completion.queue_pair - side.ends.front().queue_pair;
+    Window& window = side.windows[index];
     const std::int64_t newly =
         ping_pongs_ ? 1 : static_cast<std::int64_t>(completion.id) - window.completed;
     window.completed += newly;
     completed_ += newly;
-    while (post_next(index)) {
+    while (post_next(side, index)) {
     }
   }
 
@@ -221,8 +233,10 @@ class Perftest final : public Simulation::Driver {
       const std::int64_t additions = messages();
       return check(reinterpret_cast<const std::byte*>(&additions), server_);
     }
-    if (options_.verb != Verb::Read) check(client_.source.data(0, bytes), server_);
-    if (options_.verb == Verb::Read || ping_pongs_) check(server_.source.data(0, bytes), client_);
+    if (options_.verb != Verb::Read || options_.bidirectional)
+      check(client_.source.data(0, bytes), server_);
+    if (options_.verb == Verb::Read || ping_pongs_ || options_.bidirectional)
+      check(server_.source.data(0, bytes), client_);
   }
 
   Simulation& simulation_;
@@ -232,10 +246,9 @@ class Perftest final : public Simulation::Driver {
   Side server_;
   PerftestResult result_;
   PerftestRow* row_ = nullptr;
-  std::vector<Window> windows_;
   std::vector<WorkRequest> list_;
   std::int64_t completed_ = 0;
-  std::int64_t received_ = 0;  ///< By the server.
+  std::int64_t received_ = 0;  ///< Sends, and writes with an immediate.
   std::vector<Time> round_trips_;
   double work_done_ = 0;
   double total_work_ = 0;

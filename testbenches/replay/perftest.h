@@ -15,6 +15,8 @@ struct PerftestOptions {
   bool times_latency = false;
   bool datagrams = false;
   bool on_gpu = false;
+  enum class Sides : std::uint8_t { Client, Server, Both };
+  Sides gpu_sides = Sides::Both;  ///< Whose buffers `on_gpu` is about.
   std::uint8_t service_level = 0;
   std::vector<Bytes> sizes;  ///< Rising.
   /// For each queue pair. By default perftest's 5000 or 1000 over all of them, and fewer where
@@ -25,6 +27,7 @@ struct PerftestOptions {
   std::int64_t tx_depth = 128;  ///< Of each queue pair.
   std::int64_t queue_pairs = 1;
   std::int64_t post_list = 1;  ///< Work requests in one call, up to tx_depth.
+  bool bidirectional = false;  ///< The server posts as the client does, and rows count both.
 };
 
 struct PerftestRow {

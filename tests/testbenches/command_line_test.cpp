@@ -181,6 +181,8 @@ TEST(BadInput, EachSlipNamesItsFlagAndItsRemedy) {
            {"collective barrier --set fabric.nodes=65 --set fabric.topology=single_switch",
             "fat_tree"},
            {"perftest write_bw -s 0", "another size"},
+           {"perftest write_lat -b", "--bidirectional"},
+           {"perftest write_bw --use_cuda --cuda_side left", "client, server, both"},
            {"perftest write_bw --set fabric.nodes=1", "two nodes"},
            {"config --preset quantum9", "quantum2"},
            {"config --config absent.yaml", "absent.yaml"},

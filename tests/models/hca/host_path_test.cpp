@@ -45,6 +45,23 @@ TEST(HostPath, BlueFlameAndInlineDataEachSaveOneRead) {
               kReadTripNs + (300 - 70) + (44 + 4) * kGen5ByteNs, 0.01);
 }
 
+TEST(HostPath, AReadWaitsForGpuMemoryOnlyWhereTheServerHasIt) {
+  const auto time = [](const std::string& flags) {
+    return simulate("perftest read_lat -n 5 " + flags)["/rows/0/time_ns"];
+  };
+  EXPECT_EQ(time("--use_cuda --cuda_side client"), time(""));
+  EXPECT_NEAR(time("--use_cuda --cuda_side server") - time(""), 300 - 70, 0.01);
+}
+
+TEST(HostPath, ABidirectionalTestFillsBothDirections) {
+  for (const std::string test : {"write_bw", "send_bw -q 2", "read_bw"}) {
+    const Result result = simulate("perftest " + test + " -b -s 1M -n 32 --payload");
+    EXPECT_NEAR(result["/rows/0/bandwidth_Gbps"], 2 * 400 * 4096 / 4122.0, 8) << test;
+    EXPECT_EQ(result["/payload/checked"], 2 << 20) << test;
+    EXPECT_EQ(result["/payload/wrong"], 0) << test;
+  }
+}
+
 TEST(HostPath, EachOutstandingReadCarriesOnePacketARoundTrip) {
   const double trip_ns = kReadTripNs + (24 + 4096 + 16 * 20) * kGen5ByteNs;
   for (const int reads : {1, 4}) {
