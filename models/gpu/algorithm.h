@@ -57,6 +57,7 @@ struct Worker {
   std::int64_t steps;
   /// Fills in a step that is at its defaults. One that is left so is skipped.
   std::function<void(std::int64_t index, Step&)> describe;
+  int warps = 16;  ///< Those of its block that move its data.
 };
 
 /// How one call is cut up.

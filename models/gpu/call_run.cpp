@@ -65,6 +65,10 @@ void CallRun::count_unacknowledged(int member, int step) {
   if ((kernel.unfinished += step) == 0) std::exchange(kernel.on_finish, nullptr)();
 }
 
+Time CallRun::time_to_scan(int member, Bytes bytes) {
+  return communicator_.gpus().scan(now(), layout_.gpu_of(member), bytes) - now();
+}
+
 void CallRun::start(int member, std::vector<std::byte> input, std::function<void()> on_finish) {
   if (has_payload_) {
     data_.inputs[member] = std::move(input);
@@ -81,7 +85,8 @@ void CallRun::start(int member, std::vector<std::byte> input, std::function<void
   }
   if (kernel.tree) kernel.tree->start();
   kernel.unfinished = static_cast<std::int64_t>(kernel.tasks.size()) + 1;
-  after(call_.members == 1 ? 0 : config_.launch_latency, [this, member] {
+  const Time setup = scheduled_.tuning.protocol == Protocol::LL128 ? config_.ll128_setup : 0;
+  after(call_.members == 1 ? 0 : config_.launch_latency + setup, [this, member] {
     for (Task& task : kernels_[member].tasks) go_to_next_step(task);
     count_unacknowledged(member, -1);
   });
@@ -175,6 +180,7 @@ void CallRun::go_to_next_step(Task& task) {
     find_pipes(task, task.step.sources, false, task.sources);
     find_pipes(task, task.step.targets, true, task.targets);
     task.is_waiting = true;
+    task.waiting_since = now();
     return wake(task);
   }
   count_unacknowledged(task.member, -1);
@@ -197,7 +203,45 @@ void CallRun::run_next(Block& block) {
   if (block.is_busy || block.ready.empty()) return;
   block.is_busy = true;
   Task& task = *block.ready.pop();
-  after(call_.members == 1 ? 0 : time_of(task), [this, &task] { finish_step(task); });
+  const Step& step = task.step;
+  const Time barrier = step.synchronises
+                           ? config_.step_time[static_cast<std::size_t>(scheduled_.tuning.protocol)]
+                           : 0;
+  const Time in_block = call_.members == 1 ? 0 : time_of(task) + barrier;
+  const Time in_worker = call_.members == 1 ? 0 : time_to_add(task) - head_start(task) + barrier;
+  if (in_worker > in_block) after(in_block, [this, &block] { release(block); });
+  after(std::max(in_block, in_worker), [this, &task, holds_block = in_worker <= in_block] {
+    finish_step(task);
+    if (holds_block) release(*task.block);
+    go_to_next_step(task);
+  });
+}
+
+void CallRun::release(Block& block) {
+  block.is_busy = false;
+  block.idle_since = now();
+  run_next(block);
+}
+
+/// How long the step has already been at work on slices that were still arriving.
+Time CallRun::head_start(const Task& task) const {
+  if (task.sources.pipes.empty()) return 0;
+  Time since = std::max(task.waiting_since, task.block->idle_since);
+  for (const Pipe* source : task.sources.pipes) since = std::max(since, source->readable_since());
+  return std::max<Time>(now() - since, 0);
+}
+
+/// NCCL's threads fetch and add one operand after another. What NVSwitch has added is one operand.
+Time CallRun::time_to_add(const Task& task) const {
+  const Step& step = task.step;
+  const auto in_switch =
+      std::count_if(step.sources.begin(), step.sources.end(),
+                    [](const Peer& peer) { return peer.path == Path::SwitchReduce; });
+  const std::int64_t operands = (step.input ? 1 : 0) +
+                                static_cast<std::int64_t>(step.sources.size()) -
+                                std::max<std::int64_t>(in_switch - 1, 0);
+  return time_at(config_.warp_add_rate * task.worker.warps,
+                 std::max<std::int64_t>(operands - 1, 0) * step.bytes);
 }
 
 Time CallRun::time_of(const Task& task) {
@@ -241,11 +285,9 @@ Time CallRun::time_of(const Task& task) {
     }
     moved += flagged;
   }
-  const auto copying = static_cast<Time>(8.0 * kSecond * static_cast<double>(moved) /
-                                         static_cast<double>(config_.channel_rate));
+  const Time copying = time_at(config_.channel_rate, moved);
   gpus.note_copying(own, copying / scheduled_.tuning.channels);
-  return std::max(copying, links_done - now) +
-         (step.synchronises ? config_.step_time[static_cast<std::size_t>(protocol)] : 0);
+  return std::max(copying - head_start(task), links_done - now);
 }
 
 void CallRun::finish_step(Task& task) {
@@ -265,10 +307,6 @@ void CallRun::finish_step(Task& task) {
   for (Pipe* target : task.targets.pipes) target->send(result, task.step);
   ++task.next;
   ++steps_done_;
-  Block& block = *task.block;
-  block.is_busy = false;
-  run_next(block);
-  go_to_next_step(task);
 }
 
 }  // namespace inflight

@@ -12,7 +12,8 @@ namespace inflight {
 ///
 /// A channel is a thread block. It does one step at a time, of whichever of its workers has its
 /// slices and room for the result. A step takes its loads and stores at the block's rate, or longer
-/// if NVLink is busy, and then the protocol's barrier.
+/// if NVLink is busy, and then the protocol's barrier. A worker with few warps and many operands
+/// may go on adding after that, while the block serves the others.
 class CallRun final : public std::enable_shared_from_this<CallRun>, private PipeHost {
  public:
   CallRun(Communicator& communicator, const ScheduledCall& scheduled);
@@ -27,6 +28,7 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
 
   struct Block {
     bool is_busy = false;
+    Time idle_since = 0;
     RingQueue<Task*> ready;
   };
 
@@ -42,6 +44,7 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
     Block* block;
     std::int64_t next = 0;
     bool is_waiting = false;  ///< For a pipe.
+    Time waiting_since = 0;
     Step step = {};
     Ends sources = {};
     Ends targets = {};
@@ -65,8 +68,10 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
     }
   };
 
+  Time now() const override { return scheduler_.now(); }
   void after(Time delay, std::function<void()> action) override;
   void count_unacknowledged(int member, int step) override;
+  Time time_to_scan(int member, Bytes bytes) override;
   void on_timer();
 
   Pipe& pipe(const Task& task, const Peer& peer, bool sends);
@@ -77,6 +82,9 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
   void wake(Task& task);
   void run_next(Block& block);
   Time time_of(const Task& task);
+  Time head_start(const Task& task) const;
+  Time time_to_add(const Task& task) const;
+  void release(Block& block);
   void finish_step(Task& task);
 
   Communicator& communicator_;

@@ -10,6 +10,11 @@ namespace {
 using Path = Peer::Path;
 using Flow = AggregationHeader::Flow;
 
+// Of a block's 20 warps NCCL gives 12 to the way up, or all to a tree's root. One only
+// synchronises.
+constexpr int kUpwardWarps = 11;
+constexpr int kRootWarps = 19;
+
 /// A member's neighbours in a tree of members.
 struct Links {
   std::optional<int> parent;
@@ -58,7 +63,8 @@ class Tree final : public CollectiveAlgorithm {
     for (int channel = 0; channel < tuning.channels; ++channel) {
       const Links links = links_of(layout, channel, member);
       const Loops loops(call, tuning, channel, call.bytes, tuning.chunk);
-      workers.push_back({channel, loops.count(), [=, &call](std::int64_t loop, Step& step) {
+      workers.push_back({channel, loops.count(),
+                         [=, &call](std::int64_t loop, Step& step) {
                            const ByteRange range = loops.of({0, call.bytes}, loop);
                            step.bytes = range.bytes;
                            step.input = range.offset;
@@ -67,7 +73,8 @@ class Tree final : public CollectiveAlgorithm {
                            step.completes = true;
                            step.output = range.offset;
                            add_children(links, Path::Down, step.targets);
-                         }});
+                         },
+                         links.parent ? kUpwardWarps : kRootWarps});
       if (!links.parent) continue;
       workers.push_back({channel, loops.count(), [=, &call](std::int64_t loop, Step& step) {
                            const ByteRange range = loops.of({0, call.bytes}, loop);
@@ -205,7 +212,8 @@ class CollNetChain final : public CollectiveAlgorithm {
     for (int channel = 0; channel < tuning.channels; ++channel) {
       const CollNetMember own(call, layout, tuning, channel, member);
       workers.push_back({channel, own.steps(),
-                         [own](std::int64_t index, Step& step) { own.send_up(index, step); }});
+                         [own](std::int64_t index, Step& step) { own.send_up(index, step); },
+                         kUpwardWarps});
       workers.push_back({channel, own.steps(),
                          [own](std::int64_t index, Step& step) { own.send_down(index, step); }});
     }

@@ -10,6 +10,10 @@ namespace {
 
 using Path = Peer::Path;
 
+// What NCCL leaves a head for adding, beside the warps that scatter, spread and gather.
+constexpr int kDirectReducingWarps = 8;
+constexpr int kNvlsReducingWarps = 4;
+
 struct Shape {
   bool in_nvswitch;  ///< Otherwise members write to the heads, and the heads to them.
   bool over_tree;    ///< Between nodes: the double binary tree. Otherwise SHARP.
@@ -52,7 +56,10 @@ class DirectMember {
                          }});
     };
     add(loops_.count() * heads(), &DirectMember::scatter);
-    if (is_head()) add(loops_.count(), &DirectMember::reduce);
+    if (is_head()) {
+      add(loops_.count(), &DirectMember::reduce);
+      workers.back().warps = in_nvswitch_ ? kNvlsReducingWarps : kDirectReducingWarps;
+    }
     if (above_) add(loops_.count(), &DirectMember::pass_down);
     add(loops_.count() * heads(), &DirectMember::gather);
   }
@@ -182,8 +189,9 @@ class Direct final : public CollectiveAlgorithm {
     if (needs_trees(layout)) usual = std::min(usual, collnet_channels(layout));
     const int channels = channels_for(call, layout, usual, 512 * 8 * heads);
     const Bytes each = call.bytes / channels / heads;
+    const Bytes over_tree = layout.nodes() >= 4 ? 64 * kKiB : 128 * kKiB;
     return {Protocol::Simple, channels,
-            shape_.over_tree ? chunk_for(layout, 128 * kKiB, each, {{4, 64 * kKiB}, {1, 32 * kKiB}})
+            shape_.over_tree ? chunk_for(layout, over_tree, each, {{4, 64 * kKiB}, {1, 32 * kKiB}})
                              : chunk_for(layout, 128 * kKiB, each,
                                          {{64, 64 * kKiB}, {8, 32 * kKiB}, {2, 16 * kKiB}})};
   }

@@ -9,6 +9,8 @@ namespace inflight {
 namespace {
 
 constexpr BitRate kGigabytes = 8'000'000'000;
+/// Fitted on B200. Both are bound by the latency of loads, so we take them to scale together.
+constexpr BitRate kChannelOverWarpRate = 44;
 
 const std::map<std::string, GpuModel>& gpu_models() {
   static const std::map<std::string, GpuModel> models{
@@ -16,7 +18,7 @@ const std::map<std::string, GpuModel>& gpu_models() {
       {"a100", {GpuModel::kAmpere, 108, 300 * kGigabytes, 63 * kGigabytes, 24}},
       {"h100", {GpuModel::kHopper, 132, 450 * kGigabytes, 78 * kGigabytes, 24}},
       {"h200", {GpuModel::kHopper, 132, 450 * kGigabytes, 78 * kGigabytes, 24}},
-      {"b200", {GpuModel::kBlackwell, 148, 900 * kGigabytes, 78 * kGigabytes, 32}}};
+      {"b200", {GpuModel::kBlackwell, 148, 900 * kGigabytes, 75 * kGigabytes, 32}}};
   return models;
 }
 
@@ -55,9 +57,16 @@ void NodeConfig::declare_node(Settings& settings) {
                {"node.channel_rate", "auto", "1Gb/s", "160000Gb/s", Origin::Fitted,
                 "What one channel's thread block loads and stores, together, as it copies and "
                 "reduces. auto: by the GPU."});
+  settings.add(warp_add_rate, Unit::Rate,
+               {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+                "What one warp of that block fetches and adds of each operand after the first. "
+                "auto: 1/44 of node.channel_rate."});
 }
 
 void GpuConfig::declare_library(Settings& settings) {
+  settings.add(nccl, {"2.18", "2.30"},
+               {"collective.nccl", "2.30", "", "", Origin::Scenario,
+                "The NCCL release whose estimates choose the algorithm and the protocol."});
   settings.add(protocol, {"auto", "simple", "ll", "ll128"},
                {"collective.protocol", "auto", "", "", Origin::Scenario,
                 "As NCCL_PROTO. CollNet, NVLS and pairwise exchange always use simple."});
@@ -79,10 +88,16 @@ void GpuConfig::declare_library(Settings& settings) {
       launch_latency, Unit::Duration,
       {"collective.launch_latency", "6600ns", "0ns", "1s", Origin::Published,
        "From a call until its kernel works. The default is the base latency in NCCL's tuner."});
+  settings.add(ll128_setup, Unit::Duration,
+               {"collective.ll128_setup", "7400ns", "0ns", "1s", Origin::Published,
+                "What an LL128 kernel takes on top of that, again by NCCL's tuner."});
   settings.add(
       proxy_latency, Unit::Duration,
       {"collective.proxy_latency", "1us", "0ns", "1ms", Origin::Fitted,
        "For a flag to pass between a GPU and the CPU thread that drives its HCA, either way."});
+  settings.add(proxy_scan_rate, Unit::Rate,
+               {"collective.proxy_scan_rate", "100Gb/s", "1Gb/s", "160000Gb/s", Origin::Fitted,
+                "How fast that thread reads an LL slice to check its flags, before it sends it."});
   const auto add_step = [&](Protocol of, const char* initial, Origin origin) {
     settings.add(step_time[static_cast<std::size_t>(of)], Unit::Duration,
                  {fmt::format("collective.step_time.{}", name_of(of)), initial, "0ns", "1ms",
@@ -109,6 +124,7 @@ void NodeConfig::resolve() {
   if (gpus == kAuto) gpus = 1;
   if (nvlink_rate == kAuto) nvlink_rate = model().nvlink_rate;
   if (channel_rate == kAuto) channel_rate = model().channel_rate;
+  if (warp_add_rate == kAuto) warp_add_rate = channel_rate / kChannelOverWarpRate;
 }
 
 }  // namespace inflight

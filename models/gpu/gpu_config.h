@@ -43,6 +43,7 @@ struct NodeConfig {
   double nvlink_efficiency;
   Time nvlink_latency;
   BitRate channel_rate;
+  BitRate warp_add_rate;
 };
 
 /// A node and its collective library.
@@ -51,6 +52,7 @@ struct GpuConfig : NodeConfig {
   void declare(Settings& settings);
   void declare_library(Settings& settings);
 
+  std::string nccl;
   std::string protocol;
   std::int64_t channels;
   Bytes chunk;
@@ -58,7 +60,9 @@ struct GpuConfig : NodeConfig {
   bool pxn;
   std::int64_t service_level;
   Time launch_latency;
+  Time ll128_setup;
   Time proxy_latency;
+  BitRate proxy_scan_rate;
   std::array<Time, 3> step_time;  ///< By protocol.
   Time skew;
   std::string stragglers;

@@ -9,6 +9,10 @@ namespace inflight {
 
 class Fabric;
 
+inline Time time_at(BitRate rate, Bytes bytes) {
+  return static_cast<Time>(8.0 * kSecond * static_cast<double>(bytes) / static_cast<double>(rate));
+}
+
 /// Every GPU behind a fabric, numbered node by node, and their NVLink ports. The NVSwitches do not
 /// block, so only those ports are contended.
 class Gpus {
@@ -31,6 +35,12 @@ class Gpus {
     return book(ports_[gpu].out, now, bytes);
   }
   Time receive(Time now, int gpu, Bytes bytes) { return book(ports_[gpu].in, now, bytes); }
+
+  /// Books a GPU's proxy thread to read that much of host memory, and returns when it is done.
+  Time scan(Time now, int gpu, Bytes bytes) {
+    Time& free = ports_[gpu].proxy_free;
+    return free = std::max(free, now) + time_at(config_.proxy_scan_rate, bytes);
+  }
 
   /// By all GPUs, over NVLink.
   Bytes bytes_sent() const { return bytes_sent_; }
@@ -55,6 +65,7 @@ class Gpus {
     Direction out;
     Direction in;
     Time copying = 0;
+    Time proxy_free = 0;
   };
 
   Time book(Direction& direction, Time now, Bytes bytes) const {

@@ -104,9 +104,13 @@ void NetworkPipe::send(Slice slice, const Step&) {
   // The receiver must find the data in its own memory.
   slice.data = nullptr;
   ++sent_;
+  const Time scanning =
+      config_.protocol == Protocol::LL
+          ? host_.time_to_scan(config_.sender, with_flags(Protocol::LL, slice.bytes))
+          : 0;
   slices_.push(std::move(slice));
   host_.count_unacknowledged(config_.sender, +1);
-  host_.after(config_.gateway_latency + flag_latency_, [this] {
+  host_.after(config_.gateway_latency + flag_latency_ + scanning, [this] {
     ++ready_;
     post_ready_slices();
   });
@@ -117,6 +121,7 @@ void NetworkPipe::post_ready_slices() {
     const Bytes bytes =
         with_flags(config_.protocol, slices_[static_cast<std::uint32_t>(posted_ - taken_)].bytes);
     NetworkConnection::End& sender = connection_.sender_;
+    post_times_.push(host_.now());
     sender.hca.post(sender.queue_pair, write_for(config_.call, source_->at(offset_of(posted_)),
                                                  target_->at(offset_of(posted_)), bytes));
   }
@@ -138,7 +143,13 @@ void NetworkPipe::on_received() {
   host_.after(config_.flush_latency + flag_latency_, [this] { note_arrived(); });
 }
 
+/// LL and LL128 have a flag in every line, so the receiver follows the data as it comes.
+Time NetworkPipe::readable_since() const {
+  return config_.protocol == Protocol::Simple ? host_.now() : post_times_.front();
+}
+
 Slice NetworkPipe::take() {
+  post_times_.pop();
   Slice slice = slices_.pop();
   if (connection_.receiver_.memory.holds_bytes()) {
     const std::byte* const data = target_->data(offset_of(taken_), slice.bytes);

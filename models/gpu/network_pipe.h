@@ -64,6 +64,7 @@ class NetworkPipe final : public Pipe {
   void open_receiver(const Load& load, std::function<void()> wake) override;
   void send(Slice slice, const Step& step) override;
   Slice take() override;
+  Time readable_since() const override;
 
  private:
   friend class NetworkConnection;
@@ -86,6 +87,7 @@ class NetworkPipe final : public Pipe {
   std::int64_t cleared_ = 0;
   std::int64_t ready_ = 0;  ///< As the sender's proxy sees it.
   std::int64_t posted_ = 0;
+  RingQueue<Time> post_times_;  ///< Of the slices not yet taken.
 };
 
 }  // namespace inflight

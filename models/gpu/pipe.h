@@ -12,10 +12,13 @@ namespace inflight {
 /// What a pipe needs of the call that it belongs to.
 class PipeHost {
  public:
+  virtual Time now() const = 0;
   /// Actions at one time happen in the order asked for.
   virtual void after(Time delay, std::function<void()> action) = 0;
   /// A member is not done until all that it sent over the fabric is acknowledged.
   virtual void count_unacknowledged(int member, int step) = 0;
+  /// How long from now until the member's proxy has checked the flags in that many bytes.
+  virtual Time time_to_scan(int member, Bytes bytes) = 0;
 
  protected:
   ~PipeHost() = default;
@@ -47,6 +50,9 @@ class Pipe {
 
   bool has_room() const { return sent_ - freed_ < depth_; }
   bool has_slice() const { return taken_ < arrived_; }
+
+  /// Since when the receiver could have been working on the next slice, which has arrived.
+  virtual Time readable_since() const { return host_.now(); }
 
   virtual void send(Slice slice, const Step& /*step*/) {
     ++sent_;

@@ -42,7 +42,8 @@ class Tuner {
         ranks_(layout.size()),
         nodes_(layout.nodes()),
         local_(ranks_ / nodes_),
-        channels_(layout.searched_channels()),
+        is_old_(layout.config().nccl == "2.18"),
+        channels_(layout.channels() / 2.0),
         nvlink_(0.8 * static_cast<double>(layout.config().nvlink_rate) / 8e9),
         graph_(nodes_ == 1 ? nvlink_
                            : std::min(nvlink_, 0.96 * layout.rails() * layout.rail_gbytes())) {}
@@ -53,11 +54,14 @@ class Tuner {
         call_.kind == CollectiveKind::Broadcast || call_.kind == CollectiveKind::Reduce;
     const double laps = is_all_reduce ? 2 : 1;
     const double steps = is_chain ? ranks_ : laps * (ranks_ - 1);
-    const double bus = of({std::min(here(kMostLL), graph_ / 2),
-                           std::min(0.92 * graph_, channels_ * here(kRingLL128Channel)), graph_});
+    const double ll128_share = is_old_ && local_ < 2 ? 0.7 : 0.92;
+    const double bus =
+        of({std::min(here(kMostLL), graph_ / (is_old_ ? 4 : 2)),
+            std::min(ll128_share * graph_, channels_ * here(kRingLL128Channel)), graph_});
     const double inside = of({0.6, 1.9, 3.4});
-    const double between = local_ == 1 ? of({5, 8.5, 14}) : of({2.7, 4, 14});
-    const double crossings = laps * (nodes_ - 1);
+    const double between = local_ == 1 && !is_old_ ? of({5, 8.5, 14}) : of({2.7, 4, 14});
+    const double crossings =
+        is_old_ && is_all_reduce && nodes_ > 1 ? 2 * nodes_ : laps * (nodes_ - 1);
     double latency = of({6.6, 14, 8.4});
     if (is_chain) {
       latency += steps * (nodes_ == 1 ? inside : of({2.7, 4, 14}));
@@ -73,14 +77,18 @@ class Tuner {
   }
 
   Estimate tree() const {
-    const double simple = std::min(0.92 * graph_, channels_ * here(kTreeChannel));
+    // Between two nodes each link carries half as much, so it plans on the rate inside the node.
+    const double graph = nodes_ == 2 ? std::min(nvlink_, 2 * graph_) : graph_;
+    // It expects less where one GPU serves both of a node's children.
+    const bool has_one_head = nodes_ > 1 && (local_ == 1 || generation_ >= GpuModel::kHopper);
+    const double simple = std::min(0.92 * graph, channels_ * here(kTreeChannel));
     const double bus = of({std::min(simple / 3.8, here(kMostLL)),
                            std::min(simple * (nodes_ == 1 ? 7.0 / 9 : 120.0 / 128),
                                     channels_ * here(kTreeLL128Channel)),
                            simple});
-    return {
-        of({6.8, 14, 8.4}) + 2 * ((local_ - 1) * of({0.6, 1.25, 4}) + levels() * of({5, 8.5, 14})),
-        bus / 2 * tree_derating()};
+    return {of({6.8, 14, is_old_ ? 0 : 8.4}) +
+                2 * ((local_ - 1) * of({0.6, 1.25, 4}) + levels() * of({5, 8.5, 14})),
+            bus / 2 * (has_one_head ? 0.85 : 1) * tree_derating()};
   }
 
   Estimate collnet_chain() const {
@@ -94,6 +102,7 @@ class Tuner {
   }
 
   Estimate nvls(bool over_tree) const {
+    if (is_old_ && local_ <= 2) return {0, 0};  // It set up no NVLS for two GPUs.
     const double heads = nodes_ == 1 ? local_ : layout_.rails();
     double bus =
         2 * nvlink_ * (generation_ == GpuModel::kHopper ? 0.85 : 0.74) * (heads - 1) / heads;
@@ -129,6 +138,7 @@ class Tuner {
   double ranks_;
   double nodes_;
   double local_;
+  bool is_old_;  ///< 2.18, for the ring and the tree. Other estimates are always 2.30's.
   double channels_;
   double nvlink_;
   double graph_;  ///< What its search finds for all channels together.

@@ -8,7 +8,7 @@
 
 namespace inflight {
 
-/// The microseconds that NCCL 2.30's tuner expects of a call on an Intel host, or nothing for a
+/// The microseconds that NCCL's tuner expects of a call on an Intel host, or nothing for a
 /// combination that it would not choose by itself. It only picks an algorithm and a protocol: no
 /// simulated time comes from it.
 std::optional<double> tuner_estimate(const std::string& algorithm, Protocol protocol,

@@ -96,9 +96,10 @@ void print_summary(const TraceSummary& summary, const TraceArguments& arguments)
 
 void warn_of_unused(const Scenario& scenario, const Job& job) {
   std::vector<std::pair<std::string, std::string>> idle = job.idle;
-  for (const char* key : {"replay.start", "replay.delays", "replay.nodes", "replay.placement",
-                          "link.", "switch.", "sharp.", "hca.", "pcie.", "host.", "fabric.",
-                          "collective.", "node.nvlink.", "node.channel_rate", "area."})
+  for (const char* key :
+       {"replay.start", "replay.delays", "replay.nodes", "replay.placement", "link.", "switch.",
+        "sharp.", "hca.", "pcie.", "host.", "fabric.", "collective.", "node.nvlink.",
+        "node.channel_rate", "node.warp_add_rate", "area."})
     idle.emplace_back(key, "a trace does not record it");
   for (const auto& [key, reason] : idle) {
     for (const std::string& warning : scenario.unused({key}, reason)) print_warning(warning);

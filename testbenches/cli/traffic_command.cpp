@@ -190,9 +190,10 @@ ExitCode traffic_command(const TrafficArguments& arguments) {
   const TrafficOptions options = options_of(arguments);
   Session session("traffic", arguments.simulation);
   session.keep_latencies();
-  session.warn(session.scenario().unused({"sharp.", "collective.", "node.gpu", "node.nvlink.",
-                                          "node.channel_rate", "host.gpu_memory_latency"},
-                                         "traffic runs no collective"));
+  session.warn(session.scenario().unused(
+      {"sharp.", "collective.", "node.gpu", "node.nvlink.", "node.channel_rate",
+       "node.warp_add_rate", "host.gpu_memory_latency"},
+      "traffic runs no collective"));
   session.warn(session.scenario().unused({"host.post_time", "host.wqe_time"},
                                          "no CPU limits traffic's sources"));
   if (!has_flows(options)) {

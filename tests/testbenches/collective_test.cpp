@@ -141,6 +141,59 @@ TEST(Node, ARingInItRunsAtTheLeastOfNvlinkAndItsChannels) {
       2 * 22 * 14 / 44.0, 0.1);
 }
 
+TEST(Node, ATreeRunsAtTheRateThatItsBusiestWarpsAdd) {
+  const auto rate = [](int nodes, int megabytes) {
+    return simulate("collective all_reduce -b 256M --algo tree" +
+                    set(fmt::format("fabric.nodes={} node.gpus=2 collective.protocol=simple "
+                                    "collective.channels=1 collective.chunk=64KiB "
+                                    "node.warp_add_rate={}MB/s",
+                                    nodes, megabytes)))["/rows/0/algbw_GBps"];
+  };
+  // The root's 19 warps add two operands to their own, and an inner node's 11 add three.
+  EXPECT_NEAR(rate(2, 10), 0.01 * 19 / 2, 0.0005);
+  EXPECT_NEAR(rate(4, 10), 0.01 * 11 / 3, 0.0002);
+  EXPECT_NEAR(rate(4, 20), 0.02 * 11 / 3, 0.0004);
+}
+
+TEST(Protocols, OnlyLLWaitsForTheProxyToReadItsFlags) {
+  const auto time = [](const std::string& protocol, const std::string& rate) {
+    return simulate(
+        "collective broadcast -b 4M --algo ring" +
+        set(fmt::format("fabric.nodes=2 collective.protocol={} collective.proxy_scan_rate={}",
+                        protocol, rate)))["/time_ns"];
+  };
+  // One thread reads twice the payload, for all four channels.
+  EXPECT_NEAR(time("ll", "1GB/s") / (8 << 20), 1, 0.005);
+  EXPECT_NEAR(time("ll", "2GB/s") / (8 << 20), 0.5, 0.005);
+  EXPECT_EQ(time("ll128", "1GB/s"), time("ll128", "2GB/s"));
+}
+
+TEST(Protocols, OnlyLL128TakesItsSetup) {
+  const auto added = [](const std::string& protocol) {
+    const std::string run =
+        "collective all_reduce -b 1K --algo ring" + set("collective.protocol=" + protocol);
+    return simulate(run + set("collective.ll128_setup=9us"))["/time_ns"] -
+           simulate(run + set("collective.ll128_setup=6us"))["/time_ns"];
+  };
+  EXPECT_NEAR(added("ll128"), 3000, 2);
+  EXPECT_EQ(added("simple"), 0);
+}
+
+TEST(Protocols, AnLL128ReceiverWorksOnASliceWhileItArrives) {
+  // One slice, over a link that is slower than the blocks at its ends.
+  const auto saved_by_faster_blocks = [](const std::string& protocol) {
+    const std::string run =
+        "collective broadcast -b 480000 --algo ring" +
+        set("fabric.nodes=2 link.rate=10Gb/s collective.channels=1 collective.protocol=" +
+            protocol);
+    return simulate(run + set("node.channel_rate=10GB/s"))["/time_ns"] -
+           simulate(run + set("node.channel_rate=20GB/s"))["/time_ns"];
+  };
+  // The root loads, stores and sends it. The other takes and stores it.
+  EXPECT_NEAR(saved_by_faster_blocks("simple"), 5 * 480000 / 20.0, 10);
+  EXPECT_NEAR(saved_by_faster_blocks("ll128"), (2 * 480000 + 512000) / 20.0, 10);
+}
+
 TEST(Node, PxnKeepsAllToAllOnItsRails) {
   const auto spine_bytes = [](const std::string& pxn) {
     return simulate(
@@ -165,23 +218,18 @@ TEST(Tuner, ChoosesAsNcclDoes) {
   EXPECT_EQ(choice("256M", "fabric.nodes=1 node.gpus=8"), "nvls simple");
   EXPECT_EQ(choice("256M", "fabric.nodes=1 node.gpus=8 node.gpu=a100"), "ring simple");
   EXPECT_EQ(choice("1G", "fabric.nodes=2 node.gpus=8"), "nvls_tree simple");
+  // Between two nodes a tree has more than the ring's rate.
+  EXPECT_EQ(choice("64M", "fabric.nodes=2 node.gpus=2 collective.nccl=2.18"), "ring simple");
+  EXPECT_EQ(choice("128M", "fabric.nodes=2 node.gpus=2 collective.nccl=2.18"), "tree simple");
+  EXPECT_EQ(choice("128M", "fabric.nodes=2 node.gpus=2"), "nvls_tree simple");
 }
 
-// Together AI's report on 8 x B200 nodes with NDR, NCCL 2.28.9, at 32 GiB. The channel's rate was
-// fitted to these, so they guard the mechanism and do not validate it.
-void expect_b200_figures(const std::string& size) {
-  const auto measured = [&](const std::string& algorithm, int nodes) {
-    return bus(fmt::format("all_reduce -b {} --algo {}", size, algorithm),
-               fmt::format("node.gpu=b200 node.gpus=8 fabric.nodes={}", nodes));
-  };
-  EXPECT_NEAR(measured("ring", 4), 389, 0.05 * 389);
-  EXPECT_NEAR(measured("collnet_chain", 4), 540, 0.1 * 540);
-  EXPECT_NEAR(measured("collnet_direct", 4), 606, 0.1 * 606);
-  EXPECT_GT(measured("nvls_tree", 2), 1.1 * measured("collnet_direct", 2));
+// tests/validation holds each algorithm to its measured rate.
+TEST(B200, NvlsTreeBeatsSharpOnTwoNodes) {
+  const std::string nodes = "node.gpu=b200 node.gpus=8 fabric.nodes=2";
+  EXPECT_GT(bus("all_reduce -b 1G --algo nvls_tree", nodes),
+            1.1 * bus("all_reduce -b 1G --algo collnet_direct", nodes));
 }
-
-TEST(B200, MatchesTheMeasuredCluster) { expect_b200_figures("2G"); }
-TEST(LongB200, MatchesTheMeasuredClusterAtItsSize) { expect_b200_figures("32G"); }
 
 TEST(B200, OneGpuANodeStillFillsItsLink) {
   EXPECT_GT(bus("all_reduce -b 256M --algo sharp", "node.gpu=b200 fabric.nodes=4") / 1.5,
