@@ -6,6 +6,8 @@ switch:
   ports: 40
 hca:
   message_rate: 215M/s
+  tx_latency: 85ns # These two are fitted: see docs/validation.md.
+  rx_latency: 85ns
 pcie:
   generation: 4
 sharp.version: v2

@@ -18,5 +18,6 @@ fabric:
 hca:
   congestion_control: dcqcn
   message_rate: 330M/s
+  rx_latency: 350ns # ConnectX-6's data sheets give Ethernet 200 ns more than InfiniBand.
 pcie:
   generation: 5

@@ -23,5 +23,6 @@ hca:
   retransmission: selective
   ack_interval: 4
   message_rate: 330M/s
+  rx_latency: 350ns # ConnectX-6's data sheets give Ethernet 200 ns more than InfiniBand.
 pcie:
   generation: 5
