@@ -24,6 +24,6 @@ function(inflight_test name)
 endfunction()
 
 foreach(folder models numbers traces testbenches ethernet diagnosis area rtl cosim formal mutation
-        explore report benchmarks)
+        explore report benchmarks validation)
   add_subdirectory(${folder})
 endforeach()
