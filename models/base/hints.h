@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 
 // Advice to the compiler and the processor, for the packet path. None changes a result.
 
@@ -17,6 +18,15 @@ constexpr std::size_t kCacheLine = 64;
     __builtin_prefetch(static_cast<const char*>(start) + offset);
   // Or GCC takes a function that only prefetches for one without effect, and drops its calls.
   asm volatile("");
+}
+
+/// The same for what a std::function has captured, where the library keeps that on the heap and
+/// points to it first, as libstdc++ does. With another it fetches nothing of use.
+template <class Function>
+[[gnu::always_inline]] inline void prefetch_captures(const Function& function, std::size_t bytes) {
+  const void* captures = nullptr;
+  std::memcpy(static_cast<void*>(&captures), static_cast<const void*>(&function), sizeof captures);
+  prefetch_lines(captures, bytes);
 }
 
 }  // namespace inflight

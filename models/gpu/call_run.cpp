@@ -14,6 +14,8 @@ namespace {
 
 using Path = Peer::Path;
 
+constexpr int kMostCachedMembers = 32;
+
 /// Before Hopper, the proxy reads a byte back through the HCA, to be sure that data is in the GPU.
 Time flush_latency(const Gpus& gpus, Protocol protocol) {
   if (gpus.config().model().generation >= GpuModel::kHopper || protocol != Protocol::Simple)
@@ -43,21 +45,56 @@ CallRun::CallRun(Communicator& communicator, const ScheduledCall& scheduled)
 }
 
 void CallRun::after(Time delay, std::function<void()> action) {
-  timers_.push_back({scheduler_.now() + delay, turns_++, std::move(action)});
-  std::push_heap(timers_.begin(), timers_.end());
-  scheduler_.schedule(timer_, timers_.front().at);
+  set_timer(delay, {nullptr, nullptr, std::move(action)});
+}
+
+void CallRun::after_on(const Pipe& pipe, const PipeUser* user, Time delay,
+                       std::function<void()> action) {
+  set_timer(delay, {&pipe, static_cast<const Task*>(user), std::move(action)});
+}
+
+void CallRun::set_timer(Time delay, Timer timer) {
+  timers_.push(scheduler_.now() + delay, std::move(timer));
+  scheduler_.schedule(timer_, timers_.next_time());
 }
 
 void CallRun::on_timer() {
   // The last member's finishing ends the run.
   const std::shared_ptr<CallRun> alive = shared_from_this();
-  while (!timers_.empty() && timers_.front().at <= scheduler_.now()) {
-    std::pop_heap(timers_.begin(), timers_.end());
-    const std::function<void()> action = std::move(timers_.back().action);
-    timers_.pop_back();
-    action();
+  while (timers_.next_time() <= scheduler_.now()) {
+    const Timer timer = timers_.pop();
+    if (call_.members > kMostCachedMembers) look_ahead();
+    timer.action();
   }
-  if (!timers_.empty()) scheduler_.schedule(timer_, timers_.front().at);
+  scheduler_.schedule(timer_, timers_.next_time());
+}
+
+/// In three depths, like Event::look_ahead.
+void CallRun::look_ahead() const {
+  constexpr std::size_t kTimersPerDepth = 4;
+  if (const Timer* const timer = timers_.peek(3 * kTimersPerDepth)) {
+    if (timer->pipe != nullptr) prefetch_lines(timer->pipe, sizeof(Pipe));
+    if (timer->task != nullptr) prefetch_lines(timer->task, sizeof(Task));
+  }
+  if (const Timer* const timer = timers_.peek(2 * kTimersPerDepth);
+      timer != nullptr && timer->task != nullptr) {
+    const Task& task = *timer->task;
+    const bool finishes = timer->pipe == nullptr;
+    if (finishes) prefetch_captures(task.worker.describe, 3 * kCacheLine);
+    if (finishes || task.is_waiting) {
+      prefetch_lines(task.block);
+      for (const Ends* ends : {&task.sources, &task.targets}) {
+        for (const End& end : *ends) prefetch_lines(end.pipe, (finishes ? 2 : 1) * kCacheLine);
+      }
+    }
+  }
+  if (const Timer* const timer = timers_.peek(kTimersPerDepth);
+      timer != nullptr && timer->task != nullptr && timer->pipe == nullptr) {
+    for (const End& source : timer->task->sources) source.pipe->expect_take();
+    for (const End& target : timer->task->targets) target.pipe->expect_send();
+    if (const Task* const rival = timer->task->block->first_ready)
+      prefetch_lines(rival, sizeof(Task));
+  }
 }
 
 void CallRun::count_unacknowledged(int member, int step) {
@@ -79,9 +116,9 @@ void CallRun::start(int member, std::vector<std::byte> input, std::function<void
   kernel.on_finish = std::move(on_finish);
   kernel.blocks.resize(scheduled_.tuning.channels);
   for (Worker& worker : scheduled_.algorithm->workers(call_, layout_, scheduled_.tuning, member)) {
-    Block* const block = &kernel.blocks.at(worker.channel);
+    Block& block = kernel.blocks.at(worker.channel);
     steps_ += worker.steps;
-    open_pipes(kernel.tasks.emplace_back(Task{member, std::move(worker), block}));
+    open_pipes(kernel.tasks.emplace_back(member, std::move(worker), block));
   }
   if (kernel.tree) kernel.tree->start();
   kernel.unfinished = static_cast<std::int64_t>(kernel.tasks.size()) + 1;
@@ -132,30 +169,31 @@ Pipe& CallRun::pipe(const Task& task, const Peer& peer, bool sends) {
   return *(found = own_pipes_.back().get());
 }
 
-void CallRun::describe(Task& task, std::int64_t index) {
-  Step& step = task.step;
-  step.sources.clear();
-  step.targets.clear();
-  step = {0, {}, {}, std::move(step.sources), std::move(step.targets), false, true, {}};
-  task.worker.describe(index, step);
+const Step& CallRun::describe(const Task& task, std::int64_t index) {
+  step_.sources.clear();
+  step_.targets.clear();
+  step_ = {0, {}, {}, std::move(step_.sources), std::move(step_.targets), false, true, {}};
+  task.worker.describe(index, step_);
+  return step_;
 }
 
 /// Goes through the worker's steps once beforehand, as NCCL's host side does for its proxy.
 void CallRun::open_pipes(Task& task) {
   std::map<std::tuple<bool, int, Path>, Pipe::Load> loads;
   for (std::int64_t index = 0; index < task.worker.steps; ++index) {
-    describe(task, index);
+    const Step& step = describe(task, index);
     for (const bool sends : {false, true}) {
-      for (const Peer& peer : sends ? task.step.targets : task.step.sources) {
+      for (const Peer& peer : sends ? step.targets : step.sources) {
         Pipe::Load& load = loads[{sends, peer.member, peer.path}];
         ++load.slices;
-        load.largest = std::max({load.largest, task.step.bytes, task.step.request.length});
+        load.largest = std::max({load.largest, step.bytes, step.request.length});
       }
     }
   }
   for (const auto& [end, load] : loads) {
     const auto& [sends, member, path] = end;
     Pipe& opened = pipe(task, {member, path}, sends);
+    opened.note_user(sends, task);
     (opened.*(sends ? &Pipe::open_sender : &Pipe::open_receiver))(load,
                                                                   [this, &task] { wake(task); });
   }
@@ -163,22 +201,26 @@ void CallRun::open_pipes(Task& task) {
 
 /// Most steps have the peers of the one before.
 void CallRun::find_pipes(const Task& task, const Peers& peers, bool sends, Ends& ends) {
-  if (peers.size() == ends.peers.size() &&
-      std::equal(peers.begin(), peers.end(), ends.peers.begin(), [](const Peer& a, const Peer& b) {
-        return a.member == b.member && a.path == b.path;
-      }))
+  if (std::equal(peers.begin(), peers.end(), ends.begin(), ends.end(),
+                 [](const Peer& peer, const End& end) {
+                   return peer.member == end.peer.member && peer.path == end.peer.path;
+                 }))
     return;
-  ends.peers = peers;
-  ends.pipes.clear();
-  for (const Peer& peer : peers) ends.pipes.push_back(&pipe(task, peer, sends));
+  ends.clear();
+  for (const Peer& peer : peers) ends.push_back({peer, &pipe(task, peer, sends)});
 }
 
 void CallRun::go_to_next_step(Task& task) {
   for (; task.next < task.worker.steps; ++task.next, ++steps_done_) {
-    describe(task, task.next);
-    if (does_nothing(task.step)) continue;
-    find_pipes(task, task.step.sources, false, task.sources);
-    find_pipes(task, task.step.targets, true, task.targets);
+    const Step& step = describe(task, task.next);
+    if (does_nothing(step)) continue;
+    task.has_input = step.input.has_value();
+    task.has_output = step.output.has_value();
+    task.synchronises = step.synchronises;
+    task.bytes = step.bytes;
+    task.request = step.request;
+    find_pipes(task, step.sources, false, task.sources);
+    find_pipes(task, step.targets, true, task.targets);
     task.is_waiting = true;
     task.waiting_since = now();
     return wake(task);
@@ -187,34 +229,42 @@ void CallRun::go_to_next_step(Task& task) {
 }
 
 void CallRun::wake(Task& task) {
-  if (!task.is_waiting ||
-      !std::all_of(task.sources.pipes.begin(), task.sources.pipes.end(),
-                   std::mem_fn(&Pipe::has_slice)) ||
-      !std::all_of(task.targets.pipes.begin(), task.targets.pipes.end(),
-                   std::mem_fn(&Pipe::has_room))) {
-    return;
+  if (!task.is_waiting) return;
+  for (const End& source : task.sources) {
+    if (!source.pipe->has_slice()) return;
+  }
+  for (const End& target : task.targets) {
+    if (!target.pipe->has_room()) return;
   }
   task.is_waiting = false;
-  task.block->ready.push(&task);
-  run_next(*task.block);
+  Block& block = *task.block;
+  (block.first_ready == nullptr ? block.first_ready : block.last_ready->next_ready) = &task;
+  block.last_ready = &task;
+  run_next(block);
 }
 
 void CallRun::run_next(Block& block) {
-  if (block.is_busy || block.ready.empty()) return;
+  if (block.is_busy || block.first_ready == nullptr) return;
   block.is_busy = true;
-  Task& task = *block.ready.pop();
-  const Step& step = task.step;
-  const Time barrier = step.synchronises
+  Task& task = *block.first_ready;
+  block.first_ready = std::exchange(task.next_ready, nullptr);
+  const Time barrier = task.synchronises
                            ? config_.step_time[static_cast<std::size_t>(scheduled_.tuning.protocol)]
                            : 0;
   const Time in_block = call_.members == 1 ? 0 : time_of(task) + barrier;
   const Time in_worker = call_.members == 1 ? 0 : time_to_add(task) - head_start(task) + barrier;
-  if (in_worker > in_block) after(in_block, [this, &block] { release(block); });
-  after(std::max(in_block, in_worker), [this, &task, holds_block = in_worker <= in_block] {
-    finish_step(task);
-    if (holds_block) release(*task.block);
-    go_to_next_step(task);
-  });
+  if (in_worker <= in_block) {
+    return set_timer(in_block, {nullptr, &task, [this, &task] {
+                                  finish_step(task);
+                                  release(*task.block);
+                                  go_to_next_step(task);
+                                }});
+  }
+  set_timer(in_block, {nullptr, &task, [this, &block] { release(block); }});
+  set_timer(in_worker, {nullptr, &task, [this, &task] {
+                          finish_step(task);
+                          go_to_next_step(task);
+                        }});
 }
 
 void CallRun::release(Block& block) {
@@ -225,33 +275,31 @@ void CallRun::release(Block& block) {
 
 /// How long the step has already been at work on slices that were still arriving.
 Time CallRun::head_start(const Task& task) const {
-  if (task.sources.pipes.empty()) return 0;
+  if (task.sources.empty()) return 0;
   Time since = std::max(task.waiting_since, task.block->idle_since);
-  for (const Pipe* source : task.sources.pipes) since = std::max(since, source->readable_since());
+  for (const End& source : task.sources) since = std::max(since, source.pipe->readable_since());
   return std::max<Time>(now() - since, 0);
 }
 
 /// NCCL's threads fetch and add one operand after another. What NVSwitch has added is one operand.
 Time CallRun::time_to_add(const Task& task) const {
-  const Step& step = task.step;
   const auto in_switch =
-      std::count_if(step.sources.begin(), step.sources.end(),
-                    [](const Peer& peer) { return peer.path == Path::SwitchReduce; });
-  const std::int64_t operands = (step.input ? 1 : 0) +
-                                static_cast<std::int64_t>(step.sources.size()) -
+      std::count_if(task.sources.begin(), task.sources.end(),
+                    [](const End& end) { return end.peer.path == Path::SwitchReduce; });
+  const std::int64_t operands = (task.has_input ? 1 : 0) +
+                                static_cast<std::int64_t>(task.sources.size()) -
                                 std::max<std::int64_t>(in_switch - 1, 0);
   return time_at(config_.warp_add_rate * task.worker.warps,
-                 std::max<std::int64_t>(operands - 1, 0) * step.bytes);
+                 std::max<std::int64_t>(operands - 1, 0) * task.bytes);
 }
 
 Time CallRun::time_of(const Task& task) {
   Gpus& gpus = communicator_.gpus();
-  const Step& step = task.step;
   const Protocol protocol = scheduled_.tuning.protocol;
   const Time now = scheduler_.now();
   const int own = layout_.gpu_of(task.member);
-  const Bytes flagged = with_flags(protocol, step.bytes);
-  Bytes moved = (step.input ? step.bytes : 0) + (step.output ? step.bytes : 0);
+  const Bytes flagged = with_flags(protocol, task.bytes);
+  Bytes moved = (task.has_input ? task.bytes : 0) + (task.has_output ? task.bytes : 0);
   Time links_done = now;
   const auto send = [&](int gpu) {
     links_done = std::max(links_done, gpus.send(now, gpu, flagged));
@@ -261,7 +309,7 @@ Time CallRun::time_of(const Task& task) {
   };
 
   bool has_pulled = false;
-  for (const Peer& source : step.sources) {
+  for (const auto& [source, its_pipe] : task.sources) {
     if (source.path == Path::SwitchReduce) {
       send(layout_.gpu_of(source.member));
       if (std::exchange(has_pulled, true)) continue;
@@ -270,7 +318,7 @@ Time CallRun::time_of(const Task& task) {
     moved += flagged;
   }
   bool has_multicast = false;
-  for (const Peer& target : step.targets) {
+  for (const auto& [target, its_pipe] : task.targets) {
     if (target.path == Path::SwitchMulticast) {
       receive(layout_.gpu_of(target.member));
       if (std::exchange(has_multicast, true)) continue;
@@ -292,19 +340,21 @@ Time CallRun::time_of(const Task& task) {
 
 void CallRun::finish_step(Task& task) {
   std::vector<Slice> operands;
-  for (Pipe* source : task.sources.pipes) {
-    Slice operand = source->take();
-    if (operand.bytes != task.step.bytes) {
+  for (const End& source : task.sources) {
+    Slice operand = source.pipe->take();
+    if (operand.bytes != task.bytes) {
       throw InternalError(fmt::format("{}: member {} expected {} bytes in channel {}, and got {}",
-                                      scheduled_.algorithm->name(), task.member, task.step.bytes,
+                                      scheduled_.algorithm->name(), task.member, task.bytes,
                                       task.worker.channel, operand.bytes));
     }
     if (has_payload_) operands.push_back(std::move(operand));
   }
-  const Slice result = has_payload_
-                           ? compute_step(call_, task.step, task.member, std::move(operands), data_)
-                           : Slice{task.step.bytes};
-  for (Pipe* target : task.targets.pipes) target->send(result, task.step);
+  const Slice result = has_payload_ ? compute_step(call_, describe(task, task.next), task.member,
+                                                   std::move(operands), data_)
+                                    : Slice{task.bytes};
+  // That is all that a pipe reads of a step.
+  step_.request = task.request;
+  for (const End& target : task.targets) target.pipe->send(result, step_);
   ++task.next;
   ++steps_done_;
 }

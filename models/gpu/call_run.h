@@ -1,9 +1,12 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 
 #include "models/gpu/communicator.h"
 #include "models/gpu/network_pipe.h"
+#include "models/gpu/timer_queue.h"
 #include "models/gpu/tree_port.h"
 
 namespace inflight {
@@ -26,28 +29,39 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
  private:
   struct Task;
 
-  struct Block {
+  struct alignas(32) Block {
     bool is_busy = false;
     Time idle_since = 0;
-    RingQueue<Task*> ready;
+    Task* first_ready = nullptr;
+    Task* last_ready = nullptr;
   };
 
-  struct Ends {
-    Peers peers;
-    std::vector<Pipe*> pipes;
+  struct End {
+    Peer peer;
+    Pipe* pipe;
   };
+  using Ends = boost::container::small_vector<End, 1>;
 
   /// A worker, and the step that it has come to.
-  struct Task {
-    int member;
-    Worker worker;
-    Block* block;
-    std::int64_t next = 0;
+  struct alignas(64) Task : PipeUser {
+    Task(int its_member, Worker its_worker, Block& its_block)
+        : member(its_member), block(&its_block), worker(std::move(its_worker)) {}
+
     bool is_waiting = false;  ///< For a pipe.
+    // These, `bytes` and `request` are the step's.
+    bool has_input = false;
+    bool has_output = false;
+    bool synchronises = false;
+    int member;
+    Block* block;
+    Ends sources;
+    Ends targets;
     Time waiting_since = 0;
-    Step step = {};
-    Ends sources = {};
-    Ends targets = {};
+    Task* next_ready = nullptr;
+    Bytes bytes = 0;
+    Step::Request request;
+    std::int64_t next = 0;
+    Worker worker;
   };
 
   struct Kernel {
@@ -59,24 +73,24 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
   };
 
   struct Timer {
-    Time at;
-    std::uint64_t turn;
+    const Pipe* pipe;  ///< This and the next, if any: what the action is about.
+    const Task* task;
     std::function<void()> action;
-
-    bool operator<(const Timer& other) const {
-      return std::tie(other.at, other.turn) < std::tie(at, turn);
-    }
   };
 
   Time now() const override { return scheduler_.now(); }
   void after(Time delay, std::function<void()> action) override;
+  void after_on(const Pipe& pipe, const PipeUser* user, Time delay,
+                std::function<void()> action) override;
   void count_unacknowledged(int member, int step) override;
   Time time_to_scan(int member, Bytes bytes) override;
+  void set_timer(Time delay, Timer timer);
   void on_timer();
+  void look_ahead() const;
 
   Pipe& pipe(const Task& task, const Peer& peer, bool sends);
   void open_pipes(Task& task);
-  static void describe(Task& task, std::int64_t index);
+  const Step& describe(const Task& task, std::int64_t index);
   void find_pipes(const Task& task, const Peers& peers, bool sends, Ends& ends);
   void go_to_next_step(Task& task);
   void wake(Task& task);
@@ -97,13 +111,13 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
   Time flush_latency_;
   std::vector<Kernel> kernels_;
   std::vector<std::unique_ptr<Pipe>> own_pipes_;  ///< All but the trees'.
-  std::map<Communicator::ConnectionKey, Pipe*> pipes_;
+  boost::unordered_flat_map<Communicator::ConnectionKey, Pipe*> pipes_;
   CallData data_;
   std::int64_t members_started_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t steps_done_ = 0;
-  std::vector<Timer> timers_;  ///< A heap.
-  std::uint64_t turns_ = 0;
+  Step step_;  ///< The last that was described.
+  TimerQueue<Timer> timers_;
   MemberEvent<CallRun, &CallRun::on_timer> timer_{*this};
 };
 

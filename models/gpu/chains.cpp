@@ -1,5 +1,6 @@
 // The algorithms that reduce along a chain in each node: the double binary tree, and CollNet chain.
 
+#include <boost/container/static_vector.hpp>
 #include <cmath>
 
 #include "models/gpu/algorithm_parts.h"
@@ -18,7 +19,7 @@ constexpr int kRootWarps = 19;
 /// A member's neighbours in a tree of members.
 struct Links {
   std::optional<int> parent;
-  std::vector<int> children;
+  boost::container::static_vector<int, 3> children;  ///< One in its node, and two beyond.
 };
 
 Links links_in_chain(const std::vector<int>& chain, int member) {

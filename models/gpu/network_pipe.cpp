@@ -110,7 +110,7 @@ void NetworkPipe::send(Slice slice, const Step&) {
           : 0;
   slices_.push(std::move(slice));
   host_.count_unacknowledged(config_.sender, +1);
-  host_.after(config_.gateway_latency + flag_latency_ + scanning, [this] {
+  host_.after_on(*this, nullptr, config_.gateway_latency + flag_latency_ + scanning, [this] {
     ++ready_;
     post_ready_slices();
   });
@@ -133,14 +133,15 @@ void NetworkPipe::on_clearance() {
 }
 
 void NetworkPipe::on_acknowledged() {
-  host_.after(flag_latency_, [this] {
+  host_.after_on(*this, sender_, flag_latency_, [this] {
     note_freed();
     host_.count_unacknowledged(config_.sender, -1);
   });
 }
 
 void NetworkPipe::on_received() {
-  host_.after(config_.flush_latency + flag_latency_, [this] { note_arrived(); });
+  host_.after_on(*this, receiver_, config_.flush_latency + flag_latency_,
+                 [this] { note_arrived(); });
 }
 
 /// LL and LL128 have a flag in every line, so the receiver follows the data as it comes.
@@ -158,7 +159,7 @@ Slice NetworkPipe::take() {
   ++taken_;
   if (clearances_due_ > 0) {
     --clearances_due_;
-    host_.after(flag_latency_, [this] { clear_to_send(); });
+    host_.after_on(*this, nullptr, flag_latency_, [this] { clear_to_send(); });
   }
   return slice;
 }

@@ -9,12 +9,22 @@
 
 namespace inflight {
 
+class Pipe;
+
+/// The worker at one end of a pipe, which only the host can look into.
+struct PipeUser {};
+
 /// What a pipe needs of the call that it belongs to.
 class PipeHost {
  public:
   virtual Time now() const = 0;
   /// Actions at one time happen in the order asked for.
   virtual void after(Time delay, std::function<void()> action) = 0;
+  /// The same, for an action on `pipe` that may wake `user`, so that both can be prefetched.
+  virtual void after_on(const Pipe& /*pipe*/, const PipeUser* /*user*/, Time delay,
+                        std::function<void()> action) {
+    after(delay, std::move(action));
+  }
   /// A member is not done until all that it sent over the fabric is acknowledged.
   virtual void count_unacknowledged(int member, int step) = 0;
   /// How long from now until the member's proxy has checked the flags in that many bytes.
@@ -26,7 +36,7 @@ class PipeHost {
 
 /// One of NCCL's connections, for the length of a call: a FIFO of a few slices between two workers.
 /// By itself it is one in the node, whose flags cross NVLink.
-class Pipe {
+class alignas(64) Pipe {
  public:
   /// What a worker will pass through it, known before it starts.
   struct Load {
@@ -48,6 +58,11 @@ class Pipe {
     wake_receiver_ = std::move(wake);
   }
 
+  void note_user(bool sends, const PipeUser& user) { (sends ? sender_ : receiver_) = &user; }
+  /// Fetch what send() or take() will touch beyond the pipe itself: see Event::look_ahead.
+  void expect_send() const { prefetch_lines(slices_.next_in(), 2 * kCacheLine); }
+  void expect_take() const { prefetch_lines(slices_.next_out(), 2 * kCacheLine); }
+
   bool has_room() const { return sent_ - freed_ < depth_; }
   bool has_slice() const { return taken_ < arrived_; }
 
@@ -57,12 +72,12 @@ class Pipe {
   virtual void send(Slice slice, const Step& /*step*/) {
     ++sent_;
     slices_.push(std::move(slice));
-    host_.after(flag_latency_, [this] { note_arrived(); });
+    host_.after_on(*this, receiver_, flag_latency_, [this] { note_arrived(); });
   }
 
   virtual Slice take() {
     ++taken_;
-    host_.after(flag_latency_, [this] { note_freed(); });
+    host_.after_on(*this, sender_, flag_latency_, [this] { note_freed(); });
     return slices_.pop();
   }
 
@@ -80,11 +95,13 @@ class Pipe {
   PipeHost& host_;
   const int depth_;
   const Time flag_latency_;
-  RingQueue<Slice> slices_;
   std::int64_t sent_ = 0;
   std::int64_t arrived_ = 0;
   std::int64_t taken_ = 0;
   std::int64_t freed_ = 0;
+  RingQueue<Slice> slices_;
+  const PipeUser* sender_ = nullptr;
+  const PipeUser* receiver_ = nullptr;
 
  private:
   std::function<void()> wake_sender_;

@@ -115,10 +115,11 @@ void TreePort::on_completion(const Completion& completion) {
     ++operations_done_;
     Channel& channel = *done.channel;
     channel.results_.push(std::move(result));
-    host_.after(config_.flush_latency + channel.flag_latency_, [&channel] {
-      channel.note_freed();
-      channel.note_arrived();
-    });
+    host_.after_on(channel, channel.receiver_, config_.flush_latency + channel.flag_latency_,
+                   [&channel] {
+                     channel.note_freed();
+                     channel.note_arrived();
+                   });
   }
   post_ready_operations();
 }
@@ -135,7 +136,7 @@ void TreePort::Channel::send(Slice slice, const Step& step) {
   ++sent_;
   slices_.push(std::move(slice));
   requests_.push(step.request);
-  host_.after(flag_latency_, [this] {
+  host_.after_on(*this, nullptr, flag_latency_, [this] {
     ++ready_;
     port_.post_ready_operations();
   });
@@ -148,7 +149,7 @@ Slice TreePort::Channel::take() {
     slice.data = std::make_shared<std::vector<std::byte>>(data, data + slice.bytes);
   }
   ++taken_;
-  host_.after(flag_latency_, [this] {
+  host_.after_on(*this, nullptr, flag_latency_, [this] {
     ++released_;
     port_.post_ready_operations();
   });

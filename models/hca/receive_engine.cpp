@@ -99,9 +99,13 @@ void ReceiveEngine::look_ahead(int depth) const {
   } else if (depth == 2) {
     prefetch_lines(packet.next);
     prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - HcaCore::kFirstQueuePair));
-
-  } else if (const QueuePair* const queue_pair = core_.find(packet.queue_pair)) {
-    prefetch_lines(queue_pair, 2 * kCacheLine);
+    if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
+    if (buffer_ == nullptr) core_.port.expect_credits();
+  } else if (depth == 3) {
+    const bool is_plain = packet.opcode == Opcode::WriteMiddle && !packet.ack_request;
+    if (const QueuePair* const queue_pair = core_.find(packet.queue_pair))
+      prefetch_lines(queue_pair, is_plain ? 2 * kCacheLine : sizeof(QueuePair));
+    if (buffer_ == nullptr) core_.port.expect_release(packet.lane);
   }
 }
 

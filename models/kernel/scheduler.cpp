@@ -12,10 +12,8 @@ namespace inflight {
 namespace {
 
 constexpr int kTurnBits = 32;
-/// With more events pending than this, their owners are taken to be out of the cache.
-constexpr std::size_t kMostCachedEvents = 1500;
 constexpr std::size_t kLinesBehindEvent = 3;
-constexpr int kDeepestLook = 3;
+constexpr int kDeepestLook = 4;
 /// So many events take about as long as a read from memory.
 constexpr int kEventsPerDepth = 3;
 
@@ -162,6 +160,7 @@ std::size_t Scheduler::sort_slot() {
     keys[count] =
         static_cast<std::int16_t>(entries_[index].instant * kFew + (kFew - 1 - count) + INT16_MIN);
     few[count++] = index;
+    prefetch_lines(entries_[index].event, 2 * kCacheLine);
   }
   const auto place_by = [&](const auto& ranks) {
     for (std::size_t each = 0; each < count; ++each) due_[ranks[each]] = few[each];
@@ -219,7 +218,7 @@ std::size_t Scheduler::sort_slot() {
 }
 
 [[gnu::noinline]] void Scheduler::look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const {
-#pragma GCC unroll 4
+#pragma GCC unroll 5
   for (int depth = 0; depth <= kDeepestLook; ++depth) {
     const std::ptrdiff_t later = turn + (kDeepestLook + 1 - depth) * kEventsPerDepth;
     if (later < 0 || later >= count) continue;
@@ -235,13 +234,13 @@ std::size_t Scheduler::sort_slot() {
 
 void Scheduler::fire_slot() {
   const auto count = static_cast<std::ptrdiff_t>(sort_slot());
-  const bool looks_ahead = entries_.size() > kMostCachedEvents;
+  const bool prefetches = looks_ahead();
   turns_ = 0;
-  for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; looks_ahead && turn < 0; ++turn)
+  for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; prefetches && turn < 0; ++turn)
     look_ahead(turn, count);
   for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
     if (rarely(!latecomers_.empty())) fire_latecomers(entries_[due_[turn]].instant);
-    if (looks_ahead) look_ahead(turn, count);
+    if (prefetches) look_ahead(turn, count);
     fire(due_[turn]);
   }
   if (!latecomers_.empty()) fire_latecomers(kInstants);

@@ -39,7 +39,7 @@ class Event {
 
   virtual void fire() = 0;
   /// A large fabric does not fit the cache. Shortly before an event fires, its own line and the
-  /// next few are fetched, and then this is called with a `depth` of 1, 2 and 3, to fetch what the
+  /// next few are fetched, and then this is called with a `depth` of 1 to 4, to fetch what the
   /// lines of the depth before point to. It must change nothing.
   virtual void look_ahead(int /*depth*/) const {}
 
@@ -99,6 +99,9 @@ class Scheduler {
   /// True when only Background events are left. With work unfinished, that is a stall.
   bool idle() const { return work_ == 0; }
 
+  /// Whether so many events are pending that their owners are taken to be out of the cache.
+  bool looks_ahead() const { return entries_.size() > kMostCachedEvents; }
+
   std::int64_t events_fired() const { return events_fired_; }
 
  protected:
@@ -120,6 +123,7 @@ class Scheduler {
 
  private:
   static constexpr std::int64_t kSlots = 4096;
+  static constexpr std::size_t kMostCachedEvents = 1500;
   /// A slot lasts a tick, or 2^this picoseconds if that is less.
   static constexpr int kMostSlotBits = 10;
   /// The orders that one slot can hold.
@@ -173,11 +177,11 @@ class Scheduler {
   std::uint32_t spare_ = 0;  ///< The first unused entry. Entry 0 ends every list.
   Time now_ = 0;
   std::int64_t slot_ = -1;
-  std::int64_t first_open_slot_ =
-      kNever;  ///< The next while dispatching, when schedule() can be quick.
+  /// The next while dispatching, when schedule() can be quick.
+  std::int64_t first_open_slot_ = kNever;
   std::int64_t work_ = 0;
-  std::int64_t events_fired_ = 0;
   std::vector<Entry> entries_{Entry{}};
+  std::int64_t events_fired_ = 0;  ///< Beside work_, both would be updated by one slow vector load.
   int tick_bits_;
   std::uint32_t turns_ = 0;
   Time horizon_ = 0;

@@ -60,6 +60,11 @@ class CreditLedger final : private Twin<CreditSender>::Sink {
     return accounts_[lane].promised - accounts_[lane].spent;
   }
 
+  /// The lane's account, and then what that points to: see Event::look_ahead.
+  void expect_account(Lane lane) const { prefetch_lines(&accounts_[lane]); }
+  void expect_grant(Lane lane) const { prefetch_lines(accounts_[lane].coming.next_in()); }
+  void expect_spending(Lane lane) const { prefetch_lines(accounts_[lane].coming.next_out()); }
+
  private:
   struct Grant {
     Time at;

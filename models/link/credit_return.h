@@ -92,6 +92,11 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   /// Blocks announced and not yet released.
   std::uint32_t held(Lane lane) const { return accounts_[lane].held; }
 
+  /// These are for Event::look_ahead. The lane of the latest update is a guess at the next.
+  Lane latest_lane() const { return latest_lane_; }
+  void expect_account(Lane lane) const { prefetch_lines(&accounts_[lane]); }
+  void expect_updates() const { prefetch_lines(updates_.next_out()); }
+
  private:
   struct Update {
     Time at;
@@ -129,6 +134,7 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   Time keep(Time at, const CreditReceiver::Result& result) {
     Account& account = accounts_[result.lane];
     account.latest_fccl = result.fccl;
+    latest_lane_ = result.lane;
     if (at <= account.last_update && merge(account.last_update, result)) return kNever;
     at = account.last_update = std::max(account.last_update + interval_, at);
     updates_.push_in_time_order({at, result.fccl, result.lane});
@@ -156,6 +162,7 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   std::uint32_t mask_;
   std::uint32_t capacity_;
   Time next_update_ = kNever;
+  Lane latest_lane_ = 0;
   RingQueue<Update> updates_;
   Time interval_;
   Clock clock_;

@@ -34,6 +34,11 @@ class alignas(64) EgressQueues {
 
   const PacketQueue& queue(Source source) const { return queues_[static_cast<int>(source)]; }
 
+  /// For prefetching: a packet that may go next, or null.
+  const Packet* likely_next() const {
+    return empty() ? nullptr : queues_[31 - __builtin_clz(filled_)].first();
+  }
+
   bool holds(Source source) const { return (filled_ & bit(source)) != 0; }
   bool empty() const { return filled_ == 0; }
   bool is_ready(Source source, Time now) const {

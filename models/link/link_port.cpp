@@ -287,28 +287,4 @@ void LinkPort::put_on_wire(Packet& packet, LinkPhase phase, Time now) {
   if (peer_->nb_transport_fw(packet, phase, delay) != tlm::TLM_COMPLETED) refuse_peer(path_);
 }
 
-void LinkPort::look_ahead(int depth) const {
-  const auto lane = static_cast<Lane>(filled_lanes_ == 0 ? 0 : __builtin_ctz(filled_lanes_));
-  if (peer_port_ == nullptr) return;
-  if (depth == 1) {
-    prefetch_lines(&lanes_[lane]);
-    prefetch_lines(&owner_);
-    prefetch_lines(&peer_port_->packets_received_);
-  } else if (depth == 2) {
-    prefetch_lines(lanes_[lane].queue(Source::Transit).first());
-    prefetch_lines(&peer_port_->owner_);
-    owner_.expect_departure(index_, lane, 1);
-  } else {
-    owner_.expect_departure(index_, lane, 2);
-    peer_port_->owner_.expect_arrival();
-  }
-}
-
-void LinkPort::expect_packet(Lane lane) const {
-  prefetch_lines(&wake_);
-  prefetch_lines(&lanes_[lane]);
-}
-
-void LinkPort::expect_release(Lane) const { prefetch_lines(&packets_received_); }
-
 }  // namespace inflight

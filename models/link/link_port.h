@@ -100,9 +100,15 @@ class LinkPort final : public LinkEnd,
     wake_at(return_.release(at, packet, count));
   }
 
-  /// Fetch what enqueue() or forward(), and what release(), will touch: see Event::look_ahead.
-  void expect_packet(Lane lane) const;
+  /// Fetch what enqueue() will touch: see Event::look_ahead.
+  void expect_packet(Lane lane) const {
+    prefetch_lines(&wake_);
+    prefetch_lines(&lanes_[lane]);
+  }
+  /// The same on InfiniBand, for release() and forward(): first the port's own lines.
+  void expect_credits() const { prefetch_lines(&wake_, kCreditLines * kCacheLine); }
   void expect_release(Lane lane) const;
+  void expect_forward(Lane lane) const;
 
   Time serialization(Bytes bytes) const { return serializer_.time_for(bytes); }
 
@@ -171,8 +177,10 @@ class LinkPort final : public LinkEnd,
   void describe_unfinished(const LinkPort& peer, std::vector<std::string>& lines) const;
 
  private:
+  /// From wake_ to the end of what every packet touches in return_.
+  static constexpr std::size_t kCreditLines = 6;
+
   void serve();
-  void look_ahead(int depth) const;
   void arbitrate_ahead();
   void renew_pauses();
   void check_expiries();
@@ -258,6 +266,11 @@ class LinkPort final : public LinkEnd,
   void bark(Lane lane);
   void discard_while_stormy(Time now);
   void report_ethernet(Counters& counters) const;
+
+  // In link_port_look_ahead.cpp.
+  void look_ahead(int depth) const;
+  void look_ahead_to_packet(Lane lane, int depth) const;
+  void look_ahead_to_credits(Lane lane, int depth) const;
 
   // In link_port_twin.cpp.
   void attach_arbiter_twin(const PortConfig& config);

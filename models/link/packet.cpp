@@ -5,6 +5,8 @@
 #include <array>
 #include <new>
 
+#include "models/base/errors.h"
+
 namespace inflight {
 namespace {
 
@@ -31,11 +33,15 @@ void PacketPool::grow() {
   madvise(page, kHugePage, MADV_HUGEPAGE);
 #endif
   Slab& slab = *slabs_.emplace_back(new (page) Slab);
-  for (std::size_t index = Slab::kPackets; index-- > 0;) {
+  free_.resize(packets_ + Slab::kPackets + kAhead);
+  for (std::size_t index = 0; index < Slab::kPackets; ++index) {
     slab.packets[index].body = &slab.bodies[index];
-    slab.packets[index].next = free_;
-    free_ = &slab.packets[index];
+    free_[packets_++] = &slab.packets[index];
   }
+}
+
+void PacketPool::refuse_return() {
+  throw InternalError("more packets were given back to the pool than were taken from it");
 }
 
 }  // namespace inflight

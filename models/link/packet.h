@@ -156,9 +156,10 @@ class PacketPool {
  public:
   /// A packet with every field at its default. Its body is as its last user left it.
   Packet& take() {
-    if (rarely(free_ == nullptr)) grow();
-    Packet& packet = *free_;
-    free_ = packet.next;
+    if (rarely(in_use_ == packets_)) grow();
+    // A burst takes packets that were given back long ago.
+    prefetch_lines(free_[in_use_ + kAhead]);
+    Packet& packet = *free_[in_use_];
     PacketBody* const body = packet.body;
     packet = Packet{};
     packet.body = body;
@@ -167,9 +168,8 @@ class PacketPool {
   }
 
   void give_back(Packet& packet) {
-    packet.next = free_;
-    free_ = &packet;
-    --in_use_;
+    if (rarely(in_use_ == 0)) refuse_return();
+    free_[--in_use_] = &packet;
   }
 
   std::int64_t in_use() const { return in_use_; }
@@ -180,10 +180,14 @@ class PacketPool {
     void operator()(Slab* slab) const;
   };
 
-  void grow();
+  static constexpr std::int64_t kAhead = 6;
 
-  Packet* free_ = nullptr;
+  void grow();
+  [[noreturn]] static void refuse_return();
+
+  std::vector<Packet*> free_;  ///< From in_use_ on, and then kAhead nulls.
   std::int64_t in_use_ = 0;
+  std::int64_t packets_ = 0;
   std::vector<std::unique_ptr<Slab, FreeSlab>> slabs_;
 };
 

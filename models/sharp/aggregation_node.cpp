@@ -45,36 +45,52 @@ Endpoint AggregationNode::next_endpoint() {
 Endpoint AggregationNode::add_child(TreeNode& tree, int port, std::vector<Lid> members,
                                     bool is_switch) {
   const Endpoint local = next_endpoint();
-  neighbours_.push_back({&tree, tree.add_child(local, port, std::move(members), is_switch)});
+  add_neighbour(tree, tree.add_child(local, port, std::move(members), is_switch));
   return local;
 }
 
 Endpoint AggregationNode::add_parent(TreeNode& tree, int port) {
   const Endpoint local = next_endpoint();
-  neighbours_.push_back({&tree, tree.add_parent(local, port)});
+  add_neighbour(tree, tree.add_parent(local, port));
   return local;
 }
 
+void AggregationNode::add_neighbour(TreeNode& tree, int number) {
+  neighbours_.push_back({&tree, number, &tree.link(number)});
+}
+
 void AggregationNode::connect(std::uint32_t queue_pair, const Endpoint& remote) {
-  neighbours_.at(queue_pair - kFirstQueuePair).link().connection().connect(remote);
+  neighbours_.at(queue_pair - kFirstQueuePair).link->connection().connect(remote);
 }
 
 void AggregationNode::on_leave(const Packet& packet) {
-  neighbours_[packet.body->source_queue_pair - kFirstQueuePair].link().on_leave(packet);
+  neighbours_[packet.body->source_queue_pair - kFirstQueuePair].link->on_leave(packet);
 }
 
 void AggregationNode::on_packet(int port, Packet& packet) {
   const std::size_t index = packet.queue_pair - kFirstQueuePair;
-  if (index >= neighbours_.size() || neighbours_[index].link().port() != port) {
+  if (index >= neighbours_.size() || neighbours_[index].link->port() != port) {
     throw InternalError(
         fmt::format("{} has no queue pair {} on that port", core_.use.name, packet.queue_pair));
   }
   neighbours_[index].tree->on_packet(neighbours_[index].number, packet);
 }
 
+void AggregationNode::expect_packet(const Packet& packet, int depth) const {
+  const std::size_t index = packet.queue_pair - kFirstQueuePair;
+  if (index >= neighbours_.size()) return;
+  const TreeLink& link = *neighbours_[index].link;
+  if (depth == 1) {
+    prefetch_lines(&link, TreeNode::child_bytes());
+    if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
+  } else if (packet.opcode == Opcode::Acknowledge) {
+    link.expect_acknowledgement();
+  }
+}
+
 std::int64_t AggregationNode::retransmitted_packets() const {
   std::int64_t packets = 0;
-  for (const Neighbour& each : neighbours_) packets += each.link().connection().retransmitted();
+  for (const Neighbour& each : neighbours_) packets += each.link->connection().retransmitted();
   return packets;
 }
 

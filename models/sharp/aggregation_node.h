@@ -33,6 +33,7 @@ class AggregationNode final : public LocalAgent {
 
   void on_packet(int port, Packet& packet) override;
   void on_leave(const Packet& packet) override;
+  void expect_packet(const Packet& packet, int depth) const override;
 
   std::int64_t retransmitted_packets() const;
   AggregationUse use() const;
@@ -45,11 +46,11 @@ class AggregationNode final : public LocalAgent {
   struct Neighbour {
     TreeNode* tree;
     int number;
-
-    TreeLink& link() const { return tree->link(number); }
+    TreeLink* link;
   };
 
   Endpoint next_endpoint();
+  void add_neighbour(TreeNode& tree, int number);
 
   AggregationCore core_;
   std::deque<TreeNode> trees_;

@@ -80,6 +80,12 @@ class Crossbar {
   /// Everything in the switch that is bound for `output`.
   Bytes backlog(int output) const { return outputs_[output].backlog; }
 
+  /// Fetch what a transfer will touch: see Event::look_ahead.
+  void expect(int input, int output) const {
+    prefetch_lines(&inputs_[input]);
+    prefetch_lines(&outputs_[output], 2 * kCacheLine);
+  }
+
   const InputWaits& waits(int input) const { return waits_[input]; }
 
   /// Masks of an input's lanes: those that hold packets, and those with one whose output has room.

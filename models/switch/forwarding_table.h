@@ -35,6 +35,10 @@ class ForwardingTable {
     return destination < entries_.size() ? entries_[destination].port : kNoRoute;
   }
 
+  bool has_group(Lid destination) const {
+    return destination < entries_.size() && entries_[destination].group != 0;
+  }
+
   /// Empty if there is no choice.
   const Ports& group(Lid destination) const {
     return groups_[destination < entries_.size() ? entries_[destination].group : 0];

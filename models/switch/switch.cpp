@@ -143,18 +143,38 @@ void Switch::start_of_simulation() {
 
 void Switch::look_ahead(int depth) const {
   if (depth == 1) return arrivals_.expect_pop();
-  arrivals_.for_most_before(
-      clock_.edge_from(arrivals_.next_time()) + 1, [&](Time, const Arrival& arrival) {
-        if (depth == 2) {
-          prefetch_lines(arrival.packet);
-          return prefetch_lines(&ports_[arrival.input]);
-        }
-        const int output = ports_[arrival.input].last_output;
-        table_.expect(arrival.packet->destination);
-        ports_[output].link->expect_packet(arrival.packet->lane);
-        if (output_queues_)
-          output_queues_->buffer().expect_admission(arrival.input, output, arrival.packet->lane);
-      });
+  if (depth == 4 && output_queues_) return;
+  arrivals_.for_most_before(clock_.edge_from(arrivals_.next_time()) + 1,
+                            [&](Time, const Arrival& arrival) { expect_routing(arrival, depth); });
+}
+
+inline void Switch::expect_routing(const Arrival& arrival, int depth) const {
+  const Packet& packet = *arrival.packet;
+  const Port& input = ports_[arrival.input];
+  if (depth == 2) {
+    prefetch_lines(&packet);
+    return prefetch_lines(&input);
+  }
+  const LinkPort& output = *ports_[input.last_output].link;
+  if (output_queues_) {
+    table_.expect(packet.destination);
+    output.expect_packet(packet.lane);
+    return output_queues_->buffer().expect_admission(arrival.input, input.last_output, packet.lane);
+  }
+  if (depth == 3) {
+    input.link->expect_credits();
+  } else {
+    input.link->expect_release(packet.lane);
+  }
+  if (packet.destination == agent_lid_ && agent_ != nullptr) {
+    agent_->expect_packet(packet, depth - 2);
+  } else if (depth == 3) {
+    table_.expect(packet.destination);
+    crossbar_.expect(arrival.input, input.last_output);
+    output.expect_credits();
+  } else {
+    output.expect_forward(packet.lane);
+  }
 }
 
 void Switch::expect_arrival() const { arrivals_.expect_push(); }
@@ -190,7 +210,7 @@ void Switch::route(Packet& packet, int input, Time now) {
     ports_[input].link->count_relay_error();
     return drop(packet, input, DropReason::NoRoute);
   }
-  if (selector_) {
+  if (selector_ && table_.has_group(packet.destination)) {
     const ForwardingTable::Ports& choices = table_.group(packet.destination);
     if (choices.size() > 1) output = selector_->select(packet, choices, output, *this);
   }

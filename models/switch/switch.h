@@ -104,6 +104,7 @@ class Switch final : public sc_core::sc_module,
   bool is_backed_up(int port, Lane lane) const override {
     return ports_[port].link->is_backed_up(lane, Source::Aggregation);
   }
+  void expect_send(int port, Lane lane) const override { ports_[port].link->expect_packet(lane); }
   void on_leave(Packet& packet) override { agent_->on_leave(packet); }
   bool is_up(int port) const override { return ports_[port].link->is_up(); }
   bool leads_on(int port, const Packet& packet) override {
@@ -124,6 +125,7 @@ class Switch final : public sc_core::sc_module,
   }
   void run_cycle();
   void look_ahead(int depth) const;
+  void expect_routing(const Arrival& arrival, int depth) const;
   void run_crossbar(Time now, Time next_arrival);
   void meter_waiting(Time now);
   void route(Packet& packet, int input, Time now);

@@ -18,9 +18,16 @@
 #include "testbenches/replay/collective_plan.h"
 #include "testbenches/replay/simulation.h"
 #include "testbenches/report/link_capture.h"
+#include "testbenches/system/huge_pages.h"
 
 namespace inflight {
 namespace {
+
+/// Twins are clocked from the calendar too, so it is the program's only SystemC process.
+constexpr Time kQuantum = 10 * kMicrosecond;
+/// More than a run takes, as a rule.
+constexpr Bytes kHeapForWorkload = 128 * kMiB;
+constexpr Bytes kHeapForHca = 256 * kKiB;
 
 CableEnd captured_port(const SimulationArguments& arguments, const Topology& topology) {
   if (!arguments.pcap_at) return {};
@@ -74,6 +81,7 @@ Session::Session(std::string command, const SimulationArguments& arguments)
       cosimulation_({arguments.selections, arguments.rtl.libraries, arguments.rtl.scoreboard,
                      arguments.record, arguments.rtl.clocks_idle_cycles}),
       keeps_latencies_(arguments.counters || arguments.latencies) {
+  prefer_huge_pages(kHeapForWorkload);
   apply_settings(scenario_, arguments.settings);
   if (arguments.timeline) timeline_ = std::make_shared<Timeline>();
   if (command_ != "run")
@@ -153,6 +161,8 @@ std::unique_ptr<Simulation> Session::build(FabricPlan plan,
         runtime, [this](const PacketLabel& packet) { return simulation_->describe(packet); });
   };
   options.on_progress = std::move(on_progress);
+  options.quantum = kQuantum;
+  prefer_huge_pages(kHeapForWorkload + plan.topology.hcas * kHeapForHca);
   auto simulation = std::make_unique<Simulation>(std::move(plan), options);
   simulation_ = simulation.get();
   cosimulation_.require_all_can_match();

@@ -9,8 +9,6 @@ namespace inflight {
 namespace {
 
 constexpr std::size_t kMostLines = 12;
-/// Twins are clocked from the calendar too, so it is the only SystemC process.
-constexpr Time kQuantum = 10 * kMicrosecond;
 
 std::string listed(const std::vector<std::string>& lines) {
   std::string text;
@@ -35,7 +33,7 @@ Simulation::Simulation(FabricPlan plan, const Options& options)
       runtime_(*calendar_),
       fabric_(std::move(plan), prepared_runtime(options)),
       on_progress_(options.on_progress) {
-  calendar_->set_quantum(kQuantum);
+  calendar_->set_quantum(options.quantum);
 }
 
 Simulation::~Simulation() = default;

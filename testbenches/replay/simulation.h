@@ -25,6 +25,7 @@ class Simulation {
     /// Called now and then with the share of the work that is done.
     std::function<void(double)> on_progress;
     bool occupancies = false;  ///< As in Runtime.
+    Time quantum = 0;          ///< See Calendar::set_quantum.
   };
 
   Simulation(FabricPlan plan, const Options& options);

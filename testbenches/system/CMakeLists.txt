@@ -1,4 +1,4 @@
 inflight_library(system
-  SOURCES output_files.cpp process.cpp shell_words.cpp
+  SOURCES huge_pages.cpp output_files.cpp process.cpp shell_words.cpp
   PUBLIC inflight::base
   PRIVATE Boost::headers)

@@ -2,7 +2,6 @@
 """Runs htsim and inflight back to back on the same files, and prints their CPU times."""
 
 import argparse
-import json
 import re
 import resource
 import statistics
@@ -66,7 +65,7 @@ def run_htsim(program: Path, case: Case, matrix: Path, topology: Path) -> Run:
 
 
 def run_inflight(program: Path, case: Case, matrix: Path, *more: str) -> Run:
-    command = [str(program), "run", "--trace", str(matrix), "--preset", "roce", "--json"]
+    command = [str(program), "run", "--trace", str(matrix), "--preset", "roce"]
     for setting in (
         "fabric.topology=fat_tree",
         f"fabric.nodes={case.hosts}",
@@ -77,8 +76,11 @@ def run_inflight(program: Path, case: Case, matrix: Path, *more: str) -> Run:
     ):
         command += ["--set", setting]
     cpu_s, output = timed(command, matrix.parent)
-    result = json.loads(output)
-    return Run(cpu_s, result["time_ns"] / 1000, result["totals"]["data_packet_hops"])
+    time = re.search(r"communication time +([0-9.]+) ([mu]s)", output)
+    hops = re.search(r"Simulated ([0-9]+) data-packet hops", output)
+    if not time or not hops:
+        raise BenchmarkError(f"{program} gave no time for {case.name}; give the path of inflight")
+    return Run(cpu_s, float(time[1]) * (1000 if time[2] == "ms" else 1), int(hops[1]))
 
 
 def best(runs: list[Run]) -> Run:
