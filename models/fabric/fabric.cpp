@@ -65,7 +65,8 @@ void Fabric::add_hca(int device) {
 
 void Fabric::add_switch(int device) {
   const Topology::Device& own = topology().devices[device];
-  SwitchPlan plan{{}, config().largest_packet(), plan_.make_allocator, plan_.routing};
+  SwitchPlan plan{
+      {}, config().largest_packet(), plan_.make_allocator, plan_.routing, plan_.faults.empty()};
   const bool steps = topology().steps_lanes;
   for (const Topology::Port& cable : own.ports) {
     const bool faces_hca = cable.tier == Tier::Host;

@@ -56,7 +56,7 @@ class TimerQueue {
   }
 
  private:
-  static constexpr int kSpanBits = 16;
+  static constexpr int kSpanBits = 14;
   /// A span that held more gives its memory back.
   static constexpr std::size_t kMostKept = 64;
 

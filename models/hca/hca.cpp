@@ -68,7 +68,8 @@ void Hca::expect_arrival() const {
 }
 
 void Hca::expect_departure(int, Lane lane, int depth) const {
-  if (depth > 1) return sender_.expect_room(lane);
+  if (depth == 3) return sender_.expect_message(lane);
+  if (depth == 2) return sender_.expect_room(lane);
   prefetch_lines(&core_, HcaCore::kHotBytes);
   sender_.expect_use(lane);
 }

@@ -27,12 +27,15 @@ class SendEngine {
   void restart_timer(QueuePair& queue_pair, Time now) const;
 
   void on_room(Lane lane, Bytes wire_bytes);
-  /// Fetch what on_room() will touch, in two steps: see Event::look_ahead.
+  /// Fetch what on_room() will touch, in three steps: see Event::look_ahead.
   void expect_use(Lane lane) const {
     prefetch_lines(this);
     prefetch_lines(&lanes_[lane]);
   }
   void expect_room(Lane lane) const;
+  void expect_message(Lane lane) const {
+    if (const QueuePair* const next = lanes_[lane].turn) next->requester.expect_cut();
+  }
   void on_leave(Packet& packet);
   void on_timeout(QueuePair& queue_pair);
   void lift(QueuePair& queue_pair, QueuePair::Hold hold);

@@ -160,7 +160,6 @@ std::size_t Scheduler::sort_slot() {
     keys[count] =
         static_cast<std::int16_t>(entries_[index].instant * kFew + (kFew - 1 - count) + INT16_MIN);
     few[count++] = index;
-    prefetch_lines(entries_[index].event, 2 * kCacheLine);
   }
   const auto place_by = [&](const auto& ranks) {
     for (std::size_t each = 0; each < count; ++each) due_[ranks[each]] = few[each];
@@ -179,7 +178,9 @@ std::size_t Scheduler::sort_slot() {
   std::uint32_t used_words = 0;
   for (std::uint32_t index = latest; index != 0; ++count) {
     Entry& entry = entries_[index];
-
+    // To fetch them all is now quicker than to wait for each in turn.
+    if (rarely(count == entries_.size() / 64 + 4 * kFew))
+      prefetch_lines(entries_.data(), entries_.size() * sizeof(Entry));
     used_instants_[entry.instant / 64] |= std::uint64_t{1} << (entry.instant % 64);
     used_words |= 1U << (entry.instant / 64);
     index = std::exchange(entry.next, std::exchange(instants_[entry.instant], index));
@@ -238,7 +239,13 @@ void Scheduler::fire_slot() {
   turns_ = 0;
   for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; prefetches && turn < 0; ++turn)
     look_ahead(turn, count);
+  // With each event, one of the next slot's is fetched, and the entry after that one.
+  std::uint32_t scout = slots_[static_cast<std::size_t>(slot_ + 1) % kSlots];
+  prefetch_lines(&entries_[slots_[static_cast<std::size_t>(slot_ + 2) % kSlots]]);
   for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
+    prefetch_lines(entries_[scout].event, 3 * kCacheLine);
+    scout = entries_[scout].next;
+    prefetch_lines(&entries_[scout]);
     if (rarely(!latecomers_.empty())) fire_latecomers(entries_[due_[turn]].instant);
     if (prefetches) look_ahead(turn, count);
     fire(due_[turn]);

@@ -13,4 +13,19 @@ AdmissionBlock::Result AdmissionBlock::step(const Request& request) {
   return request.releases ? release(placed) : admit(placed);
 }
 
+bool AdmissionBlock::can_take(unsigned priorities, std::uint64_t each, std::uint64_t all) const {
+  const Pool& pool = config_.lossless;
+  if (pool_used_[1] + all > pool.cells) return false;
+  std::uint32_t fullest = 0;
+  for (unsigned rest = priorities; rest != 0; rest &= rest - 1) {
+    for (std::uint32_t port = 0; port < stride_; ++port) {
+      const Account& input = accounts_[place_of(port, __builtin_ctz(rest))];
+      if (input.is_paused) return false;
+      fullest = std::max(fullest, input.cells);
+    }
+  }
+  const std::uint64_t least_free = pool.cells - pool_used_[1] - all;
+  return pool.alpha >= kEndlessAlpha || (fullest + each) << kAlphaOne <= least_free << pool.alpha;
+}
+
 }  // namespace inflight

@@ -84,6 +84,9 @@ class AdmissionBlock {
   bool is_paused(std::uint32_t place) const { return accounts_[place].is_paused; }
   /// Whether a request's random number can matter.
   bool may_mark(std::uint32_t place) const { return accounts_[place].queued > config_.mark_from; }
+  /// Whether no input is paused, nor will be by taking `each` more cells while the lossless pool
+  /// gives out `all` more.
+  bool can_take(unsigned priorities, std::uint64_t each, std::uint64_t all) const;
   /// What a lossless input holds.
   std::uint32_t held(std::uint32_t place) const {
     return accounts_[place].cells + accounts_[place].in_headroom;

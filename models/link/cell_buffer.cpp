@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "models/base/errors.h"
 #include "models/link/runtime.h"
 
 namespace inflight {
@@ -42,6 +43,7 @@ void CellBuffer::time_release(const Packet& packet, Time at) {
 }
 
 void CellBuffer::pause(Claim claim, bool pauses) {
+  if (lateness_ != 0) throw InternalError(name_ + " was not as calm as it had promised");
   links_[claim.input]->pause_peer(claim.input_lane, pauses);
   if (!pauses || is_watched_) return;
   releases_.for_each([&](Time at, const Claim& leaving) {
@@ -52,11 +54,28 @@ void CellBuffer::pause(Claim claim, bool pauses) {
 
 void CellBuffer::plan_releases() {
   const Time next = waiting_.empty() ? alarms_.next_time() : releases_.next_time();
-  scheduler_.schedule(release_, std::max(next, scheduler_.now()));
+  wake(release_, std::max(next, now()));
+}
+
+void CellBuffer::wake(Event& event, Time at) {
+  if (at >= scheduler_.now()) return scheduler_.schedule(event, at);
+  overdue_ = std::min(overdue_, at);
+}
+
+void CellBuffer::on_wake() {
+  owner_.bring_overdue();
+  resume();
+}
+
+void CellBuffer::work_overdue(Time until) {
+  while (overdue_ <= until) {
+    lateness_ = scheduler_.now() - std::exchange(overdue_, kNever);
+    resume();
+  }
 }
 
 void CellBuffer::resume() {
-  const Time now = scheduler_.now();
+  const Time now = this->now();
   catch_up(now);
   while (alarms_.next_time() <= now) alarms_.pop();
   work();
@@ -74,7 +93,7 @@ void CellBuffer::submit(Claim claim, Packet* packet) {
 
 void CellBuffer::work() {
   if (std::exchange(is_working_, true)) return;
-  const Time now = scheduler_.now();
+  const Time now = this->now();
   while (!waiting_.empty() && next_cycle_ < now + kLookAhead) {
     const Time at = std::max(clock_.edge_from(now), next_cycle_);
     next_cycle_ = at + clock_.period();
@@ -82,7 +101,7 @@ void CellBuffer::work() {
   }
   is_working_ = false;
   is_slow_ = is_watched_ || !waiting_.empty();
-  if (!waiting_.empty()) scheduler_.schedule(work_, next_cycle_);
+  if (!waiting_.empty()) wake(work_, next_cycle_);
 }
 
 void CellBuffer::carry_out(const Operation& operation, Time at) {
@@ -111,12 +130,11 @@ void CellBuffer::conclude(const Operation& operation, const AdmissionBlock::Resu
 void CellBuffer::drop(Claim claim, Packet& packet) {
   LinkPort& input = *links_[claim.input];
   const Lane lane = claim.input_lane;
-  const bool is_lossless = (lossless_ >> lane & 1) != 0;
   ports_[claim.output].cells -= claim.cells;
   ++dropped_;
   input.count_discard(lane);
-  runtime_.drop(packet, is_lossless ? DropReason::HeadroomFull : DropReason::OverThreshold,
-                (is_lossless ? input : *links_[claim.output]).path());
+  runtime_.drop(packet, is_lossless(lane) ? DropReason::HeadroomFull : DropReason::OverThreshold,
+                (is_lossless(lane) ? input : *links_[claim.output]).path());
 }
 
 std::uint32_t CellBuffer::held_for(int input, Lane lane) const {
@@ -125,6 +143,7 @@ std::uint32_t CellBuffer::held_for(int input, Lane lane) const {
 }
 
 Bytes CellBuffer::take_peak() {
+  owner_.bring_overdue();
   catch_up(scheduler_.now());
   return std::exchange(peak_cells_, cells_) * cell_;
 }

@@ -30,6 +30,8 @@ class CellBuffer {
    public:
     /// For a packet that admit() did not take at once.
     virtual void on_admitted(Packet& packet, int input) = 0;
+    /// An owner that admits late must now bring what fell due before the present.
+    virtual void bring_overdue() {}
 
    protected:
     ~Owner() = default;
@@ -74,6 +76,19 @@ class CellBuffer {
       time_release(packet, at);
   }
 
+  /// Whether it is sure to admit every lossless packet, and to pause no port, until one input has
+  /// brought `each` more cells or they have brought `all` together. So long, they may come late.
+  bool is_calm(std::uint64_t each, std::uint64_t all) const {
+    return !is_slow_ && accounts_.can_take(lossless_, each, all);
+  }
+  bool is_lossless(Lane lane) const { return (lossless_ >> lane & 1) != 0; }
+  /// Sets its own time, which must not go back, for a late admission or to the `present` after one.
+  void set_time(Time time, Time present) {
+    if (rarely(overdue_ <= time)) work_overdue(time);
+    lateness_ = present - time;
+  }
+  Time now() const { return scheduler_.now() - lateness_; }
+
   /// Fetch what admit() or release() will touch: see Event::look_ahead.
   void expect_admission(int input, int output, Lane lane) const;
   void expect_release() const { releases_.expect_push(); }
@@ -87,6 +102,7 @@ class CellBuffer {
   /// In cells, of that input's lossless priority.
   std::uint32_t held_for(int input, Lane lane) const;
   Bytes queued(int output) {
+    owner_.bring_overdue();
     catch_up(scheduler_.now());
     return Bytes{ports_[output].cells} * cell_;
   }
@@ -143,7 +159,7 @@ class CellBuffer {
       random_.skip();
     }
     return {packet == nullptr,
-            (lossless_ >> claim.input_lane & 1) != 0,
+            is_lossless(claim.input_lane),
             accounts_.place_of(claim.input, claim.input_lane),
             queue,
             claim.cells,
@@ -196,6 +212,9 @@ class CellBuffer {
   void drop(Claim claim, Packet& packet);
   void time_release(const Packet& packet, Time at);
   void submit(Claim claim, Packet* packet);
+  void wake(Event& event, Time at);
+  void on_wake();
+  void work_overdue(Time until);
   void resume();
   void work();
   void carry_out(const Operation& operation, Time at);
@@ -207,6 +226,8 @@ class CellBuffer {
   TimedQueue<Claim> releases_;
 
   Time next_cycle_ = 0;
+  Time lateness_ = 0;
+  Time overdue_ = kNever;  ///< When it wanted to wake, while it was late.
   Clock clock_;
   std::uint32_t cell_;
   std::uint16_t lossless_;
@@ -234,8 +255,8 @@ class CellBuffer {
   TimedQueue<bool> alarms_;          ///< When the releases that might end a pause are due.
   std::vector<std::unique_ptr<Meter>> meters_;  ///< By queue; empty if none is kept.
   std::int64_t dropped_ = 0;
-  MemberEvent<CellBuffer, &CellBuffer::resume> work_{*this};
-  MemberEvent<CellBuffer, &CellBuffer::resume> release_{*this};
+  MemberEvent<CellBuffer, &CellBuffer::on_wake> work_{*this};
+  MemberEvent<CellBuffer, &CellBuffer::on_wake> release_{*this};
 };
 
 /// The cells that a lossless priority needs for all that can arrive after a packet has passed the

@@ -95,7 +95,10 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   /// These are for Event::look_ahead. The lane of the latest update is a guess at the next.
   Lane latest_lane() const { return latest_lane_; }
   void expect_account(Lane lane) const { prefetch_lines(&accounts_[lane]); }
-  void expect_updates() const { prefetch_lines(updates_.next_out()); }
+  void expect_updates() const {
+    prefetch_lines(updates_.next_out());
+    prefetch_lines(updates_.next_in());
+  }
 
  private:
   struct Update {

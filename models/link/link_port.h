@@ -270,6 +270,7 @@ class LinkPort final : public LinkEnd,
   // In link_port_look_ahead.cpp.
   void look_ahead(int depth) const;
   void look_ahead_to_packet(Lane lane, int depth) const;
+  void look_ahead_to_rivals(int depth) const;
   void look_ahead_to_credits(Lane lane, int depth) const;
 
   // In link_port_twin.cpp.

@@ -8,7 +8,22 @@ void LinkPort::look_ahead(int depth) const {
   if (peer_port_ == nullptr) return;
   const auto lane = static_cast<Lane>(filled_lanes_ == 0 ? 0 : __builtin_ctz(filled_lanes_));
   if (filled_lanes_ != 0) look_ahead_to_packet(lane, depth);
-  if (!pausing_) look_ahead_to_credits(lane, depth);
+  if (pausing_) return;
+  look_ahead_to_credits(lane, depth);
+  if ((filled_lanes_ & (filled_lanes_ - 1)) != 0) look_ahead_to_rivals(depth);
+}
+
+/// The arbiter, and the lanes after the first.
+void LinkPort::look_ahead_to_rivals(int depth) const {
+  if (depth == 1) prefetch_lines(&arbiter_, sizeof arbiter_ + sizeof twin_);
+  if (depth == 2) prefetch_lines(&arbiter_.tables(), sizeof(LaneTables));
+  for (unsigned rest = filled_lanes_ & (filled_lanes_ - 1); rest != 0; rest &= rest - 1) {
+    const auto lane = static_cast<Lane>(__builtin_ctz(rest));
+    look_ahead_to_packet(lane, depth);
+    if (depth == 1) ledger_.expect_account(lane);
+    if (depth == 2) peer_port_->return_.expect_account(lane);
+    if (depth == 3) ledger_.expect_spending(lane);
+  }
 }
 
 void LinkPort::look_ahead_to_packet(Lane lane, int depth) const {
@@ -23,6 +38,11 @@ void LinkPort::look_ahead_to_packet(Lane lane, int depth) const {
   } else if (depth == 3) {
     owner_.expect_departure(index_, lane, 2);
     peer_port_->owner_.expect_arrival();
+  } else if (!pausing_) {
+    const Packet* const packet = lanes_[lane].likely_next();
+    if (packet != nullptr && packet->has(Packet::kNotify))
+      prefetch_lines(packet->body, 2 * kCacheLine);
+    owner_.expect_departure(index_, lane, 3);
   }
 }
 

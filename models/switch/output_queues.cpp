@@ -11,6 +11,8 @@
 namespace inflight {
 namespace {
 
+constexpr Time kForecast = kMicrosecond;
+
 CellBuffer::Config buffer_config(const std::string& name, const SwitchConfig& config,
                                  const std::vector<OutputQueues::Port>& ports) {
   const SwitchConfig::Buffer& buffer = config.buffer;
@@ -77,17 +79,31 @@ std::uint32_t headroom_of(const SwitchConfig& config, const LinkConfig& link) {
 OutputQueues::OutputQueues(const std::string& name, const SwitchConfig& config,
                            const std::vector<Port>& ports, Runtime& runtime)
     : after_admission_(Clock(config.clock).cycles(config.stages.allocate + config.stages.crossbar)),
+      // A little less, so that a batch need not wake a port within its own tick.
+      patience_(std::clamp<Time>(after_admission_ - 2 * kNanosecond, 0, kForecast / 2)),
       ports_(ports.size()),
       waited_(ports_ * ports_),
       buffer_(buffer_config(name, config, ports), buffer_ports(config, ports), runtime, *this),
-      scheduler_(runtime.calendar),
       waits_(ports_) {
   after_admission_ = std::max<Time>(after_admission_ - buffer_.lag(), 0);
-  for (const Port& port : ports) links_.push_back(port.link);
+  for (const Port& port : ports) {
+    links_.push_back(port.link);
+    // Headroom allows for the worst frames, and for those that straddle the ends of the time.
+    const std::uint64_t cells = headroom_cells(port.config, config.buffer.cell,
+                                               kForecast + Clock(config.clock).period(), 0);
+    most_by_one_ = std::max(most_by_one_, cells);
+    most_by_all_ += cells;
+  }
+}
+
+void OutputQueues::forecast(Time now) {
+  next_forecast_ = allows_batches() ? now + kForecast - patience_ : kNever;
+  if (allows_batches() && buffer_.is_calm(most_by_one_, most_by_all_))
+    calm_until_ = now + kForecast;
 }
 
 void OutputQueues::on_admitted(Packet& packet, int input) {
-  enqueue(packet, input, *links_[packet.output_port], scheduler_.now());
+  enqueue(packet, input, *links_[packet.output_port], buffer_.now());
 }
 
 const InputWaits& OutputQueues::waits(int input) const {

@@ -28,6 +28,20 @@ class OutputQueues final : private CellBuffer::Owner {
     if (buffer_.admit(packet, input, now)) enqueue(packet, input, output, now);
   }
 
+  /// An admitted packet waits out the stages that follow, and until then only a pause or a drop
+  /// would show that it had come. So while neither can happen, packets may be admitted in batches,
+  /// each as of its own time. `bring_overdue` is called before anything else looks at the buffer.
+  void allow_batches(std::function<void()> bring_overdue) {
+    bring_overdue_ = std::move(bring_overdue);
+  }
+  bool allows_batches() const { return static_cast<bool>(bring_overdue_); }
+  /// Every packet that fell due by `now` has been admitted.
+  void note_caught_up(Time now) {
+    if (rarely(now >= next_forecast_)) forecast(now);
+  }
+  /// How late the lossless packets that fall due from `due` on may be admitted.
+  Time deadline(Time due) const { return std::max(due, std::min(due + patience_, calm_until_)); }
+
   /// See LinkPort::Owner.
   void on_depart(int output, const Packet& packet, Time end, Time now) {
     if (now > packet.ready)
@@ -44,6 +58,10 @@ class OutputQueues final : private CellBuffer::Owner {
 
  private:
   void on_admitted(Packet& packet, int input) override;
+  void bring_overdue() override {
+    if (bring_overdue_) bring_overdue_();
+  }
+  void forecast(Time now);
 
   void enqueue(Packet& packet, int input, LinkPort& output, Time now) const {
     const Lane input_lane = std::exchange(packet.lane, packet.output_lane);
@@ -54,10 +72,16 @@ class OutputQueues final : private CellBuffer::Owner {
   }
 
   Time after_admission_;
+  Time patience_;
+  Time calm_until_ = 0;
+  Time next_forecast_ = 0;
   std::size_t ports_;
   std::vector<double> waited_;  ///< By input, and within that by output.
   CellBuffer buffer_;
-  Scheduler& scheduler_;
+  std::function<void()> bring_overdue_;
+  /// The most cells that one input, and that all, can bring while a forecast lasts.
+  std::uint64_t most_by_one_ = 0;
+  std::uint64_t most_by_all_ = 0;
   std::vector<LinkPort*> links_;
   mutable std::vector<InputWaits> waits_;  ///< Filled when asked for.
 };

@@ -124,8 +124,9 @@ Registry<RoutingPolicy> standard_routing_policies() {
   Registry<RoutingPolicy> policies("fabric.routing");
   policies.add("static", {});
   policies.add("ecmp", {[](const SwitchConfig&, const RandomStream& random) {
-                 return std::make_unique<FlowHash>(random);
-               }});
+                          return std::make_unique<FlowHash>(random);
+                        },
+                        false, true});
   policies.add("flowlet", {[](const SwitchConfig& config, const RandomStream& random) {
                  return std::make_unique<Flowlets>(config.flowlet_gap, random);
                }});

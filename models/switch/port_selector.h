@@ -44,6 +44,8 @@ struct RoutingPolicy {
       make_selector;
   /// Whether it needs HCAs that take packets out of order.
   bool reorders = false;
+  /// Whether its choice depends only on the packet, and on which ports are up.
+  bool is_oblivious = false;
 };
 
 /// Ours: "static", "ecmp", "flowlet" and "adaptive".

@@ -73,6 +73,8 @@ Switch::Switch(const sc_core::sc_module_name& name, const SwitchConfig& config,
     output_queues_ = std::make_unique<OutputQueues>(basename(), config, outputs, runtime);
     to_output_ = clock_.cycles(config.stages.to_admission());
     keeps_statistics_ = false;
+    if (plan.is_steady && (!selector_ || plan.routing.is_oblivious))
+      output_queues_->allow_batches([this] { run_cycles_until(calendar_.now() - 1); });
   } else if (!runtime.twins.empty()) {
     attach_twins(config, plan);
   }
@@ -104,11 +106,45 @@ void Switch::start_of_simulation() {
                      : (stores_ ? packet.tail : packet.head) + to_output(port);
   const bool is_first = packet.ready < arrivals_.next_time();
   arrivals_.push(packet.ready, {&packet, port, 0});
-  if (is_first) calendar_.schedule(cycle_, clock_.edge_from(packet.ready));
+  if (!output_queues_) {
+    if (is_first) calendar_.schedule(cycle_, clock_.edge_from(packet.ready));
+    return;
+  }
+  const bool is_plain = output_queues_->buffer().is_lossless(packet.lane) &&
+                        packet.damage == Damage::None && packet.destination < kFirstMulticastLid;
+  if (rarely(!is_plain))
+    punctual_until_ = std::max(punctual_until_, packet.tail + to_output_ + clock_.period());
+  if (is_first) next_cycle_ = std::min(next_cycle_, clock_.edge_from(packet.ready));
+  if (is_first || rarely(!is_plain)) plan_batch();
 }
 
 [[gnu::flatten]] void Switch::run_cycle() {
   const Time now = calendar_.now();
+  if (!output_queues_) return run_crossbar(now, route_arrivals(now));
+  run_cycles_until(now);
+  if (arrivals_.next_time() > now) output_queues_->note_caught_up(now);
+  plan_batch();
+}
+
+[[gnu::flatten, gnu::noinline]] void Switch::run_cycles_until(Time end) {
+  CellBuffer& buffer = output_queues_->buffer();
+  const Time now = calendar_.now();
+  while (next_cycle_ <= end) {
+    buffer.set_time(next_cycle_, now);
+    next_cycle_ = route_arrivals(next_cycle_);
+  }
+  buffer.set_time(now, now);
+}
+
+void Switch::plan_batch() {
+  const bool may_wait =
+      next_cycle_ > punctual_until_ && next_cycle_ < arrivals_.next_time() + clock_.period();
+  calendar_.schedule(
+      cycle_,
+      std::max(may_wait ? output_queues_->deadline(next_cycle_) : next_cycle_, calendar_.now()));
+}
+
+Time Switch::route_arrivals(Time now) {
   const Time elapsed = std::min(now - std::exchange(last_cycle_, now), kSecond);
   lookup_debt_ = std::max<std::int64_t>(lookup_debt_ - elapsed * kLookupScale, 0);
   // Past the chip's packet rate, arrivals wait their turn in their input buffers.
@@ -121,13 +157,10 @@ void Switch::start_of_simulation() {
       route(*arrival.packet, arrival.input, now);
     }
   }
-  Time next = arrivals_.next_time();
-  if (next != kNever) {
-    const Time engine_free = now + lookup_debt_ / kLookupScale - clock_.period();
-    next = clock_.edge_from(std::max({next, engine_free + 1, now + 1}));
-  }
-  if (!output_queues_) return run_crossbar(now, next);
-  calendar_.schedule(cycle_, next);
+  const Time next = arrivals_.next_time();
+  if (next == kNever) return kNever;
+  const Time engine_free = now + lookup_debt_ / kLookupScale - clock_.period();
+  return clock_.edge_from(std::max({next, engine_free + 1, now + 1}));
 }
 
 [[gnu::flatten, gnu::noinline]] void Switch::run_crossbar(Time now, Time next_arrival) {
@@ -144,7 +177,9 @@ void Switch::start_of_simulation() {
 void Switch::look_ahead(int depth) const {
   if (depth == 1) return arrivals_.expect_pop();
   if (depth == 4 && output_queues_) return;
-  arrivals_.for_most_before(clock_.edge_from(arrivals_.next_time()) + 1,
+  arrivals_.for_most_before((output_queues_ ? output_queues_->deadline(next_cycle_)
+                                            : clock_.edge_from(arrivals_.next_time())) +
+                                1,
                             [&](Time, const Arrival& arrival) { expect_routing(arrival, depth); });
 }
 

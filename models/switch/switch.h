@@ -32,6 +32,9 @@ struct SwitchPlan {
   Bytes largest_packet = largest_wire_size(4096);
   AllocatorMaker make_allocator = standard_allocators().find("islip");
   RoutingPolicy routing;
+  /// A promise that no route, and no port's state or rate, will change while packets flow. An
+  /// Ethernet switch can then admit them in batches, which is quicker and changes no result.
+  bool is_steady = false;
 };
 
 /// A switch that forwards by destination LID, with input queues and a crossbar, or on Ethernet with
@@ -124,6 +127,11 @@ class Switch final : public sc_core::sc_module,
                                      : to_output_;
   }
   void run_cycle();
+  /// Returns the next cycle that has any to route.
+  Time route_arrivals(Time now);
+  /// These two on Ethernet.
+  void run_cycles_until(Time end);
+  void plan_batch();
   void look_ahead(int depth) const;
   void expect_routing(const Arrival& arrival, int depth) const;
   void run_crossbar(Time now, Time next_arrival);
@@ -157,6 +165,8 @@ class Switch final : public sc_core::sc_module,
   std::int64_t lookup_time_;
   std::int64_t lookup_debt_ = 0;
   Time last_cycle_ = 0;
+  Time next_cycle_ = kNever;  ///< On Ethernet, where it may be in the past.
+  Time punctual_until_ = 0;   ///< For a packet that might be dropped or copied.
   std::shared_ptr<const LaneTables> lanes_;
   LaneMap lane_of_;
   std::vector<Port> ports_;

@@ -60,6 +60,12 @@ class Requester {
     return {{middle_source_.address += config_.mtu, middle_source_.latency}, false, false};
   }
 
+  /// Fetch what cut() will touch beyond the requester itself: see Event::look_ahead.
+  void expect_cut() const {
+    if (middles_left_ == 0 && cursor_ < queue_.size())
+      prefetch_lines(&queue_[cursor_], sizeof(Entry));
+  }
+
   /// The peer has executed every request before `end`. That cannot stand for a read or an atomic
   /// whose answer has not come: then it advances only that far, and returns false.
   bool acknowledge(std::int64_t end);

@@ -29,6 +29,9 @@ constexpr Time kQuantum = 10 * kMicrosecond;
 constexpr Bytes kHeapForWorkload = 128 * kMiB;
 constexpr Bytes kHeapForHca = 256 * kKiB;
 
+/// Still reachable, for leak checkers.
+Simulation* volatile abandoned = nullptr;
+
 CableEnd captured_port(const SimulationArguments& arguments, const Topology& topology) {
   if (!arguments.pcap_at) return {};
   return from_flag("--pcap-at", [&] { return find_cable(topology, *arguments.pcap_at); });
@@ -230,7 +233,7 @@ ExitCode Session::simulate(std::optional<int> ranks,
   if (arguments_.pcap) capture.emplace(*arguments_.pcap, plan.config.link.framing());
   ProgressBar bar("simulating");
   clear_progress_ = [&] { bar.clear(); };
-  const std::unique_ptr<Simulation> built =
+  std::unique_ptr<Simulation> built =
       build(std::move(plan), [&](double done) { bar.update(done); });
   Simulation& simulation = *built;
   if (capture) warn(capture->attach(simulation.fabric(), captured));
@@ -282,6 +285,8 @@ ExitCode Session::simulate(std::optional<int> ranks,
                                     outcome.payload.first_wrong));
   }
   if (capture) capture->finish();
+  // SystemC takes quadratic time to destroy its ports, and the process is about to end.
+  if (!cosimulation_.is_used()) abandoned = built.release();
   return ExitCode::Done;
 }
 
