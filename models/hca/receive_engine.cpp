@@ -52,6 +52,7 @@ void ReceiveEngine::plan(Time now) {
 }
 
 [[gnu::flatten]] void ReceiveEngine::step() {
+  prefetch_lines(likely_next_, 2 * kCacheLine);
   const Time now = core_.calendar.now();
   if (rarely(draining_ != nullptr)) {
     QueuePair& queue_pair = *std::exchange(draining_, nullptr);
@@ -62,6 +63,7 @@ void ReceiveEngine::plan(Time now) {
     return plan(now);
   }
   QueuePair* const queue_pair = core_.find(waiting_.front().queue_pair);
+  likely_next_ = queue_pair;
   if (rarely(queue_pair != nullptr && !queue_pair->cached && await_context(*queue_pair, now)))
     return;
 

@@ -61,6 +61,7 @@ class ReceiveEngine {
       *this};
   HcaCore& core_;
   PacketQueue waiting_;
+  const QueuePair* likely_next_ = nullptr;  ///< That of the last packet, for prefetching.
   Time rx_latency_;
   std::unique_ptr<IcrcTwin>
       icrc_twin_;  ///< This and the next are null where the models work alone.

@@ -125,6 +125,7 @@ void LinkPort::on_credit(Time at) {
 }
 
 [[gnu::flatten]] void LinkPort::serve() {
+  prefetch_lines(likely_next_);
   const Time now = calendar_.now();
   if (usually((filled_lanes_ & open_lanes_) != 0 && (filled_lanes_ & (filled_lanes_ - 1)) == 0)) {
     const auto lane = static_cast<Lane>(__builtin_ctz(filled_lanes_));
@@ -200,6 +201,7 @@ void LinkPort::send_frame(Lane lane, Time now) {
 
 void LinkPort::send_from(Lane lane, Source source, Time now) {
   Packet& packet = lanes_[lane].pop(source);
+  likely_next_ = packet.next;
   if (lanes_[lane].empty()) filled_lanes_ ^= bit_of(lane);
   if (rarely(waits_for_credit(lane))) note_starved(starved_lanes_ & ~bit_of(lane), now);
   if (rarely(packet.has(Packet::kNotify))) {

@@ -84,6 +84,7 @@ class LinkPort final : public LinkEnd,
     // A packet cannot pass the one before it, for which a wake-up is planned.
     if (!lanes_[packet.lane].push(packet, source)) return;
     filled_lanes_ |= bit_of(packet.lane);
+    likely_next_ = &packet;
     wake_at(std::max(packet.ready, calendar_.now()));
   }
 
@@ -317,6 +318,7 @@ class LinkPort final : public LinkEnd,
   MemberEvent<LinkPort, &LinkPort::refresh_credits> refresh_{*this};
   Time waited_ = 0;
   std::array<Time, kMostLanes> waited_by_lane_{};
+  std::int64_t flow_control_sent_ = 0;
   std::int64_t discards_ = 0;
   std::int64_t expired_ = 0;
   std::int64_t receive_errors_ = 0;
@@ -360,7 +362,7 @@ class LinkPort final : public LinkEnd,
   std::int64_t packets_sent_ = 0;
   std::int64_t signals_sent_ = 0;
   Bytes bytes_sent_ = 0;
-  std::int64_t flow_control_sent_ = 0;
+  const Packet* likely_next_ = nullptr;  ///< To fetch it along with its queue, and not after.
   CreditLedger ledger_;
   CreditReturn return_;
   std::array<EgressQueues, kMostLanes> lanes_;
