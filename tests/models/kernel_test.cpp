@@ -5,6 +5,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/random.h"
+#include "models/gpu/timer_queue.h"
 #include "models/kernel/calendar.h"
 #include "models/kernel/timed_queue.h"
 #include "tests/support/action.h"
@@ -61,6 +62,39 @@ TEST_P(CalendarTicks, EventsFireInExactOrderWhateverTheTick) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Calendar, CalendarTicks, ::testing::Values(0, 10, 20));
+
+class CrowdedTicks : public ::testing::TestWithParam<int> {};
+
+// From a few events a tick, which are ranked, to so many that they are also fetched ahead.
+TEST_P(CrowdedTicks, EqualsFireInTheOrderScheduledUnderAQuantum) {
+  Calendar calendar("calendar");
+  calendar.set_quantum(kMicrosecond);
+  RandomStream random(GetParam(), "events");
+  std::multimap<Time, int> reference;
+  std::deque<Action> events;
+  int fired = 0;
+  const auto schedule = [&](int id) {
+    const Time at = calendar.now() + Time{random.below(40)} * 100;
+    calendar.schedule(events[id], at);
+    reference.emplace(at, id);
+  };
+  for (int id = 0; id < GetParam(); ++id) {
+    events.emplace_back([&, id] {
+      ASSERT_EQ(reference.begin()->first, calendar.now());
+      ASSERT_EQ(reference.begin()->second, id);
+      ASSERT_LE(calendar.now() - static_cast<Time>(sc_core::sc_time_stamp().value()),
+                kMicrosecond + 1024);
+      reference.erase(reference.begin());
+      if (++fired < 30000) schedule(id);
+    });
+    schedule(id);
+  }
+  calendar.run();
+  EXPECT_GE(fired, 30000);
+  EXPECT_TRUE(reference.empty());
+}
+
+INSTANTIATE_TEST_SUITE_P(Calendar, CrowdedTicks, ::testing::Values(10, 40, 80, 4000));
 
 TEST(Calendar, BackgroundEventsDoNotKeepARunAlive) {
   Calendar calendar("calendar");
@@ -120,6 +154,24 @@ TEST(TimedQueue, GivesItemsInTimeOrder) {
       reference.erase(reference.begin());
     }
     ASSERT_EQ(queue.next_time(), reference.empty() ? kNever : *reference.begin());
+  }
+}
+
+TEST(TimerQueue, GivesItemsInTimeOrderAndEqualsAsPushed) {
+  RandomStream random(1, "times");
+  TimerQueue<int> queue;
+  std::multimap<Time, int> reference;
+  Time now = 0;
+  for (int item = 0; item < 50000; ++item) {
+    const Time at = now + Time{random.below(4)} * (Time{1} << random.below(22));
+    queue.push(at, item);
+    reference.emplace(at, item);
+    while (!reference.empty() && random.below(100) < (item / 1000 % 2 == 0 ? 30U : 70U)) {
+      ASSERT_EQ(now = queue.next_time(), reference.begin()->first);
+      ASSERT_EQ(queue.pop(), reference.begin()->second);
+      reference.erase(reference.begin());
+    }
+    ASSERT_EQ(queue.next_time(), reference.empty() ? kNever : reference.begin()->first);
   }
 }
 
