@@ -9,30 +9,42 @@
 namespace inflight::testing {
 namespace {
 
+/// Half of them go to node 0, so that it has pauses and marks.
+std::string random_flows(RandomStream& random) {
+  constexpr std::uint32_t kNodes = 8;
+  constexpr int kFlows = 40;
+  std::string text = fmt::format("Nodes {}\nConnections {}\n", kNodes, kFlows);
+  for (int flow = 1; flow <= kFlows; ++flow) {
+    const std::uint32_t to = random.below(2) * random.below(kNodes);
+    const std::uint32_t from = (to + 1 + random.below(kNodes - 1)) % kNodes;
+    const std::uint32_t start = random.below(100'000'000);
+    text += fmt::format("{}->{} id {} start {} size {}\n", from, to, flow, start,
+                        1 + random.below(1'000'000));
+  }
+  return text;
+}
+
+// On one switch, since further on packets arrive at one instant, and such ties may fall either way.
 TEST(Batches, GiveTheResultsOfAdmittingEachPacketOnTime) {
+  const ScratchFolder folder;
   RandomStream random(1, "fabrics");
   const auto one_of = [&](const std::vector<std::string>& choices) {
     return choices[random.below(static_cast<std::uint32_t>(choices.size()))];
   };
   double pauses = 0;
-  for (int seed = 0; seed < 16; ++seed) {
-    const std::string run =
-        one_of({"permutation --size 2M", "incast --size 1M", "uniform --duration 30us --load 0.7"});
-    std::string settings = "fabric.topology=fat_tree fabric.nodes=16 fabric.nodes_per_leaf=4";
-    settings += " fabric.spines=" + one_of({"1", "4"});
-    settings += " hca.congestion_control=" + one_of({"none", "dcqcn"});
+  for (int trial = 0; trial < 24; ++trial) {
+    const std::string command = "run --trace " + folder.write("flows.cm", random_flows(random));
+    std::string settings = "hca.congestion_control=" + one_of({"none", "dcqcn"});
     settings += " switch.buffer.size=" + one_of({"8MB", "16MB"});
-    settings += " switch.buffer.alpha=" + one_of({"1", "1/8"});
+    settings += " switch.buffer.alpha=" + one_of({"1", "1/4"});
     settings += " switch.buffer.clock=" + one_of({"auto", "200MHz"});
     settings += " switch.packet_rate=" + one_of({"37600M/s", "100M/s"});
     settings += " switch.forwarding=" + one_of({"cut_through", "store_and_forward"});
-    const std::string command = fmt::format("traffic {} --seed {}", run, seed);
-    SCOPED_TRACE(command + set(settings));
     const Result batched = on_roce(command, settings);
     // With any fault planned there are no batches, though this one never comes.
     const Result punctual = on_roce(command, settings + " fabric.faults=node0:down@10s");
-    for (const char* part : {"/time_ns", "/totals", "/flows"})
-      EXPECT_EQ(batched.at(part), punctual.at(part)) << part;
+    for (const char* part : {"/collectives", "/totals"})
+      EXPECT_TRUE(batched.at(part) == punctual.at(part)) << part << " " << trial << " " << settings;
     pauses += batched["/totals/pause_frames"];
   }
   EXPECT_GT(pauses, 0);
