@@ -239,11 +239,12 @@ void Scheduler::fire_slot() {
   turns_ = 0;
   for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; prefetches && turn < 0; ++turn)
     look_ahead(turn, count);
-  // With each event, one of the next slot's is fetched, and the entry after that one.
-  std::uint32_t scout = slots_[static_cast<std::size_t>(slot_ + 1) % kSlots];
+  // With each event, an entry of the next slot is fetched, and in a small fabric its event too.
+  const std::int64_t following = prefetches ? next_slot() : slot_ + 1;
+  std::uint32_t scout = slots_[static_cast<std::size_t>(following) % kSlots];
   prefetch_lines(&entries_[slots_[static_cast<std::size_t>(slot_ + 2) % kSlots]]);
   for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
-    prefetch_lines(entries_[scout].event, 3 * kCacheLine);
+    if (!prefetches) prefetch_lines(entries_[scout].event, 3 * kCacheLine);
     scout = entries_[scout].next;
     prefetch_lines(&entries_[scout]);
     if (rarely(!latecomers_.empty())) fire_latecomers(entries_[due_[turn]].instant);

@@ -318,7 +318,6 @@ class LinkPort final : public LinkEnd,
   MemberEvent<LinkPort, &LinkPort::refresh_credits> refresh_{*this};
   Time waited_ = 0;
   std::array<Time, kMostLanes> waited_by_lane_{};
-  std::int64_t flow_control_sent_ = 0;
   std::int64_t discards_ = 0;
   std::int64_t expired_ = 0;
   std::int64_t receive_errors_ = 0;
@@ -362,6 +361,7 @@ class LinkPort final : public LinkEnd,
   std::int64_t packets_sent_ = 0;
   std::int64_t signals_sent_ = 0;
   Bytes bytes_sent_ = 0;
+  std::int64_t flow_control_sent_ = 0;
   const Packet* likely_next_ = nullptr;  ///< To fetch it along with its queue, and not after.
   CreditLedger ledger_;
   CreditReturn return_;
