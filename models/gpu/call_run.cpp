@@ -162,7 +162,8 @@ Pipe& CallRun::pipe(const Task& task, const Peer& peer, bool sends) {
                                      tuning.depth,
                                      config_.proxy_latency,
                                      layout_.gateway(from, to) == from ? 0 : config_.nvlink_latency,
-                                     flush_latency_};
+                                     flush_latency_,
+                                     communicator_.gpus().fabric().config().hca.pcie.latency};
     own_pipes_.push_back(
         std::make_unique<NetworkPipe>(host, config, communicator_.connection(key)));
   }

@@ -34,7 +34,7 @@ void NetworkConnection::End::on_completion(const Completion& completion) {
   NetworkPipe& pipe = connection.pipe_of(
       completion.received ? *completion.immediate : static_cast<std::uint32_t>(completion.id));
   if (this == &connection.receiver_) {
-    pipe.on_received();
+    pipe.on_received(completion.began);
   } else if (completion.received) {
     pipe.on_clearance();
   } else {
@@ -121,7 +121,6 @@ void NetworkPipe::post_ready_slices() {
     const Bytes bytes =
         with_flags(config_.protocol, slices_[static_cast<std::uint32_t>(posted_ - taken_)].bytes);
     NetworkConnection::End& sender = connection_.sender_;
-    post_times_.push(host_.now());
     sender.hca.post(sender.queue_pair, write_for(config_.call, source_->at(offset_of(posted_)),
                                                  target_->at(offset_of(posted_)), bytes));
   }
@@ -139,18 +138,19 @@ void NetworkPipe::on_acknowledged() {
   });
 }
 
-void NetworkPipe::on_received() {
+void NetworkPipe::on_received(Time began) {
+  first_bytes_.push(began + config_.write_latency);
   host_.after_on(*this, receiver_, config_.flush_latency + flag_latency_,
                  [this] { note_arrived(); });
 }
 
 /// LL and LL128 have a flag in every line, so the receiver follows the data as it comes.
 Time NetworkPipe::readable_since() const {
-  return config_.protocol == Protocol::Simple ? host_.now() : post_times_.front();
+  return config_.protocol == Protocol::Simple ? host_.now() : first_bytes_.front();
 }
 
 Slice NetworkPipe::take() {
-  post_times_.pop();
+  first_bytes_.pop();
   Slice slice = slices_.pop();
   if (connection_.receiver_.memory.holds_bytes()) {
     const std::byte* const data = target_->data(offset_of(taken_), slice.bytes);

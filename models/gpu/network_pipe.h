@@ -55,6 +55,7 @@ class NetworkPipe final : public Pipe {
     Time proxy_latency;
     Time gateway_latency;  ///< To the GPU whose HCA sends, if that is another.
     Time flush_latency;
+    Time write_latency = 0;  ///< From the receiving HCA to its GPU.
   };
 
   NetworkPipe(PipeHost& host, const Config& config, NetworkConnection& connection);
@@ -76,7 +77,7 @@ class NetworkPipe final : public Pipe {
   void post_ready_slices();
   void on_clearance();
   void on_acknowledged();
-  void on_received();
+  void on_received(Time began);
 
   Config config_;
   NetworkConnection& connection_;
@@ -87,7 +88,7 @@ class NetworkPipe final : public Pipe {
   std::int64_t cleared_ = 0;
   std::int64_t ready_ = 0;  ///< As the sender's proxy sees it.
   std::int64_t posted_ = 0;
-  RingQueue<Time> post_times_;  ///< Of the slices not yet taken.
+  RingQueue<Time> first_bytes_;  ///< When each slice that has come and is not yet taken began to.
 };
 
 }  // namespace inflight

@@ -88,6 +88,7 @@ struct alignas(64) QueuePair {
   RingQueue<SavedAtomic> atomics;
   RingQueue<ReceiveRequest> receives;
   Bytes message_room = 0;  ///< `room` at the start of the message.
+  Time message_began = 0;
   bool has_answered_fetches = false;
   bool failed_as_responder = false;  ///< Then `failure` is what it told its peer.
   CompletionHandler* send_handler = nullptr;

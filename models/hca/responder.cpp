@@ -68,6 +68,7 @@ Time Responder::take_data(QueuePair& queue_pair, const Packet& packet, Time now)
 }
 
 bool Responder::open_message(QueuePair& queue_pair, const Packet& packet, Time now) {
+  queue_pair.message_began = now;
   const bool writes = is_write(packet.opcode);
   const Bytes room = writes ? packet.body->length : queue_pair.receives.front().bytes;
   const auto place = writes ? core_.locate(packet.body->address, room, kRemoteWrite)
@@ -110,7 +111,8 @@ void Responder::complete_receive(QueuePair& queue_pair, const Packet& packet, By
                         receive.id,
                         bytes,
                         {},
-                        packet.source};
+                        packet.source,
+                        is_datagram(packet.opcode) ? now : queue_pair.message_began};
   if (has_immediate(packet.opcode)) completion.immediate = packet.body->immediate;
   if (receive.count != ReceiveRequest::kEndless && --receive.count == 0) queue_pair.receives.pop();
   core_.complete(*queue_pair.receive_handler, completion, now);

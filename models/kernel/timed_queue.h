@@ -34,6 +34,18 @@ class TimedQueue {
     return item;
   }
 
+  /// Puts the items that are due first in the order of `key(item)`, so that it does not matter
+  /// which source pushed first.
+  template <class Key>
+  void settle_tie(Key key) {
+    if (next_time_ == settled_) return;
+    const Run& run = near_[next_run_ % kNearRuns];
+    if (usually(in_far_runs_ == 0 && near_[0].earliest != near_[1].earliest &&
+                (run.entries.size() == 1 || run.entries[1].at != next_time_)))
+      return;
+    sort_tie(key);
+  }
+
   /// Calls `visit(at, item)` for each, in no order.
   template <class Visit>
   void for_each(Visit visit) const {
@@ -106,20 +118,45 @@ class TimedQueue {
     note_first(at, kNearRuns + run);
   }
 
-  [[gnu::noinline]] T pop_any() {
-    if (next_run_ >= kNearRuns) --in_far_runs_;
-    T item = (next_run_ < kNearRuns ? near_[next_run_] : far_[next_run_ - kNearRuns]).pop();
+  template <class Key>
+  [[gnu::noinline]] void sort_tie(Key key) {
+    settled_ = next_time_;
+    tied_.clear();
+    const auto insert_from = [&](Run& run) {
+      for (std::uint32_t index = 0; index < run.entries.size() && run.entries[index].at == settled_;
+           ++index) {
+        tied_.push_back(&run.entries[index].item);
+        for (std::size_t place = tied_.size() - 1;
+             place > 0 && key(*tied_[place]) < key(*tied_[place - 1]); --place)
+          std::swap(*tied_[place], *tied_[place - 1]);
+      }
+    };
+    // In the order in which pop() will take them.
+    for (Run& run : near_) insert_from(run);
+    for (Run& run : far_) insert_from(run);
+    choose_any_run();
+  }
+
+  void choose_any_run() {
     choose_near_run();
     for (std::uint32_t run = 0; run < far_.size(); ++run)
       note_first(far_[run].earliest, kNearRuns + run);
+  }
+
+  [[gnu::noinline]] T pop_any() {
+    if (next_run_ >= kNearRuns) --in_far_runs_;
+    T item = (next_run_ < kNearRuns ? near_[next_run_] : far_[next_run_ - kNearRuns]).pop();
+    choose_any_run();
     return item;
   }
 
   Time next_time_ = kNever;
   std::uint32_t next_run_ = 0;
   std::uint32_t in_far_runs_ = 0;
+  Time settled_ = -kNever;
   std::array<Run, kNearRuns> near_;  ///< Nearly always enough.
   std::vector<Run> far_;
+  std::vector<T*> tied_;
 };
 
 }  // namespace inflight

@@ -25,7 +25,10 @@ CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Run
     ports_.push_back({port.headroom});
     links_.push_back(port.link);
   }
-  if (twin_) held_.resize(config.accounts.queues);
+  if (twin_) {
+    labels_.resize(ports.size());
+    held_.resize(config.accounts.queues);
+  }
   if (runtime.latencies) meters_.resize(config.accounts.queues);
   is_slow_ = is_watched_ = twin_ || runtime.latencies;
 }
@@ -36,14 +39,15 @@ void CellBuffer::expect_admission(int input, int output, Lane lane) const {
   prefetch_lines(&ports_[output]);
 }
 
-void CellBuffer::time_release(const Packet& packet, Time at) {
-  if (twin_) labels_.push(at, label_of(packet));
+void CellBuffer::time_release(const Packet& packet, int output, Time at) {
+  if (twin_) labels_[output].push(label_of(packet));
   alarms_.push(at, true);
   scheduler_.schedule(release_, at);
 }
 
 void CellBuffer::pause(Claim claim, bool pauses) {
   if (lateness_ != 0) throw InternalError(name_ + " was not as calm as it had promised");
+  pauses_ = static_cast<std::uint16_t>(pauses_ + (pauses ? 1 : -1));
   links_[claim.input]->pause_peer(claim.input_lane, pauses);
   if (!pauses || is_watched_) return;
   releases_.for_each([&](Time at, const Claim& leaving) {
@@ -84,7 +88,7 @@ void CellBuffer::resume() {
 
 void CellBuffer::submit(Claim claim, Packet* packet) {
   PacketLabel about;
-  if (twin_) about = packet != nullptr ? label_of(*packet) : labels_.pop();
+  if (twin_) about = packet != nullptr ? label_of(*packet) : labels_[claim.output].pop();
   waiting_.push({claim, packet, about});
   is_slow_ = true;
   work();
@@ -101,7 +105,8 @@ void CellBuffer::work() {
   }
   is_working_ = false;
   is_slow_ = is_watched_ || !waiting_.empty();
-  if (!waiting_.empty()) wake(work_, next_cycle_);
+  // As soon as it can, or the time would depend on what else wakes it.
+  if (!waiting_.empty()) wake(work_, next_cycle_ - kLookAhead + 1);
 }
 
 void CellBuffer::carry_out(const Operation& operation, Time at) {

@@ -73,7 +73,7 @@ class CellBuffer {
                       packet.lane, cells_of(packet)};
     releases_.push(at, claim);
     if (rarely(is_slow_ || accounts_.is_paused(accounts_.place_of(claim.input, claim.input_lane))))
-      time_release(packet, at);
+      time_release(packet, output, at);
   }
 
   /// Whether it is sure to admit every lossless packet, and to pause no port, until one input has
@@ -177,7 +177,11 @@ class CellBuffer {
 
   void catch_up(Time now) {
     while (releases_.next_time() <= now) {
-      if (rarely(!take_cycle(releases_.next_time(), now))) {
+      const bool has_cycle = take_cycle(releases_.next_time(), now);
+      // Only then can their order matter.
+      if (rarely(!has_cycle || pauses_ != 0))
+        releases_.settle_tie([](const Claim& claim) { return claim.output; });
+      if (rarely(!has_cycle)) {
         submit(releases_.pop(), nullptr);
         continue;
       }
@@ -210,7 +214,7 @@ class CellBuffer {
 
   void pause(Claim claim, bool pauses);
   void drop(Claim claim, Packet& packet);
-  void time_release(const Packet& packet, Time at);
+  void time_release(const Packet& packet, int output, Time at);
   void submit(Claim claim, Packet* packet);
   void wake(Event& event, Time at);
   void on_wake();
@@ -234,6 +238,7 @@ class CellBuffer {
   bool is_watched_ = false;  ///< By a twin or meters, which need every operation in its own time.
   bool is_slow_ = false;     ///< That, or operations are waiting.
   bool is_working_ = false;
+  std::uint16_t pauses_ = 0;  ///< In force.
   RandomStream random_;
   std::int64_t cells_ = 0;
   std::int64_t peak_cells_ = 0;
@@ -250,7 +255,8 @@ class CellBuffer {
   Owner& owner_;
 
   RingQueue<Operation> waiting_;
-  TimedQueue<PacketLabel> labels_;   ///< This and the next only for a twin: of the releases,
+  /// This and the next only for a twin: of the releases by output,
+  std::vector<RingQueue<PacketLabel>> labels_;
   std::vector<std::uint32_t> held_;  ///< and by input.
   TimedQueue<bool> alarms_;          ///< When the releases that might end a pause are due.
   std::vector<std::unique_ptr<Meter>> meters_;  ///< By queue; empty if none is kept.

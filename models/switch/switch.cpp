@@ -149,6 +149,8 @@ Time Switch::route_arrivals(Time now) {
   lookup_debt_ = std::max<std::int64_t>(lookup_debt_ - elapsed * kLookupScale, 0);
   // Past the chip's packet rate, arrivals wait their turn in their input buffers.
   while (arrivals_.next_time() <= now && lookup_debt_ < clock_.period() * kLookupScale) {
+    // Batches change the order in which neighbours send at one instant, which must not show.
+    if (output_queues_) arrivals_.settle_tie([](const Arrival& each) { return each.input; });
     const Arrival arrival = arrivals_.pop();
     if (rarely(arrival.is_routed != 0)) {
       join_late(*arrival.packet, arrival.input, now);

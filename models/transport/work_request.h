@@ -65,6 +65,7 @@ struct Completion {
   Bytes bytes = 0;
   std::optional<std::uint32_t> immediate = {};
   Lid source = 0;  ///< Of what was received.
+  Time began = 0;  ///< When the HCA took the first packet of that.
 };
 
 /// Where a DMA goes on the host's bus.

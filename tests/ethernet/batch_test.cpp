@@ -24,7 +24,6 @@ std::string random_flows(RandomStream& random) {
   return text;
 }
 
-// On one switch, since further on packets arrive at one instant, and such ties may fall either way.
 TEST(Batches, GiveTheResultsOfAdmittingEachPacketOnTime) {
   const ScratchFolder folder;
   RandomStream random(1, "fabrics");
@@ -33,17 +32,23 @@ TEST(Batches, GiveTheResultsOfAdmittingEachPacketOnTime) {
   };
   double pauses = 0;
   for (int trial = 0; trial < 24; ++trial) {
-    const std::string command = "run --trace " + folder.write("flows.cm", random_flows(random));
-    std::string settings = "hca.congestion_control=" + one_of({"none", "dcqcn"});
+    // The collectives go in step, so that packets meet at one instant.
+    const std::string command =
+        one_of({"run --trace " + folder.write("flows.cm", random_flows(random)),
+                "collective alltoall -b 2M", "collective all_reduce -b 1M"});
+    std::string settings = "fabric.topology=fat_tree fabric.nodes=8 fabric.nodes_per_leaf=4";
+    settings += " fabric.spines=" + one_of({"1", "2"});
+    settings += " hca.congestion_control=" + one_of({"none", "dcqcn"});
     settings += " switch.buffer.size=" + one_of({"8MB", "16MB"});
     settings += " switch.buffer.alpha=" + one_of({"1", "1/4"});
     settings += " switch.buffer.clock=" + one_of({"auto", "200MHz"});
     settings += " switch.packet_rate=" + one_of({"37600M/s", "100M/s"});
     settings += " switch.forwarding=" + one_of({"cut_through", "store_and_forward"});
     const Result batched = on_roce(command, settings);
-    // With any fault planned there are no batches, though this one never comes.
-    const Result punctual = on_roce(command, settings + " fabric.faults=node0:down@10s");
-    for (const char* part : {"/collectives", "/totals"})
+    // There are no batches with meters, nor with a fault planned, though this one never comes.
+    const Result punctual = on_roce(
+        command + one_of({" --latencies", " --set fabric.faults=node0:down@10s"}), settings);
+    for (const char* part : {command[0] == 'r' ? "/collectives" : "/time_ns", "/totals"})
       EXPECT_TRUE(batched.at(part) == punctual.at(part)) << part << " " << trial << " " << settings;
     pauses += batched["/totals/pause_frames"];
   }

@@ -157,6 +157,24 @@ TEST(TimedQueue, GivesItemsInTimeOrder) {
   }
 }
 
+TEST(TimedQueue, SettlesTiesByKeyWhoeverPushedFirst) {
+  using Item = std::pair<Time, std::uint32_t>;
+  RandomStream random(1, "times");
+  TimedQueue<Item> queue;
+  std::multiset<Item> reference;
+  for (Time now = 0; now < 20000; ++now) {
+    for (std::uint32_t pushes = random.below(4); pushes > 0; --pushes) {
+      const Item item{now + 1 + random.below(now % 2000 < 1000 ? 2 : 9), random.below(64)};
+      queue.push(item.first, item);
+      reference.insert(item);
+    }
+    for (; queue.next_time() <= now; reference.erase(reference.begin())) {
+      queue.settle_tie([](const Item& item) { return item.second; });
+      ASSERT_EQ(queue.pop(), *reference.begin());
+    }
+  }
+}
+
 TEST(TimerQueue, GivesItemsInTimeOrderAndEqualsAsPushed) {
   RandomStream random(1, "times");
   TimerQueue<int> queue;

@@ -194,6 +194,20 @@ TEST(Protocols, AnLL128ReceiverWorksOnASliceWhileItArrives) {
   EXPECT_NEAR(saved_by_faster_blocks("ll128"), (2 * 480000 + 512000) / 20.0, 10);
 }
 
+TEST(Protocols, NoReceiverWorksOnASliceBeforeItArrives) {
+  for (const std::string protocol : {"simple", "ll128", "ll"}) {
+    // One slice crosses four cables, between blocks that are far slower than any round trip.
+    const auto time = [&](const std::string& length) {
+      return simulate(
+          "collective broadcast -b 16K --algo ring" +
+          set(fmt::format("fabric.nodes=3 collective.channels=1 node.channel_rate=1Gb/s "
+                          "collective.protocol={} link.length={}",
+                          protocol, length)))["/time_ns"];
+    };
+    EXPECT_NEAR(time("2km") - time("1km"), 4 * 5050, 5) << protocol;
+  }
+}
+
 TEST(Node, PxnKeepsAllToAllOnItsRails) {
   const auto spine_bytes = [](const std::string& pxn) {
     return simulate(
