@@ -1,6 +1,6 @@
 // The algorithms that reduce along a chain in each node: the double binary tree, and CollNet chain.
 
-#include <boost/container/static_vector.hpp>
+#include <array>
 #include <cmath>
 
 #include "models/gpu/algorithm_parts.h"
@@ -19,19 +19,22 @@ constexpr int kRootWarps = 19;
 /// A member's neighbours in a tree of members.
 struct Links {
   std::optional<int> parent;
-  boost::container::static_vector<int, 3> children;  ///< One in its node, and two beyond.
+  std::array<int, 3> children{};  ///< One in its node, and two beyond.
+  std::size_t child_count = 0;
+
+  void add_child(int member) { children.at(child_count++) = member; }
 };
 
 Links links_in_chain(const std::vector<int>& chain, int member) {
   const auto at = std::find(chain.begin(), chain.end(), member);
   Links links;
   if (at != chain.begin()) links.parent = at[-1];
-  if (at + 1 != chain.end()) links.children.push_back(at[1]);
+  if (at + 1 != chain.end()) links.add_child(at[1]);
   return links;
 }
 
 void add_children(const Links& links, Path path, Peers& peers) {
-  for (const int child : links.children) peers.push_back({child, path});
+  for (std::size_t i = 0; i < links.child_count; ++i) peers.push_back({links.children[i], path});
 }
 
 class Tree final : public CollectiveAlgorithm {
@@ -97,8 +100,7 @@ class Tree final : public CollectiveAlgorithm {
     const TreePlace place =
         place_in_double_tree(layout.nodes(), node, channel / layout.rails() % 2 == 1);
     if (place.parent) links.parent = layout.chain(*place.parent, channel).front();
-    for (const int child : place.children)
-      links.children.push_back(layout.chain(child, channel).front());
+    for (const int child : place.children) links.add_child(layout.chain(child, channel).front());
     return links;
   }
 };

@@ -145,7 +145,7 @@ void SendEngine::take_turn(SendLane& lane, Time now) {
 
 void SendEngine::expect_room(Lane lane) const {
   prefetch_lines(lanes_[lane].turn, 4 * kCacheLine);
-  prefetch_lines(lanes_[lane].later_turns.next_out());
+  prefetch_lines(static_cast<const void*>(lanes_[lane].later_turns.next_out()));
   core_.dma.bus().expect_read();
 }
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from speed_cases import LEAF_RADIX, Case, all_cases  # noqa: E402
+from speed_cases import LEAF_RADIX, Case, all_cases
 
 ROOT = Path(__file__).resolve().parents[2]
 # The priority host queue is htsim's fastest: its default takes five times as long on the ring.
@@ -21,7 +21,7 @@ HTSIM_FLAGS = (
     "-linkspeed 400000 -mtu 4096 -hop_latency 0.1 -switch_latency 0.3 -queue_type lossless_input "
     "-host_queue_type prio -pfc_thresholds 24 32 -q 10000 -strat ecmp_host -paths 1 -seed 13 "
     "-end 100000 -o log.dat"
-).split()
+)
 
 
 class BenchmarkError(Exception):
@@ -54,7 +54,7 @@ def timed(command: list[str], folder: Path) -> tuple[float, str]:
 
 def run_htsim(program: Path, case: Case, matrix: Path, topology: Path) -> Run:
     files = ["-nodes", str(case.hosts), "-topo", str(topology), "-tm", str(matrix)]
-    cpu_s, output = timed([str(program), *files, *HTSIM_FLAGS], matrix.parent)
+    cpu_s, output = timed([str(program), *files, *HTSIM_FLAGS.split()], matrix.parent)
     ends = dict(re.findall(r"^Flow (\S+ \d+) finished at (\S+)", output, re.MULTILINE))
     if len(ends) != len(case.flows):
         raise BenchmarkError(

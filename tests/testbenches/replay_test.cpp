@@ -86,7 +86,7 @@ TEST_F(ReplayTest, AStepIsSplitIntoComputeExposedWaitingAndGaps) {
   const CallRecord& record = result.collectives[0];
   EXPECT_EQ(record.start, 300 * kMicrosecond);
   // Two H100 take 45 us longer than the link does, with LL128's flags and its set-up.
-  EXPECT_NEAR(record.end - record.start, kFourMiB + kStartUp, kStartUp / 4);
+  EXPECT_NEAR(record.end - record.start, kFourMiB + kStartUp, kStartUp / 4.0);
   EXPECT_EQ(result.end, record.end);
   EXPECT_EQ(result.ranks[0].compute, 100 * kMicrosecond);
   EXPECT_EQ(result.ranks[0].waiting, 200 * kMicrosecond);
