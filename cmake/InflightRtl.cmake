@@ -8,19 +8,20 @@ find_package(ZLIB REQUIRED)
 
 get_filename_component(INFLIGHT_ROOT ${CMAKE_CURRENT_LIST_DIR} DIRECTORY)
 set(INFLIGHT_ROOT ${INFLIGHT_ROOT} CACHE INTERNAL "")
+set(INFLIGHT_VERILATED_OPTIONS "" CACHE STRING "Compiler options for the C++ that Verilator writes")
 
 # Verilator's run-time library, compiled once and not for every module.
 add_library(inflight_verilated STATIC ${INFLIGHT_ROOT}/testbenches/verilated/runtime.cpp)
 foreach(part "" _threads _cov _dpi _fst_c)
   target_sources(inflight_verilated PRIVATE ${VERILATOR_ROOT}/include/verilated${part}.cpp)
 endforeach()
-target_include_directories(inflight_verilated PUBLIC ${INFLIGHT_ROOT})
-target_include_directories(inflight_verilated SYSTEM PUBLIC ${VERILATOR_ROOT}/include
-                           ${VERILATOR_ROOT}/include/vltstd)
+target_include_directories(inflight_verilated PUBLIC $<BUILD_INTERFACE:${INFLIGHT_ROOT}>)
+target_include_directories(inflight_verilated SYSTEM PUBLIC
+  $<BUILD_INTERFACE:${VERILATOR_ROOT}/include> $<BUILD_INTERFACE:${VERILATOR_ROOT}/include/vltstd>)
 target_compile_features(inflight_verilated PUBLIC cxx_std_17)
 target_compile_definitions(inflight_verilated PUBLIC VL_TIME_CONTEXT VM_COVERAGE=1
   PRIVATE VL_USER_STOP VL_USER_FATAL VL_USER_FINISH VL_PRINTF=inflight::rtl_printf)
-target_compile_options(inflight_verilated PRIVATE -O1 -include
+target_compile_options(inflight_verilated PRIVATE -O1 ${INFLIGHT_VERILATED_OPTIONS} -include
                        ${INFLIGHT_ROOT}/testbenches/verilated/runtime.h)
 target_link_libraries(inflight_verilated PUBLIC Threads::Threads ZLIB::ZLIB)
 set_target_properties(inflight_verilated PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -64,7 +65,7 @@ function(inflight_rtl_library library type)
   file(GENERATE OUTPUT ${list_file} CONTENT "${text}")
   add_library(${library} ${type} ${list_file})
   target_link_libraries(${library} PRIVATE inflight_verilated)
-  target_compile_options(${library} PRIVATE -w)
+  target_compile_options(${library} PRIVATE -w ${INFLIGHT_VERILATED_OPTIONS})
   set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden
                         EXPORT_COMPILE_COMMANDS OFF)
   if(type STREQUAL MODULE)

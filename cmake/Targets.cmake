@@ -4,6 +4,15 @@ function(inflight_warnings target)
                          -Wno-sign-conversion $<$<BOOL:${INFLIGHT_WERROR}>:-Werror>)
 endfunction()
 
+# Names the target inflight_NAME as inflight::NAME, here and in the installed INFLIGHT_EXPORT.
+function(inflight_export name)
+  add_library(inflight::${name} ALIAS inflight_${name})
+  if(INFLIGHT_INSTALL AND INFLIGHT_EXPORT)
+    set_target_properties(inflight_${name} PROPERTIES EXPORT_NAME ${name})
+    install(TARGETS inflight_${name} EXPORT ${INFLIGHT_EXPORT})
+  endif()
+endfunction()
+
 # inflight_library(NAME [OBJECT] SOURCES ... [PUBLIC ...] [PRIVATE ...]) declares the target
 # inflight::NAME. Headers are included by their path from the project's root.
 function(inflight_library name)
@@ -13,8 +22,10 @@ function(inflight_library name)
   else()
     add_library(inflight_${name} STATIC ${ARG_SOURCES})
   endif()
-  add_library(inflight::${name} ALIAS inflight_${name})
-  target_include_directories(inflight_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  inflight_export(${name})
+  target_compile_features(inflight_${name} PUBLIC cxx_std_17)
+  target_include_directories(inflight_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/inflight/internal>)
   target_link_libraries(inflight_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   inflight_warnings(inflight_${name})
 endfunction()

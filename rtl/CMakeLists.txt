@@ -1,7 +1,8 @@
 # The RTL that is linked into the program: each block as runs use it, and a small build of it that
 # "inflight verify" measures coverage on.
 inflight_rtl_library(inflight_rtl STATIC)
-add_library(inflight::rtl ALIAS inflight_rtl)
+inflight_export(rtl)
+inflight_export(verilated)
 
 function(builtin_block block)
   inflight_rtl(inflight_rtl BLOCK ${block})

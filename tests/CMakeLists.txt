@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(benchmark REQUIRED)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+find_package(PkgConfig REQUIRED)
 pkg_check_modules(MPFR REQUIRED IMPORTED_TARGET mpfr)
 include(GoogleTest)
 
@@ -23,7 +25,12 @@ function(inflight_test name)
                        PROPERTIES TIMEOUT 3600 LABELS long)
 endfunction()
 
-foreach(folder models numbers traces testbenches ethernet diagnosis area rtl cosim formal mutation
-        explore report benchmarks validation)
+set(folders models numbers traces testbenches ethernet diagnosis area rtl cosim explore report fuzz
+            trust)
+# These test other tools, or other builds, or repeat at length what the rest have run.
+if(NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  list(APPEND folders formal mutation benchmarks validation outside)
+endif()
+foreach(folder ${folders})
   add_subdirectory(${folder})
 endforeach()

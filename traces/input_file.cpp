@@ -9,9 +9,12 @@
 #include <boost/nowide/utf/convert.hpp>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <utility>
+
+#include "models/base/units.h"
 
 namespace inflight {
 namespace {
@@ -19,6 +22,10 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::streamsize kChunkSize = std::streamsize{1} << 16;
+constexpr Bytes kLargestText = 64 * kGiB;
+/// Real traces shrink 10 to 50 times. A small file may do better, and costs little.
+constexpr std::int64_t kMostExpansion = 500;
+constexpr Bytes kFreeExpansion = 256 * kMiB;
 constexpr std::string_view kGzipMagic = "\x1f\x8b";
 constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
@@ -47,6 +54,19 @@ bool is_zstd(std::string_view magic) {
   const bool skippable =
       magic.size() == 4 && (magic[0] & 0xf0) == 0x50 && magic.substr(1) == "\x2a\x4d\x18";
   return skippable || magic == kZstdMagic;
+}
+
+void require_bounded(const std::string& path, Bytes text, Bytes on_disk) {
+  if (text > kLargestText) {
+    throw InputError(fmt::format("{}: is larger than the limit of {}; capture fewer steps", path,
+                                 readable_bytes(kLargestText)));
+  }
+  if (text > kFreeExpansion && text > kMostExpansion * on_disk) {
+    throw InputError(fmt::format(
+        "{}: its first {} decompress to {}, past the limit of {} times; if it is a real trace, "
+        "decompress it first",
+        path, readable_bytes(on_disk), readable_bytes(text), kMostExpansion));
+  }
 }
 
 /// The bytes on disk, as a Boost.Iostreams source. It never seeks, so a pipe will do.
@@ -135,6 +155,10 @@ InputFile::InputFile(std::string path, std::function<void(std::int64_t)> on_read
   if (!disk.file) {
     throw InputError(fmt::format("{}: cannot be opened: {}", path_, std::strerror(errno)));
   }
+  std::error_code has_no_size;
+  if (const auto size = static_cast<Bytes>(std::filesystem::file_size(path_, has_no_size));
+      size > 0)
+    require_bounded(path_, size, size);
   std::array<char, 4> magic{};
   disk.file.read(magic.data(), magic.size());
   disk.sniffed.assign(magic.data(), disk.file.gcount());
@@ -177,6 +201,7 @@ void InputFile::advance() {
   if (disk.file.bad()) {
     throw InputError(fmt::format("{}: reading failed at byte {}", path_, disk.bytes_read));
   }
+  require_bounded(path_, bytes_before_, disk.bytes_read);
   if (std::optional<Utf16Decoder>& utf16 = source_->utf16) {
     buffer_ = utf16->decode(buffer_);
     if (buffer_.empty() && utf16->is_inside_a_character()) {

@@ -18,6 +18,7 @@ namespace json = boost::json;
 using Delivery = JsonVisitor::Delivery;
 
 constexpr std::size_t kMaxDepth = 64;
+constexpr std::size_t kLongestText = std::size_t{64} << 20;
 constexpr std::int64_t kLargestThousandths = 4'000'000'000'000'000'000;
 
 /// Builds each wanted value in an arena that the next one reuses.
@@ -59,9 +60,13 @@ class Handler {
     return finish_value(error);
   }
 
-  bool on_key_part(json::string_view part, std::size_t, json::error_code&) { return keep(part); }
-  bool on_string_part(json::string_view part, std::size_t, json::error_code&) { return keep(part); }
-  bool on_number_part(json::string_view part, json::error_code&) { return keep(part); }
+  bool on_key_part(json::string_view part, std::size_t, json::error_code& error) {
+    return keep(part, error);
+  }
+  bool on_string_part(json::string_view part, std::size_t, json::error_code& error) {
+    return keep(part, error);
+  }
+  bool on_number_part(json::string_view part, json::error_code& error) { return keep(part, error); }
 
   bool on_key(json::string_view last, std::size_t, json::error_code&) {
     if (depth_ == 1) {
@@ -98,15 +103,15 @@ class Handler {
   int delivery_depth() const { return delivery_ == Delivery::ByElement ? 2 : 1; }
   bool building() const { return delivery_ != Delivery::Skip && depth_ >= delivery_depth(); }
 
-  bool keep(json::string_view part) {
+  bool keep(json::string_view part, json::error_code& error) {
     parts_.append(part.data(), part.size());
-    return true;
+    return parts_.size() <= kLongestText ||
+           stop("a text is longer than the limit of 64 MiB; shorten it", error);
   }
 
   std::string_view whole(json::string_view last) {
     if (parts_.empty()) return {last.data(), last.size()};
-    keep(last);
-    return parts_;
+    return parts_.append(last.data(), last.size());
   }
 
   bool on_text(json::string_view last, json::error_code& error) {

@@ -247,6 +247,10 @@ TraceFiles read_trace_files(const std::string& path, const TraceOptions& options
     }
     try {
       reader->read(file);
+    } catch (const std::bad_alloc&) {
+      reader.reset();
+      throw InputError(fmt::format("{}: needs more memory than there is; give fewer ranks or steps",
+                                   file.place(0)));
     } catch (const ForeignFile&) {
       if (++disowned == files.size()) throw;
       if (named_like_json(name)) assumptions.note(kSkippedJsonNote);

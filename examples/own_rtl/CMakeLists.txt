@@ -1,6 +1,7 @@
 # A project of your own, which puts its allocator in the place of inflight's. It can live anywhere:
-#   cmake -S . -B build -DINFLIGHT_SOURCE=/where/inflight/is && cmake --build build
+#   cmake -S . -B build -DCMAKE_PREFIX_PATH=/where/inflight/is/installed && cmake --build build
 #   inflight verify --rtl-library build/wavefront.so
+# Without an installed inflight, name its sources with -DINFLIGHT_SOURCE=FOLDER.
 cmake_minimum_required(VERSION 3.21)
 project(wavefront LANGUAGES CXX)
 
@@ -8,7 +9,11 @@ set(INFLIGHT_SOURCE ${CMAKE_CURRENT_SOURCE_DIR}/../.. CACHE PATH "inflight's sou
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-include(${INFLIGHT_SOURCE}/cmake/InflightRtl.cmake)
+if(EXISTS ${INFLIGHT_SOURCE}/cmake/InflightRtl.cmake)
+  include(${INFLIGHT_SOURCE}/cmake/InflightRtl.cmake)
+else()
+  find_package(inflight 0.1 REQUIRED COMPONENTS rtl)
+endif()
 
 inflight_rtl(wavefront
   BLOCK allocator

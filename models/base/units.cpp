@@ -54,7 +54,10 @@ UnitSpelling spelling_of(Unit unit) {
                {"us", kMicrosecond},
                {"ns", kNanosecond},
                {"ps", 1}},
-              {{"\u00b5s", kMicrosecond}, {"\u03bcs", kMicrosecond}}};
+              {{"\u00b5s", kMicrosecond},
+               {"\u03bcs", kMicrosecond},
+               {"min", 60 * kSecond},
+               {"h", 3600 * kSecond}}};
     case Unit::Rate:
       return {"400Gb/s",
               {{"Gb/s", kGiga}, {"Mb/s", kMega}, {"b/s", 1}},

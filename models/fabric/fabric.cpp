@@ -15,6 +15,20 @@
 
 namespace inflight {
 
+SwitchPlan plan_switch(const FabricPlan& fabric, int device) {
+  const FabricConfig& config = fabric.config;
+  SwitchPlan plan{
+      {}, config.largest_packet(), fabric.make_allocator, fabric.routing, fabric.faults.empty()};
+  const bool steps = fabric.topology.steps_lanes;
+  for (const Topology::Port& cable : fabric.topology.devices.at(device).ports) {
+    const bool faces_hca = cable.tier == Tier::Host;
+    plan.ports.push_back({config.link_at(cable), cable.number,
+                          faces_hca ? config.switches.split : 1, faces_hca,
+                          steps && cable.tier == Tier::Core, steps && cable.tier == Tier::Uplink});
+  }
+  return plan;
+}
+
 Fabric::Fabric(FabricPlan plan, Runtime& runtime) : plan_(std::move(plan)), runtime_(runtime) {
   for (int device = 0; device < topology().hcas; ++device) add_hca(device);
   for (int device = topology().hcas; device < topology().size(); ++device) add_switch(device);
@@ -65,17 +79,8 @@ void Fabric::add_hca(int device) {
 
 void Fabric::add_switch(int device) {
   const Topology::Device& own = topology().devices[device];
-  SwitchPlan plan{
-      {}, config().largest_packet(), plan_.make_allocator, plan_.routing, plan_.faults.empty()};
-  const bool steps = topology().steps_lanes;
-  for (const Topology::Port& cable : own.ports) {
-    const bool faces_hca = cable.tier == Tier::Host;
-    plan.ports.push_back({config().link_at(cable), cable.number,
-                          faces_hca ? config().switches.split : 1, faces_hca,
-                          steps && cable.tier == Tier::Core, steps && cable.tier == Tier::Uplink});
-  }
-  Switch& added = *switches_.emplace_back(
-      std::make_unique<Switch>(own.name.c_str(), config().switches, plan, runtime_));
+  Switch& added = *switches_.emplace_back(std::make_unique<Switch>(
+      own.name.c_str(), config().switches, plan_switch(plan_, device), runtime_));
   aggregators_.push_back(std::make_unique<AggregationNode>(
       AggregationNode::Place{own.name + ".sharp", own.lid, added.port_count(), config().link.mtu},
       config().sharp, config().hca.transport, added, runtime_));
@@ -212,6 +217,12 @@ std::int64_t Fabric::retransmitted_packets() const {
   std::int64_t packets = 0;
   for (const auto& each : hcas_) packets += each->retransmitted_packets();
   for (const auto& each : aggregators_) packets += each->retransmitted_packets();
+  return packets;
+}
+
+std::int64_t Fabric::acknowledged_packets() const {
+  std::int64_t packets = 0;
+  for (const auto& each : hcas_) packets += each->acknowledged_packets();
   return packets;
 }
 

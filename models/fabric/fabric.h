@@ -19,6 +19,7 @@ namespace inflight {
 
 struct QueueDepth;
 struct Runtime;
+struct SwitchPlan;
 class AggregationNode;
 class Hca;
 class LinkPort;
@@ -35,6 +36,9 @@ struct OpenTree {
   Bytes slot_payload = 0;
   std::vector<Endpoint> endpoints;  ///< Of all its connections.
 };
+
+/// What one of the planned switches is built from.
+SwitchPlan plan_switch(const FabricPlan& fabric, int device);
 
 /// Builds and cables the HCAs, their memories and the switches, as modules of the current SystemC
 /// scope, and brings on the faults. Construct it during elaboration.
@@ -99,6 +103,8 @@ class Fabric {
   /// Packets other than acknowledgements and flow control, summed over the links that they crossed.
   std::int64_t data_packet_hops() const;
   std::int64_t retransmitted_packets() const;
+  /// See Hca::acknowledged_packets.
+  std::int64_t acknowledged_packets() const;
   std::int64_t pause_frames() const;
   /// Of the Ethernet switches' queues that were used, in a run that keeps latencies.
   std::vector<QueueDepth> queue_depths() const;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "models/base/text.h"
@@ -13,20 +14,41 @@ namespace {
 using Output = std::pair<int, int>;  // A device and its port.
 using Waits = std::map<Output, std::vector<Output>>;
 
+/// By switch, the ports that another switch has paused. A cycle cannot pass a switch that has none,
+/// so those that lead to one are left out, which saves walking the queues of a mere incast.
+std::map<int, std::vector<int>> suspects(const Topology& topology,
+                                         const std::function<Switch&(int)>& switch_at, Lane lane) {
+  std::map<int, std::vector<int>> paused;
+  for (int device = topology.hcas; device < topology.size(); ++device) {
+    for (int port = 0; port < switch_at(device).port_count(); ++port) {
+      const Topology::Port& cable = topology.devices[device].ports[port];
+      if (topology.is_switch(cable.device) && switch_at(device).port(port).is_held_by_pause(lane) &&
+          switch_at(cable.device).port(cable.port).is_pausing_peer(lane))
+        paused[device].push_back(port);
+    }
+  }
+  for (std::size_t before = 0; std::exchange(before, paused.size()) != paused.size();) {
+    for (auto entry = paused.begin(); entry != paused.end();) {
+      const std::vector<Topology::Port>& cables = topology.devices[entry->first].ports;
+      const auto leads_out = [&](int port) { return paused.count(cables[port].device) == 0; };
+      std::vector<int>& ports = entry->second;
+      ports.erase(std::remove_if(ports.begin(), ports.end(), leads_out), ports.end());
+      entry = ports.empty() ? paused.erase(entry) : std::next(entry);
+    }
+  }
+  return paused;
+}
+
 /// Each output that stands paused, with the outputs that must move before its pause can end.
 Waits paused_outputs(const Topology& topology, const std::function<Switch&(int)>& switch_at,
                      Lane lane) {
   Waits waits;
-  for (int device = topology.hcas; device < topology.size(); ++device) {
-    for (int port = 0; port < switch_at(device).port_count(); ++port) {
+  for (const auto& [device, ports] : suspects(topology, switch_at, lane)) {
+    for (const int port : ports) {
       const Topology::Port& cable = topology.devices[device].ports[port];
-      if (!topology.is_switch(cable.device) || !switch_at(device).port(port).is_held_by_pause(lane))
-        continue;
-      Switch& next = switch_at(cable.device);
-      if (!next.port(cable.port).is_pausing_peer(lane)) continue;
-      for (const int output : next.output_queues()->outputs_holding(cable.port, lane)) {
+      const OutputQueues& next = *switch_at(cable.device).output_queues();
+      for (const int output : next.outputs_holding(cable.port, lane))
         waits[{device, port}].emplace_back(cable.device, output);
-      }
     }
   }
   return waits;

@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cerrno>
 #include <charconv>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
@@ -16,32 +16,45 @@
 namespace inflight {
 namespace {
 
-/// Only ASCII carries meaning in these files, so other characters become '?'.
-std::string narrow_utf16(std::istream& file) {
-  constexpr int kNoBreakSpace = 0xa0;
-  const bool is_little_endian = file.get() == 0xff;
-  file.get();
-  std::string text;
-  for (int first = file.get(), second = file.get(); file; first = file.get(), second = file.get()) {
-    const int unit = is_little_endian ? first | second << 8 : first << 8 | second;
-    text += unit < 0x80 ? static_cast<char>(unit) : (unit == kNoBreakSpace ? ' ' : '?');
-  }
-  return text;
-}
+constexpr std::size_t kLongestLine = 1 << 20;
+constexpr int kMostLines = 1'000'000'000;
 
-void blank_out(std::string& line, std::string_view mark) {
-  for (std::size_t at = line.find(mark); at != std::string::npos; at = line.find(mark, at)) {
-    line.replace(at, mark.size(), " ");
+/// A file's characters. Only ASCII carries meaning in these files, so other UTF-16 becomes '?'.
+class Characters {
+ public:
+  explicit Characters(std::streambuf& bytes)
+      : bytes_(bytes), is_little_endian_(bytes.sgetc() == 0xff), is_utf16_(bytes.sgetc() >= 0xfe) {
+    if (is_utf16_) next();
   }
-}
+
+  int next() {
+    constexpr int kNoBreakSpace = 0xa0;
+    const int first = bytes_.sbumpc();
+    if (!is_utf16_) return first;
+    const int second = bytes_.sbumpc();
+    if (second == EOF) return EOF;
+    const int unit = is_little_endian_ ? first | second << 8 : first << 8 | second;
+    return unit < 0x80 ? unit : (unit == kNoBreakSpace ? ' ' : '?');
+  }
+
+ private:
+  std::streambuf& bytes_;
+  bool is_little_endian_;
+  bool is_utf16_;
+};
 
 /// A terminal's log keeps its control sequences, such as ESC [ 1 ; 32 m for a colour.
-void drop_terminal_codes(std::string& line) {
-  constexpr std::string_view kStart = "\x1b[";
-  for (std::size_t at = line.find(kStart); at != std::string::npos; at = line.find(kStart, at)) {
-    const std::size_t last = line.find_first_not_of("0123456789;?", at + kStart.size());
-    line.erase(at, last == std::string::npos ? last : last + 1 - at);
+std::string without_marks(std::string_view line) {
+  constexpr std::string_view kCodeStart = "\x1b[";
+  std::string plain;
+  for (std::size_t at = 0; (at = line.find(kCodeStart)) != std::string_view::npos;) {
+    plain += line.substr(0, at);
+    const std::size_t last = line.find_first_not_of("0123456789;?", at + kCodeStart.size());
+    line.remove_prefix(last == std::string_view::npos ? line.size() : last + 1);
   }
+  plain += line;
+  for (const char* blank : {"\ufeff", "\u00a0"}) boost::replace_all(plain, blank, " ");
+  return plain;
 }
 
 }  // namespace
@@ -57,28 +70,31 @@ void for_each_line(const std::string& path, std::string_view key,
     throw InputError(
         fmt::format("{}: cannot be read: {}; check {}", path, std::strerror(errno), key));
   }
-  const bool is_utf16 = file.peek() == 0xff || file.peek() == 0xfe;
-  std::istringstream narrowed(is_utf16 ? narrow_utf16(file) : "");
-  std::istream& text = is_utf16 ? static_cast<std::istream&>(narrowed) : file;
-
-  int number = 0;
-  for (std::string line; std::getline(text, line);) {
-    if (line.find('\0') != std::string::npos) {
-      throw InputError(fmt::format("{}:{}: is not text; unpack the file, or save it as UTF-8", path,
-                                   number + 1));
+  Characters text(*file.rdbuf());
+  std::string line;
+  int number = 1;
+  int returns = 0;  // Any number of them before a line feed are part of it.
+  for (int each = 0; each != EOF;) {
+    each = text.next();
+    if (each == '\r' && returns < static_cast<int>(kLongestLine)) {
+      ++returns;
+      continue;
     }
-    drop_terminal_codes(line);
-    blank_out(line, "\ufeff");
-    blank_out(line, "\u00a0");
-    std::string_view rest = std::string_view(line).substr(0, line.find_last_not_of('\r') + 1);
-    do {
-      const std::size_t end = std::min(rest.find('\r'), rest.size());
-      ++number;
-      if (const std::string_view part = trim(rest.substr(0, end)); !part.empty()) {
-        take(part, number);
-      }
-      rest.remove_prefix(std::min(end + 1, rest.size()));
-    } while (!rest.empty());
+    if (each == '\n' || each == EOF || returns > 0) {
+      if (const std::string plain = without_marks(line); !trim(plain).empty())
+        take(trim(plain), number);
+      line.clear();
+      number += each == '\n' ? 1 : returns;
+      returns = 0;
+    }
+    if (each == 0 || line.size() == kLongestLine || number > kMostLines) {
+      throw InputError(fmt::format(
+          "{}:{}: {}", path, number,
+          each == 0 ? "is not text; unpack the file, or save it as UTF-8"
+                    : fmt::format("is past the limit of 1 MiB a line, or a billion lines; check {}",
+                                  key)));
+    }
+    if (each != '\n') line += static_cast<char>(each);
   }
 }
 

@@ -219,6 +219,13 @@ std::int64_t Hca::retransmitted_packets() const {
   return packets;
 }
 
+std::int64_t Hca::acknowledged_packets() const {
+  std::int64_t packets = 0;
+  for (const auto& queue_pair : core_.queue_pairs)
+    packets += queue_pair->is_measured ? queue_pair->connection.acknowledged() : 0;
+  return packets;
+}
+
 HcaUse Hca::use() {
   HcaUse use = core_.use;
   use.pcie_to_host = core_.dma.bus().upstream_busy();

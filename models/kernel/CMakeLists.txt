@@ -1,3 +1,3 @@
 inflight_library(kernel
   SOURCES calendar.cpp scheduler.cpp
-  PUBLIC inflight::base PkgConfig::SystemC)
+  PUBLIC inflight::base inflight::systemc)

@@ -58,18 +58,18 @@ void Calendar::on_change_outside() {
 }
 
 void Calendar::wake() {
-  if (planned_ <= time_after(sc_core::SC_ZERO_TIME)) {
-    try {
+  try {
+    if (planned_ <= time_after(sc_core::SC_ZERO_TIME)) {
       dispatch(planned_, planned_ + (running_ ? quantum_ : 0),
                events_fired() + kEventsPerHeartbeat);
-    } catch (...) {
-      failure_ = std::current_exception();
-      throw;
     }
-  }
-  if (events_fired() >= next_heartbeat_ && heartbeat_) {
-    next_heartbeat_ = events_fired() + kEventsPerHeartbeat;
-    heartbeat_();
+    if (events_fired() >= next_heartbeat_ && heartbeat_) {
+      next_heartbeat_ = events_fired() + kEventsPerHeartbeat;
+      heartbeat_();
+    }
+  } catch (...) {
+    failure_ = std::current_exception();
+    throw;
   }
   plan_wake();
 }

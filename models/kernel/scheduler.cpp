@@ -21,6 +21,15 @@ constexpr int kEventsPerDepth = 3;
   throw InternalError(fmt::format("an event was scheduled for {} ps at {} ps", at, now));
 }
 
+/// Far more than the largest fabric has to do in a nanosecond.
+constexpr std::uint32_t kMostTurns = 1U << 25;
+
+[[noreturn]] void refuse_endless_instant(Time now) {
+  throw StallError(fmt::format(
+      "the run is in a livelock at {}: {} events have caused each other, and no time has passed",
+      readable_time(now), kMostTurns));
+}
+
 int checked_tick_bits(int bits) {
   if (bits < 0 || bits > 30) throw InputError("a tick lasts 2^0 to 2^30 picoseconds");
   return bits;
@@ -61,6 +70,7 @@ void Scheduler::insert(Event& event, std::int64_t order) {
   reserve_entry();
   const std::int64_t slot = slot_of(event);
   if (slot == slot_) {
+    if (turns_ == kMostTurns) refuse_endless_instant(now_);
     const std::uint32_t entry = take_entry(event, 0);
     latecomers_.push_back({std::uint64_t{entries_[entry].instant} << kTurnBits | turns_++, entry});
     std::push_heap(latecomers_.begin(), latecomers_.end());

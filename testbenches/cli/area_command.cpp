@@ -96,7 +96,7 @@ json::object area_json(const ChipArea& chip) {
 }
 
 ExitCode area_command(const AreaArguments& arguments) {
-  Scenario scenario;
+  ProgramScenario scenario;
   apply_settings(scenario, arguments.settings);
   const FabricPlan plan = scenario.fit({});
   const ChipArea chip = estimate_area(plan.config, plan.topology, scenario.area);

@@ -5,10 +5,15 @@
 #include <cstring>
 
 #include "models/base/text.h"
+#include "testbenches/cli/completion.h"
+#include "testbenches/cli/extensions.h"
 #include "testbenches/cli/parsers.h"
+#include "testbenches/cli/program_scenario.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/contracts/contract.h"
 #include "testbenches/explore/launcher.h"
+#include "testbenches/system/data_folder.h"
+#include "testbenches/system/interrupts.h"
 #include "traces/training/training.h"
 
 namespace inflight {
@@ -230,6 +235,32 @@ CLI::App* add_verify(CLI::App& app, VerifyArguments& arguments) {
   return command;
 }
 
+CommandTree tree_of(const CLI::App& command) {
+  CommandTree tree{command.get_name(), {}, {}};
+  for (const CLI::Option* option : command.get_options()) {
+    Strings names;
+    for (const std::string& name : option->get_snames()) names.push_back("-" + name);
+    names.push_back(option->get_name());
+    tree.arguments.push_back(
+        {names, option->get_description(), option->get_items_expected_max() > 0});
+  }
+  const auto is_shown = [](const CLI::App* each) { return !each->get_group().empty(); };
+  for (const CLI::App* each : command.get_subcommands(is_shown))
+    tree.commands.push_back(tree_of(*each));
+  return tree;
+}
+
+/// As bash's "complete -C" asks: the line is in the environment, and the word is an argument.
+ExitCode complete_command(const CLI::App& app, const std::string& word) {
+  const char* line = std::getenv("COMP_LINE");
+  const char* point = std::getenv("COMP_POINT");
+  if (line == nullptr || point == nullptr)
+    throw InputError("--complete is for the shell to call; docs/install.md shows how");
+  const std::string typed = std::string(line).substr(0, std::strtoul(point, nullptr, 10));
+  for (const std::string& each : completions(tree_of(app), typed, word)) fmt::print("{}\n", each);
+  return ExitCode::Done;
+}
+
 ExitCode parse_and_run(int argc, const char* const* argv) {
   CLI::App app(
       "A cycle-approximate model of an InfiniBand or Ethernet switch, its SHARP engine and an HCA.",
@@ -263,6 +294,10 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
   CLI::App* task_parser = app.add_subcommand(explore::kSlurmTaskCommand)->group("");
   task_parser->add_option("BATCH", batch)->required();
   task_parser->add_option("INDEX", task)->required();
+  if (argc > 1 && std::strcmp(argv[1], "--complete") == 0)
+    return complete_command(app, argc > 3 ? argv[3] : "");
+  if (const auto folder = data_folder())
+    app.footer("The manual, samples, examples and RTL are in " + folder->string());
   std::vector<Strings> commands;
   try {
     app.parse(take_commands(argc, argv, commands), argv);
@@ -299,13 +334,15 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
 
 }  // namespace
 
-int run_command_line(int argc, const char* const* argv) {
+int run_command_line(int argc, const char* const* argv) { return run_command_line(argc, argv, {}); }
+
+int run_command_line(int argc, const char* const* argv, const Extensions& extensions) {
+  handle_interrupts();
   ExitCode code = ExitCode::Internal;
   std::string message;
   try {
-    const ExitCode outcome = parse_and_run(argc, argv);
-    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return static_cast<int>(outcome);
-    message = fmt::format("cannot write to standard output: {}", std::strerror(errno));
+    use_extensions(extensions);
+    code = parse_and_run(argc, argv);
   } catch (const Error& error) {
     code = error.code();
     message = error.what();
@@ -314,8 +351,16 @@ int run_command_line(int argc, const char* const* argv) {
   } catch (const std::exception& error) {
     message = error.what();
   }
-  fmt::print(stderr, "{}: {}\n", code == ExitCode::Internal ? "internal error" : "error",
-             printable(message));
+  // fmt throws when it cannot write, which is no fault of the model's.
+  if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && code <= ExitCode::Internal) {
+    code = ExitCode::BadInput;
+    message = "standard output cannot be written; send it to a disk that has room";
+  }
+  if (!message.empty()) {
+    const char* kind = code == ExitCode::Internal ? "internal error" : "error";
+    std::fputs(fmt::format("{}: {}\n", kind, printable(message)).c_str(), stderr);
+  }
+  end_if_interrupted();
   return static_cast<int>(code);
 }
 

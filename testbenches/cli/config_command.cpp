@@ -51,7 +51,7 @@ std::string yaml_of(const Settings& chosen, const Settings& effective) {
 }  // namespace
 
 std::string settings_help() {
-  const Scenario scenario;
+  const ProgramScenario scenario;
   std::string help = "Settings:";
   for (const Settings::Entry& entry : scenario.settings.entries()) {
     help += fmt::format("\n  {}={}  ({}; {})\n      {}", entry.spec.key, entry.spec.initial,
@@ -61,13 +61,14 @@ std::string settings_help() {
 }
 
 ExitCode config_command(const ConfigArguments& arguments) {
-  Scenario chosen;
+  // Both come first, since each resets an extension's variables.
+  ProgramScenario chosen;
+  ProgramScenario effective;
   apply_settings(chosen, arguments.settings);
   if (arguments.reference) {
     fmt::print("{}", reference_page(chosen.settings));
     return ExitCode::Done;
   }
-  Scenario effective;
   for (const Settings::Entry& entry : chosen.settings.entries()) {
     effective.settings.set(entry.spec.key, entry.text(), "config",
                            entry.set_by_user ? Settings::Source::User : Settings::Source::Preset);

@@ -31,7 +31,7 @@ void add_files_at(const std::string& path, Strings& inputs) {
 
 Experiment::Inspection inspect(const Strings& words) {
   const ParsedCommand command = parse_simulating_command(words);
-  Scenario scenario;
+  ProgramScenario scenario;
   apply_settings(scenario, command.simulation.settings);
   Strings inputs = command.simulation.settings.files;
   for (const std::string& library : command.simulation.rtl.libraries) inputs.push_back(library);
@@ -75,7 +75,7 @@ void Exploration::add_workload(Strings words) {
                arguments_.for_every_command.end());
   const ParsedCommand parsed = parse_simulating_command(words);
   refuse_files_of_one_run(parsed.simulation);
-  apply_settings(*scenarios_.emplace_back(std::make_unique<Scenario>()),
+  apply_settings(*scenarios_.emplace_back(std::make_unique<ProgramScenario>()),
                  parsed.simulation.settings);
   workloads_.push_back(std::move(words));
 }
@@ -199,12 +199,13 @@ void Exploration::finish(const std::string& label, const json::object& fields,
 
   say(fmt::format("{} simulated, {} reused.", counted(experiment_->simulated(), "run"),
                   experiment_->reused()));
-  fmt::print("{}", arguments_.json ? to_text(result) : printable(text));
-  if (arguments_.out) {
-    const std::filesystem::path folder = *arguments_.out;
-    write_text_file(folder / "points.csv", csv, "--out");
-    write_json_file(folder / "result.json", result);
-  }
+  save_and_print(
+      [&] {
+        if (!arguments_.out) return;
+        write_text_files(*arguments_.out, {{"points.csv", csv}, {"result.json", to_text(result)}},
+                         "--out");
+      },
+      arguments_.json ? to_text(result) : printable(text));
   if (folder_) folder_->finish();
 }
 
@@ -226,7 +227,7 @@ void refuse_files_of_one_run(const SimulationArguments& arguments) {
 
 std::optional<double> area_of(const Strings& command) {
   try {
-    Scenario scenario;
+    ProgramScenario scenario;
     apply_settings(scenario, parse_simulating_command(command).simulation.settings);
     const FabricPlan plan = scenario.fit({});
     return estimate_area(plan.config, plan.topology, scenario.area).mm2();

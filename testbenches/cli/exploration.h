@@ -5,11 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/cli/commands.h"
-#include "testbenches/cli/json_output.h"
+#include "testbenches/cli/program_scenario.h"
 #include "testbenches/cli/progress_bar.h"
 #include "testbenches/explore/experiment.h"
-#include "testbenches/replay/scenario.h"
 
 namespace inflight::explore {
 
@@ -46,7 +44,7 @@ class Exploration {
   ExploreArguments arguments_;
   Metric metric_;
   std::vector<Strings> workloads_;
-  std::vector<std::unique_ptr<Scenario>> scenarios_;
+  std::vector<std::unique_ptr<ProgramScenario>> scenarios_;
   std::optional<ProgressBar> bar_;
   std::optional<StoreFolder> folder_;
   std::unique_ptr<Experiment> experiment_;

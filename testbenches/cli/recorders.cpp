@@ -102,10 +102,7 @@ std::vector<std::string> Recorders::finish(Outcome& outcome) {
   return {};
 }
 
-void Recorders::write_files(const Outcome& outcome, Timeline* timeline) {
-  for (const auto& [name, text] : outcome.files) {
-    if (arguments_.out) write_text_file(fs::path(*arguments_.out) / name, text, "--out");
-  }
+void Recorders::write_files(Timeline* timeline) {
   if (waves_) write_text_file(fs::absolute(*arguments_.vcd), waves_->finish(), "--vcd");
   if (timeline == nullptr) return;
   timeline->add_counters(*history_);

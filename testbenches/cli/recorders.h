@@ -17,7 +17,7 @@ class Recorders {
   /// Adds the packet's life and history.json to `outcome`. Returns warnings.
   std::vector<std::string> finish(Outcome& outcome);
   /// `timeline` has the ranks already, if one is wanted.
-  void write_files(const Outcome& outcome, Timeline* timeline);
+  void write_files(Timeline* timeline);
 
  private:
   const SimulationArguments& arguments_;

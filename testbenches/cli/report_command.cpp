@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include "testbenches/cli/commands.h"
-#include "testbenches/cli/json_output.h"
+#include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/report/html/page.h"
 #include "testbenches/report/html/page_data.h"
@@ -40,6 +39,10 @@ ExitCode report_command(const ReportArguments& arguments) {
               [&] { other = &folders.emplace_back(*arguments.compare, kResultSchema); });
   }
   for (const html::ResultFolder& folder : folders) {
+    if (folder.is_followed_by_partial_run() && !folder.has_points()) {
+      print_warning(folder.path.string() +
+                    ": the last run there did not finish, so the report is of the one before");
+    }
     if (other == nullptr || !folder.has_points()) continue;
     throw InputError(
         fmt::format("{}: holds a sweep or a size search, and --compare takes two single runs; "

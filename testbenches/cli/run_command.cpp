@@ -22,6 +22,7 @@ std::vector<std::optional<Time>> times_alone(const JobSet& set, const FabricPlan
     SecondRun alone([&](const std::string&) -> std::optional<std::string> {
       Simulation::Options options;
       options.seed = session.seed();
+      options.limits = session.scenario().limits;
       Simulation simulation(plan, options);
       return std::to_string(
           replay(simulation, job.trace.workload, job.options(session.scenario())).end -
@@ -170,7 +171,7 @@ ExitCode run_command(const RunArguments& arguments) {
   Scenario& scenario = session.scenario();
   JobSet set = jobs_of(arguments, scenario);
   for (Job& job : set.jobs) {
-    load_job(job, session.seed());
+    load_job(job, session.seed(), scenario.limits);
     for (const auto& [key, reason] : job.idle) {
       session.warn(unused_settings(job.settings, {key}, reason));
       if (set.jobs.size() == 1) session.warn(scenario.unused({key}, reason));

@@ -3,22 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
-#include <sstream>
 
-#include "models/base/settings_yaml.h"
-#include "testbenches/cli/area_command.h"
-#include "testbenches/cli/ethernet_parts.h"
 #include "testbenches/cli/progress_bar.h"
 #include "testbenches/cli/recorders.h"
-#include "testbenches/cli/result_parts.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/replay/collective_plan.h"
 #include "testbenches/replay/simulation.h"
 #include "testbenches/report/link_capture.h"
 #include "testbenches/system/huge_pages.h"
+#include "testbenches/system/interrupts.h"
 
 namespace inflight {
 namespace {
@@ -37,41 +32,20 @@ CableEnd captured_port(const SimulationArguments& arguments, const Topology& top
   return from_flag("--pcap-at", [&] { return find_cable(topology, *arguments.pcap_at); });
 }
 
-/// A capture is worth most when the run has failed, and must not hide that failure.
-void keep_after_failure(std::optional<LinkCapture>& capture) {
+/// Records are worth most when the run has failed, and must not hide that failure.
+void save_after_failure(const std::function<void()>& save) {
   try {
-    if (capture) capture->finish();
+    save();
   } catch (const InputError& error) {
     print_warning(error.what());
   }
 }
 
+void keep_after_failure(std::optional<LinkCapture>& capture, std::string_view suffix = "") {
+  if (capture) save_after_failure([&] { capture->finish(suffix); });
+}
+
 }  // namespace
-
-std::uint64_t parse_seed(const std::string& text) {
-  std::uint64_t seed = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), seed);
-  if (failure != std::errc{} || end != text.data() + text.size()) {
-    throw InputError(fmt::format("--seed: '{}' is not a whole number from 0 to 2^64 - 1", text));
-  }
-  return seed;
-}
-
-void apply_settings(Scenario& scenario, const SettingArguments& arguments) {
-  from_flag("--preset", [&] { apply_preset(scenario.settings, arguments.preset); });
-  for (const std::string& file : arguments.files) load_settings_file(scenario.settings, file);
-  for (const std::string& assignment : arguments.assignments) scenario.settings.assign(assignment);
-  for (const SettingArguments::Shorthand& each : arguments.shorthands)
-    scenario.settings.set(each.key, each.value, each.flag);
-}
-
-json::object settings_json(const Settings& settings) {
-  json::object values;
-  for (const Settings::Entry& entry : settings.entries()) {
-    std::visit([&](const auto& value) { values[entry.spec.key] = value; }, entry.value());
-  }
-  return values;
-}
 
 void print_warning(const std::string& warning) {
   fmt::print(stderr, "warning: {}\n", printable(warning));
@@ -87,6 +61,8 @@ Session::Session(std::string command, const SimulationArguments& arguments)
   prefer_huge_pages(kHeapForWorkload);
   apply_settings(scenario_, arguments.settings);
   if (arguments.timeline) timeline_ = std::make_shared<Timeline>();
+  warn(scenario_.unused({"hca.rnr_retries", "hca.rnr_timer"},
+                        "every command keeps its receivers ready"));
   if (command_ != "run")
     warn(scenario_.unused({"replay.", "model.", "parallel."}, "only run has a trace or a model"));
 }
@@ -165,53 +141,13 @@ std::unique_ptr<Simulation> Session::build(FabricPlan plan,
   };
   options.on_progress = std::move(on_progress);
   options.quantum = kQuantum;
+  options.limits = scenario_.limits;
+  options.is_interrupted = was_interrupted;
   prefer_huge_pages(kHeapForWorkload + plan.topology.hcas * kHeapForHca);
   auto simulation = std::make_unique<Simulation>(std::move(plan), options);
   simulation_ = simulation.get();
   cosimulation_.require_all_can_match();
   return simulation;
-}
-
-/// In the second run. The request has a line each for the site, its cycles and the files' stem.
-bool Session::collect_evidence(const std::string& request, const FabricPlan& plan,
-                               const Body& body) {
-  std::istringstream lines(request);
-  std::string site;
-  std::string cycles;
-  std::getline(std::getline(lines, site), cycles);
-  cosimulation_.collect_evidence(site, std::stoll(cycles), request.substr(lines.tellg()));
-  const std::unique_ptr<Simulation> simulation = build(plan, nullptr);
-  try {
-    body(*simulation);
-  } catch (const SiteMismatch& again) {
-    return again.site == site && again.cycles_clocked == std::stoll(cycles);
-  }
-  return false;
-}
-
-std::string Session::evidence_of(const SiteMismatch& mismatch, SecondRun& second_run) const {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  std::string folder = arguments_.out
-                           ? *arguments_.out
-                           : (fs::temp_directory_path(ignored) / "inflight-XXXXXX").string();
-  if (!arguments_.out && mkdtemp(folder.data()) == nullptr) {
-    return "\n  There is no temporary folder for its waves and vectors; name one with --out.";
-  }
-  const std::string stem =
-      (fs::absolute(folder) / ("mismatch." + mismatch.site)).lexically_normal();
-  fs::remove(stem + ".fst", ignored);
-  fmt::print(stderr, "{} is wrong. Running up to there again, to record it.\n",
-             printable(mismatch.site));
-  if (!second_run.ask(fmt::format("{}\n{}\n{}", mismatch.site, mismatch.cycles_clocked, stem))) {
-    return fmt::format(
-        "\n  A second run could not record it: {} is full, or the RTL does not do the same twice.",
-        folder);
-  }
-  return fmt::format(
-      "\n  waves:      {}\n  vectors:    {}.vectors\n  reproduce:  {}",
-      fs::exists(stem + ".fst") ? stem + ".fst" : "none, since it was built with NO_WAVES", stem,
-      verify_command_line({"--replay", stem + ".vectors"}, arguments_.rtl));
 }
 
 ExitCode Session::simulate(std::optional<int> ranks,
@@ -243,6 +179,7 @@ ExitCode Session::simulate(std::optional<int> ranks,
   json::object result = start_result();
   Outcome outcome;
   try {
+    const DeferredInterrupts deferred;
     outcome = body(simulation);
   } catch (const SiteMismatch& mismatch) {
     // No time is given: the run did not end.
@@ -252,11 +189,19 @@ ExitCode Session::simulate(std::optional<int> ranks,
     result["error"] = message;
     finish_result(result, simulation);
     keep_after_failure(capture);
-    give_out(result, "", simulation);
+    give_out(result, "", {}, simulation);
     throw MismatchError(message);
   } catch (const Error& error) {
     bar.clear();
-    if (error.code() != ExitCode::BadInput) keep_after_failure(capture);
+    const auto* unfinished = dynamic_cast<const UnfinishedRun*>(&error);
+    if (unfinished != nullptr)
+      save_after_failure([&] { give_out_partial(*unfinished, simulation); });
+    if (unfinished != nullptr && unfinished->was_stopped()) {
+      keep_after_failure(capture, ".partial");
+    } else if (error.code() != ExitCode::BadInput) {
+      keep_after_failure(capture);
+      save_after_failure([&] { cosimulation_.finish(); });
+    }
     throw;
   }
   bar.clear();
@@ -276,8 +221,8 @@ ExitCode Session::simulate(std::optional<int> ranks,
   give_out(result,
            fmt::format("# {}: {}, seed {}\n{}{}{}", arguments_.settings.preset, fabric_text, seed_,
                        outcome.text, footer(simulation, outcome.payload), verdict),
-           simulation);
-  recorders.write_files(outcome, timeline());
+           std::move(outcome.files), simulation);
+  recorders.write_files(timeline());
   if (outcome.payload.wrong > 0) {
     keep_after_failure(capture);
     throw MismatchError(fmt::format("the payload has {}; the first is in {}",
@@ -288,66 +233,6 @@ ExitCode Session::simulate(std::optional<int> ranks,
   // SystemC takes quadratic time to destroy its ports, and the process is about to end.
   if (!cosimulation_.is_used()) abandoned = built.release();
   return ExitCode::Done;
-}
-
-json::object Session::start_result() const {
-  return {{"schema", kResultSchema},
-          {"command", command_},
-          {"seed", seed_},
-          {"config", settings_json(scenario_.settings)}};
-}
-
-void Session::finish_result(json::object& result, Simulation& simulation) const {
-  const Runtime& runtime = simulation.runtime();
-  if (runtime.packet_latency.count() > 0) result["latency"] = latency_json(runtime.packet_latency);
-
-  result["totals"] = {{"data_packet_hops", simulation.fabric().data_packet_hops()},
-                      {"dropped_packets", runtime.dropped_packets},
-                      {"retransmitted_packets", simulation.fabric().retransmitted_packets()},
-                      {"pause_frames", simulation.fabric().pause_frames()}};
-  result["drops"] = drops_json(simulation.fabric());
-  if (json::array queues = queues_json(simulation.fabric()); !queues.empty())
-    result["queues"] = std::move(queues);
-  if (arguments_.counters) result["counters"] = counters_json(simulation.fabric().counters());
-  result["area"] =
-      area_json(estimate_area(scenario_.fabric, simulation.fabric().topology(), scenario_.area));
-  result["cosim"] = cosim_json(cosimulation_);
-  result["warnings"] = json::array(warnings_.begin(), warnings_.end());
-  result["host"] = host_json();
-}
-
-std::string Session::footer(Simulation& simulation, const PayloadScore& payload) const {
-  const Runtime& runtime = simulation.runtime();
-  std::string text;
-  if (runtime.packet_latency.count() > 0) text += latency_text(runtime.packet_latency);
-  text += queues_text(simulation.fabric());
-  if (arguments_.counters) text += counters_text(simulation.fabric().counters());
-  if (const std::int64_t again = simulation.fabric().retransmitted_packets();
-      runtime.dropped_packets + again > 0) {
-    text += fmt::format("# {} dropped, {} sent again\n", counted(runtime.dropped_packets, "packet"),
-                        again);
-    text += drops_text(simulation.fabric());
-  }
-  if (arguments_.payload) {
-    text += fmt::format("# Payload: {} checked, {} wrong\n", counted(payload.checked, "element"),
-                        payload.wrong);
-  }
-  return text + cosim_text(cosimulation_) +
-         fmt::format("# Simulated {} in {:.2f} s of CPU time\n",
-                     counted(simulation.fabric().data_packet_hops(), "data-packet hop"),
-                     host_json().at("cpu_s").as_double());
-}
-
-void Session::give_out(const json::object& result, const std::string& text,
-                       Simulation& simulation) const {
-  // Standard output comes first, so that a full disk does not cost the result.
-  fmt::print("{}", arguments_.json ? to_text(result) : printable(text));
-  if (!arguments_.out) return;
-  const std::filesystem::path folder = *arguments_.out;
-  write_json_file(folder / "counters.json",
-                  json::object{{"schema", kResultSchema},
-                               {"counters", counters_json(simulation.fabric().counters())}});
-  write_json_file(folder / "result.json", result);
 }
 
 }  // namespace inflight

@@ -6,12 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/cli/commands.h"
-#include "testbenches/cli/json_output.h"
+#include "testbenches/cli/program_scenario.h"
 #include "testbenches/cosim/cosimulation.h"
 #include "testbenches/diagnosis/diagnosis.h"
 #include "testbenches/replay/replayer.h"
-#include "testbenches/replay/scenario.h"
 
 namespace inflight {
 
@@ -73,12 +71,14 @@ class Session {
   json::object start_result() const;
   void finish_result(json::object& result, Simulation& simulation) const;
   std::string footer(Simulation& simulation, const PayloadScore& payload) const;
-  void give_out(const json::object& result, const std::string& text, Simulation& simulation) const;
+  void give_out(const json::object& result, const std::string& text,
+                std::map<std::string, std::string> files, Simulation& simulation) const;
+  void give_out_partial(const UnfinishedRun& run, Simulation& simulation) const;
 
   std::string command_;
   SimulationArguments arguments_;
   std::uint64_t seed_;
-  Scenario scenario_;
+  ProgramScenario scenario_;
   Cosimulation cosimulation_;
   std::shared_ptr<Timeline> timeline_;
   Simulation* simulation_ = nullptr;  ///< While it runs.
@@ -88,10 +88,6 @@ class Session {
   std::function<void(const FabricPlan&)> before_building_;
 };
 
-/// Throws InputError.
-std::uint64_t parse_seed(const std::string& text);
-void apply_settings(Scenario& scenario, const SettingArguments& arguments);
-json::object settings_json(const Settings& settings);
 void print_warning(const std::string& warning);
 
 }  // namespace inflight

@@ -124,10 +124,15 @@ std::string assumptions_text(const std::vector<Assumption>& assumptions) {
   return text;
 }
 
-void load_job(Job& job, std::uint64_t seed) {
+void load_job(Job& job, std::uint64_t seed, const RunLimits& limits) {
   ProgressBar bar("reading");
   try {
-    job.load(seed, [&](double done) { bar.update(done); });
+    job.load(seed, [&](double done) {
+      bar.update(done);
+      if (!limits.is_out_of_wall_time()) return;
+      throw StallError(
+          fmt::format("limit.wall_time was used up with {:.0f}% of the workload read", 100 * done));
+    });
   } catch (const InputError& error) {
     if (job.name.empty()) throw;
     throw InputError(fmt::format("job '{}': {}", job.name, error.what()));
@@ -135,7 +140,7 @@ void load_job(Job& job, std::uint64_t seed) {
 }
 
 ExitCode trace_info_command(const TraceArguments& arguments) {
-  Scenario scenario;
+  ProgramScenario scenario;
   apply_settings(scenario, arguments.settings);
   ProgressBar bar("reading");
   TraceOptions options = scenario.replay.trace_options();
@@ -151,7 +156,7 @@ ExitCode trace_write_command(const TraceArguments& arguments) {
       from_flag("--to", [&] {
         return choose("format", arguments.to.value_or("inflight"), {"inflight", "chakra"});
       }) == 1;
-  Scenario scenario;
+  ProgramScenario scenario;
   apply_settings(scenario, arguments.settings);
   const std::filesystem::path output = std::filesystem::absolute(arguments.output);
   if (std::error_code ignored; std::filesystem::equivalent(output, arguments.path, ignored))
@@ -161,7 +166,7 @@ ExitCode trace_write_command(const TraceArguments& arguments) {
   Job job(scenario, "auto");
   job.path = arguments.path;
   job.model = arguments.model;
-  load_job(job, parse_seed(arguments.seed));
+  load_job(job, parse_seed(arguments.seed), scenario.limits);
   warn_of_unused(scenario, job);
   Trace& trace = job.trace;
   check_workload(trace.workload);

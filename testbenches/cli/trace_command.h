@@ -15,6 +15,6 @@ json::array assumptions_json(const std::vector<Assumption>& assumptions);
 std::string assumptions_text(const std::vector<Assumption>& assumptions);
 
 /// With a progress bar, and the job's name in any InputError.
-void load_job(Job& job, std::uint64_t seed);
+void load_job(Job& job, std::uint64_t seed, const RunLimits& limits = {});
 
 }  // namespace inflight

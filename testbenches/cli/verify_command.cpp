@@ -217,15 +217,17 @@ ExitCode verify_command(const VerifyArguments& arguments) {
                             {"cosim", {{"compared", compared}, {"mismatches", mismatches}}},
                             {"builds", std::move(listed)},
                             {"host", host_json()}};
-  fmt::print("{}", arguments.json ? to_text(result) : printable(report_text(builds)));
   const std::string xml = junit_xml(builds, [&](const BuildReport& build, const TestReport& test) {
     return rerun_command(arguments, build, test);
   });
-  if (arguments.out) {
-    write_json_file(std::filesystem::path(*arguments.out) / "result.json", result);
-    write_text_file(std::filesystem::path(*arguments.out) / "junit.xml", xml, "--out");
-  }
-  if (arguments.junit) write_text_file(*arguments.junit, xml, "--junit");
+  const auto save = [&] {
+    if (arguments.out) {
+      write_text_files(*arguments.out, {{"result.json", to_text(result)}, {"junit.xml", xml}},
+                       "--out");
+    }
+    if (arguments.junit) write_text_file(*arguments.junit, xml, "--junit");
+  };
+  save_and_print(save, arguments.json ? to_text(result) : printable(report_text(builds)));
   if (!failures.empty()) throw MismatchError(join(failures, "\n"));
   return ExitCode::Done;
 }

@@ -1,3 +1,3 @@
 inflight_library(contracts
   SOURCES contract.cpp ports.cpp referee.cpp shape.cpp wires.cpp
-  PUBLIC inflight::switch inflight::numeric)
+  PUBLIC inflight::sharp)

@@ -116,6 +116,8 @@ Lockstep::Options Cosimulation::options_for(const RtlFleet& fleet,
 }
 
 void Cosimulation::finish() {
+  // A disk that fills up must not leave one run's vectors among another's.
+  for (RtlSite& site : sites_) site.save_draft();
   for (RtlSite& site : sites_) site.finish();
   for (RtlFleet& fleet : fleets_) {
     for (const CoveragePoint& point : coverage_of(*fleet.group)) {

@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <map>
+#include <sstream>
 #include <tuple>
 
 #include "models/base/errors.h"
+#include "testbenches/system/output_files.h"
 
 namespace inflight {
 namespace {
@@ -29,15 +30,21 @@ Kind kind_of(const std::string& page) {
 
 }  // namespace
 
-std::vector<CoveragePoint> coverage_of(RtlGroup& group) {
-  // Verilator gives its counts only as a file.
+std::string coverage_records(RtlGroup& group) {
+  // Verilator gives its counts only as a file, and does not say if that could not be written.
   const int descriptor = memfd_create("coverage", 0);
   if (descriptor < 0) throw InternalError("there is no room for the RTL's coverage");
   const std::string path = "/proc/self/fd/" + std::to_string(descriptor);
   group.write_coverage(path);
-  std::ifstream file(path);
+  std::string records = read_back(path);
+  const bool has_room = pwrite(descriptor, "", 1, static_cast<off_t>(records.size())) == 1;
   close(descriptor);
+  if (has_room) return records;
+  throw InputError("the RTL's coverage cannot be written; raise the limit on files, ulimit -f");
+}
 
+std::vector<CoveragePoint> coverage_of(RtlGroup& group) {
+  std::istringstream file(coverage_records(group));
   std::map<std::tuple<Kind, std::string, int, std::string, std::string>, std::int64_t> hits;
   for (std::string line; std::getline(file, line);) {
     if (line.rfind("C '", 0) != 0) continue;

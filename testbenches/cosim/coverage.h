@@ -18,6 +18,9 @@ struct CoveragePoint {
   std::int64_t hits;
 };
 
+/// The text of a Verilator coverage file.
+std::string coverage_records(RtlGroup& group);
+
 /// Each point of the source once, with its hits summed over all instances, in the source's order.
 std::vector<CoveragePoint> coverage_of(RtlGroup& group);
 

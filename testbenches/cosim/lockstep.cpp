@@ -42,8 +42,8 @@ const Words* Lockstep::clock() {
 
 bool Lockstep::clock_cycle(std::int64_t cycle) {
   if (cycles_clocked_++ == options_.waves_from && !options_.waves.empty() &&
-      !instance_.open_waves(options_.waves)) {
-    options_.waves.clear();
+      !instance_.open_waves(waves_draft_.emplace("--out").add(options_.waves))) {
+    waves_draft_.reset();
   }
   unclocked_ = cycle + 1;
   ++tally_.cycles;
@@ -68,8 +68,13 @@ void Lockstep::accept(std::int64_t cycle) {
   if (writer_) writer_->add(accepted);
 }
 
+void Lockstep::save_draft() {
+  if (writer_) writer_->save_draft();
+}
+
 void Lockstep::finish() {
   instance_.close_waves();
+  if (waves_draft_) waves_draft_->publish();
   if (writer_) writer_->flush();
 }
 

@@ -36,6 +36,8 @@ class Lockstep {
   const Words* clock();
   std::int64_t cycles_clocked() const { return cycles_clocked_; }
 
+  /// See VectorWriter::save_draft.
+  void save_draft();
   /// Completes the files.
   void finish();
 
@@ -55,6 +57,7 @@ class Lockstep {
   bool checks_latency_;
   Tally& tally_;
   std::optional<VectorWriter> writer_;
+  std::optional<FileDrafts> waves_draft_;
   RingQueue<Offer> offered_;
   Words result_;
   std::int64_t unclocked_ = 0;  ///< The cycle after the last one clocked.

@@ -9,6 +9,8 @@
 #include <fstream>
 
 #include "models/base/errors.h"
+#include "testbenches/system/data_folder.h"
+#include "testbenches/system/shell_words.h"
 
 namespace inflight {
 namespace {
@@ -87,12 +89,13 @@ std::string how_to_build(const CatalogueEntry& entry, const Parameters& changes)
   if (!entry.library.empty()) {
     return fmt::format("Build {} again with the parameters {}.", entry.library, text_of(wanted));
   }
+  const std::optional<std::filesystem::path> installed = data_folder();
   return fmt::format(
-      "In inflight's source folder, run\n"
-      "  cmake -S rtl/custom -B build/{0} -DBLOCK={0} -DPARAMETERS=\"{1}\" && cmake --build "
-      "build/{0}\n"
+      "{2}\n"
+      "  cmake -S {3} -B build/{0} -DBLOCK={0} -DPARAMETERS=\"{1}\" && cmake --build build/{0}\n"
       "and add --rtl-library build/{0}/rtl.so.",
-      entry.build->module, text_of(wanted));
+      entry.build->module, text_of(wanted), installed ? "Run" : "In inflight's source folder, run",
+      shell_line({installed.value_or("") / "rtl/custom"}));
 }
 
 }  // namespace inflight

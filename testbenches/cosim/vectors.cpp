@@ -155,16 +155,20 @@ void VectorWriter::add(const Transaction& transaction) {
   for (const Port& port : contract_.result.ports)
     (text_ += ' ') += hex_of(port, transaction.expected.data());
   text_ += '\n';
-  if (text_.size() >= kBatchBytes) flush();
+  if (text_.size() >= kBatchBytes) save_draft();
+}
+
+void VectorWriter::save_draft() {
+  if (written_to_.empty()) written_to_ = draft_.add(path_);
+  std::ofstream file(written_to_, std::ios::app);
+  if (!(file << text_ << std::flush)) draft_.fail(path_, errno);
+  text_.clear();
 }
 
 void VectorWriter::flush() {
-  std::ofstream file(path_, std::exchange(is_started_, true) ? std::ios::app : std::ios::trunc);
-  if (!(file << text_ << std::flush)) {
-    throw InputError(
-        fmt::format("cannot write {}: {}; choose another folder", path_, std::strerror(errno)));
-  }
-  text_.clear();
+  save_draft();
+  draft_.publish();
+  written_to_ = path_;
 }
 
 void read_vectors(const std::string& path, const std::function<void(const VectorHeader&)>& start,

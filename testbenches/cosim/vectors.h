@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "models/base/file_drafts.h"
 #include "testbenches/cosim/scoreboard.h"
 #include "testbenches/cosim/tally.h"
 
@@ -26,13 +27,16 @@ class VectorWriter {
   VectorWriter(std::string path, const Contract& contract, const VectorHeader& header);
 
   void add(const Transaction& transaction);
+  /// All that was added goes to disk, where it replaces no earlier file until flush().
+  void save_draft();
   void flush();
 
  private:
   std::string path_;
   const Contract& contract_;
   std::string text_;
-  bool is_started_ = false;
+  FileDrafts draft_{"folder"};
+  std::filesystem::path written_to_;
 };
 
 /// Calls `start` once, and then `take` for each transaction. Throws InputError.

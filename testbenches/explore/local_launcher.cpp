@@ -1,10 +1,13 @@
+#include <fmt/core.h>
 #include <sched.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <list>
 
+#include "models/base/errors.h"
 #include "testbenches/explore/launcher.h"
+#include "testbenches/system/interrupts.h"
 
 namespace inflight::explore {
 namespace {
@@ -29,13 +32,21 @@ class LocalLauncher : public Launcher {
     const auto cores = static_cast<std::size_t>(options_.cores.value_or(usable_cores()));
     std::list<Running> running;
     std::size_t started = 0;
-    while (started < runs.size() || !running.empty()) {
+    std::size_t finished = 0;
+    const DeferredInterrupts deferred;
+    while (finished < runs.size()) {
       while (started < runs.size() && running.size() < cores)
         running.emplace_back(runs[started++], options_.timeout);
       Process::nap(running.back().process.age());
+      if (was_interrupted()) {
+        throw StallError(fmt::format(
+            "interrupted with {} of these {} runs finished. That is partial, so there is no result "
+            "yet; the same command goes on from there",
+            finished, runs.size()));
+      }
       running.remove_if([&](Running& each) { return collect(each, fingerprints); });
-      options_.on_progress(static_cast<double>(started - running.size()) /
-                           static_cast<double>(runs.size()));
+      finished = started - running.size();
+      options_.on_progress(static_cast<double>(finished) / static_cast<double>(runs.size()));
     }
   }
 

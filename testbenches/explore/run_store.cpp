@@ -51,6 +51,10 @@ RunRecord RunRecord::of(const Process::Ending& ending) {
             {},
             seconds};
   }
+  // Unlike a stall, this may not happen again.
+  if (ending.exit_code == static_cast<int>(ExitCode::Stall) &&
+      message_in(ending.errors).find("limit.wall_time") != std::string::npos)
+    return {kInternal, message_in(ending.errors), {}, seconds};
   if (ending.exit_code != 0) return {ending.exit_code, message_in(ending.errors), {}, seconds};
   std::optional<json::object> result = parse_object(ending.output);
   if (!result) return {kInternal, "it printed something other than one result", {}, seconds};

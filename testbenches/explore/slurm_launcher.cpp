@@ -10,6 +10,7 @@
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/explore/launcher.h"
+#include "testbenches/system/interrupts.h"
 #include "testbenches/system/output_files.h"
 
 namespace inflight::explore {
@@ -128,6 +129,7 @@ class SlurmLauncher : public Launcher {
   }
 
   void wait_for_queue(std::size_t tasks) const {
+    constexpr Seconds kShortestPause{0.25};
     Seconds waited{0};
     Seconds next_word{15};
     for (Strings left = queued_patiently(); !left.empty(); left = queued_patiently()) {
@@ -137,8 +139,16 @@ class SlurmLauncher : public Launcher {
         next_word *= 2;
         options_.say("Slurm: " + summary_of(left));
       }
-      const Seconds pause = std::clamp(waited / 10, Seconds(0.25), Seconds(15));
-      std::this_thread::sleep_for(pause);
+      const Seconds pause = std::clamp(waited / 10, kShortestPause, Seconds(15));
+      const DeferredInterrupts deferred;
+      for (Seconds slept{0}; slept < pause && !was_interrupted(); slept += kShortestPause)
+        std::this_thread::sleep_for(kShortestPause);
+      if (was_interrupted()) {
+        throw StallError(fmt::format(
+            "interrupted with {} left in Slurm, where they go on. That is partial, so there is no "
+            "result yet; the same command waits for them, and 'scancel --name={}' ends them",
+            counted(static_cast<std::int64_t>(left.size()), "task"), name_));
+      }
       waited += pause;
     }
   }

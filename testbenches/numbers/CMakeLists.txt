@@ -4,4 +4,5 @@ inflight_library(numbers
           seeded_tensors.cpp user_tensors.cpp
   PUBLIC inflight::base)
 # Payload runs spend their time in these loops, which vectorise only with these options.
-target_compile_options(inflight_numbers PRIVATE -fno-trapping-math $<$<CONFIG:Release>:-O3>)
+target_compile_options(inflight_numbers PRIVATE -fno-trapping-math $<$<CONFIG:Release>:-O3>
+                       $<$<CONFIG:Sanitize>:-O1>)

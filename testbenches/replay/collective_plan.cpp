@@ -1,12 +1,17 @@
 #include "testbenches/replay/collective_plan.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "models/fabric/fabric.h"
 #include "models/gpu/tuner.h"
+#include "testbenches/replay/usable_memory.h"
 
 namespace inflight {
 namespace {
@@ -113,6 +118,25 @@ bool needs_trees(const CollectivePlan& plan, const PlannedCall& planned) {
          planned.algorithm->needs_trees(plan.communicators[planned.communicator]->layout());
 }
 
+void require_memory_for_exchanges(const Workload& workload) {
+  // The least that was measured, with one channel.
+  constexpr double kBytesForPair = 5 * kKiB;
+  std::set<int> groups;
+  double needed = 0;
+  for (const Collective& collective : workload.collectives) {
+    if (collective.kind != CollectiveKind::AllToAll || !groups.insert(collective.group).second)
+      continue;
+    const auto members = static_cast<double>(workload.groups[collective.group].ranks.size());
+    needed += members * members * kBytesForPair;
+    if (needed < static_cast<double>(usable_memory())) continue;
+    throw InputError(
+        fmt::format("an alltoall of {} ranks connects every pair of them, which takes over {:.0f} "
+                    "GiB, and this "
+                    "machine has {}; use fewer ranks",
+                    members, std::floor(needed / kGiB), readable_bytes(usable_memory())));
+  }
+}
+
 struct Wish {
   Communicator* communicator;
   double traffic;
@@ -175,6 +199,7 @@ std::string require_algorithm(const std::string& name, const Algorithms& algorit
 CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>& placement,
                                 const std::string& wanted, const Algorithms& algorithms,
                                 Gpus& gpus) {
+  require_memory_for_exchanges(workload);
   CollectivePlan plan;
   plan.wanted = require_algorithm(wanted, algorithms);
   plan.algorithms = &algorithms;

@@ -23,6 +23,7 @@ class JobRunner final : private ProgramRunner::Owner {
   void prepare();
 
   double progress() const;
+  bool awaits_timer() const { return programs_.awaits_timer(); }
   std::vector<std::string> unfinished() const;
   /// The running calls that the packet may be part of.
   std::vector<std::string> owners_of(const PacketLabel& packet) const;

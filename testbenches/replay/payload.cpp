@@ -1,11 +1,11 @@
 #include "testbenches/replay/payload.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstring>
 
 #include "models/base/errors.h"
+#include "testbenches/replay/usable_memory.h"
 
 namespace inflight {
 namespace {
@@ -48,7 +48,7 @@ void fill_with_noise(RandomStream& random, std::byte* data, Bytes bytes) {
 }
 
 void require_payload_memory(double bytes, const std::string& what) {
-  const Bytes installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const Bytes installed = usable_memory();
   if (bytes < 0.8 * static_cast<double>(installed)) return;
   throw InputError(fmt::format(
       "--payload needs {:.1f} GiB for {}, and this machine has {}; use a smaller size or fewer "

@@ -39,6 +39,8 @@ class ProgramRunner {
   bool is_ready(OperationId id) const { return ranks_[id.rank].blockers[id.operation] == 0; }
   std::size_t left(int rank) const { return ranks_[rank].left; }
 
+  bool awaits_timer() const { return timer_.pending(); }
+
   void delay(OperationId id, Time time);
   /// Call go_on() after this, and after any change that may have moved a timer.
   void finish(OperationId id);

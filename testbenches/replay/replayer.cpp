@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 
 #include "models/base/text.h"
@@ -30,6 +31,11 @@ class Jobs final : public Simulation::Driver {
 
   std::vector<std::string> unfinished() const override {
     return lines_of([](const JobRunner& runner) { return runner.unfinished(); });
+  }
+
+  bool awaits_timer() const override {
+    return std::any_of(runners_.begin(), runners_.end(),
+                       [](const JobRunner& runner) { return runner.awaits_timer(); });
   }
 
   std::string owner_of(const PacketLabel& packet) const override {

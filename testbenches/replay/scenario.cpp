@@ -47,6 +47,7 @@ Scenario::Scenario() {
   replay.declare(settings);
   training.declare(settings);
   area.declare(settings);
+  limits.declare(settings);
 }
 
 bool Scenario::fixes_gpus_per_node() const {
@@ -86,9 +87,9 @@ void Scenario::choose_topology(std::optional<int> ranks) {
   }
 }
 
-FabricPlan Scenario::fit(std::optional<int> ranks, const FabricPolicies& policies) {
+FabricPlan Scenario::fit(std::optional<int> ranks, const FabricPolicies& other_policies) {
   choose_topology(ranks);
-  FabricPlan plan = plan_fabric(fabric, policies);
+  FabricPlan plan = plan_fabric(fabric, other_policies);
   // Asked before "auto" is resolved, which would pass for the user's choice.
   for (std::string& warning : idle_settings(plan)) plan.warnings.push_back(std::move(warning));
   fabric = plan.config;

@@ -8,6 +8,7 @@
 #include "models/fabric/fabric_plan.h"
 #include "models/gpu/gpu_config.h"
 #include "testbenches/area/area_config.h"
+#include "testbenches/replay/run_limits.h"
 #include "traces/replay_config.h"
 #include "traces/training/training.h"
 
@@ -32,7 +33,8 @@ class Scenario {
 
   /// Fits the fabric to a workload of `ranks`, where there is one, changing only what the user has
   /// not set. Then plans it, which resolves the settings here too. Throws InputError.
-  FabricPlan fit(std::optional<int> ranks, const FabricPolicies& policies = {});
+  FabricPlan fit(std::optional<int> ranks) { return fit(ranks, policies); }
+  FabricPlan fit(std::optional<int> ranks, const FabricPolicies& other_policies);
 
   /// See unused_settings().
   std::vector<std::string> unused(const std::vector<std::string>& prefixes,
@@ -45,6 +47,8 @@ class Scenario {
   ReplayConfig replay;
   TrainingConfig training;
   AreaConfig area;
+  RunLimits limits;
+  FabricPolicies policies;
   Settings settings;
 
  private:

@@ -2,22 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "models/base/errors.h"
 #include "models/kernel/calendar.h"
+#include "testbenches/replay/supervisor.h"
 
 namespace inflight {
 namespace {
-
-constexpr std::size_t kMostLines = 12;
-
-std::string listed(const std::vector<std::string>& lines) {
-  std::string text;
-  for (std::size_t index = 0; index < std::min(lines.size(), kMostLines); ++index) {
-    text += "\n  " + lines[index];
-  }
-  if (lines.size() > kMostLines) text += fmt::format("\n  and {} more", lines.size() - kMostLines);
-  return text;
-}
 
 std::string name_of_lid(const Topology& topology, Lid lid) {
   for (const auto& device : topology.devices) {
@@ -32,7 +21,7 @@ Simulation::Simulation(FabricPlan plan, const Options& options)
     : calendar_(std::make_unique<Calendar>("calendar")),
       runtime_(*calendar_),
       fabric_(std::move(plan), prepared_runtime(options)),
-      on_progress_(options.on_progress) {
+      options_(options) {
   calendar_->set_quantum(options.quantum);
 }
 
@@ -66,19 +55,12 @@ std::string Simulation::describe(const PacketLabel& packet) const {
 }
 
 void Simulation::run(const Driver& driver) {
-  if (on_progress_) calendar_->set_heartbeat([&] { on_progress_(driver.progress()); });
+  Supervisor supervisor(options_, driver, fabric_, *calendar_);
+  calendar_->set_heartbeat([&] { supervisor.on_heartbeat(); });
   driver_ = &driver;
   calendar_->run();
   calendar_->set_heartbeat(nullptr);
-
-  const std::vector<std::string> held = fabric_.unfinished();
-  if (const std::vector<std::string> waiting = driver.unfinished(); !waiting.empty()) {
-    throw StallError(fmt::format("the run stalled at {}, with nothing left that can move:{}{}",
-                                 readable_time(calendar_->now()), listed(waiting), listed(held)));
-  }
-  if (!held.empty()) {
-    throw InternalError("all work finished, but the fabric is not at rest:" + listed(held));
-  }
+  supervisor.on_idle();
 }
 
 }  // namespace inflight

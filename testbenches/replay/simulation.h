@@ -7,6 +7,7 @@
 
 #include "models/fabric/fabric.h"
 #include "models/link/runtime.h"
+#include "testbenches/replay/run_limits.h"
 
 namespace inflight {
 
@@ -26,6 +27,8 @@ class Simulation {
     std::function<void(double)> on_progress;
     bool occupancies = false;  ///< As in Runtime.
     Time quantum = 0;          ///< See Calendar::set_quantum.
+    RunLimits limits = {};
+    std::function<bool()> is_interrupted = {};  ///< Asked now and then.
   };
 
   Simulation(FabricPlan plan, const Options& options);
@@ -42,6 +45,8 @@ class Simulation {
     virtual double progress() const = 0;
     /// Who waits for what, a line each. Empty once all its work has finished.
     virtual std::vector<std::string> unfinished() const = 0;
+    /// Whether it has work that needs only time to pass, such as compute.
+    virtual bool awaits_timer() const { return false; }
     /// The work in progress that a packet is part of, if it can tell.
     virtual std::string owner_of(const PacketLabel& /*packet*/) const { return ""; }
 
@@ -49,8 +54,8 @@ class Simulation {
     ~Driver() = default;
   };
 
-  /// Simulates until nothing more can happen. Throws StallError if the driver has work left, and
-  /// InternalError if a packet, credit, buffer block or slot has gone astray.
+  /// Simulates until nothing more can happen. Throws StallError if the driver has work left then,
+  /// or at a limit, and InternalError if a packet, credit, buffer block or slot has gone astray.
   void run(const Driver& driver);
 
   /// During run(), lines for a mismatch's report: what the packet is, and whose.
@@ -62,7 +67,7 @@ class Simulation {
   std::unique_ptr<Calendar> calendar_;
   Runtime runtime_;
   Fabric fabric_;
-  std::function<void(double)> on_progress_;
+  Options options_;
   const Driver* driver_ = nullptr;
 };
 

@@ -112,6 +112,12 @@ class Traffic final : public Simulation::Driver {
     return lines;
   }
 
+  bool awaits_timer() const override {
+    const auto awaits = [](const TrafficSource& source) { return source.awaits_timer(); };
+    return over_.pending() || std::any_of(flows_.begin(), flows_.end(), awaits) ||
+           std::any_of(datagrams_.begin(), datagrams_.end(), awaits);
+  }
+
  private:
   void add_datagrams() {
     Fabric& fabric = run_.fabric;

@@ -32,6 +32,7 @@ class TrafficSource : public CompletionHandler {
 
   /// Empty once it has done all that it should.
   virtual std::string unfinished() const;
+  bool awaits_timer() const { return due_.pending(); }
 
  protected:
   struct Shape {

@@ -23,9 +23,9 @@ std::vector<std::string> LinkCapture::attach(Fabric& fabric, const CableEnd& por
       kInfinibandCreditBits, link.credit_bits)};
 }
 
-void LinkCapture::finish() {
+void LinkCapture::finish(std::string_view suffix) {
   write_until(kNever);
-  file_.finish();
+  file_.finish(suffix);
 }
 
 void LinkCapture::Direction::on_wire(const Packet& packet, bool is_flow_control) {

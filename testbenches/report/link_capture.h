@@ -21,8 +21,9 @@ class LinkCapture {
   /// Call it once, before any traffic. Returns warnings.
   std::vector<std::string> attach(Fabric& fabric, const CableEnd& port);
 
-  /// Puts the file in place, with all that has started so far. Throws InputError.
-  void finish();
+  /// Puts the file in place, with all that has started so far, and `suffix` added to its name.
+  /// Throws InputError.
+  void finish(std::string_view suffix = "");
 
  private:
   struct Direction final : WireObserver {

@@ -1,11 +1,6 @@
 #include "testbenches/report/pcap_file.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <cerrno>
-
-#include "models/base/errors.h"
 
 namespace inflight {
 namespace {
@@ -46,26 +41,10 @@ std::uint64_t erf_time(Time at) {
 }  // namespace
 
 PcapFile::PcapFile(const fs::path& path, bool is_ethernet)
-    : path_(path), is_ethernet_(is_ethernet) {
-  std::error_code absent;
-  const fs::file_status status = fs::status(path, absent);
-  if (path.empty()) {
-    failure_ = std::make_error_code(std::errc::no_such_file_or_directory);
-  } else if (fs::exists(status) && !fs::is_regular_file(status)) {
-    file_.open(path, std::ios::binary);
-  } else if (fs::exists(status) && access(path.c_str(), W_OK) != 0) {
-    failure_.assign(errno, std::generic_category());
-  } else if (target_ = fs::weakly_canonical(path, failure_); !failure_) {
-    draft_ = fmt::format("{}.{}.part", target_.string(), getpid());
-    file_.open(draft_, std::ios::binary);
-  }
+    : path_(path), is_ethernet_(is_ethernet), file_(draft_.add(path), std::ios::binary) {
   note_failure();
-  require_no_failure();
+  if (failure_ != 0) draft_.fail(path_, failure_);
   put(file_header(is_ethernet ? kEthernetLinkType : kErfLinkType));
-}
-
-PcapFile::~PcapFile() {
-  if (!draft_.empty()) fs::remove(draft_, failure_);
 }
 
 void PcapFile::write(const Record& record) {
@@ -94,12 +73,11 @@ void PcapFile::write(const Record& record) {
   put(Octets(length - record.octets.size()));
 }
 
-void PcapFile::finish() {
+void PcapFile::finish(std::string_view suffix) {
   file_.close();
   note_failure();
-  if (!failure_ && !draft_.empty()) fs::rename(draft_, target_, failure_);
-  require_no_failure();
-  draft_.clear();
+  if (failure_ != 0) draft_.fail(path_, failure_);
+  draft_.publish(suffix);
 }
 
 void PcapFile::put(const Octets& octets) {
@@ -109,13 +87,7 @@ void PcapFile::put(const Octets& octets) {
 }
 
 void PcapFile::note_failure() {
-  if (!file_ && !failure_) failure_.assign(errno != 0 ? errno : EIO, std::generic_category());
-}
-
-void PcapFile::require_no_failure() const {
-  if (!failure_) return;
-  throw InputError(fmt::format("the capture '{}' cannot be written ({}); choose another file",
-                               path_.string(), failure_.message()));
+  if (!file_ && failure_ == 0) failure_ = errno != 0 ? errno : EIO;
 }
 
 }  // namespace inflight

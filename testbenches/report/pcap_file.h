@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "models/base/file_drafts.h"
 #include "models/base/units.h"
 #include "models/link/octets.h"
 
@@ -22,24 +23,21 @@ class PcapFile {
 
   /// Throws InputError if it cannot be written.
   explicit PcapFile(const std::filesystem::path& path, bool is_ethernet = false);
-  ~PcapFile();
 
   /// A failure waits for finish(), so that a full disk does not cost the run.
   void write(const Record& record);
-  /// Throws InputError if anything could not be written.
-  void finish();
+  /// `suffix` is added to its name. Throws InputError if anything could not be written.
+  void finish(std::string_view suffix = "");
 
  private:
   void put(const Octets& octets);
   void note_failure();
-  void require_no_failure() const;
 
   std::filesystem::path path_;
-  std::filesystem::path target_;  ///< Past any symbolic link.
-  std::filesystem::path draft_;   ///< Empty if there is none.
+  FileDrafts draft_{"file"};
   bool is_ethernet_;
   std::ofstream file_;
-  std::error_code failure_;
+  int failure_ = 0;  ///< The first errno.
 };
 
 }  // namespace inflight

@@ -1,4 +1,4 @@
 inflight_library(system
-  SOURCES huge_pages.cpp output_files.cpp process.cpp shell_words.cpp
+  SOURCES data_folder.cpp huge_pages.cpp interrupts.cpp output_files.cpp process.cpp shell_words.cpp
   PUBLIC inflight::base
   PRIVATE Boost::headers)

@@ -5,21 +5,12 @@
 
 #include <cerrno>
 #include <fstream>
-#include <random>
 #include <sstream>
 
 #include "models/base/errors.h"
+#include "models/base/file_drafts.h"
 
 namespace inflight {
-namespace {
-
-/// A process's number alone would not tell apart the nodes of a cluster.
-std::filesystem::path draft_in(const std::filesystem::path& folder) {
-  static const unsigned int tag = std::random_device()();
-  return folder / fmt::format(".inflight-{}-{:x}.draft", getpid(), tag);
-}
-
-}  // namespace
 
 std::string read_back(const std::filesystem::path& path) {
   std::ostringstream text;
@@ -30,27 +21,43 @@ std::string read_back(const std::filesystem::path& path) {
 void prepare_output_folder(const std::filesystem::path& folder, const std::string& flag) {
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
-  if (!failure && !std::ofstream(draft_in(folder))) failure.assign(errno, std::generic_category());
-  if (failure) {
-    throw InputError(fmt::format("{} {}: cannot write there ({}); choose another folder", flag,
-                                 folder.string(), failure.message()));
+  // Permissions would not tell of a full or a read-only file system.
+  std::string probe = folder / ".inflight-XXXXXX";
+  if (const int file = failure ? -1 : mkstemp(probe.data()); file >= 0) {
+    unlink(probe.c_str());
+    if (write(file, "", 1) != 1) failure.assign(errno, std::generic_category());
+    close(file);
+  } else if (!failure) {
+    failure.assign(errno, std::generic_category());
   }
-  std::filesystem::remove(draft_in(folder));
+  if (!failure) return;
+  throw InputError(fmt::format("{} {}: cannot write there ({}); choose another folder", flag,
+                               folder.string(), failure.message()));
 }
 
 void write_text_file(const std::filesystem::path& path, const std::string& text,
                      const std::string& flag) {
-  const std::filesystem::path draft = draft_in(path.parent_path());
-  std::ofstream file(draft, std::ios::binary);
-  file << text;
-  file.close();
-  std::error_code failure(file ? 0 : errno, std::generic_category());
-  if (!failure) std::filesystem::rename(draft, path, failure);
-  if (!failure) return;
-  const std::string cause = failure.message();
-  std::filesystem::remove(draft, failure);
-  throw InputError(
-      fmt::format("{}: cannot be written ({}); choose another {}", path.string(), cause, flag));
+  FileDrafts drafts(flag);
+  drafts.write(path, text);
+  drafts.publish();
+}
+
+void write_text_files(const std::filesystem::path& folder,
+                      const std::map<std::string, std::string>& texts, const std::string& flag) {
+  FileDrafts drafts(flag);
+  for (const auto& [name, text] : texts) drafts.write(folder / name, text);
+  drafts.publish();
+}
+
+void save_and_print(const std::function<void()>& save, const std::string& text) {
+  const auto print = [&] { std::fwrite(text.data(), 1, text.size(), stdout); };
+  try {
+    save();
+  } catch (const InputError&) {
+    print();
+    throw;
+  }
+  print();
 }
 
 }  // namespace inflight

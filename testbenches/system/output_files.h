@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <string>
 
 namespace inflight {
@@ -11,6 +13,13 @@ void prepare_output_folder(const std::filesystem::path& folder, const std::strin
 /// Replaces the file in one step, so that a failure leaves the earlier one whole.
 void write_text_file(const std::filesystem::path& path, const std::string& text,
                      const std::string& flag);
+
+/// The same for several files, by name: it replaces all of them or none.
+void write_text_files(const std::filesystem::path& folder,
+                      const std::map<std::string, std::string>& texts, const std::string& flag);
+
+/// Neither a full disk nor a closed pipe costs the other's copy of a result.
+void save_and_print(const std::function<void()>& save, const std::string& text);
 
 /// What was written there. Empty if it cannot be read.
 std::string read_back(const std::filesystem::path& path);

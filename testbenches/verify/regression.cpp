@@ -5,6 +5,7 @@
 
 #include <systemc>
 
+#include "models/base/file_drafts.h"
 #include "models/base/random.h"
 #include "models/base/text.h"
 #include "testbenches/verify/pin_module.h"
@@ -15,8 +16,9 @@ namespace {
 /// One build's benches, from elaboration to their report.
 class BuildRun {
  public:
-  BuildRun(const CatalogueEntry& entry, std::string name)
-      : group_(entry.build->open()),
+  BuildRun(const CatalogueEntry& entry, std::string name, FileDrafts& drafts)
+      : drafts_(drafts),
+        group_(entry.build->open()),
         uncounted_(entry.build->open()),
         report_{entry, std::move(name), {}, {}} {}
 
@@ -57,8 +59,10 @@ class BuildRun {
     if (!plan && !options.test && report_.entry.library.empty()) plan = our_plan(build.module);
     report_.has_plan = plan.has_value();
     report_.coverage = judge_coverage(points(), build, plan, passed);
-    if (options.coverage_folder)
-      group_->write_coverage(*options.coverage_folder + "/" + report_.name + ".dat");
+    if (options.coverage_folder) {
+      drafts_.write(*options.coverage_folder + "/" + report_.name + ".dat",
+                    coverage_records(*group_));
+    }
     return report_;
   }
 
@@ -90,7 +94,7 @@ class BuildRun {
     if (options.waves_folder) {
       report.waves =
           fmt::format("{}/{}.{}.{}.fst", *options.waves_folder, report_.name, name, seed);
-      if (!instance.open_waves(report.waves)) {
+      if (!instance.open_waves(drafts_.add(report.waves))) {
         throw InputError(fmt::format("--waves: cannot write {}, or {} was built with NO_WAVES",
                                      report.waves, report_.entry.describe()));
       }
@@ -100,6 +104,7 @@ class BuildRun {
          test.make({sc_core::sc_gen_unique_name("bench"), report_.entry, instance, seed})});
   }
 
+  FileDrafts& drafts_;
   std::unique_ptr<RtlGroup> group_;
   std::unique_ptr<RtlGroup> uncounted_;
   BuildReport report_;
@@ -130,6 +135,7 @@ std::string junit_case(const std::string& suite, const std::string& name,
 
 std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entries,
                                         const RegressionOptions& options) {
+  FileDrafts drafts("--out");
   std::vector<BuildRun> runs;
   runs.reserve(entries.size());
   std::map<std::string, int> uses;
@@ -137,7 +143,7 @@ std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entri
   for (const CatalogueEntry& entry : entries) {
     std::string name = entry.build->module + (entry.build->has_coverage ? ".coverage" : "");
     if (const int use = ++uses[name]; use > 1) name += "." + std::to_string(use);
-    runs.emplace_back(entry, name).elaborate(options, known);
+    runs.emplace_back(entry, name, drafts).elaborate(options, known);
   }
   if (std::none_of(runs.begin(), runs.end(), [](const BuildRun& run) { return run.has_tests(); })) {
     throw InputError(fmt::format("--test: none is called '{}'; there are {}",
@@ -151,6 +157,7 @@ std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entri
   for (BuildRun& run : runs) {
     if (run.has_tests()) reports.push_back(run.finish(options));
   }
+  drafts.publish();
   return reports;
 }
 

@@ -16,6 +16,13 @@ namespace {
 
 class CalendarTicks : public ::testing::TestWithParam<int> {};
 
+TEST(Calendar, EventsThatCauseEachOtherInNoTimeAreALivelock) {
+  Calendar calendar("calendar");
+  Action again([&] { calendar.schedule(again, calendar.now()); });
+  calendar.schedule(again, kMicrosecond);
+  EXPECT_THAT(message_of<StallError>([&] { calendar.run(); }), Mentions("livelock at 1 us"));
+}
+
 // The reference is an ordered map of (time, arbitration, turn).
 TEST_P(CalendarTicks, EventsFireInExactOrderWhateverTheTick) {
   Calendar calendar("calendar", GetParam());

@@ -309,7 +309,7 @@ TEST_F(Capture, AFileThatCannotBeWrittenIsRefusedBeforeTheRun) {
   for (const std::string& wrong : {path + "/link.pcap", folder.path().string(), std::string()}) {
     const Finished finished = run_inflight("perftest write_lat", {"--pcap", wrong});
     EXPECT_EQ(finished.code, 2);
-    EXPECT_THAT(finished.err, Mentions("'" + wrong + "' cannot be written"));
+    EXPECT_THAT(finished.err, Mentions(wrong + ": cannot be written"));
     EXPECT_THAT(finished.out, IsEmpty());
   }
   EXPECT_THAT(files(), IsEmpty());

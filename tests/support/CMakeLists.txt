@@ -6,4 +6,4 @@ target_compile_definitions(inflight_test_support PRIVATE
 
 inflight_library(systemc_test_main OBJECT
   SOURCES systemc_main.cpp
-  PUBLIC GTest::gtest PkgConfig::SystemC)
+  PUBLIC GTest::gtest inflight::systemc)

@@ -15,6 +15,9 @@ ScratchFolder::ScratchFolder() {
 
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
+  // What the tests write is what the fuzzers start from.
+  if (const char* seeds = std::getenv("INFLIGHT_KEEP_SCRATCH"))
+    std::filesystem::rename(path_, seeds / path_.filename(), ignored);
   std::filesystem::remove_all(path_, ignored);
 }
 

@@ -1,4 +1,3 @@
-find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(validate ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/validate.py $<TARGET_FILE:inflight>)
 
 add_test(NAME Validation.QuickSubsetMeetsItsTargets COMMAND ${validate} --quick)

@@ -1,16 +1,15 @@
 #include "traces/chakra/writer.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <numeric>
 #include <set>
 
+#include "models/base/file_drafts.h"
 #include "models/base/text.h"
 #include "traces/chakra/group_finder.h"
 #include "traces/chakra/wire.h"
@@ -222,47 +221,6 @@ class Encoder {
   AssumptionLog losses_;
 };
 
-/// Hidden files that take their targets' places together, or are removed.
-class Drafts {
- public:
-  Drafts() = default;
-  Drafts(const Drafts&) = delete;
-  Drafts& operator=(const Drafts&) = delete;
-  ~Drafts() {
-    std::error_code ignored;
-    for (const auto& [draft, target] : files_) fs::remove(draft, ignored);
-  }
-
-  void add(const fs::path& target, const std::string& bytes) {
-    const fs::path draft =
-        target.parent_path() / fmt::format(".inflight-{}-{}.draft", getpid(), files_.size());
-    files_.emplace_back(draft, target);
-    std::ofstream file(draft, std::ios::binary);
-    file << bytes;
-    file.close();
-    if (!file) fail(target, {errno, std::generic_category()});
-    if (std::error_code ignored; fs::is_directory(target, ignored)) {
-      fail(target, std::make_error_code(std::errc::is_a_directory));
-    }
-  }
-
-  void publish() const {
-    for (const auto& [draft, target] : files_) {
-      std::error_code error;
-      fs::rename(draft, target, error);
-      if (error) fail(target, error);
-    }
-  }
-
- private:
-  [[noreturn]] static void fail(const fs::path& target, std::error_code error) {
-    throw InputError(fmt::format("{}: cannot be written ({}); choose another prefix",
-                                 target.string(), error.message()));
-  }
-
-  std::vector<std::pair<fs::path, fs::path>> files_;
-};
-
 /// A file that would be read with ours, and that we would not replace.
 void refuse_stale_files(const fs::path& prefix, int ranks) {
   std::error_code error;
@@ -301,11 +259,11 @@ std::vector<Assumption> write(const Trace& trace, const std::string& prefix) {
   fs::create_directories(path.parent_path(), ignored);
 
   Encoder encoder(trace);
-  Drafts drafts;
+  FileDrafts drafts("prefix");
   for (int rank = 0; rank < ranks; ++rank) {
-    drafts.add(fmt::format("{}.{}.et", prefix, rank), encoder.rank_file(rank));
+    drafts.write(fmt::format("{}.{}.et", prefix, rank), encoder.rank_file(rank));
   }
-  drafts.add(prefix + std::string(kGroupFileSuffix), encoder.group_file());
+  drafts.write(prefix + std::string(kGroupFileSuffix), encoder.group_file());
   drafts.publish();
   return encoder.losses();
 }

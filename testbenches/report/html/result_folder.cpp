@@ -73,6 +73,8 @@ ResultFolder::ResultFolder(fs::path folder, int newest_schema) : path(std::move(
   if (!fs::exists(path, failure))
     refuse(path, failure ? failure.message() : "there is no such folder", kWhatToName);
   if (!fs::is_directory(path, failure)) refuse(path, "is a file, not a folder", kWhatToName);
+  if (is_followed_by_partial_run() && !fs::exists(result_file(), failure))
+    refuse(path, "holds only a run that did not finish", "partial.json says how far it got");
   if (!fs::exists(result_file(), failure))
     refuse(path, failure ? failure.message() : "holds no result.json", kWhatToName);
   result = read_versioned(result_file(), newest_schema);
@@ -84,6 +86,11 @@ ResultFolder::ResultFolder(fs::path folder, int newest_schema) : path(std::move(
   if (!has_points() && !result.get_object().contains("error") &&
       fs::exists(history_file(), failure))
     history = read_versioned(history_file(), newest_schema);
+}
+
+bool ResultFolder::is_followed_by_partial_run() const {
+  std::error_code absent;
+  return fs::exists(path / "partial.json", absent);
 }
 
 bool ResultFolder::has_points() const {

@@ -10,6 +10,7 @@ struct ResultFolder {
   /// Throws InputError, also for a schema above `newest_schema`.
   ResultFolder(std::filesystem::path folder, int newest_schema);
 
+  bool is_followed_by_partial_run() const;
   /// Of `sweep` or `size`, and so not of one run.
   bool has_points() const;
   std::filesystem::path result_file() const { return path / "result.json"; }

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace inflight {
+
+/// Hidden files that take their targets' places together, or else are removed. So a full disk, a
+/// failure or a signal leaves the earlier files whole.
+class FileDrafts {
+ public:
+  /// A failure's message ends with "choose another " and `alternative`.
+  explicit FileDrafts(std::string alternative);
+  ~FileDrafts();
+  FileDrafts(const FileDrafts&) = delete;
+  FileDrafts& operator=(const FileDrafts&) = delete;
+
+  /// Returns where to write: a new, empty draft, or `target` itself if that is a pipe or a device.
+  /// This and the next two throw InputError.
+  std::filesystem::path add(const std::filesystem::path& target);
+  void write(const std::filesystem::path& target, std::string_view text);
+  /// `suffix` is added to each target's name.
+  void publish(std::string_view suffix = "");
+
+  /// Throws InputError for a write that failed with that errno.
+  [[noreturn]] void fail(const std::filesystem::path& target, int cause) const;
+
+  /// For a signal handler that is about to end the process.
+  static void remove_all();
+
+ private:
+  struct Draft {
+    std::filesystem::path path;
+    std::filesystem::path target;
+  };
+
+  void remove() const;
+
+  std::string alternative_;
+  std::vector<Draft> drafts_;
+  int process_;  ///< A forked copy must leave them alone.
+  FileDrafts* newer_ = nullptr;
+  FileDrafts* older_ = nullptr;
+};
+
+}  // namespace inflight

@@ -1,0 +1,120 @@
+#include "testbenches/cli/completion.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "models/base/text.h"
+#include "testbenches/cli/program_scenario.h"
+#include "testbenches/contracts/contract.h"
+#include "testbenches/system/shell_words.h"
+#include "traces/trace_format.h"
+
+namespace inflight {
+namespace {
+
+using Argument = CommandTree::Argument;
+
+bool is_among(const std::string& word, const Strings& words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+/// The choices in a text such as "Of runs: ring, tree or sharp; ring unless told".
+Strings listed_in(const std::string& text) {
+  std::string list = text.substr(0, text.find(';'));
+  list = boost::replace_all_copy(list.substr(list.find(':') + 1), " or ", ",");
+  Strings choices;
+  for (const std::string& item : split(list, ",")) choices.push_back(split(item, " ").front());
+  return choices;
+}
+
+Strings values_of_setting(const Scenario& scenario, const Settings::Entry& entry) {
+  const std::string& key = entry.spec.key;
+  if (key == "fabric.routing") return scenario.policies.routing.names();
+  if (key == "hca.congestion_control") return scenario.policies.congestion_controls.names();
+  if (key == "switch.allocator") return scenario.policies.allocators.names();
+  Strings choices = split(entry.allowed, ",");
+  const auto is_phrase = [](const std::string& each) { return each.find(' ') != each.npos; };
+  if (std::none_of(choices.begin(), choices.end(), is_phrase)) return choices;
+  return {};
+}
+
+Strings assignments(const std::string& typed, const std::string& after_key) {
+  const ProgramScenario scenario;
+  Strings found;
+  for (const Settings::Entry& entry : scenario.settings.entries()) {
+    const std::string start = entry.spec.key + "=";
+    if (!boost::starts_with(typed, start)) {
+      found.push_back(entry.spec.key + after_key);
+      continue;
+    }
+    for (const std::string& value : values_of_setting(scenario, entry))
+      found.push_back(start + value);
+  }
+  return found;
+}
+
+Strings values_of(const Argument& argument, const std::string& typed) {
+  const std::string& name = argument.names.back();
+  if (name == "--set" || name == "--vary") return assignments(typed, "=");
+  if (name == "--minimize") return assignments(typed, "");
+  Strings values;
+  if (name == "--rtl") (values = block_names()).emplace_back("all");
+  if (name == "--preset") values = preset_names();
+  if (name == "--format") {
+    for (const TraceFormat& format : trace_formats()) values.emplace_back(format.name);
+  }
+  if (is_among(name, {"OP", "TEST", "PATTERN", "BLOCK", "MODEL", "--model", "--algo", "--metric"}))
+    values = listed_in(argument.description);
+  return values;
+}
+
+Strings candidates(const CommandTree& program, const Strings& before, const std::string& typed) {
+  const CommandTree* command = &program;
+  const Argument* open_flag = nullptr;
+  bool has_positional = false;
+  for (const std::string& word : before) {
+    const auto named = std::find_if(command->commands.begin(), command->commands.end(),
+                                    [&](const CommandTree& each) { return each.name == word; });
+    if (open_flag != nullptr) {
+      open_flag = nullptr;
+    } else if (word == "--" || named != command->commands.end()) {
+      command = word == "--" ? &program : &*named;
+      has_positional = false;
+    } else if (word.front() != '-') {
+      has_positional = true;
+    } else {
+      for (const Argument& each : command->arguments) {
+        if (each.takes_value && is_among(word, each.names)) open_flag = &each;
+      }
+    }
+  }
+  if (open_flag != nullptr) return values_of(*open_flag, typed);
+  Strings found;
+  for (const CommandTree& each : command->commands) found.push_back(each.name);
+  for (const Argument& each : command->arguments) {
+    const bool is_flag = each.names.back().front() == '-';
+    if (is_flag && boost::starts_with(typed, "-")) found.push_back(each.names.back());
+    if (!is_flag && !has_positional && !boost::starts_with(typed, "-"))
+      return values_of(each, typed);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string> completions(const CommandTree& program, const std::string& line,
+                                     const std::string& replaced) {
+  const std::string typed = line.substr(line.find_last_of(" \t") + 1);
+  Strings before = split(line.substr(0, line.size() - typed.size()), " \t");
+  if (before.empty() || !boost::ends_with(typed, replaced)) return {};
+  before.erase(before.begin());
+  Strings found;
+  for (const std::string& each : candidates(program, before, typed)) {
+    if (!boost::starts_with(each, typed)) continue;
+    found.push_back(each.substr(typed.size() - replaced.size()) + (each.back() == '=' ? "" : " "));
+  }
+  return found;
+}
+
+}  // namespace inflight

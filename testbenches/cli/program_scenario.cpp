@@ -1,0 +1,69 @@
+#include "testbenches/cli/program_scenario.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <set>
+
+#include "models/base/settings_yaml.h"
+#include "testbenches/cli/extensions.h"
+
+namespace inflight {
+namespace {
+
+Extensions& extensions_in_use() {
+  static Extensions extensions;
+  return extensions;
+}
+
+}  // namespace
+
+void use_extensions(const Extensions& extensions) {
+  extensions_in_use() = extensions;
+  if (!extensions.declare_settings) return;
+  std::set<std::string> keys;
+  const ProgramScenario scenario;
+  for (const Settings::Entry& entry : scenario.settings.entries()) {
+    const std::string& key = entry.spec.key;
+    if (keys.insert(key).second && key == lower_case(key)) continue;
+    throw InputError(fmt::format(
+        "declare_settings: '{}' is taken or has a capital; give your setting another key", key));
+  }
+}
+
+ProgramScenario::ProgramScenario() {
+  const Extensions& extensions = extensions_in_use();
+  policies = extensions.policies;
+  if (!extensions.declare_settings) return;
+  const std::size_t ours = settings.entries().size();
+  extensions.declare_settings(settings);
+  for (std::size_t index = ours; index < settings.entries().size(); ++index)
+    settings.entries()[index].parse(settings.entries()[index].spec.initial);
+}
+
+std::uint64_t parse_seed(const std::string& text) {
+  std::uint64_t seed = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (failure != std::errc{} || end != text.data() + text.size()) {
+    throw InputError(fmt::format("--seed: '{}' is not a whole number from 0 to 2^64 - 1", text));
+  }
+  return seed;
+}
+
+void apply_settings(Scenario& scenario, const SettingArguments& arguments) {
+  from_flag("--preset", [&] { apply_preset(scenario.settings, arguments.preset); });
+  for (const std::string& file : arguments.files) load_settings_file(scenario.settings, file);
+  for (const std::string& assignment : arguments.assignments) scenario.settings.assign(assignment);
+  for (const SettingArguments::Shorthand& each : arguments.shorthands)
+    scenario.settings.set(each.key, each.value, each.flag);
+}
+
+json::object settings_json(const Settings& settings) {
+  json::object values;
+  for (const Settings::Entry& entry : settings.entries()) {
+    std::visit([&](const auto& value) { values[entry.spec.key] = value; }, entry.value());
+  }
+  return values;
+}
+
+}  // namespace inflight

@@ -1,0 +1,106 @@
+#include "testbenches/replay/supervisor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/base/settings.h"
+
+namespace inflight {
+namespace {
+
+constexpr std::size_t kMostLines = 12;
+/// A fabric that only waits, for however long, does not get through so many events.
+constexpr std::int64_t kBusyHeartbeats = 64;
+
+std::string listed(const std::vector<std::string>& lines) {
+  std::string text;
+  for (std::size_t index = 0; index < std::min(lines.size(), kMostLines); ++index) {
+    text += "\n  " + lines[index];
+  }
+  if (lines.size() > kMostLines) text += fmt::format("\n  and {} more", lines.size() - kMostLines);
+  return text;
+}
+
+/// By then a connection has either got a packet through or failed.
+Time longest_recovery(const FabricConfig& config) {
+  const TransportConfig& transport = config.hca.transport;
+  const Time watchdog = config.switches.watchdog;
+  return 100 * kMillisecond + (transport.retries + 2) * transport.timeout +
+         (watchdog > 0 ? 2 * watchdog + config.switches.watchdog_restore : 0);
+}
+
+}  // namespace
+
+Supervisor::Supervisor(const Simulation::Options& options, const Simulation::Driver& driver,
+                       const Fabric& fabric, Scheduler& scheduler)
+    : options_(options),
+      driver_(driver),
+      fabric_(fabric),
+      scheduler_(scheduler),
+      livelock_time_(options.limits.livelock == kAuto ? longest_recovery(fabric.config())
+                                                      : options.limits.livelock) {
+  if (const Time limit = options.limits.simulated_time; limit > 0)
+    scheduler.schedule(time_up_, std::max(limit + 1, scheduler.now()));
+}
+
+void Supervisor::on_heartbeat() {
+  const double share_done = driver_.progress();
+  if (options_.on_progress) options_.on_progress(share_done);
+  if (options_.is_interrupted && options_.is_interrupted())
+    stop_if_unfinished("interrupt", "was interrupted");
+  if (options_.limits.is_out_of_wall_time()) {
+    stop_if_unfinished("wall_time", fmt::format("used up its limit.wall_time of {}",
+                                                readable_time(options_.limits.wall_time)));
+  }
+  if (livelock_time_ > 0) look_for_livelock(share_done);
+}
+
+void Supervisor::on_time_up() {
+  stop_if_unfinished("simulated_time", "reached limit.simulated_time");
+}
+
+void Supervisor::look_for_livelock(double share_done) {
+  const Time now = scheduler_.now();
+  if (share_done != mark_.share_done || driver_.awaits_timer()) mark_ = {now, share_done};
+  if (++mark_.heartbeats < kBusyHeartbeats || now - mark_.at < livelock_time_) return;
+  const std::int64_t acknowledged = fabric_.acknowledged_packets();
+  if (acknowledged == mark_.acknowledged) {
+    report_stall(
+        "livelock",
+        fmt::format("the run is in a livelock at {}: the fabric is busy, but no work has "
+                    "advanced since {}. If it is only slow, raise limit.livelock. Waiting:",
+                    readable_time(now), readable_time(mark_.at)));
+  }
+  mark_ = {now, share_done, acknowledged};
+}
+
+void Supervisor::on_idle() const {
+  if (!driver_.unfinished().empty()) {
+    report_stall("deadlock", fmt::format("the run stalled at {}, with nothing left that can move:",
+                                         readable_time(scheduler_.now())));
+  }
+  if (const std::vector<std::string> held = fabric_.unfinished(); !held.empty())
+    throw InternalError("all work finished, but the fabric is not at rest:" + listed(held));
+}
+
+void Supervisor::stop_if_unfinished(const std::string& reason, const std::string& cause) const {
+  const UnfinishedRun::Progress progress{reason, scheduler_.now(), driver_.progress(),
+                                         driver_.unfinished()};
+  if (progress.unfinished.empty() && !driver_.awaits_timer()) return;
+  throw UnfinishedRun(
+      fmt::format("the run {} at {} of simulated time, about {}% of the way through its "
+                  "communication. It is partial, so it gives no times or rates.{}",
+                  cause, readable_time(progress.reached), std::floor(100 * progress.share_done),
+                  listed(progress.unfinished)),
+      progress);
+}
+
+void Supervisor::report_stall(const std::string& reason, const std::string& headline) const {
+  const std::vector<std::string> waiting = driver_.unfinished();
+  throw UnfinishedRun(headline + listed(waiting) + listed(fabric_.unfinished()),
+                      {reason, scheduler_.now(), driver_.progress(), waiting});
+}
+
+}  // namespace inflight

@@ -1,0 +1,15 @@
+set(python ${Python3_EXECUTABLE} -B)
+add_test(NAME Trust.StoppedRunsSpoilNothing COMMAND ${python} -m unittest stopping_test)
+add_test(NAME Trust.InputPastALimitIsRefused COMMAND ${python} -m unittest limits_test)
+add_test(NAME Trust.EverySettingChangesAResult COMMAND ${python} -m unittest settings_test)
+add_test(NAME Trust.Soak COMMAND ${python} soak.py --cases 100)
+add_test(NAME LongTrust.Soak COMMAND ${python} soak.py --jobs 2)
+
+set(environment INFLIGHT=$<TARGET_FILE:inflight>)
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  list(APPEND environment INFLIGHT_SANITIZED=1)
+endif()
+get_property(tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${tests} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} TIMEOUT 600
+                     ENVIRONMENT "${environment}")
+set_tests_properties(LongTrust.Soak PROPERTIES LABELS long TIMEOUT 7200)

@@ -1,0 +1,106 @@
+"""Input past a limit of docs/limits.md is refused, under a cap on memory and on CPU time."""
+
+import gzip
+import resource
+import tempfile
+import unittest
+from pathlib import Path
+
+from program import IS_SANITIZED, ROOT, flags, run
+
+MIB = 1 << 20
+# AddressSanitizer reserves terabytes of addresses.
+CAPS = {} if IS_SANITIZED else {resource.RLIMIT_AS: 1024 * MIB, resource.RLIMIT_CPU: 20}
+SAMPLE = ROOT / "traces/samples/ddp_gradients.json"
+TABLE = "inflight,1\nranks,{}\nranks,operation,size\n"
+
+
+class Limits(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def expect_refusal(self, command: str, cause: str, contents: str | bytes = "") -> None:
+        """The command can name a file "input" with those contents."""
+        with self.subTest(command=command, cause=cause):
+            if contents:
+                data = contents.encode() if isinstance(contents, str) else contents
+                (self.folder / "input").write_bytes(data)
+            done = run(command, self.folder, CAPS)
+            self.assertEqual(done.returncode, 2, done.stderr[:1000])
+            self.assertIn(cause, done.stderr[:2000])
+            self.assertLess(len(done.stderr), 4000)
+
+    def test_size(self) -> None:
+        with (self.folder / "input").open("wb") as sparse:
+            sparse.truncate(65 << 30)
+        self.expect_refusal("trace info input", "limit of 64 GiB")
+        self.expect_refusal("config --config input", "1 MiB")
+        self.expect_refusal("run --jobs input", "1 MiB")
+        self.expect_refusal("verify voq --plan input", "1 MiB")
+        (self.folder / "input").rename(self.folder / "result.json")
+        self.expect_refusal("report .", "result.json")
+
+    def test_endless_files(self) -> None:
+        for command in (
+            "trace info /dev/zero",
+            "trace info /dev/zero --format goal",
+            "trace info /dev/zero --format inflight",
+            "trace info /dev/zero --format chakra",
+            "config --config /dev/zero",
+            "config --set fabric.file=/dev/zero",
+            "verify --replay /dev/zero",
+            "collective all_reduce --tensors /dev/zero",
+            f"trace info {ROOT}/traces/samples/cpu_ddp/flight_recorder --groups /dev/zero",
+        ):
+            self.expect_refusal(command, "/dev/zero")
+
+    def test_long_lines_and_strings(self) -> None:
+        self.expect_refusal("config --set fabric.file=input", "1 MiB a line", "x" * 2 * MIB)
+        endless = gzip.compress(b"x" * 16 * MIB, 1) * 100
+        for start in ("num_ranks 2\n", '{"traceEvents": [{"name": "', TABLE.format(2) + '"'):
+            self.expect_refusal(
+                "trace info input", "64 MiB", gzip.compress(start.encode()) + endless
+            )
+
+    def test_decompressed_length(self) -> None:
+        bomb = gzip.compress(b'{"traceEvents": [') + gzip.compress(b" " * 16 * MIB) * 1000
+        self.expect_refusal("trace info input", "limit of 500 times", bomb)
+
+    def test_nesting(self) -> None:
+        deep = "[" * 500_000
+        self.expect_refusal("trace info input", "input", '{"traceEvents": ' + deep)
+        self.expect_refusal("config --config input", "input", "link: " + deep)
+        self.expect_refusal("run --jobs input", "input", "jobs: " + deep)
+        self.expect_refusal("verify voq --plan input", "input", "items: " + deep)
+        self.expect_refusal("config --config input", "input", "link: &a {x: *a}")
+        doubling = (f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
+        self.expect_refusal("config --config input", "input", "a0: &a0 x\n" + "".join(doubling))
+
+    def test_ranks(self) -> None:
+        self.expect_refusal("trace info input", "1048576", "num_ranks 2000000000\nrank 0 {\n}\n")
+        self.expect_refusal("trace info input", "1048576", TABLE.format(2_000_000))
+        self.expect_refusal(f"run --trace {SAMPLE} --mirror 40000", "32768")
+        widest = TABLE.format(10**6) + "all,all_reduce,1KiB"
+        self.expect_refusal("run --trace input", "lower fabric.nodes", widest)
+
+    def test_operations(self) -> None:
+        self.expect_refusal(
+            f"run --trace {SAMPLE} --mirror 32768 --repeat 100000", "limit is 20000000"
+        )
+        self.expect_refusal("run --model llama-70b" + flags("parallel.data=1048576"), "parallel")
+        rows = "all,all_reduce,1KiB\n" * 1000
+        if CAPS:
+            self.expect_refusal("run --trace input", "more memory", TABLE.format(10**6) + rows)
+
+    def test_fabric_size(self) -> None:
+        self.expect_refusal("traffic uniform" + flags("fabric.nodes=40000"), "32768")
+        self.expect_refusal(
+            "traffic uniform" + flags("fabric.nodes=32768 node.hcas=2 switch.ports=128"), "LID"
+        )
+        if CAPS:
+            self.expect_refusal("collective alltoall" + flags("fabric.nodes=1024"), "every pair")
+
+    def test_payload_and_sweeps(self) -> None:
+        self.expect_refusal("collective all_reduce -b 2000G", "limit")
+        self.expect_refusal("collective all_reduce -b 1000G --payload", "--payload")
+        self.expect_refusal("sweep --vary seed=1..1000000+1 -- " + "perftest write_bw", "100000")

@@ -1,0 +1,200 @@
+"""Runs that are interrupted, limited, stuck or out of disk say so, and spoil no earlier result."""
+
+import json
+import resource
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+from collections.abc import Callable
+from pathlib import Path
+
+from program import PROGRAM, ROOT, flags, result_of, run
+
+OUTPUTS = " --out out --pcap link.pcap --timeline steps.json"
+SHORT = "collective all_reduce -b 64K"
+ENDLESS = "collective all_reduce -b 512G"
+# Strict priority for the flows beside it leaves the collective nothing, for ever.
+STARVED = "collective all_reduce -b 1M --background permutation --background-load 1"
+STARVED += " --background-sl 1" + flags(
+    "fabric.nodes=2 link.arbitration.strict=1 link.rate=100Gb/s"
+)
+
+
+class Stopping(unittest.TestCase):
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def files(self) -> dict[str, bytes]:
+        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.folder)): path.read_bytes() for path in paths}
+
+    def expect_only_added(self, before: dict[str, bytes], *names: str) -> None:
+        after = self.files()
+        self.assertEqual(sorted(after), sorted([*before, *names]))
+        self.assertEqual([name for name in before if after[name] != before[name]], [])
+
+    def interrupt(
+        self, command: str, number: int, is_under_way: Callable[[], bool]
+    ) -> tuple[str, str]:
+        process = subprocess.Popen(
+            [PROGRAM, *command.split()],
+            cwd=self.folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A test runner in the background may have been told to ignore it.
+            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # noqa: PLW1509
+        )
+        self.addCleanup(process.kill)
+        self.process = process
+        while process.poll() is None and not is_under_way():
+            time.sleep(0.01)
+        process.send_signal(number)
+        process.wait()
+        output, errors = process.communicate()
+        self.assertEqual(process.returncode, -number, errors)
+        return output, errors
+
+    def is_capturing(self) -> bool:
+        return any(path.stat().st_size > 100_000 for path in self.folder.glob(".*.draft"))
+
+    def test_a_signal_gives_a_partial_result_and_keeps_the_earlier_one(self) -> None:
+        command = OUTPUTS + " --rtl credit@node0 --record vectors"
+        result_of(SHORT + command, self.folder)
+        before = self.files()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            output, errors = self.interrupt(
+                ENDLESS + command + " --json", number, self.is_capturing
+            )
+            self.assertIn("was interrupted at", errors)
+            result = json.loads(output)
+            self.assertEqual(result["partial"]["reason"], "interrupt")
+            self.assertGreater(result["partial"]["reached_ns"], 0)
+            self.assertIn("rank 0 waits in", result["partial"]["unfinished"][0])
+            self.assertFalse({"time_ns", "rows", "totals"} & set(result))
+            self.assertEqual(result, json.loads((self.folder / "out/partial.json").read_text()))
+            self.expect_only_added(before, "out/partial.json", "link.pcap.partial")
+        self.assertIn("did not finish", run("report out", self.folder).stderr)
+        result_of(SHORT + command, self.folder)
+        self.assertNotIn("out/partial.json", self.files())
+
+    def test_a_signal_while_reading_ends_it_at_once(self) -> None:
+        def is_reading() -> bool:
+            opened = Path(f"/proc/{self.process.pid}/fd")
+            try:
+                inputs = [path.readlink() for path in opened.iterdir()]
+                return inputs.count((opened / "0").readlink()) > 1
+            except FileNotFoundError:
+                return False
+
+        _, errors = self.interrupt("run --trace /dev/stdin --out out", signal.SIGINT, is_reading)
+        self.assertIn("interrupted before there was a result", errors)
+        self.expect_only_added({})
+
+    def test_an_interrupted_sweep_keeps_its_points(self) -> None:
+        command = "sweep --cores 1 --out out --vary b=1K,2K,{} -- collective all_reduce"
+        _, errors = self.interrupt(
+            command.format("512G"),
+            signal.SIGINT,
+            lambda: len(list(self.folder.glob("out/points/*.json"))) == 2,
+        )
+        self.assertIn("2 of these 3 runs finished", errors)
+        self.assertNotIn("out/result.json", self.files())
+        self.assertEqual(result_of(command.format("4K"), self.folder)["host"]["runs_reused"], 2)
+
+    def test_the_limit_on_simulated_time_is_exact(self) -> None:
+        trace = f" --trace {ROOT}/traces/samples/pipeline.csv"
+        for command in (
+            SHORT,
+            "perftest write_bw -n 20",
+            "traffic incast --size 64K",
+            "run" + trace,
+        ):
+            whole = result_of(command)
+            end = round(1000 * whole["time_ns"])
+            enough = result_of(command + flags(f"limit.simulated_time={end + 10**6}ps"))
+            self.assertEqual(enough["time_ns"], whole["time_ns"])
+            cut = run(command + " --json" + flags(f"limit.simulated_time={end - 1000}ps"))
+            self.assertEqual(cut.returncode, 3, command)
+            partial = json.loads(cut.stdout)["partial"]
+            self.assertEqual(partial["reason"], "simulated_time")
+            self.assertAlmostEqual(partial["reached_ns"], whole["time_ns"] - 1, delta=0.01)
+
+    def test_the_limit_on_wall_time_stops_a_run_that_a_sweep_then_repeats(self) -> None:
+        command = ENDLESS + flags("limit.wall_time=100ms")
+        done = run(command + " --json")
+        self.assertEqual(done.returncode, 3)
+        self.assertEqual(json.loads(done.stdout)["partial"]["reason"], "wall_time")
+        for _ in range(2):
+            sweep = run("sweep --out out --vary seed=1 -- " + command, self.folder)
+            self.assertIn("1 run simulated", sweep.stderr)
+
+    def test_a_livelock_is_reported_like_a_deadlock(self) -> None:
+        done = run(STARVED + flags("limit.livelock=1ms") + " --out out --json", self.folder)
+        self.assertEqual((done.returncode, done.stdout), (3, ""))
+        self.assertIn("livelock", done.stderr)
+        self.assertIn("rank 0 waits in collective 0", done.stderr)
+        self.assertEqual(
+            json.loads(self.files()["out/partial.json"])["partial"]["reason"], "livelock"
+        )
+
+    def test_slow_work_is_no_livelock(self) -> None:
+        impatient = flags("limit.livelock=1us")
+        self.assertGreater(result_of("perftest write_bw -s 1G -n 1" + impatient)["time_ns"], 2e7)
+        (self.folder / "job.csv").write_text(
+            "inflight,1\nranks,2\nranks,operation,time,size\nall,compute,20ms,\nall,all_reduce,,1KiB\n"
+        )
+        (self.folder / "jobs.yaml").write_text(
+            "jobs: [{trace: job.csv}]\nstorage: [{from: 2-5, to: 6-9}]\n"
+        )
+        self.assertGreater(
+            result_of("run --jobs jobs.yaml" + impatient, self.folder)["time_ns"], 2e7
+        )
+
+    def test_a_full_disk_replaces_nothing_and_still_prints(self) -> None:
+        sample = f"{ROOT}/traces/samples/incast"
+        for command, other in (
+            (SHORT + " --out run", "--seed 2"),
+            ("report run -o report.html", "--compare run"),
+            (SHORT + " --pcap link.pcap", "--seed 2"),
+            (SHORT + " --rtl credit --record vectors", "--set link.mtu=256B"),
+            (f"trace convert {sample} -o step.csv", "--repeat 100"),
+            (f"trace convert {sample} --to chakra -o chakra/step", "--repeat 100"),
+            ("verify voq --out benches", "--seed 2"),
+        ):
+            self.assertEqual(run(command, self.folder).returncode, 0, command)
+            before = self.files()
+            done = run(f"{command} {other}", self.folder, {resource.RLIMIT_FSIZE: 4000})
+            self.assertEqual(done.returncode, 2, f"{command}: {done.stderr}")
+            self.assertIn("cannot be written", done.stderr)
+            self.assertEqual(
+                "Avg bus bandwidth" in done.stdout, SHORT in command and "rtl" not in command
+            )
+            self.expect_only_added(before)
+
+    def test_a_full_standard_output_is_an_error_and_costs_no_file(self) -> None:
+        with open("/dev/full", "w") as full:
+            for command in (SHORT + " --json --out out", "config"):
+                words = [PROGRAM, *command.split()]
+                done = subprocess.run(
+                    words, cwd=self.folder, stdout=full, stderr=subprocess.PIPE, check=False
+                )
+                self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertIn("rows", json.loads(self.files()["out/result.json"]))
+
+    def test_an_unwritable_place_is_refused_before_the_run(self) -> None:
+        for flag in ("--out", "--pcap", "--timeline", "--rtl credit --record", "--watch * --vcd"):
+            done = run(f"{ENDLESS} {flag} /proc/self/result")
+            self.assertEqual(done.returncode, 2, flag)
+            self.assertIn("choose another", done.stderr)
+
+    def test_a_link_or_a_device_is_written_through(self) -> None:
+        (self.folder / "link.json").symlink_to("real.json")
+        (self.folder / "real.json").write_text("earlier")
+        result_of(SHORT + " --timeline link.json", self.folder)
+        self.assertTrue((self.folder / "link.json").is_symlink())
+        self.assertIn("traceEvents", json.loads(self.files()["real.json"]))
+        self.assertIn("traceEvents", run(SHORT + " --timeline /dev/stdout").stdout)
