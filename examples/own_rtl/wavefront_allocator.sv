@@ -1,6 +1,6 @@
 // A wavefront allocator, standing for a design of your own. It sweeps the diagonals of the request
-// matrix, starting from one that moves on with every request. Grants follow three cycles later, and
-// cannot be stalled.
+// matrix, starting from one that moves on whenever it has denied a request. Grants follow three cycles
+// later, and cannot be stalled.
 module wavefront_allocator #(
   parameter int N = 8
 ) (
@@ -36,7 +36,7 @@ module wavefront_allocator #(
     {req_q, swept_q, gnt} <= {req, swept, swept_q};
     valid <= reset ? '0 : {valid[1:0], req_valid};
     if (reset) first_diagonal <= 0;
-    else if (valid[0]) first_diagonal <= (first_diagonal + 1) % N;
+    else if (valid[0] && swept != req_q) first_diagonal <= (first_diagonal + 1) % N;
   end
 
   assign gnt_valid = valid[2];
