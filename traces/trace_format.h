@@ -51,6 +51,12 @@ struct TraceFormat {
   bool is_one_file = false;  ///< Whether each file is a whole trace.
 };
 
+/// The usual TraceFormat::make_reader.
+template <class Reader>
+std::unique_ptr<TraceReader> new_reader(const TraceOptions& options, AssumptionLog& assumptions) {
+  return std::make_unique<Reader>(options, assumptions);
+}
+
 /// A file is of the first that recognizes it, and a folder of the one that most of its files are.
 const std::vector<TraceFormat>& trace_formats();
 

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <set>
 
+#include "models/base/errors.h"
 #include "models/fabric/fabric.h"
 #include "models/gpu/tuner.h"
 #include "testbenches/replay/usable_memory.h"

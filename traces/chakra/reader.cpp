@@ -103,10 +103,7 @@ class Reader final : public TraceReader {
 
 TraceFormat format() {
   return {
-      "chakra", starts_like_chakra,
-      [](const TraceOptions& options, AssumptionLog& assumptions) -> std::unique_ptr<TraceReader> {
-        return std::make_unique<Reader>(options, assumptions);
-      },
+      "chakra", starts_like_chakra, new_reader<Reader>,
       TraceFormat::kGroups | TraceFormat::kType | TraceFormat::kSizeScale | TraceFormat::kTimeUnit};
 }
 

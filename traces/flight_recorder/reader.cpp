@@ -201,7 +201,7 @@ bool recognizes(std::string_view head) {
 }  // namespace
 
 TraceFormat format() {
-  return {"flight_recorder", recognizes, make_reader<Reader>, TraceFormat::kGroups};
+  return {"flight_recorder", recognizes, new_reader<Reader>, TraceFormat::kGroups};
 }
 
 }  // namespace inflight::flight_recorder

@@ -201,11 +201,7 @@ class Reader : public TraceReader {
 }  // namespace
 
 TraceFormat htsim_format() {
-  return {"htsim", recognizes,
-          [](const TraceOptions& options, AssumptionLog& log) -> std::unique_ptr<TraceReader> {
-            return std::make_unique<Reader>(options, log);
-          },
-          TraceFormat::kTimeUnit, true};
+  return {"htsim", recognizes, new_reader<Reader>, TraceFormat::kTimeUnit, true};
 }
 
 }  // namespace inflight::flows

@@ -196,11 +196,7 @@ class Reader : public TraceReader {
 }  // namespace
 
 TraceFormat format() {
-  return {"goal", recognizes,
-          [](const TraceOptions& options, AssumptionLog& log) -> std::unique_ptr<TraceReader> {
-            return std::make_unique<Reader>(options, log);
-          },
-          TraceFormat::kTimeUnit, true};
+  return {"goal", recognizes, new_reader<Reader>, TraceFormat::kTimeUnit, true};
 }
 
 }  // namespace inflight::goal

@@ -124,7 +124,7 @@ class Reader final : public pytorch::RankReader {
 
 TraceFormat format() {
   return {"kineto", [](std::string_view head) { return trim(head).substr(0, 1) == "{"; },
-          pytorch::make_reader<Reader>, TraceFormat::kSteps | TraceFormat::kGroups};
+          new_reader<Reader>, TraceFormat::kSteps | TraceFormat::kGroups};
 }
 
 }  // namespace inflight::kineto

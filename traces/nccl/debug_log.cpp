@@ -251,12 +251,6 @@ bool starts_like_log(std::string_view head) {
 
 }  // namespace
 
-TraceFormat debug_log_format() {
-  return {
-      "nccl_log", starts_like_log,
-      [](const TraceOptions& options, AssumptionLog& assumptions) -> std::unique_ptr<TraceReader> {
-        return std::make_unique<Reader>(options, assumptions);
-      }};
-}
+TraceFormat debug_log_format() { return {"nccl_log", starts_like_log, new_reader<Reader>}; }
 
 }  // namespace inflight::nccl

@@ -259,16 +259,12 @@ class Reader final : public TraceReader {
 }  // namespace
 
 TraceFormat inspector_format() {
-  return {
-      "nccl_inspector",
-      [](std::string_view head) {
-        return trim(head).substr(0, 1) == "{" &&
-               head.find("\"inspector_output_format_version\"") != std::string_view::npos;
-      },
-      [](const TraceOptions& options, AssumptionLog& assumptions) -> std::unique_ptr<TraceReader> {
-        return std::make_unique<Reader>(options, assumptions);
-      },
-      TraceFormat::kType};
+  return {"nccl_inspector",
+          [](std::string_view head) {
+            return trim(head).substr(0, 1) == "{" &&
+                   head.find("\"inspector_output_format_version\"") != std::string_view::npos;
+          },
+          new_reader<Reader>, TraceFormat::kType};
 }
 
 }  // namespace inflight::nccl

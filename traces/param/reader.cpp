@@ -123,6 +123,6 @@ bool recognizes(std::string_view head) {
 
 }  // namespace
 
-TraceFormat format() { return {"param", recognizes, make_reader<Reader>, TraceFormat::kGroups}; }
+TraceFormat format() { return {"param", recognizes, new_reader<Reader>, TraceFormat::kGroups}; }
 
 }  // namespace inflight::param

@@ -27,11 +27,6 @@ class RankReader : public TraceReader {
   bool give_ranks(const RankTrace& rank, RecordedGroup& group) const;
 };
 
-template <class Reader>
-std::unique_ptr<TraceReader> make_reader(const TraceOptions& options, AssumptionLog& assumptions) {
-  return std::make_unique<Reader>(options, assumptions);
-}
-
 /// Whether the start of a JSON file has this key, at any depth.
 bool has_key(std::string_view head, std::string_view key);
 

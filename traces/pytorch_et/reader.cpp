@@ -122,8 +122,7 @@ bool recognizes(std::string_view head) {
 }  // namespace
 
 TraceFormat format() {
-  return {"pytorch_et", recognizes, make_reader<Reader>,
-          TraceFormat::kSteps | TraceFormat::kGroups};
+  return {"pytorch_et", recognizes, new_reader<Reader>, TraceFormat::kSteps | TraceFormat::kGroups};
 }
 
 }  // namespace inflight::pytorch_et

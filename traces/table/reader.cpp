@@ -217,11 +217,7 @@ class Reader : public TraceReader {
 }  // namespace
 
 TraceFormat format() {
-  return {"inflight", recognizes,
-          [](const TraceOptions& options, AssumptionLog& log) -> std::unique_ptr<TraceReader> {
-            return std::make_unique<Reader>(options, log);
-          },
-          TraceFormat::kType, true};
+  return {"inflight", recognizes, new_reader<Reader>, TraceFormat::kType, true};
 }
 
 }  // namespace inflight::table
