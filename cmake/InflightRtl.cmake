@@ -23,7 +23,8 @@ target_compile_definitions(inflight_verilated PUBLIC VL_TIME_CONTEXT VM_COVERAGE
   PRIVATE VL_USER_STOP VL_USER_FATAL VL_USER_FINISH VL_PRINTF=inflight::rtl_printf)
 target_compile_options(inflight_verilated PRIVATE -O1 ${INFLIGHT_VERILATED_OPTIONS} -include
                        ${INFLIGHT_ROOT}/testbenches/verilated/runtime.h)
-target_link_libraries(inflight_verilated PUBLIC Threads::Threads ZLIB::ZLIB)
+target_link_libraries(inflight_verilated PUBLIC Threads::Threads ZLIB::ZLIB
+                      $<$<CXX_COMPILER_ID:Clang>:atomic>)
 set_target_properties(inflight_verilated PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden)
 

@@ -14,6 +14,7 @@
 #include <optional>
 #include <utility>
 
+#include "models/base/text.h"
 #include "models/base/units.h"
 
 namespace inflight {
@@ -37,10 +38,6 @@ constexpr std::string_view kLastFrames =
     "\x28\xb5\x2f\xfd\x24\x08\x41\0\0the zstd\x45\x7e\x41\x0d"
     "\x28\xb5\x2f\xfd\x20\x08\x41\0\0 is over"sv;
 constexpr std::string_view kLastText = "the zstd is over";
-
-bool starts_with(std::string_view text, std::string_view prefix) {
-  return text.substr(0, prefix.size()) == prefix;
-}
 
 /// Several times as fast as std::count.
 std::int64_t count_lines(std::string_view text) {

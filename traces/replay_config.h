@@ -16,6 +16,8 @@ struct ReplayConfig {
 
   /// The part that the readers need.
   TraceOptions trace_options() const;
+  /// Nothing for "all".
+  std::optional<Range> window_range() const;
 
   std::string format;
   std::string groups;
@@ -42,6 +44,11 @@ struct ReplayConfig {
 /// Applies the window, the widening, the changes of time and the repeats, and adds what they assume
 /// to the summary. Throws InputError.
 void reshape(Trace& trace, const ReplayConfig& config);
+
+/// Whether a value of replay.nodes or replay.placement is a list of nodes, and not a word.
+inline bool is_number_list(const std::string& text) {
+  return text.find_first_of("0123456789") != std::string::npos;
+}
 
 /// "0-3,8" as 0, 1, 2, 3, 8. Throws InputError.
 std::vector<int> parse_number_list(const std::string& text);

@@ -62,7 +62,7 @@ std::vector<std::string> list_prefix(const std::string& prefix) {
   for (std::string& file : list_folder(folder.empty() ? "." : folder.string())) {
     const std::string name = fs::path(file).filename().string();
     const std::size_t after_rank = name.find_first_not_of(kDigits, start.size());
-    if (name.rfind(start, 0) == 0 && after_rank > start.size() && after_rank != std::string::npos &&
+    if (starts_with(name, start) && after_rank > start.size() && after_rank != std::string::npos &&
         name.compare(after_rank, 3, ".et") == 0)
       files.push_back(std::move(file));
   }

@@ -34,7 +34,7 @@ const Group& find_group(const Workload& workload, const std::string& wanted) {
     const std::string family = group.name.substr(0, group.name.find('/'));
     if (group.name == wanted || family == wanted) return group;
     const std::string name = lower_case(family);
-    if (wanted == "auto" && (name == "dp" || name.rfind("data", 0) == 0)) return group;
+    if (wanted == "auto" && (name == "dp" || starts_with(name, "data"))) return group;
     const std::set<std::string> of_a_replica{"tp",     "pp",       "ep",    "model",
                                              "tensor", "pipeline", "expert"};
     if (reducing.count(index) == 0 || of_a_replica.count(name) > 0) continue;

@@ -5,4 +5,5 @@ verilate(credit_bench SOURCES credit_bench.sv TOP_MODULE credit_bench PREFIX Vcr
 target_include_directories(credit_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/verilated
                            ${VERILATOR_ROOT}/include ${VERILATOR_ROOT}/include/vltstd)
 target_compile_options(credit_bench PRIVATE -O0)
-target_link_libraries(credit_bench PRIVATE inflight::golden Threads::Threads)
+target_link_libraries(credit_bench PRIVATE inflight::golden Threads::Threads
+                      $<$<CXX_COMPILER_ID:Clang>:atomic>)

@@ -16,7 +16,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kMostLinks = 40;
+
 FileDrafts* newest = nullptr;
+
+/// It may lead to a regular file, which a shell has opened and perhaps appends to.
+bool is_open_stream(const fs::path& path) {
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.parent_path() == "/dev/fd";
+}
 
 /// Meanwhile no handler sees a list half changed, or some files replaced and others not.
 class HeldSignals {
@@ -61,19 +68,23 @@ fs::path FileDrafts::add(const fs::path& target) {
   if (target.empty()) fail(target, ENOENT);
   if (fs::is_directory(status) || !target.has_filename()) fail(target, EISDIR);
   if (fs::exists(status) && access(target.c_str(), W_OK) != 0) fail(target, errno);
-  if (fs::is_other(status)) return target;
+  if (fs::is_other(status) || is_open_stream(target)) return target;
   // A link is written through, and stays a link.
-  const fs::path resolved = fs::weakly_canonical(target, failure);
-  if (failure) fail(target, failure.value());
+  fs::path resolved = target;
+  for (int links = 0; fs::is_symlink(resolved, failure); ++links) {
+    if (links == kMostLinks) fail(target, ELOOP);
+    resolved = resolved.parent_path() / fs::read_symlink(resolved, failure);
+  }
   fs::path draft = resolved.parent_path() / next_name();
   const HeldSignals held;
   if (!std::ofstream(draft)) fail(target, errno);
   drafts_.push_back({draft, resolved});
+  if (fs::exists(status)) fs::permissions(draft, status.permissions(), failure);
   return draft;
 }
 
 void FileDrafts::write(const fs::path& target, std::string_view text) {
-  std::ofstream file(add(target), std::ios::binary);
+  std::ofstream file(add(target), std::ios::binary | std::ios::app);
   file << text;
   file.close();
   if (!file) fail(target, errno);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 // Advice to the compiler and the processor, for the packet path. None changes a result.
@@ -14,8 +15,10 @@ constexpr std::size_t kCacheLine = 64;
 
 /// Asks for the cache lines of `bytes` from `start`, which need not be a valid address.
 [[gnu::always_inline]] inline void prefetch_lines(const void* start, std::size_t bytes = 1) {
+  // It may be null or lead past its object, which is undefined for a pointer but not for a number.
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
   for (std::size_t offset = 0; offset < bytes; offset += kCacheLine)
-    __builtin_prefetch(static_cast<const char*>(start) + offset);
+    __builtin_prefetch(reinterpret_cast<void*>(address + offset));  // NOLINT(*-no-int-to-ptr)
   // Or GCC takes a function that only prefetches for one without effect, and drops its calls.
   asm volatile("");
 }

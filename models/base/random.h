@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 namespace inflight {
 
@@ -28,6 +29,13 @@ class RandomStream {
   /// Uniform in [0, bound).
   std::uint32_t below(std::uint32_t bound) {
     return static_cast<std::uint32_t>(((next() >> 32) * bound) >> 32);
+  }
+
+  /// The same on every platform, unlike std::shuffle.
+  template <class Items>
+  void shuffle(Items& items) {
+    for (auto left = static_cast<std::uint32_t>(items.size()); left > 1; --left)
+      std::swap(items[left - 1], items[below(left)]);
   }
 
  private:

@@ -95,7 +95,7 @@ class SettingsReader {
   /// A section whose lines are all commented out is harmless.
   bool is_section(const std::string& key) const {
     for (const Settings::Entry& entry : settings_.entries()) {
-      if (entry.spec.key.rfind(key + ".", 0) == 0) return true;
+      if (starts_with(entry.spec.key, key + ".")) return true;
     }
     return false;
   }

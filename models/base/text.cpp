@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/locale/encoding_utf.hpp>
 #include <cctype>
 #include <numeric>
 
@@ -65,6 +66,37 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+std::string natural_key(const std::string& name) {
+  constexpr std::size_t kWidth = 255;
+  std::string key;
+  for (std::size_t at = 0; at < name.size();) {
+    const std::size_t digits = std::min(name.find_first_not_of("0123456789", at), name.size()) - at;
+    if (digits > 0) key.append(kWidth - std::min(digits, kWidth), '0');
+    key.append(name, at, std::max<std::size_t>(digits, 1));
+    at += std::max<std::size_t>(digits, 1);
+  }
+  return lower_case(key);
+}
+
+std::string valid_utf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.begin(), text.end());
+}
+
+std::string without_terminal_codes(std::string_view line) {
+  constexpr std::string_view kStart = "\x1b[";
+  std::string plain;
+  for (std::size_t at = 0; (at = line.find(kStart)) != std::string_view::npos;) {
+    plain += line.substr(0, at);
+    const std::size_t last = line.find_first_not_of("0123456789;?", at + kStart.size());
+    line.remove_prefix(last == std::string_view::npos ? line.size() : last + 1);
+  }
+  return plain += line;
 }
 
 std::string nearest_match(std::string_view word, const std::vector<std::string>& candidates) {

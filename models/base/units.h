@@ -92,4 +92,6 @@ class Clock {
   std::uint64_t reciprocal_;
 };
 
+inline std::string size_text(Bytes bytes) { return format_quantity(bytes, Unit::Size); }
+
 }  // namespace inflight

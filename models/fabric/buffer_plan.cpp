@@ -10,8 +10,6 @@
 namespace inflight {
 namespace {
 
-std::string size_text(Bytes bytes) { return format_quantity(bytes, Unit::Size); }
-
 /// The most that one lane of a switch's port can hold.
 Bytes switch_lane(const FabricConfig& config) {
   return config.has_switches() ? config.switches.vl_buffer + config.switches.shared_buffer : 0;

@@ -43,16 +43,8 @@ class Characters {
   bool is_utf16_;
 };
 
-/// A terminal's log keeps its control sequences, such as ESC [ 1 ; 32 m for a colour.
 std::string without_marks(std::string_view line) {
-  constexpr std::string_view kCodeStart = "\x1b[";
-  std::string plain;
-  for (std::size_t at = 0; (at = line.find(kCodeStart)) != std::string_view::npos;) {
-    plain += line.substr(0, at);
-    const std::size_t last = line.find_first_not_of("0123456789;?", at + kCodeStart.size());
-    line.remove_prefix(last == std::string_view::npos ? line.size() : last + 1);
-  }
-  plain += line;
+  std::string plain = without_terminal_codes(line);
   for (const char* blank : {"\ufeff", "\u00a0"}) boost::replace_all(plain, blank, " ");
   return plain;
 }

@@ -138,7 +138,7 @@ std::string port_shortage(const TopologyLimits& limits, std::int64_t hcas, std::
   if (whole_ports > limits.ports) {
     return fmt::format("needs {} ports, but switch.ports is {}", whole_ports, limits.ports);
   }
-  return fmt::format("needs {} port numbers, but InfiniBand has {}", hcas + cables,
+  return fmt::format("needs {} port numbers, but a switch has at most {}", hcas + cables,
                      kMostSwitchPorts);
 }
 
@@ -171,10 +171,6 @@ Topology start_topology(const TopologyConfig& config, std::int64_t switches) {
     }
   }
   return topology;
-}
-
-std::string counted(std::int64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
 }  // namespace inflight

@@ -48,20 +48,6 @@ std::string safe_name(std::string_view text) {
   return name;
 }
 
-/// Pads numbers, so that node9 sorts before node10.
-std::string natural_key(const std::string& name) {
-  constexpr std::size_t kWidth = 20;
-  std::string key;
-  for (std::size_t at = 0; at < name.size();) {
-    const std::size_t digits = std::min(name.find_first_not_of("0123456789", at), name.size()) - at;
-    if (digits > 0 && digits < kWidth) key.append(kWidth - digits, '0');
-    const std::size_t length = std::max<std::size_t>(digits, 1);
-    key.append(name, at, length);
-    at += length;
-  }
-  return lower_case(key);
-}
-
 void make_names_unique(std::vector<Candidate>& candidates) {
   std::map<std::string, int> uses;
   for (const Candidate& each : candidates) ++uses[each.name];

@@ -3,13 +3,14 @@
 #include <string>
 #include <vector>
 
+#include "models/base/text.h"
 #include "models/fabric/topology.h"
 
 // The planners behind plan_topology(), and what they share.
 
 namespace inflight {
 
-/// Port numbers have eight bits; 0 is the switch itself, and 255 is no port.
+/// The model indexes ports in eight bits, which serves 256 x 200GbE. InfiniBand itself has 254.
 constexpr std::int64_t kMostSwitchPorts = 256;
 constexpr std::int64_t kLastUnicastLid = 0xbfff;
 constexpr std::int64_t kDefaultNodes = 8;
@@ -34,8 +35,5 @@ std::int64_t links_to_carry(std::int64_t links, double worth);
 
 /// The HCAs alone. Throws InputError if they and the switches to come are too many for a subnet.
 Topology start_topology(const TopologyConfig& config, std::int64_t switches);
-
-/// "1 leaf", "2 leaves".
-std::string counted(std::int64_t count, std::string_view one, std::string_view many);
 
 }  // namespace inflight

@@ -38,8 +38,7 @@ struct SwitchPlan {
 };
 
 /// A switch that forwards by destination LID, with input queues and a crossbar, or on Ethernet with
-/// OutputQueues. docs/switch.md has the
-/// diagram, and says what is timed and what is left out.
+/// OutputQueues. docs/switch.md has the diagram, and says what is timed and what is left out.
 class Switch final : public sc_core::sc_module,
                      public LocalAgent::Ports,
                      private LinkPort::Owner,

@@ -17,8 +17,6 @@ namespace {
 constexpr double kUm2InMm2 = 1e6;
 constexpr std::int64_t kFewestAluStages = 5;
 
-std::string size_text(Bytes bytes) { return format_quantity(bytes, Unit::Size); }
-
 /// A fabric from a file is not held to switch.ports.
 std::int64_t whole_ports(const SwitchConfig& config, const Topology& topology) {
   std::int64_t ports = config.ports;

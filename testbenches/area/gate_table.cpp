@@ -82,7 +82,7 @@ struct TableReader {
     if (lines.empty() || lines.front() != "# inflight gate table, version 1")
       throw InternalError("gate_table.csv is not of version 1");
     for (const std::string& line : lines) {
-      if (line.front() != '#' && line.rfind("block,", 0) != 0) rows.push_back(parse_row(line));
+      if (line.front() != '#' && !starts_with(line, "block,")) rows.push_back(parse_row(line));
     }
   }
 

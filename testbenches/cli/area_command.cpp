@@ -5,6 +5,7 @@
 #include "models/base/text.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
+#include "testbenches/cli/terminal.h"
 
 namespace inflight {
 namespace {

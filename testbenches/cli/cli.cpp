@@ -10,6 +10,7 @@
 #include "testbenches/cli/parsers.h"
 #include "testbenches/cli/program_scenario.h"
 #include "testbenches/cli/table.h"
+#include "testbenches/cli/terminal.h"
 #include "testbenches/contracts/contract.h"
 #include "testbenches/explore/launcher.h"
 #include "testbenches/system/data_folder.h"

@@ -44,7 +44,7 @@ Strings assignments(const std::string& typed, const std::string& after_key) {
   Strings found;
   for (const Settings::Entry& entry : scenario.settings.entries()) {
     const std::string start = entry.spec.key + "=";
-    if (!boost::starts_with(typed, start)) {
+    if (!starts_with(typed, start)) {
       found.push_back(entry.spec.key + after_key);
       continue;
     }
@@ -94,9 +94,8 @@ Strings candidates(const CommandTree& program, const Strings& before, const std:
   for (const CommandTree& each : command->commands) found.push_back(each.name);
   for (const Argument& each : command->arguments) {
     const bool is_flag = each.names.back().front() == '-';
-    if (is_flag && boost::starts_with(typed, "-")) found.push_back(each.names.back());
-    if (!is_flag && !has_positional && !boost::starts_with(typed, "-"))
-      return values_of(each, typed);
+    if (is_flag && starts_with(typed, "-")) found.push_back(each.names.back());
+    if (!is_flag && !has_positional && !starts_with(typed, "-")) return values_of(each, typed);
   }
   return found;
 }
@@ -111,7 +110,7 @@ std::vector<std::string> completions(const CommandTree& program, const std::stri
   before.erase(before.begin());
   Strings found;
   for (const std::string& each : candidates(program, before, typed)) {
-    if (!boost::starts_with(each, typed)) continue;
+    if (!starts_with(each, typed)) continue;
     found.push_back(each.substr(typed.size() - replaced.size()) + (each.back() == '=' ? "" : " "));
   }
   return found;

@@ -2,6 +2,7 @@
 
 #include "models/base/settings_yaml.h"
 #include "testbenches/cli/session.h"
+#include "testbenches/cli/terminal.h"
 
 namespace inflight {
 namespace {

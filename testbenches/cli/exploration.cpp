@@ -10,6 +10,7 @@
 #include "testbenches/cli/result_parts.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
+#include "testbenches/cli/terminal.h"
 #include "testbenches/replay/jobs.h"
 #include "traces/trace_files.h"
 
@@ -70,7 +71,7 @@ void Exploration::add_workload(Strings words) {
   const auto json_flags = std::remove(words.begin(), words.end(), "--json");
   arguments_.json = arguments_.json || json_flags != words.end();
   words.erase(json_flags, words.end());
-  // The command's own settings come later, and so win.
+  // The command's own --config and --set come later, and so win over those of their kind.
   words.insert(words.begin() + 1, arguments_.for_every_command.begin(),
                arguments_.for_every_command.end());
   const ParsedCommand parsed = parse_simulating_command(words);
@@ -106,6 +107,14 @@ Experiment& Exploration::begin(const Strings& keys, const Strings& question) {
     options.timeout = Process::Seconds(static_cast<double>(time) / kSecond);
   }
   options.say = [this](const std::string& line) { say(line); };
+  options.on_interrupt = [this](const std::string& message) {
+    if (!arguments_.out) return;
+    write_json_file(std::filesystem::path(*arguments_.out) / kPartialFile,
+                    json::object{{"schema", kResultSchema},
+                                 {"command", command_},
+                                 {"partial", {{"reason", "interrupt"}}},
+                                 {"error", message}});
+  };
   options.on_progress = [this](double done) {
     if (!bar_) bar_.emplace(command_);
     bar_->update(done);
@@ -199,13 +208,14 @@ void Exploration::finish(const std::string& label, const json::object& fields,
 
   say(fmt::format("{} simulated, {} reused.", counted(experiment_->simulated(), "run"),
                   experiment_->reused()));
-  save_and_print(
-      [&] {
-        if (!arguments_.out) return;
-        write_text_files(*arguments_.out, {{"points.csv", csv}, {"result.json", to_text(result)}},
-                         "--out");
-      },
-      arguments_.json ? to_text(result) : printable(text));
+  const auto save = [&] {
+    if (!arguments_.out) return;
+    const std::filesystem::path folder = *arguments_.out;
+    write_text_files(folder, {{"points.csv", csv}, {"result.json", to_text(result)}}, "--out");
+    std::error_code absent;
+    std::filesystem::remove(folder / kPartialFile, absent);
+  };
+  save_and_print({save}, arguments_.json ? to_text(result) : printable(text));
   if (folder_) folder_->finish();
 }
 

@@ -7,10 +7,11 @@
 #include <map>
 #include <set>
 
+#include "models/base/percentile.h"
 #include "models/base/text.h"
 #include "testbenches/cli/collective_parts.h"
 #include "testbenches/cli/table.h"
-#include "testbenches/cli/trace_command.h"
+#include "testbenches/cli/workload_parts.h"
 #include "traces/table/csv.h"
 #include "traces/window.h"
 
@@ -75,17 +76,15 @@ json::array rows_json(const std::vector<Row>& rows) {
 }
 
 std::string rows_csv(const std::vector<Row>& rows) {
-  const auto text = [](const std::string& name) {
-    return table::csv_cell(table::protect_text(name));
-  };
   std::string csv =
       "job,kind,group,ranks,bytes,algorithm,start_ns,end_ns,transfer_ns,captured_ns\n";
   for (const Row& row : rows) {
-    csv += fmt::format("{},{},{},{},{},{},{:.3f},{:.3f},{:.3f},{}\n", text(row.job->name),
-                       name_of(row.record->kind), text(row.group), row.ranks, row.bytes,
-                       row.algorithm(), to_nanoseconds(row.record->start),
-                       to_nanoseconds(row.record->end), to_nanoseconds(row.transfer()),
-                       row.captured ? fmt::format("{:.3f}", to_nanoseconds(*row.captured)) : "");
+    csv +=
+        fmt::format("{},{},{},{},{},{},{:.3f},{:.3f},{:.3f},{}\n", table::text_cell(row.job->name),
+                    name_of(row.record->kind), table::text_cell(row.group), row.ranks, row.bytes,
+                    row.algorithm(), to_nanoseconds(row.record->start),
+                    to_nanoseconds(row.record->end), to_nanoseconds(row.transfer()),
+                    row.captured ? fmt::format("{:.3f}", to_nanoseconds(*row.captured)) : "");
   }
   return csv;
 }
@@ -235,11 +234,7 @@ void add_placement(const Job& job, const Scenario& scenario, JobReport& report) 
 
 }  // namespace
 
-Time JobReport::step_percentile(double share) const {
-  return steps[static_cast<std::size_t>(
-                   std::ceil(share * static_cast<double>(steps.size()) - 1e-9)) -
-               1];
-}
+Time JobReport::step_percentile(double share) const { return percentile(steps, share); }
 
 std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayResult>& results,
                                    const Scenario& scenario, CallListing listing,
@@ -270,8 +265,8 @@ std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayRe
     if (job.trace.summary.has_times) {
       add_step(result, report);
       if (const std::size_t marked = job.trace.summary.ranks.front().steps.size();
-          marked > 1 && job.replay.steps == "all" && job.replay.window == "all" &&
-          job.replay.calls == "all")
+          marked > 1 && lower_case(job.replay.steps) == "all" &&
+          lower_case(job.replay.window) == "all" && lower_case(job.replay.calls) == "all")
         report.text +=
             fmt::format("# That step spans {} profiler steps; --steps N replays one\n", marked);
     } else {

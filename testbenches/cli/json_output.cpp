@@ -4,16 +4,15 @@
 
 #include <algorithm>
 #include <boost/json/serialize.hpp>
-#include <boost/locale/encoding_utf.hpp>
 #include <utility>
+
+#include "models/base/text.h"
 
 namespace inflight {
 namespace {
 
-/// A file's name need not be UTF-8, but JSON must be, so stray bytes are left out.
 std::string quoted(json::string_view text) {
-  const std::string valid = boost::locale::conv::utf_to_utf<char>(text.begin(), text.end());
-  return json::serialize(json::string_view(valid));
+  return json::serialize(json::string_view(valid_utf8(text)));
 }
 
 // Boost's own writer neither indents nor spells 1500 other than as 1.5E3.

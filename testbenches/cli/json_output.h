@@ -15,6 +15,9 @@ namespace json = boost::json;
 /// The version of every JSON object that the program writes.
 constexpr int kResultSchema = 1;
 
+/// In an --out folder, it marks that the last command there did not finish.
+constexpr const char* kPartialFile = "partial.json";
+
 /// Indented, with each flat object of a list on one line, and a newline at the end.
 std::string to_text(const json::value& value);
 

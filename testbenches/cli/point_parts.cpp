@@ -84,10 +84,6 @@ std::string limits_of(const Point& point) {
   return join(kinds, "; ");
 }
 
-std::string text_cell(const std::string& text) {
-  return table::csv_cell(table::protect_text(text));
-}
-
 }  // namespace
 
 PointSet::PointSet(std::vector<Axis> its_axes, std::vector<const Point*> its_points)
@@ -128,7 +124,7 @@ json::object PointSet::fields() const {
 std::string PointSet::csv(const std::string& heading, const Strings& remarks) const {
   const std::optional<Rate> rate = rate_of(points);
   Strings cells;
-  for (const Axis& axis : axes) cells.push_back(text_cell(axis.key));
+  for (const Axis& axis : axes) cells.push_back(table::text_cell(axis.key));
   cells.insert(cells.end(), {"time_ns", "ci95_ns", "area_mm2", "bottleneck", heading, "error"});
   if (rate) cells.emplace_back(rate->field);
   std::string text = join(cells, ",") + "\n";
@@ -142,12 +138,12 @@ std::string PointSet::csv(const std::string& heading, const Strings& remarks) co
       const std::optional<double>& value = axes[axis].values[samples[index].place[axis]];
       const std::string& label = point.values[axis].second;
       // A number was checked to be one, so it needs no guard against a spreadsheet.
-      cells.push_back(value ? table::csv_cell(label) : text_cell(label));
+      cells.push_back(value ? table::csv_cell(label) : table::text_cell(label));
     }
     cells.insert(cells.end(),
                  {number(samples[index].time_ns), number(point.ci95_ns),
-                  point.failed() ? "" : number(point.area_mm2), text_cell(limits_of(point)),
-                  text_cell(remarks[index]), text_cell(point.error)});
+                  point.failed() ? "" : number(point.area_mm2), table::text_cell(limits_of(point)),
+                  table::text_cell(remarks[index]), table::text_cell(point.error)});
     if (rate) cells.push_back(number(rate_in(point, *rate)));
     text += join(cells, ",") + "\n";
   }

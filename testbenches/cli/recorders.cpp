@@ -73,11 +73,10 @@ std::string finding_text(const char* lead, const Finding& finding, bool is_in_fu
 Recorders::Recorders(const SimulationArguments& arguments, Simulation& simulation)
     : arguments_(arguments) {
   Fabric& fabric = simulation.fabric();
-  if (arguments.timeline)
-    prepare_output_folder(fs::absolute(*arguments.timeline).parent_path(), "--timeline");
+  if (arguments.timeline) prepare_output_file(*arguments.timeline, "--timeline");
   if (arguments.out || arguments.timeline) history_.emplace(fabric, simulation.scheduler());
   if (arguments.vcd) {
-    prepare_output_folder(fs::absolute(*arguments.vcd).parent_path(), "--vcd");
+    prepare_output_file(*arguments.vcd, "--vcd");
     waves_.emplace(fabric, simulation.scheduler(), arguments.watched,
                    from_flag("--sample", [&] { return interval_named(arguments.sample); }));
   }

@@ -1,7 +1,8 @@
 #include <fmt/core.h>
 
-#include "testbenches/cli/session.h"
-#include "testbenches/cli/table.h"
+#include "testbenches/cli/commands.h"
+#include "testbenches/cli/json_output.h"
+#include "testbenches/cli/terminal.h"
 #include "testbenches/report/html/page.h"
 #include "testbenches/report/html/page_data.h"
 
@@ -39,7 +40,7 @@ ExitCode report_command(const ReportArguments& arguments) {
               [&] { other = &folders.emplace_back(*arguments.compare, kResultSchema); });
   }
   for (const html::ResultFolder& folder : folders) {
-    if (folder.is_followed_by_partial_run() && !folder.has_points()) {
+    if (folder.is_followed_by_partial_run()) {
       print_warning(folder.path.string() +
                     ": the last run there did not finish, so the report is of the one before");
     }

@@ -7,7 +7,7 @@
 #include "testbenches/cli/job_parts.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
-#include "testbenches/cli/trace_command.h"
+#include "testbenches/cli/workload_parts.h"
 #include "testbenches/replay/simulation.h"
 #include "testbenches/report/timeline.h"
 
@@ -30,7 +30,7 @@ std::vector<std::optional<Time>> times_alone(const JobSet& set, const FabricPlan
     });
     const std::optional<std::string> answer = alone.ask(job.name);
     times.push_back(answer ? std::optional<Time>(std::stoll(*answer)) : std::nullopt);
-    if (!answer)
+    if (!answer && !session.scenario().limits.is_out_of_wall_time())
       session.warn(
           {fmt::format("job '{}' did not finish alone, so it has no slow-down", job.name)});
   }

@@ -9,6 +9,7 @@
 #include "testbenches/cli/recorders.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
+#include "testbenches/cli/terminal.h"
 #include "testbenches/replay/collective_plan.h"
 #include "testbenches/replay/simulation.h"
 #include "testbenches/report/link_capture.h"
@@ -23,6 +24,8 @@ constexpr Time kQuantum = 10 * kMicrosecond;
 /// More than a run takes, as a rule.
 constexpr Bytes kHeapForWorkload = 128 * kMiB;
 constexpr Bytes kHeapForHca = 256 * kKiB;
+
+constexpr const char* kPartialSuffix = ".partial";
 
 /// Still reachable, for leak checkers.
 Simulation* volatile abandoned = nullptr;
@@ -47,10 +50,6 @@ void keep_after_failure(std::optional<LinkCapture>& capture, std::string_view su
 
 }  // namespace
 
-void print_warning(const std::string& warning) {
-  fmt::print(stderr, "warning: {}\n", printable(warning));
-}
-
 Session::Session(std::string command, const SimulationArguments& arguments)
     : command_(std::move(command)),
       arguments_(arguments),
@@ -60,6 +59,7 @@ Session::Session(std::string command, const SimulationArguments& arguments)
       keeps_latencies_(arguments.counters || arguments.latencies) {
   prefer_huge_pages(kHeapForWorkload);
   apply_settings(scenario_, arguments.settings);
+  if (scenario_.limits.wall_time > 0) enforce_wall_time(scenario_.limits.wall_time);
   if (arguments.timeline) timeline_ = std::make_shared<Timeline>();
   warn(scenario_.unused({"hca.rnr_retries", "hca.rnr_timer"},
                         "every command keeps its receivers ready"));
@@ -189,7 +189,8 @@ ExitCode Session::simulate(std::optional<int> ranks,
     result["error"] = message;
     finish_result(result, simulation);
     keep_after_failure(capture);
-    give_out(result, "", {}, simulation);
+    save_and_print({[&] { save_result(result, {}, simulation); }},
+                   arguments_.json ? to_text(result) : "");
     throw MismatchError(message);
   } catch (const Error& error) {
     bar.clear();
@@ -197,7 +198,7 @@ ExitCode Session::simulate(std::optional<int> ranks,
     if (unfinished != nullptr)
       save_after_failure([&] { give_out_partial(*unfinished, simulation); });
     if (unfinished != nullptr && unfinished->was_stopped()) {
-      keep_after_failure(capture, ".partial");
+      keep_after_failure(capture, kPartialSuffix);
     } else if (error.code() != ExitCode::BadInput) {
       keep_after_failure(capture);
       save_after_failure([&] { cosimulation_.finish(); });
@@ -218,18 +219,24 @@ ExitCode Session::simulate(std::optional<int> ranks,
   for (auto& field : outcome.fields) result[field.key()] = std::move(field.value());
   result["payload"] = {{"checked", outcome.payload.checked}, {"wrong", outcome.payload.wrong}};
   finish_result(result, simulation);
-  give_out(result,
-           fmt::format("# {}: {}, seed {}\n{}{}{}", arguments_.settings.preset, fabric_text, seed_,
-                       outcome.text, footer(simulation, outcome.payload), verdict),
-           std::move(outcome.files), simulation);
-  recorders.write_files(timeline());
+  const std::string text =
+      fmt::format("# {}: {}, seed {}\n{}{}{}", arguments_.settings.preset, fabric_text, seed_,
+                  outcome.text, footer(simulation, outcome.payload), verdict);
+  const auto save_capture = [&] {
+    if (outcome.payload.wrong > 0) return keep_after_failure(capture);
+    if (!capture) return;
+    capture->finish();
+    std::error_code absent;
+    std::filesystem::remove(*arguments_.pcap + kPartialSuffix, absent);
+  };
+  save_and_print({[&] { save_result(result, std::move(outcome.files), simulation); },
+                  [&] { recorders.write_files(timeline()); }, save_capture},
+                 arguments_.json ? to_text(result) : printable(text));
   if (outcome.payload.wrong > 0) {
-    keep_after_failure(capture);
     throw MismatchError(fmt::format("the payload has {}; the first is in {}",
                                     counted(outcome.payload.wrong, "wrong element"),
                                     outcome.payload.first_wrong));
   }
-  if (capture) capture->finish();
   // SystemC takes quadratic time to destroy its ports, and the process is about to end.
   if (!cosimulation_.is_used()) abandoned = built.release();
   return ExitCode::Done;

@@ -71,8 +71,8 @@ class Session {
   json::object start_result() const;
   void finish_result(json::object& result, Simulation& simulation) const;
   std::string footer(Simulation& simulation, const PayloadScore& payload) const;
-  void give_out(const json::object& result, const std::string& text,
-                std::map<std::string, std::string> files, Simulation& simulation) const;
+  void save_result(const json::object& result, std::map<std::string, std::string> files,
+                   Simulation& simulation) const;
   void give_out_partial(const UnfinishedRun& run, Simulation& simulation) const;
 
   std::string command_;
@@ -87,7 +87,5 @@ class Session {
   std::function<void()> clear_progress_;
   std::function<void(const FabricPlan&)> before_building_;
 };
-
-void print_warning(const std::string& warning);
 
 }  // namespace inflight

@@ -7,6 +7,7 @@
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
+#include "testbenches/cli/terminal.h"
 #include "testbenches/replay/simulation.h"
 
 namespace inflight {

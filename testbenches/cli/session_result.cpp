@@ -7,16 +7,12 @@
 #include "testbenches/cli/result_parts.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
+#include "testbenches/cli/terminal.h"
 #include "testbenches/replay/simulation.h"
 
 namespace inflight {
-namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kPartialFile = "partial.json";
-
-}  // namespace
 
 json::object Session::start_result() const {
   return {{"schema", kResultSchema},
@@ -66,19 +62,18 @@ std::string Session::footer(Simulation& simulation, const PayloadScore& payload)
                      host_json().at("cpu_s").as_double());
 }
 
-void Session::give_out(const json::object& result, const std::string& text,
-                       std::map<std::string, std::string> files, Simulation& simulation) const {
-  const std::string result_text = arguments_.out || arguments_.json ? to_text(result) : "";
-  const auto save = [&] {
-    if (!arguments_.out) return;
-    files["result.json"] = result_text;
-    files["counters.json"] = to_text(json::object{
-        {"schema", kResultSchema}, {"counters", counters_json(simulation.fabric().counters())}});
-    write_text_files(*arguments_.out, files, "--out");
+void Session::save_result(const json::object& result, std::map<std::string, std::string> files,
+                          Simulation& simulation) const {
+  if (!arguments_.out) return;
+  files["result.json"] = to_text(result);
+  files["counters.json"] = to_text(json::object{
+      {"schema", kResultSchema}, {"counters", counters_json(simulation.fabric().counters())}});
+  write_text_files(*arguments_.out, files, "--out");
+  // An earlier run's would pass for this one's.
+  for (const char* name : {kPartialFile, "collectives.csv", "history.json"}) {
     std::error_code absent;
-    fs::remove(fs::path(*arguments_.out) / kPartialFile, absent);
-  };
-  save_and_print(save, arguments_.json ? result_text : printable(text));
+    if (files.count(name) == 0) fs::remove(fs::path(*arguments_.out) / name, absent);
+  }
 }
 
 void Session::give_out_partial(const UnfinishedRun& run, Simulation& simulation) const {
@@ -93,11 +88,11 @@ void Session::give_out_partial(const UnfinishedRun& run, Simulation& simulation)
   result["error"] = run.what();
   result["warnings"] = json::array(warnings_.begin(), warnings_.end());
   result["host"] = host_json();
-  save_and_print(
-      [&] {
-        if (arguments_.out) write_json_file(fs::path(*arguments_.out) / kPartialFile, result);
-      },
-      arguments_.json && run.was_stopped() ? to_text(result) : "");
+  save_and_print({[&] {
+                   if (arguments_.out)
+                     write_json_file(fs::path(*arguments_.out) / kPartialFile, result);
+                 }},
+                 arguments_.json && run.was_stopped() ? to_text(result) : "");
 }
 
 }  // namespace inflight

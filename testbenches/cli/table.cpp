@@ -31,12 +31,4 @@ std::string Table::text() const {
   return text;
 }
 
-std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::replace_if(
-      safe.begin(), safe.end(),
-      [](unsigned char letter) { return (letter < ' ' && letter != '\n') || letter == 0x7f; }, '?');
-  return safe;
-}
-
 }  // namespace inflight

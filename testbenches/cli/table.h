@@ -30,7 +30,4 @@ class Table {
   std::vector<Row> rows_;
 };
 
-/// With control characters replaced, so that a name from a file cannot steer the terminal.
-std::string printable(std::string_view text);
-
 }  // namespace inflight

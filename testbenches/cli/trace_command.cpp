@@ -9,7 +9,8 @@
 #include "testbenches/cli/progress_bar.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
-#include "testbenches/cli/trace_command.h"
+#include "testbenches/cli/terminal.h"
+#include "testbenches/cli/workload_parts.h"
 #include "traces/chakra/writer.h"
 #include "traces/table/writer.h"
 #include "traces/workload_check.h"
@@ -108,37 +109,6 @@ void warn_of_unused(const Scenario& scenario, const Job& job) {
 
 }  // namespace
 
-json::array assumptions_json(const std::vector<Assumption>& assumptions) {
-  json::array list;
-  for (const Assumption& assumption : assumptions) {
-    list.push_back({{"text", assumption.text}, {"count", assumption.count}});
-  }
-  return list;
-}
-
-std::string assumptions_text(const std::vector<Assumption>& assumptions) {
-  std::string text;
-  for (const Assumption& assumption : assumptions) {
-    text += fmt::format("# Assumed ({}): {}\n", counted(assumption.count, "time"), assumption.text);
-  }
-  return text;
-}
-
-void load_job(Job& job, std::uint64_t seed, const RunLimits& limits) {
-  ProgressBar bar("reading");
-  try {
-    job.load(seed, [&](double done) {
-      bar.update(done);
-      if (!limits.is_out_of_wall_time()) return;
-      throw StallError(
-          fmt::format("limit.wall_time was used up with {:.0f}% of the workload read", 100 * done));
-    });
-  } catch (const InputError& error) {
-    if (job.name.empty()) throw;
-    throw InputError(fmt::format("job '{}': {}", job.name, error.what()));
-  }
-}
-
 ExitCode trace_info_command(const TraceArguments& arguments) {
   ProgramScenario scenario;
   apply_settings(scenario, arguments.settings);
@@ -162,7 +132,11 @@ ExitCode trace_write_command(const TraceArguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(output, arguments.path, ignored))
     throw InputError(
         fmt::format("--output {}: that is the trace itself; choose another", arguments.output));
-  prepare_output_folder(output.parent_path(), "--output");
+  if (as_chakra) {
+    prepare_output_folder(output.parent_path(), "--output");
+  } else {
+    prepare_output_file(output, "--output");
+  }
   Job job(scenario, "auto");
   job.path = arguments.path;
   job.model = arguments.model;

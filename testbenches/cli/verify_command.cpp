@@ -7,6 +7,7 @@
 #include "testbenches/cli/rtl_arguments.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
+#include "testbenches/cli/terminal.h"
 #include "testbenches/verify/vector_replay.h"
 
 namespace inflight {
@@ -227,7 +228,7 @@ ExitCode verify_command(const VerifyArguments& arguments) {
     }
     if (arguments.junit) write_text_file(*arguments.junit, xml, "--junit");
   };
-  save_and_print(save, arguments.json ? to_text(result) : printable(report_text(builds)));
+  save_and_print({save}, arguments.json ? to_text(result) : printable(report_text(builds)));
   if (!failures.empty()) throw MismatchError(join(failures, "\n"));
   return ExitCode::Done;
 }

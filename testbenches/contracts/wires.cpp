@@ -11,7 +11,7 @@ std::string hex_of(const Port& port, const std::uint32_t* words) {
   int top = port.words() - 1;
   while (top > 0 && first[top] == 0) --top;
   std::string text = fmt::format("{:x}", first[top]);
-  while (top-- > 0) fmt::format_to(std::back_inserter(text), "{:08x}", first[top]);
+  while (top-- > 0) text += fmt::format("{:08x}", first[top]);
   return text;
 }
 

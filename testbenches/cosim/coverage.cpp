@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "models/base/errors.h"
+#include "models/base/text.h"
 #include "testbenches/system/output_files.h"
 
 namespace inflight {
@@ -24,8 +25,8 @@ std::string field(const std::string& record, const std::string& key) {
 }
 
 Kind kind_of(const std::string& page) {
-  if (page.rfind("v_user", 0) == 0) return Kind::Functional;
-  return page.rfind("v_toggle", 0) == 0 ? Kind::Toggle : Kind::Line;
+  if (starts_with(page, "v_user")) return Kind::Functional;
+  return starts_with(page, "v_toggle") ? Kind::Toggle : Kind::Line;
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ std::vector<CoveragePoint> coverage_of(RtlGroup& group) {
   std::istringstream file(coverage_records(group));
   std::map<std::tuple<Kind, std::string, int, std::string, std::string>, std::int64_t> hits;
   for (std::string line; std::getline(file, line);) {
-    if (line.rfind("C '", 0) != 0) continue;
+    if (!starts_with(line, "C '")) continue;
     const std::size_t end = line.rfind('\'');
     const std::string record = line.substr(0, end);
     const std::string source = field(record, "f");

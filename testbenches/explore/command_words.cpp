@@ -14,7 +14,7 @@ void remove_flag(Strings& command, const std::string& flag) {
   for (auto word = command.begin(); word != command.end();) {
     if (*word == flag && word + 1 != command.end()) {
       word = command.erase(word, word + 2);
-    } else if (word->rfind(flag + "=", 0) == 0) {
+    } else if (starts_with(*word, flag + "=")) {
       word = command.erase(word);
     } else {
       ++word;

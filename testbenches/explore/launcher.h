@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "models/base/errors.h"
 #include "testbenches/explore/fingerprint.h"
 #include "testbenches/explore/run_store.h"
 
@@ -21,6 +22,13 @@ struct LaunchOptions {
   std::optional<Process::Seconds> timeout;
   std::function<void(double)> on_progress = [](double) {};
   std::function<void(const std::string&)> say = [](const std::string&) {};
+  std::function<void(const std::string&)> on_interrupt = [](const std::string&) {};
+
+  /// Tells on_interrupt how far it got, and throws the same.
+  [[noreturn]] void stop(const std::string& message) const {
+    on_interrupt(message);
+    throw StallError(message);
+  }
 };
 
 /// Makes runs, each in a process of its own, and leaves a record of each in a store.

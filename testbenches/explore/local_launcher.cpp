@@ -39,7 +39,7 @@ class LocalLauncher : public Launcher {
         running.emplace_back(runs[started++], options_.timeout);
       Process::nap(running.back().process.age());
       if (was_interrupted()) {
-        throw StallError(fmt::format(
+        options_.stop(fmt::format(
             "interrupted with {} of these {} runs finished. That is partial, so there is no result "
             "yet; the same command goes on from there",
             finished, runs.size()));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/base/errors.h"
+#include "models/base/percentile.h"
 #include "models/base/text.h"
 #include "models/base/units.h"
 
@@ -54,8 +55,7 @@ Reading of_replay(Metric metric, const json::object& result) {
   if (metric == Metric::Transfer) return {rounded(sum), "transfer time"};
   if (times.empty()) throw InputError("--metric p99: no call has more than one rank");
   std::sort(times.begin(), times.end());
-  const auto place = divide_up(static_cast<std::int64_t>(times.size()) * 99, 100) - 1;
-  return {rounded(times[place]), "p99 time of a call"};
+  return {rounded(percentile(times, 0.99)), "p99 time of a call"};
 }
 
 Reading of_tail(const json::object& result) {

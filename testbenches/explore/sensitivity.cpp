@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "models/base/errors.h"
+#include "models/base/text.h"
 
 namespace inflight::explore {
 namespace {
@@ -14,7 +15,7 @@ std::optional<Doubt> doubt_of(const Settings::Entry& entry) {
   const SettingSpec& spec = entry.spec;
   const bool is_fitted = spec.origin == Origin::Fitted;
   if ((!is_fitted && spec.origin != Origin::Assumed) || (!entry.unit && !entry.is_ratio) ||
-      entry.text() == "auto" || spec.key.rfind("area.", 0) == 0)
+      entry.text() == "auto" || starts_with(spec.key, "area."))
     return {};
   const auto read = [&](const std::string& text) {
     return entry.unit ? static_cast<double>(parse_quantity(text, *entry.unit)) : parse_ratio(text);

@@ -159,7 +159,7 @@ void warn_about_reference(const Point& reference, Strings& warnings) {
                                             : ports);
   }
   const auto is_shared = [](const auto& value) {
-    return value.first.rfind("sharp.", 0) == 0 || value.first == "switch.buffer.size" ||
+    return starts_with(value.first, "sharp.") || value.first == "switch.buffer.size" ||
            value.first == "switch.packet_rate";
   };
   if (most_loaded < ports &&

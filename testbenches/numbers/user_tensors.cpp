@@ -14,19 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Pads every number in a name, so that rank2 sorts before rank10.
-std::string natural_key(const std::string& name) {
-  constexpr std::size_t kWidth = 255;
-  std::string key;
-  for (std::size_t at = 0; at < name.size();) {
-    const std::size_t digits = std::min(name.find_first_not_of("0123456789", at), name.size()) - at;
-    if (digits > 0) key.append(kWidth - std::min(digits, kWidth), '0');
-    key.append(name, at, std::max<std::size_t>(digits, 1));
-    at += std::max<std::size_t>(digits, 1);
-  }
-  return lower_case(key);
-}
-
 std::vector<NpyFile> open_folder(const std::string& folder) {
   std::vector<std::pair<std::string, std::string>> keyed_paths;
   std::error_code error;

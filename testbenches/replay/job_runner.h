@@ -23,6 +23,8 @@ class JobRunner final : private ProgramRunner::Owner {
   void prepare();
 
   double progress() const;
+  /// What that is a share of, to weigh it against other jobs.
+  double work() const { return total_work_; }
   bool awaits_timer() const { return programs_.awaits_timer(); }
   std::vector<std::string> unfinished() const;
   /// The running calls that the packet may be part of.

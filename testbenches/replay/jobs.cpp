@@ -193,7 +193,7 @@ JobLayout lay_out(JobSet& set, Scenario& scenario, std::uint64_t seed) {
   Placer placer(per_node, nodes == kAuto ? 0 : static_cast<int>(nodes), seed);
   for (const Job& job : set.jobs) {
     for (const std::string& list : {job.replay.nodes, job.replay.placement}) {
-      if (list.find_first_of("0123456789") == std::string::npos) continue;
+      if (!is_number_list(list)) continue;
       for (const int node : parse_number_list(list)) placer.reserve(node);
     }
   }

@@ -7,6 +7,7 @@
 
 #include "models/base/errors.h"
 #include "testbenches/replay/simulation.h"
+#include "testbenches/replay/usable_memory.h"
 
 namespace inflight {
 namespace {
@@ -268,6 +269,9 @@ PerftestResult run_perftest(Simulation& simulation, const PerftestOptions& optio
                                    readable_bytes(largest)));
     }
   }
+  const std::int64_t depth = std::min(options.tx_depth, options.iterations.value_or(128));
+  require_memory_for_requests(static_cast<double>(options.queue_pairs * depth),
+                              "lower --qp or --tx-depth");
   if (simulation.runtime().payload) {
     require_payload_memory(4.0 * static_cast<double>(options.sizes.back()),
                            readable_bytes(options.sizes.back()) + " messages");

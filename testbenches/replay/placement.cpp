@@ -20,9 +20,7 @@ std::vector<int> Placer::choose_nodes(int count, const ReplayConfig& config, boo
       if (taken_.count(node) == 0) nodes.push_back(node);
     }
   }
-  RandomStream random(seed_, "placement");
-  for (std::size_t left = nodes.size(); is_random && left > 1; --left)
-    std::swap(nodes[left - 1], nodes[random.below(static_cast<std::uint32_t>(left))]);
+  if (is_random) RandomStream(seed_, "placement").shuffle(nodes);
   return nodes;
 }
 
@@ -40,7 +38,7 @@ std::vector<int> Placer::place(int ranks, const ReplayConfig& config,
     gpus.push_back(node * gpus_per_node_ + taken_[node]++);
   };
 
-  if (policy.find_first_of("0123456789") != std::string::npos) {
+  if (is_number_list(policy)) {
     if (config.nodes != "auto")
       throw InputError("replay.placement already names each rank's node; leave replay.nodes out");
     for (const int node : parse_number_list(policy)) take(node);

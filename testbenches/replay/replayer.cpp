@@ -24,9 +24,13 @@ class Jobs final : public Simulation::Driver {
   }
 
   double progress() const override {
-    double least = 1;
-    for (const JobRunner& runner : runners_) least = std::min(least, runner.progress());
-    return least;
+    double done = 0;
+    double all = 0;
+    for (const JobRunner& runner : runners_) {
+      done += runner.progress() * runner.work();
+      all += runner.work();
+    }
+    return all > 0 ? done / all : 1;
   }
 
   std::vector<std::string> unfinished() const override {

@@ -28,7 +28,7 @@ struct RunLimits {
 /// A run that ended with work left, and how far it got.
 struct UnfinishedRun : StallError {
   struct Progress {
-    std::string reason;  ///< interrupt, simulated_time, wall_time, deadlock or livelock.
+    std::string reason;  ///< interrupt, simulated_time, wall_time, deadlock, livelock or failure.
     Time reached = 0;
     double share_done = 0;
     std::vector<std::string> unfinished;
@@ -39,7 +39,8 @@ struct UnfinishedRun : StallError {
 
   /// Whether it could have gone on.
   bool was_stopped() const {
-    return progress.reason != "deadlock" && progress.reason != "livelock";
+    return progress.reason != "deadlock" && progress.reason != "livelock" &&
+           progress.reason != "failure";
   }
 
   Progress progress;

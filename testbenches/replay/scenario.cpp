@@ -5,6 +5,7 @@
 #include <set>
 
 #include "models/base/errors.h"
+#include "models/base/text.h"
 #include "models/link/ethernet.h"
 
 namespace inflight {
@@ -171,7 +172,7 @@ std::vector<std::string> unused_settings(const Settings& settings,
   for (const Settings::Entry& entry : settings.entries()) {
     for (const std::string& prefix : prefixes) {
       const bool is_section = prefix.back() == '.';
-      if ((is_section ? entry.spec.key.rfind(prefix, 0) == 0 : entry.spec.key == prefix) &&
+      if ((is_section ? starts_with(entry.spec.key, prefix) : entry.spec.key == prefix) &&
           entry.set_by_user && entry.text() != entry.spec.initial) {
         warnings.push_back(fmt::format("{} has no effect, since {}", entry.spec.key, reason));
       }

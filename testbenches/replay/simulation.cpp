@@ -58,7 +58,13 @@ void Simulation::run(const Driver& driver) {
   Supervisor supervisor(options_, driver, fabric_, *calendar_);
   calendar_->set_heartbeat([&] { supervisor.on_heartbeat(); });
   driver_ = &driver;
-  calendar_->run();
+  try {
+    calendar_->run();
+  } catch (const UnfinishedRun&) {
+    throw;
+  } catch (const StallError& failure) {
+    supervisor.on_failure(failure);
+  }
   calendar_->set_heartbeat(nullptr);
   supervisor.on_idle();
 }

@@ -64,16 +64,21 @@ void Supervisor::on_time_up() {
 void Supervisor::look_for_livelock(double share_done) {
   const Time now = scheduler_.now();
   if (share_done != mark_.share_done || driver_.awaits_timer()) mark_ = {now, share_done};
-  if (++mark_.heartbeats < kBusyHeartbeats || now - mark_.at < livelock_time_) return;
-  const std::int64_t acknowledged = fabric_.acknowledged_packets();
-  if (acknowledged == mark_.acknowledged) {
-    report_stall(
-        "livelock",
-        fmt::format("the run is in a livelock at {}: the fabric is busy, but no work has "
-                    "advanced since {}. If it is only slow, raise limit.livelock. Waiting:",
-                    readable_time(now), readable_time(mark_.at)));
-  }
-  mark_ = {now, share_done, acknowledged};
+  if (++mark_.heartbeats % kBusyHeartbeats != 0) return;
+  if (const std::int64_t count = fabric_.acknowledged_packets(); count != mark_.acknowledged)
+    mark_ = {now, share_done, count};
+  if (now - mark_.at < livelock_time_) return;
+  report_stall(
+      "livelock",
+      fmt::format(
+          "the run is in a livelock at {}: the fabric is busy, but no work has "
+          "advanced since {} or earlier. If it is only slow, raise limit.livelock. Waiting:",
+          readable_time(now), readable_time(mark_.at)));
+}
+
+void Supervisor::on_failure(const StallError& failure) const {
+  throw UnfinishedRun(failure.what(),
+                      {"failure", scheduler_.now(), driver_.progress(), driver_.unfinished()});
 }
 
 void Supervisor::on_idle() const {
@@ -90,8 +95,8 @@ void Supervisor::stop_if_unfinished(const std::string& reason, const std::string
                                          driver_.unfinished()};
   if (progress.unfinished.empty() && !driver_.awaits_timer()) return;
   throw UnfinishedRun(
-      fmt::format("the run {} at {} of simulated time, about {}% of the way through its "
-                  "communication. It is partial, so it gives no times or rates.{}",
+      fmt::format("the run {} at {} of simulated time, with {}% of its messages or steps "
+                  "finished. It is partial, so it gives no times or rates.{}",
                   cause, readable_time(progress.reached), std::floor(100 * progress.share_done),
                   listed(progress.unfinished)),
       progress);

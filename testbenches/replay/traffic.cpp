@@ -9,6 +9,7 @@
 #include "models/base/errors.h"
 #include "testbenches/replay/simulation.h"
 #include "testbenches/replay/traffic_sources.h"
+#include "testbenches/replay/usable_memory.h"
 
 namespace inflight {
 namespace {
@@ -45,6 +46,12 @@ std::vector<FlowSpec> flows_of(const TrafficOptions& options, int hcas, std::uin
 }
 
 void require_memory_for(const TrafficRun& run, const std::vector<FlowSpec>& flows) {
+  double requests = 0;
+  for (const FlowSpec& flow : flows) {
+    const Bytes outstanding = std::min(flow_window(run, flow), run.options.size.value_or(kNever));
+    requests += static_cast<double>(divide_up(outstanding, write_size(run)));
+  }
+  require_memory_for_requests(requests, "lower --window, or raise --message");
   if (!run.fabric.runtime().payload) return;
   double bytes = 0;
   for (const FlowSpec& flow : flows) bytes += 3.0 * static_cast<double>(flow_window(run, flow));
@@ -94,8 +101,7 @@ class Traffic final : public Simulation::Driver {
     if (!options.size)
       return std::min(
           1.0, static_cast<double>(run_.scheduler.now()) / static_cast<double>(options.duration));
-    return static_cast<double>(run_.bytes_posted) / static_cast<double>(*options.size) /
-           static_cast<double>(flows_.size() + datagrams_.size());
+    return static_cast<double>(run_.messages_sent) / static_cast<double>(run_.messages);
   }
 
   std::vector<std::string> unfinished() const override {
@@ -108,7 +114,7 @@ class Traffic final : public Simulation::Driver {
     // A deadlock of datagrams leaves no request outstanding, only packets.
     const std::int64_t stuck = simulation_.runtime().packets.in_use();
     if (!datagrams_.empty() && stuck > 0)
-      lines.push_back(counted(stuck, "packet") + " never arrived");
+      lines.push_back("the fabric still holds " + counted(stuck, "packet"));
     return lines;
   }
 

@@ -22,7 +22,6 @@ constexpr std::int64_t kDatagramsACompletion = 16;
 Bytes datagram_size(const TrafficRun& run) {
   return run.options.message.value_or(run.fabric.config().link.mtu);
 }
-Bytes write_size(const TrafficRun& run) { return run.options.message.value_or(kFlowMessage); }
 
 /// From posting a message to seeing its completion, but for its time on the fabric.
 Time host_loop(const HcaConfig& hca) {
@@ -70,6 +69,8 @@ std::int64_t receive_slots(const TrafficRun& run, int hca) {
 
 }  // namespace
 
+Bytes write_size(const TrafficRun& run) { return run.options.message.value_or(kFlowMessage); }
+
 Bytes flow_window(const TrafficRun& run, const FlowSpec& flow) {
   const Bytes message = write_size(run);
   if (const std::optional<Bytes> window = run.options.window) {
@@ -100,6 +101,7 @@ double TrafficSource::random_share() {
 
 void TrafficSource::start(std::uint32_t queue_pair) {
   queue_pair_ = queue_pair;
+  run_.messages += divide_up(run_.options.size.value_or(0), shape_.message);
   if (run_.options.load < 1) {
     const Bytes packets = divide_up(shape_.message, run_.fabric.config().link.mtu);
     const Bytes headers = shape_.poisson
@@ -141,20 +143,20 @@ void TrafficSource::post_due() {
                    source_.data(request.local.offset, request.bytes), request.bytes);
     }
     ++posted_;
-    run_.bytes_posted += request.bytes;
     if (gap_ > 0) next_due_ += shape_.poisson ? -gap_ * std::log(random_share()) : gap_;
   }
   hca_.post_list(queue_pair_, list_.data(), list_.size(), Poster::Generator);
 }
 
 void TrafficSource::on_sent(std::uint64_t id) {
+  run_.messages_sent += static_cast<std::int64_t>(id) + 1 - sent_;
   sent_ = static_cast<std::int64_t>(id) + 1;
   run_.result.end = run_.scheduler.now();
   post_due();
 }
 
 std::string TrafficSource::unfinished() const {
-  return has_more() ? fmt::format("{} has posted {}, and cannot post more", name_,
+  return has_more() ? fmt::format("{} has posted {}, and has more to post", name_,
                                   counted(posted_, "message"))
                     : "";
 }

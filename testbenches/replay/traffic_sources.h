@@ -17,9 +17,12 @@ struct TrafficRun {
   Scheduler& scheduler;
   const TrafficOptions& options;
   TrafficResult result = {};
-  Bytes bytes_posted = 0;
+  std::int64_t messages_sent = 0;
+  std::int64_t messages = 0;  ///< All that will be sent, where options.size tells.
 };
 
+/// Of a flow's messages.
+Bytes write_size(const TrafficRun& run);
 /// What a flow keeps outstanding, in whole messages. Throws InputError if the user's cannot be.
 Bytes flow_window(const TrafficRun& run, const FlowSpec& flow);
 

@@ -6,13 +6,15 @@
 #include <boost/json/serialize.hpp>
 #include <map>
 
+#include "models/base/text.h"
+
 namespace inflight {
 namespace {
 
 using Kind = Operation::Kind;
 
 std::string quoted(const std::string& text) {
-  return boost::json::serialize(boost::json::string_view(text));
+  return boost::json::serialize(boost::json::string_view(valid_utf8(text)));
 }
 
 /// Perfetto counts whole nanoseconds, so slices that touch must be rounded alike.

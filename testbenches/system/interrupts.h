@@ -1,6 +1,8 @@
 #pragma once
 
-// Ctrl-C, SIGTERM and SIGHUP.
+#include "models/base/units.h"
+
+// Ctrl-C, SIGTERM and SIGHUP, and the end of the wall time.
 
 namespace inflight {
 
@@ -8,8 +10,8 @@ namespace inflight {
 /// One that the process was told to ignore, as by nohup, stays ignored.
 void handle_interrupts();
 
-/// While one lives, an interrupt is only noted, so that the work can stop in good order. Another,
-/// a second or more later, ends the process all the same.
+/// While one lives, an interrupt is only noted, so that the work can stop in good order. If that
+/// takes some seconds, or another interrupt follows, the process ends all the same.
 class DeferredInterrupts {
  public:
   DeferredInterrupts();
@@ -17,6 +19,10 @@ class DeferredInterrupts {
   DeferredInterrupts(const DeferredInterrupts&) = delete;
   DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
 };
+
+/// Ends the process some seconds after `limit`, unless the work of a DeferredInterrupts is over by
+/// then. It is for steps that do not look at the clock.
+void enforce_wall_time(Time limit);
 
 bool was_interrupted();
 

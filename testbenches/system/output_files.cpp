@@ -35,6 +35,12 @@ void prepare_output_folder(const std::filesystem::path& folder, const std::strin
                                folder.string(), failure.message()));
 }
 
+void prepare_output_file(const std::filesystem::path& path, const std::string& flag) {
+  if (std::error_code absent; !std::filesystem::exists(path, absent))
+    prepare_output_folder(std::filesystem::absolute(path).parent_path(), flag);
+  FileDrafts(flag).add(path);
+}
+
 void write_text_file(const std::filesystem::path& path, const std::string& text,
                      const std::string& flag) {
   FileDrafts drafts(flag);
@@ -49,15 +55,17 @@ void write_text_files(const std::filesystem::path& folder,
   drafts.publish();
 }
 
-void save_and_print(const std::function<void()>& save, const std::string& text) {
-  const auto print = [&] { std::fwrite(text.data(), 1, text.size(), stdout); };
-  try {
-    save();
-  } catch (const InputError&) {
-    print();
-    throw;
+void save_and_print(const std::vector<std::function<void()>>& saves, const std::string& text) {
+  std::exception_ptr failure;
+  for (const std::function<void()>& save : saves) {
+    try {
+      save();
+    } catch (const InputError&) {
+      if (!failure) failure = std::current_exception();
+    }
   }
-  print();
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace inflight

@@ -96,7 +96,8 @@ void check_items(const Plan& plan, const std::vector<CoveragePoint>& points,
   for (const Plan::Item& item : plan.items) {
     for (const std::string& stimulus : item.stimuli) {
       if (passed.count(stimulus) == 0)
-        shortfalls.push_back(fmt::format("{}: no stimulus '{}' has passed", item.id, stimulus));
+        shortfalls.push_back(fmt::format("{}: no stimulus '{}' has passed. The risk: {}", item.id,
+                                         stimulus, item.risk));
     }
     for (const std::string& name : item.cover) {
       planned.insert(name);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "models/base/percentile.h"
+
 namespace inflight::switch_bench {
 namespace {
 
@@ -20,10 +22,6 @@ std::string describe(const Frame* frame) {
                                : fmt::format("packet {}", frame->packet);
   return fmt::format("{} of lane {} in cycles {} to {}", what, frame->lane, frame->head,
                      frame->tail - 1);
-}
-
-Cycle percentile(const std::vector<Cycle>& sorted, int percent) {
-  return sorted.at(divide_up(percent * static_cast<std::int64_t>(sorted.size()), 100) - 1);
 }
 
 }  // namespace
@@ -48,10 +46,10 @@ TimingComparison::TimingComparison(const Traffic& traffic, const std::vector<Pee
 std::string TimingComparison::summary() const {
   if (!first_difference_) return "every head, tail and flow-control packet is cycle-exact";
   return fmt::format("cycle error at p50/p90/p99/max: head {}/{}/{}/{}, tail {}/{}/{}/{}",
-                     percentile(head_errors_, 50), percentile(head_errors_, 90),
-                     percentile(head_errors_, 99), head_errors_.back(),
-                     percentile(tail_errors_, 50), percentile(tail_errors_, 90),
-                     percentile(tail_errors_, 99), tail_errors_.back());
+                     percentile(head_errors_, 0.5), percentile(head_errors_, 0.9),
+                     percentile(head_errors_, 0.99), head_errors_.back(),
+                     percentile(tail_errors_, 0.5), percentile(tail_errors_, 0.9),
+                     percentile(tail_errors_, 0.99), tail_errors_.back());
 }
 
 void TimingComparison::compare_wire(int port, const Peer& peer) {

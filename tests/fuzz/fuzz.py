@@ -90,6 +90,7 @@ def fuzz(parser: str, seconds: int) -> bool:
     ]
     # Its files are quickest in memory.
     environment = {"TMPDIR": "/dev/shm", **os.environ, "INFLIGHT_FUZZ": parser}
+    environment["UBSAN_OPTIONS"] = "halt_on_error=1:print_stacktrace=1"
     if not corpus.exists():
         corpus.mkdir(parents=True)
         findings.mkdir()

@@ -66,6 +66,16 @@ class Limits(unittest.TestCase):
         bomb = gzip.compress(b'{"traceEvents": [') + gzip.compress(b" " * 16 * MIB) * 1000
         self.expect_refusal("trace info input", "limit of 500 times", bomb)
 
+    def test_values_in_one_record(self) -> None:
+        record = b'{"traceEvents": [{"args": [' + b"0," * 11_000_000
+        self.expect_refusal("trace info input", "10 million values", gzip.compress(record, 1))
+
+    def test_outstanding_requests(self) -> None:
+        self.expect_refusal("perftest write_bw -q 262144 -t 1000000 -n 1000000", "--tx-depth")
+        if CAPS:
+            incast = "traffic incast --message 1 --window 1M" + flags("fabric.nodes=64")
+            self.expect_refusal(incast, "lower --window")
+
     def test_nesting(self) -> None:
         deep = "[" * 500_000
         self.expect_refusal("trace info input", "input", '{"traceEvents": ' + deep)

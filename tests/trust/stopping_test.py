@@ -1,6 +1,7 @@
 """Runs that are interrupted, limited, stuck or out of disk say so, and spoil no earlier result."""
 
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -79,7 +80,7 @@ class Stopping(unittest.TestCase):
             self.expect_only_added(before, "out/partial.json", "link.pcap.partial")
         self.assertIn("did not finish", run("report out", self.folder).stderr)
         result_of(SHORT + command, self.folder)
-        self.assertNotIn("out/partial.json", self.files())
+        self.assertFalse({"out/partial.json", "link.pcap.partial"} & set(self.files()))
 
     def test_a_signal_while_reading_ends_it_at_once(self) -> None:
         def is_reading() -> bool:
@@ -103,6 +104,7 @@ class Stopping(unittest.TestCase):
         )
         self.assertIn("2 of these 3 runs finished", errors)
         self.assertNotIn("out/result.json", self.files())
+        self.assertIn("out/partial.json", self.files())
         self.assertEqual(result_of(command.format("4K"), self.folder)["host"]["runs_reused"], 2)
 
     def test_the_limit_on_simulated_time_is_exact(self) -> None:
@@ -140,6 +142,46 @@ class Stopping(unittest.TestCase):
         self.assertEqual(
             json.loads(self.files()["out/partial.json"])["partial"]["reason"], "livelock"
         )
+
+    def test_a_livelock_is_reported_soon_after_its_limit(self) -> None:
+        done = run(STARVED + flags("limit.livelock=400ms") + " --out out", self.folder)
+        reached = json.loads(self.files()["out/partial.json"])["partial"]["reached_ns"]
+        self.assertTrue(400e6 < reached < 600e6, done.stderr)
+
+    def test_a_failed_transport_marks_the_folder(self) -> None:
+        result_of("perftest write_bw -n 5 --out out", self.folder)
+        before = self.files()
+        done = run("perftest write_bw --out out --set link.bit_error_rate=1e-3", self.folder)
+        self.assertEqual(done.returncode, 3)
+        self.expect_only_added(before, "out/partial.json")
+        self.assertIn("did not finish", run("report out", self.folder).stderr)
+
+    def test_the_share_done_follows_what_has_arrived(self) -> None:
+        command = "traffic incast --size 2M"
+        half = round(result_of(command)["time_ns"] / 2)
+        done = run(command + " --json" + flags(f"limit.simulated_time={half}ns"))
+        self.assertAlmostEqual(json.loads(done.stdout)["partial"]["share_done"], 0.5, delta=0.03)
+
+    def test_the_wall_time_also_ends_a_step_that_cannot_stop(self) -> None:
+        os.mkfifo(self.folder / "silent")
+        done = run("run --trace silent" + flags("limit.wall_time=1ms"), self.folder)
+        self.assertEqual(done.returncode, 3)
+        self.assertIn("limit.wall_time was used up", done.stderr)
+
+    def test_a_new_result_leaves_none_of_an_earlier_one_and_keeps_its_mode(self) -> None:
+        result_of(f"run --trace {ROOT}/traces/samples/incast --calls 1 --out out", self.folder)
+        (self.folder / "out/result.json").chmod(0o600)
+        result_of("perftest write_lat -n 5 --out out", self.folder)
+        self.assertNotIn("out/collectives.csv", self.files())
+        self.assertEqual((self.folder / "out/result.json").stat().st_mode & 0o777, 0o600)
+
+    def test_a_closed_pipe_costs_no_file(self) -> None:
+        reader, writer = os.pipe()
+        os.close(reader)
+        words = [PROGRAM, *(SHORT + OUTPUTS + " --json --counters").split()]
+        subprocess.run(words, cwd=self.folder, stdout=writer, check=False)
+        os.close(writer)
+        self.assertLessEqual({"link.pcap", "steps.json", "out/result.json"}, set(self.files()))
 
     def test_slow_work_is_no_livelock(self) -> None:
         impatient = flags("limit.livelock=1us")
@@ -190,11 +232,17 @@ class Stopping(unittest.TestCase):
             done = run(f"{ENDLESS} {flag} /proc/self/result")
             self.assertEqual(done.returncode, 2, flag)
             self.assertIn("choose another", done.stderr)
+        self.assertIn("Is a directory", run(f"{ENDLESS} --timeline .", self.folder).stderr)
 
     def test_a_link_or_a_device_is_written_through(self) -> None:
         (self.folder / "link.json").symlink_to("real.json")
-        (self.folder / "real.json").write_text("earlier")
         result_of(SHORT + " --timeline link.json", self.folder)
         self.assertTrue((self.folder / "link.json").is_symlink())
         self.assertIn("traceEvents", json.loads(self.files()["real.json"]))
         self.assertIn("traceEvents", run(SHORT + " --timeline /dev/stdout").stdout)
+
+    def test_a_name_that_is_not_utf8_spoils_no_json(self) -> None:
+        rows = b"inflight,1\nranks,2\nranks,operation,size,group\nall,group,,caf\xe9\n"
+        (self.folder / "job.csv").write_bytes(rows + b"all,all_reduce,1KiB,caf\xe9\n")
+        result_of("run --trace job.csv --timeline steps.json", self.folder)
+        self.assertIn("caf", str(json.loads(self.files()["steps.json"])))

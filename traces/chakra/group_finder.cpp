@@ -104,7 +104,7 @@ GroupFinder::Found GroupFinder::find_unnamed(const NodeFile& file, const Communi
           fmt::format("{}:{}", kUnnamed, name_of(kind)), std::string(kUnnamed)}) {
       bool is_listed = false;
       for (auto entry = table_->lower_bound(key);
-           entry != table_->end() && entry->first.rfind(key, 0) == 0; ++entry) {
+           entry != table_->end() && starts_with(entry->first, key); ++entry) {
         if (entry->first != key && entry->first[key.size()] != '/') continue;
         is_listed = is_used_ = true;
         if (member_index(entry->second, rank) != kNone) return found_in(*entry);

@@ -69,7 +69,7 @@ std::optional<std::int64_t> comm_type_of_annotation(std::string_view name) {
   if (name.substr(0, 5) != "nccl:") return {};
   const std::string letters = join(split(name.substr(5), "_"), "");
   for (const auto& [start, type] : kTypes) {
-    if (letters.rfind(start, 0) == 0) return type;
+    if (starts_with(letters, start)) return type;
   }
   return {};
 }

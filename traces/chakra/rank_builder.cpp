@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "models/base/text.h"
 #include "traces/chakra/graph.h"
 #include "traces/chakra/pytorch_inputs.h"
 
@@ -92,7 +93,7 @@ class Builder {
       assumptions_.note("compute that gives operations and bytes but no duration takes no time");
       built_.lacks_durations = true;
     }
-    if (!options_.time_unit && node.name.rfind("COMP_NODE_", 0) == 0 &&
+    if (!options_.time_unit && starts_with(node.name, "COMP_NODE_") &&
         (node.name.find("_FWD") != std::string::npos ||
          node.name.find("_BWD") != std::string::npos)) {
       assumptions_.note(

@@ -110,7 +110,7 @@ class Collector final : public JsonVisitor {
       assumptions_.note("a rank's recorder had overwritten its oldest calls");
     }
     if (closes_batch(title)) return;
-    uses_gloo |= title.rfind("gloo:", 0) == 0;
+    uses_gloo |= starts_with(title, "gloo:");
 
     HostAction& action = actions.emplace_back();
     CallRecord& record = action.record = read_title(title);

@@ -20,10 +20,6 @@ using namespace pytorch;
 constexpr std::int64_t kDayInNanoseconds = 86'400'000'000'000;
 constexpr std::size_t kMostGpus = 1024;
 
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 bool is_nccl_kernel(std::string_view name) {
   const std::string head = lower_case(name.substr(0, std::min(name.find('('), name.find('<'))));
   return contains(head, "nccl") || contains(head, "rccl") || contains(head, "msccl");
@@ -43,10 +39,10 @@ RuntimeCall::Kind runtime_kind(std::string_view name) {
 
 HostOperator::Kind host_kind(std::string_view name) {
   using Kind = HostOperator::Kind;
-  if (name.rfind("aten::", 0) == 0) return Kind::Tensor;
-  if (name.rfind("c10d::", 0) == 0) return Kind::Call;
+  if (starts_with(name, "aten::")) return Kind::Tensor;
+  if (starts_with(name, "c10d::")) return Kind::Call;
   const bool consumes = contains(name, "copy_bucket_to_grad") || contains(name, "wait_tensor") ||
-                        name.rfind("Optimizer.step", 0) == 0;
+                        starts_with(name, "Optimizer.step");
   return consumes ? Kind::Consumer : Kind::Other;
 }
 

@@ -34,10 +34,6 @@ struct Process {
   std::map<std::string, int, std::less<>> handles;
 };
 
-bool has(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 class Reader final : public TraceReader {
  public:
   Reader(const TraceOptions& options, AssumptionLog& assumptions)
@@ -87,9 +83,9 @@ class Reader final : public TraceReader {
     if (const std::size_t count = text.find(": opCount"); count != std::string_view::npos) {
       const std::size_t start = text.find_last_of(" \t]", count) + 1;
       read_call(message, text.substr(start, count - start));
-    } else if (has(text, "Init COMPLETE") && has(text, "nranks")) {
+    } else if (contains(text, "Init COMPLETE") && contains(text, "nranks")) {
       read_init(message);
-    } else if (has(text, "Destroy COMPLETE") || has(text, "Abort COMPLETE")) {
+    } else if (contains(text, "Destroy COMPLETE") || contains(text, "Abort COMPLETE")) {
       const std::string_view address = message.word_after("comm");
       if (Process* process = owner_of(message, address))
         process->handles.erase(std::string(address));
@@ -192,7 +188,7 @@ class Reader final : public TraceReader {
     LoggedCall call;
     call.function = find_function(name);
     if (call.function == nullptr) {
-      if (has(message.text, "sendbuff")) note_unknown_function(name, assumptions_);
+      if (contains(message.text, "sendbuff")) note_unknown_function(name, assumptions_);
       return;
     }
     const std::int64_t count = require(message, "count", 0, kMaxCallBytes);
@@ -203,7 +199,7 @@ class Reader final : public TraceReader {
       call.peer = static_cast<int>(require(message, "root", 0, size - 1));
     if (reduces(call.function->kind)) call.op = operator_of(require(message, "op", 0, kNever));
     const std::string_view address = message.word_after("comm");
-    if (address.empty() || !has(message.text, "stream")) throw Incomplete{"comm and stream"};
+    if (address.empty() || !contains(message.text, "stream")) throw Incomplete{"comm and stream"};
     if (!fits(*call.function, call.bytes, size)) {
       lines_->fail("the call exceeds 1 TiB on a rank; correct its count");
     }

@@ -1,6 +1,7 @@
 #include "traces/nccl/log_line.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 #include <charconv>
 
@@ -80,18 +81,8 @@ std::optional<std::int64_t> LogMessage::number_after(std::string_view key, int b
 
 std::string_view plain_text(std::string_view line, std::string& buffer) {
   if (line.find('\x1b') == kNowhere && line.find('\xc2') == kNowhere) return line;
-  buffer.clear();
-  while (!line.empty()) {
-    if (line.substr(0, 2) == "\x1b[") {
-      line.remove_prefix(std::min(line.find_first_not_of("0123456789;", 2), line.size() - 1) + 1);
-    } else if (line.substr(0, 2) == "\xc2\xa0") {
-      buffer += ' ';
-      line.remove_prefix(2);
-    } else {
-      buffer += line.front();
-      line.remove_prefix(1);
-    }
-  }
+  buffer = without_terminal_codes(line);
+  boost::replace_all(buffer, "\u00a0", " ");
   return buffer;
 }
 

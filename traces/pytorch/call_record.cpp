@@ -225,7 +225,7 @@ bool classify(std::string_view name, Call& call) {
 bool set_size(std::string_view type, std::int64_t elements, Call& call) {
   std::string spelling = lower_case(trim(type));
   for (const std::string_view prefix : {"c10::", "torch."}) {
-    if (spelling.rfind(prefix, 0) == 0) spelling.erase(0, prefix.size());
+    if (starts_with(spelling, prefix)) spelling.erase(0, prefix.size());
   }
   spelling = "|" + spelling + "|";
   for (const TypeSpelling& known : kTypes) {

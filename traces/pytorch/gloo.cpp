@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "models/base/text.h"
 #include "traces/json_stream.h"
 
 namespace inflight::pytorch {
@@ -16,7 +17,7 @@ std::string name_of_operator(std::string_view name) {
 }
 
 bool is_reduce_scatter(const CallRecord& record) {
-  return record.name.rfind("reducescatter", 0) == 0;
+  return starts_with(record.name, "reducescatter");
 }
 
 bool belong_together(const CallRecord& called, const CallRecord& annotated) {
@@ -36,7 +37,7 @@ std::size_t input_position(std::string_view operator_name) {
   const std::string name = name_of_operator(operator_name);
   // These begin with their output. That of a scatter is the share.
   for (const std::string_view stem : {"allgather", "alltoall", "gather", "reducescatter"}) {
-    if (name.rfind(stem, 0) == 0) return 1;
+    if (starts_with(name, stem)) return 1;
   }
   return 0;
 }

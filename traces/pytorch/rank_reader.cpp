@@ -45,7 +45,7 @@ bool RankReader::give_ranks(const RankTrace& rank, RecordedGroup& group) const {
     group.ranks = named->second;
     return true;
   }
-  if (!group.ranks.empty() || group.name.rfind(kUnnamedGroup, 0) != 0) return false;
+  if (!group.ranks.empty() || !starts_with(group.name, kUnnamedGroup)) return false;
   std::vector<std::string> fitting;
   for (const auto& [name, ranks] : given_groups_) {
     if ((group.size == 0 || group.size == static_cast<int>(ranks.size())) &&

@@ -4,6 +4,7 @@
 #include <boost/json/parse.hpp>
 #include <limits>
 
+#include "models/base/text.h"
 #include "traces/json_stream.h"
 
 namespace inflight::pytorch_et {
@@ -46,7 +47,7 @@ void collect_tensors(const json::value& value, std::string_view& types, std::vec
   }
   const std::string_view type = types.substr(0, types.find(')'));
   // An undefined tensor only holds a place.
-  if (type.rfind("nullptr", 0) != 0) into.push_back({type, elements});
+  if (!starts_with(type, "nullptr")) into.push_back({type, elements});
 }
 
 std::vector<Tensor> tensors_at(const Arguments& arguments, std::size_t position) {
@@ -142,18 +143,18 @@ class Collector final : public JsonVisitor {
       const json::value& parent = member(node, "parent");
       comm.parent = integer_of(parent.is_null() ? member(node, "ctrl_deps") : parent).value_or(0);
       read_comm(node, comm);
-    } else if (name.rfind("c10d::", 0) == 0) {
+    } else if (starts_with(name, "c10d::")) {
       const Arguments in(node, "input");
       CallRecord record = read_operator(name, in.values);
       add_tensors(tensors_at(in, input_position(name)), record);
       nodes.operators.push_back({std::move(record), id_of(node), id_of(node)});
-    } else if (name.rfind("gloo:", 0) == 0) {
+    } else if (starts_with(name, "gloo:")) {
       const Arguments in(node, "input");
       CallRecord record = read_title(name);
       const std::size_t count = record.name == "scatter" ? 1 : items_of(in.values).size();
       for (std::size_t at = 0; at < count; ++at) add_tensors(tensors_at(in, at), record);
       nodes.gloo_annotations.push_back({std::move(record), id_of(node), id_of(node)});
-    } else if (name.rfind("nccl:", 0) == 0) {
+    } else if (starts_with(name, "nccl:")) {
       ++nodes.nccl_annotations;
     } else if (name == "## process_group:init ##") {
       read_groups(text_of(item_at(Arguments(node, "input").values, 0)));

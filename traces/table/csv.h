@@ -33,4 +33,7 @@ std::string csv_cell(std::string_view text);
 std::string protect_text(std::string_view text);
 std::string restore_text(std::string_view cell);
 
+/// How any text of the user's goes into CSV.
+inline std::string text_cell(std::string_view text) { return csv_cell(protect_text(text)); }
+
 }  // namespace inflight::table

@@ -140,10 +140,9 @@ class Reader : public TraceReader {
   void read_setting(const Cells& cells) {
     std::string key = keyword(cells[0]);
     if (!key.empty() && key.back() == ':') key.pop_back();
-    const auto starts_with = [&](std::string_view word) { return key.rfind(word, 0) == 0; };
     // A lone cell is a title, unless it is a setting without its separator.
-    if (cells.size() == 1 && !starts_with("rank") && !starts_with("gpu") && !starts_with("times") &&
-        !starts_with("assumption"))
+    if (cells.size() == 1 && !starts_with(key, "rank") && !starts_with(key, "gpu") &&
+        !starts_with(key, "times") && !starts_with(key, "assumption"))
       return;
     const bool is_assumption = key == "assumption";
     const std::size_t values =
@@ -179,7 +178,7 @@ class Reader : public TraceReader {
     std::string word = keyword(cell.substr(0, bracket));
     if (word == "rank") word = "ranks";
     for (const std::string_view synonym : {"note", "comment", "remark", "description"}) {
-      if (word.rfind(synonym, 0) == 0) word = "note";
+      if (starts_with(word, synonym)) word = "note";
     }
     const auto column =
         static_cast<Column>(choose("column", word, {kColumnNames.begin(), kColumnNames.end()}));

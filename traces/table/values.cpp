@@ -167,7 +167,7 @@ int read_peer(std::string_view text, int rank, int world_size) {
   for (const std::string_view piece : words_of(text)) word += lower_case(piece);
   if (word == "next") word = "rank+1";
   if (word == "previous" || word == "prev") word = "rank-1";
-  if (word.rfind("rank+", 0) == 0 || word.rfind("rank-", 0) == 0) {
+  if (starts_with(word, "rank+") || starts_with(word, "rank-")) {
     const std::int64_t distance = whole_number("the distance", word.substr(5), 1, world_size - 1);
     return static_cast<int>((rank + world_size + (word[4] == '+' ? distance : -distance)) %
                             world_size);

@@ -23,7 +23,6 @@ namespace {
 using Kind = Operation::Kind;
 using Emit = std::function<void(const Row&)>;
 
-std::string size_text(Bytes bytes) { return format_quantity(bytes, Unit::Size); }
 std::string time_text(Time time) { return format_quantity(time, Unit::Duration); }
 std::string row_name(std::size_t position) { return fmt::format("n{}", position); }
 
@@ -243,7 +242,7 @@ class Writer {
 void write_settings(const Trace& trace, std::ostream& out) {
   const TraceSummary& summary = trace.summary;
   out << fmt::format("inflight,{}\nranks,{}\n", kVersion, trace.workload.programs.size());
-  if (!summary.gpu.empty()) out << "gpu," << csv_cell(protect_text(summary.gpu)) << '\n';
+  if (!summary.gpu.empty()) out << "gpu," << text_cell(summary.gpu) << '\n';
   if (summary.ranks_per_host > 0) out << fmt::format("ranks_per_host,{}\n", summary.ranks_per_host);
   out << (summary.has_times ? "times,yes\n" : "times,no\n");
   std::vector<Assumption> assumptions = summary.assumptions;
@@ -253,7 +252,7 @@ void write_settings(const Trace& trace, std::ostream& out) {
   if (moved > 0)
     assumptions.push_back({"a rank leaves its captured host, since hosts fill in order", moved});
   for (const Assumption& each : assumptions)
-    out << fmt::format("assumption,{},{}\n", csv_cell(protect_text(each.text)), each.count);
+    out << fmt::format("assumption,{},{}\n", text_cell(each.text), each.count);
 }
 
 }  // namespace

@@ -35,9 +35,7 @@ std::vector<std::int64_t> route_tokens(const TrainingConfig& config, std::int64_
                                        std::uint64_t seed) {
   std::vector<double> chances = popularity(config);
   RandomStream random(seed, fmt::format("experts of layer {}", layer));
-  for (auto left = static_cast<std::uint32_t>(chances.size()); left > 1; --left) {
-    std::swap(chances[left - 1], chances[random.below(left)]);
-  }
+  random.shuffle(chances);
 
   const std::int64_t tokens = config.micro_batch * config.sequence / config.parallel.tensor;
   const std::int64_t copies = tokens * config.top_k;

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "models/base/percentile.h"
 #include "testbenches/report/html/json_fields.h"
 
 namespace inflight::html {
@@ -150,11 +151,6 @@ json::object lane_json(const Lane& lane, double interval) {
   }
   item["spans"] = std::move(spans);
   return item;
-}
-
-double percentile(const std::vector<double>& sorted, double share) {
-  const double rank = std::ceil(share * static_cast<double>(sorted.size()) - 1e-9);
-  return sorted[static_cast<std::size_t>(rank) - 1];
 }
 
 }  // namespace
