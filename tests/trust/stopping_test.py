@@ -160,7 +160,8 @@ class Stopping(unittest.TestCase):
         command = "traffic incast --size 2M"
         half = round(result_of(command)["time_ns"] / 2)
         done = run(command + " --json" + flags(f"limit.simulated_time={half}ns"))
-        self.assertAlmostEqual(json.loads(done.stdout)["partial"]["share_done"], 0.5, delta=0.03)
+        # It counts whole messages, of which a flow has 32.
+        self.assertAlmostEqual(json.loads(done.stdout)["partial"]["share_done"], 0.5, delta=1 / 32)
 
     def test_the_wall_time_also_ends_a_step_that_cannot_stop(self) -> None:
         os.mkfifo(self.folder / "silent")
