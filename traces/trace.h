@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstdint>
-
 #include <map>
-
 #include <string>
 #include <vector>
 
@@ -32,6 +30,9 @@ struct RankSummary {
   std::int64_t kernels = 0;
   Time span = 0;                    ///< From the first work on the GPU to the end of the last.
   std::vector<std::int64_t> steps;  ///< The numbers of those that it marks.
+
+  /// Adds a call to `collectives`.
+  void count(const std::string& kind, Bytes bytes);
 };
 
 /// What a trace holds.

@@ -1,7 +1,10 @@
 #include "traces/workload_summary.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
+#include "models/base/errors.h"
 #include "traces/rank_trace.h"
 
 namespace inflight {
@@ -16,6 +19,16 @@ Bytes input_of(const Workload& workload, const Collective& collective, int rank)
 
 }  // namespace
 
+void RankSummary::count(const std::string& kind, Bytes bytes) {
+  CallTotal& total = collectives[kind];
+  if (bytes > kNever - total.bytes) {
+    throw InputError(fmt::format("{}: the sizes of its {} calls add up to over 2 EiB; correct them",
+                                 file, kind));
+  }
+  ++total.count;
+  total.bytes += bytes;
+}
+
 std::vector<RankSummary> summarize_ranks(const Workload& workload, const std::string& file) {
   using Kind = Operation::Kind;
   std::vector<RankSummary> ranks;
@@ -24,9 +37,7 @@ std::vector<RankSummary> summarize_ranks(const Workload& workload, const std::st
     rank.rank = static_cast<int>(ranks.size()) - 1;
     rank.file = file;
     const auto add = [&](CollectiveKind kind, Bytes bytes) {
-      CallTotal& total = rank.collectives[std::string(name_of(kind))];
-      ++total.count;
-      total.bytes += bytes;
+      rank.count(std::string(name_of(kind)), bytes);
     };
     for (const Operation& operation : program) {
       if (operation.kind == Kind::Collective) {

@@ -17,7 +17,8 @@ TEST(FuzzTargets, EachReadsItsInput) {
   for (const std::string& parser : all.names()) {
     // These two take any text.
     if (parser == "words" || parser == "encodings") continue;
-    EXPECT_THAT(refusal(parser, "{not a file of any format\n"), ::testing::Not(::testing::IsEmpty()))
+    EXPECT_THAT(refusal(parser, "{not a file of any format\n"),
+                ::testing::Not(::testing::IsEmpty()))
         << parser;
   }
 }

@@ -110,7 +110,7 @@ def fuzz(parser: str, seconds: int) -> bool:
     spent_file.write_text(f"{spent:.1f}")
     text = (folder / "log").read_text(errors="replace")
     is_clean = os.waitstatus_to_exitcode(status) == -signal.SIGXCPU
-    last = re.findall(r"^#(\d+).*? cov: (\d+)", text, re.M)[-1:] or [("0", "0")]
+    last = re.findall(r"^#(\d+).*? cov: (\d+)", text, re.MULTILINE)[-1:] or [("0", "0")]
     verdict = "nothing found" if is_clean else f"FOUND something; see {folder}/log"
     print(f"{parser}: {spent:.0f} s in all, {last[0][0]} inputs now, {last[0][1]} edges, {verdict}")
     return is_clean

@@ -28,7 +28,9 @@ def run_page(prefix: Path, page: str, scratch: Path) -> None:
         "CMAKE_PREFIX_PATH": str(prefix),
         "XDG_CACHE_HOME": str(scratch),
     }
-    blocks = re.findall(r"^```(sh|text)\n(.*?)^```", (folder / page).read_text(), re.M | re.S)
+    blocks = re.findall(
+        r"^```(sh|text)\n(.*?)^```", (folder / page).read_text(), re.MULTILINE | re.DOTALL
+    )
     if not blocks:
         sys.exit(f"{page} shows no command")
     output = ""

@@ -1,7 +1,6 @@
 // A generated step's traffic against closed forms.
 
 #include <algorithm>
-
 #include <map>
 #include <numeric>
 

@@ -86,7 +86,9 @@ class Setting:
 
 
 def model_settings() -> list[Setting]:
-    rows = re.findall(r"^\| `(.+?)` \| `(.*?)` \| (.*?) \|", run("config --reference").stdout, re.M)
+    rows = re.findall(
+        r"^\| `(.+?)` \| `(.*?)` \| (.*?) \|", run("config --reference").stdout, re.MULTILINE
+    )
     return [Setting(*row) for row in rows if row[0].startswith(SECTIONS) or row[0] in EXTRAS]
 
 
@@ -162,7 +164,7 @@ def soak(case: int, settings: list[Setting]) -> tuple[str, int, str]:
             break
     if done.returncode == 0:
         return "finished", json.loads(done.stdout)["payload"]["checked"], ""
-    message = re.sub(r"^warning: .*\n", "", done.stderr, flags=re.M)
+    message = re.sub(r"^warning: .*\n", "", done.stderr, flags=re.MULTILINE)
     # A real HCA gives up too, where its timeout or its retries are too few for the fabric.
     if done.returncode == 3 and "hca.retries is" in message:
         return "ran out of retries", 0, f"case {case}: inflight {command}\n{message}"

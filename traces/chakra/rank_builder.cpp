@@ -141,9 +141,7 @@ class Builder {
       fail(node, "is a collective without a comm_type; convert or generate it again");
     }
     if (!comm_type) call.role = node.type == NodeType::Send ? Kind::Send : Kind::Receive;
-    CallTotal& total = rank_.summary.collectives[summary_name(call)];
-    ++total.count;
-    total.bytes += call.bytes;
+    rank_.summary.count(summary_name(call), call.bytes);
     if (comm_type) {
       add_collective(said, *comm_type, std::move(call));
     } else {

@@ -41,10 +41,7 @@ class CallMaker {
     give_type(call);
     call.group = shape.size == 1 ? kNone : number_of(shape);
     if (shape.size == 1) assumptions_.note("a collective in a group of one is not replayed");
-    CallTotal& total = rank_.summary.collectives[summary_name(call)];
-    ++total.count;
-    total.bytes += call.bytes;
-    if (total.bytes > kNever) throw InputError("the sizes add up to over 2 EiB; correct them");
+    rank_.summary.count(summary_name(call), call.bytes);
     return call;
   }
 

@@ -105,9 +105,7 @@ class RankBuilder {
     call.measured = logged.duration.has_value();
     call.duration = logged.duration.value_or(0);
     if (function.exchange != RootedExchange::None) set_parts(logged, call);
-    CallTotal& total = rank_.summary.collectives[summary_name(call)];
-    ++total.count;
-    total.bytes += call.bytes;
+    rank_.summary.count(summary_name(call), call.bytes);
     if (members == 1) return assumptions_.note("a call in a group of one is not replayed");
     call.group = group_of(logged.communicator);
     call.operation = append(call.role != Kind::Collective);

@@ -43,9 +43,7 @@ std::optional<Call> CallMaker::count(const CallRecord& record) {
     return std::nullopt;
   }
   if (call.kind != CollectiveKind::Barrier) read_size(record, call);
-  CallTotal& total = rank_.summary.collectives[summary_name(call)];
-  ++total.count;
-  if (__builtin_add_overflow(total.bytes, call.bytes, &total.bytes)) fail("too many bytes");
+  rank_.summary.count(summary_name(call), call.bytes);
   return call;
 }
 
