@@ -58,11 +58,11 @@ class Engine final : public sc_core::sc_module {
     write.bytes = kMessage;
     own_.post(inflight::connect_nodes(own_, queue_, peer_, queue_).first, write);
 
-    const sc_core::sc_time start = sc_core::sc_time_stamp();
+    const sc_dt::uint64 start = sc_core::sc_time_stamp().value();
     std::optional<inflight::Completion> completion;
     while (!(completion = queue_.poll())) wait(clock.posedge_event());
     own_.require_success(*completion);
-    took = sc_core::sc_time_stamp() - start;
+    took = sc_core::sc_time_stamp() - sc_core::sc_time::from_value(start);
     sc_core::sc_stop();
   }
 

@@ -111,7 +111,7 @@ class FindingSystemC(InScratch):
             "has no include/systemc.h", self.configure(SYSTEMC_HOME=str(home), succeeds=False)
         )
         home.mkdir()
-        for name, variable in (("include", "includedir"), ("lib-linux64", "libdir")):
+        for name, variable in (("include", "includedir"), ("lib-linux64", "libarchdir")):
             folder = self.output_of("pkg-config", f"--variable={variable}", "systemc")
             (home / name).symlink_to(folder)
         self.assertIn("SystemC is from SYSTEMC_HOME", self.configure(SYSTEMC_HOME=str(home)))
