@@ -220,9 +220,9 @@ std::int64_t Fabric::retransmitted_packets() const {
   return packets;
 }
 
-std::int64_t Fabric::acknowledged_packets() const {
+std::int64_t Fabric::acknowledged_packets(bool only_measured) const {
   std::int64_t packets = 0;
-  for (const auto& each : hcas_) packets += each->acknowledged_packets();
+  for (const auto& each : hcas_) packets += each->acknowledged_packets(only_measured);
   return packets;
 }
 

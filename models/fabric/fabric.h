@@ -104,7 +104,7 @@ class Fabric {
   std::int64_t data_packet_hops() const;
   std::int64_t retransmitted_packets() const;
   /// See Hca::acknowledged_packets.
-  std::int64_t acknowledged_packets() const;
+  std::int64_t acknowledged_packets(bool only_measured) const;
   std::int64_t pause_frames() const;
   /// Of the Ethernet switches' queues that were used, in a run that keeps latencies.
   std::vector<QueueDepth> queue_depths() const;

@@ -219,10 +219,11 @@ std::int64_t Hca::retransmitted_packets() const {
   return packets;
 }
 
-std::int64_t Hca::acknowledged_packets() const {
+std::int64_t Hca::acknowledged_packets(bool only_measured) const {
   std::int64_t packets = 0;
-  for (const auto& queue_pair : core_.queue_pairs)
-    packets += queue_pair->is_measured ? queue_pair->connection.acknowledged() : 0;
+  for (const auto& queue_pair : core_.queue_pairs) {
+    if (queue_pair->is_measured || !only_measured) packets += queue_pair->connection.acknowledged();
+  }
   return packets;
 }
 

@@ -36,8 +36,8 @@ class Hca final : public sc_core::sc_module,
   void post_receive(std::uint32_t queue_pair, const ReceiveRequest& request) override;
 
   std::int64_t retransmitted_packets() const;
-  /// The request packets that peers have acknowledged, on the queue pairs that are measured.
-  std::int64_t acknowledged_packets() const;
+  /// The request packets that peers have acknowledged. Background queue pairs are not measured.
+  std::int64_t acknowledged_packets(bool only_measured) const;
   CounterSet counters() const;
   HcaUse use();
   /// Adds a line for each queue pair with work outstanding.

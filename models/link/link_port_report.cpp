@@ -78,8 +78,12 @@ void LinkPort::describe_unfinished(const LinkPort& peer, std::vector<std::string
       lines.push_back(fmt::format(
           "{} lane {} has packets, but no arbitration table gives it weight", path_, lane));
     } else if (pausing_) {
-      if (!lanes_[lane].empty())
-        lines.push_back(fmt::format("{} priority {} is paused by {}", path_, lane, peer.path()));
+      if (!lanes_[lane].empty()) {
+        lines.push_back(
+            pausing_->heard.is_paused(calendar_.now(), lane)
+                ? fmt::format("{} priority {} is paused by {}", path_, lane, peer.path())
+                : fmt::format("{} priority {} has packets to send", path_, lane));
+      }
     } else if (!lanes_[lane].empty()) {
       const Packet& packet = lanes_[lane].front(lanes_[lane].next(kNever));
       lines.push_back(fmt::format("{} lane {} needs {} credits for a packet to LID {}, and has {}",

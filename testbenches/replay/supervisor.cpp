@@ -65,8 +65,10 @@ void Supervisor::look_for_livelock(double share_done) {
   const Time now = scheduler_.now();
   if (share_done != mark_.share_done || driver_.awaits_timer()) mark_ = {now, share_done};
   if (++mark_.heartbeats % kBusyHeartbeats != 0) return;
-  if (const std::int64_t count = fabric_.acknowledged_packets(); count != mark_.acknowledged)
-    mark_ = {now, share_done, count};
+  // Once the work is done, all that is left is for the background's last messages to arrive.
+  const bool has_work = !driver_.unfinished().empty();
+  const std::int64_t acknowledged = fabric_.acknowledged_packets(has_work);
+  if (acknowledged != mark_.acknowledged) mark_ = {now, share_done, acknowledged};
   if (now - mark_.at < livelock_time_) return;
   report_stall(
       "livelock",

@@ -148,6 +148,19 @@ class Stopping(unittest.TestCase):
         reached = json.loads(self.files()["out/partial.json"])["partial"]["reached_ns"]
         self.assertTrue(400e6 < reached < 600e6, done.stderr)
 
+    def test_a_background_that_is_slow_to_drain_is_no_livelock(self) -> None:
+        command = "collective reduce -r 1 -b 6608 --preset roce --background permutation"
+        lossy = "fabric.nodes=4 link.pfc.priorities=none hca.rx_buffer=5KiB hca.timeout=2ms"
+        done = run(f"{command} --background-load 0.1{flags(lossy)}")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertIn("packets dropped", done.stdout)
+
+    def test_a_busy_port_is_not_called_paused(self) -> None:
+        lossy = "link.pfc.priorities=none link.arbitration.strict=1 limit.livelock=1ms"
+        done = run(f"{STARVED} --preset roce{flags(lossy)}")
+        self.assertIn("has packets to send", done.stderr)
+        self.assertNotIn("paused", done.stderr)
+
     def test_a_failed_transport_marks_the_folder(self) -> None:
         result_of("perftest write_bw -n 5 --out out", self.folder)
         before = self.files()
