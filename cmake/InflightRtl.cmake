@@ -68,7 +68,7 @@ function(inflight_rtl_library library type)
   target_link_libraries(${library} PRIVATE inflight_verilated)
   target_compile_options(${library} PRIVATE -w ${INFLIGHT_VERILATED_OPTIONS})
   set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden
-                        EXPORT_COMPILE_COMMANDS OFF)
+                        EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD OFF)
   if(type STREQUAL MODULE)
     set_target_properties(${library} PROPERTIES PREFIX "")
   endif()

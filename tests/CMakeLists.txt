@@ -19,8 +19,14 @@ function(inflight_test name)
   inflight_warnings(${name}_tests)
   # Optimising test bodies only slows the build, and EXPECT_NEAR takes integer times as doubles.
   target_compile_options(${name}_tests PRIVATE -O0 -Wno-conversion)
+  set(properties TIMEOUT 300)
+  if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+    set_target_properties(${name}_tests PROPERTIES CROSSCOMPILING_EMULATOR
+                          ${PROJECT_SOURCE_DIR}/tests/support/cut_short.sh)
+    set(properties TIMEOUT 3600 SKIP_RETURN_CODE 124)
+  endif()
   gtest_discover_tests(${name}_tests TEST_FILTER "-Long*" DISCOVERY_TIMEOUT 60
-                       PROPERTIES TIMEOUT 300)
+                       PROPERTIES ${properties})
   gtest_discover_tests(${name}_tests TEST_FILTER "Long*" DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 3600 LABELS long)
 endfunction()

@@ -7,3 +7,4 @@ target_include_directories(credit_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DI
 target_compile_options(credit_bench PRIVATE -O0)
 target_link_libraries(credit_bench PRIVATE inflight::golden Threads::Threads
                       $<$<CXX_COMPILER_ID:Clang>:atomic>)
+set_target_properties(credit_bench PROPERTIES UNITY_BUILD OFF)

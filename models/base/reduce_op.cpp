@@ -8,15 +8,15 @@
 namespace inflight {
 namespace {
 
-constexpr std::array<std::string_view, 12> kNames{"sum",  "avg", "min",  "max",  "minloc", "maxloc",
-                                                  "band", "bor", "bxor", "land", "lor",    "lxor"};
+constexpr std::array<std::string_view, 12> kOperatorNames{
+    "sum", "avg", "min", "max", "minloc", "maxloc", "band", "bor", "bxor", "land", "lor", "lxor"};
 
 }  // namespace
 
-std::string_view name_of(ReduceOp op) { return kNames[static_cast<std::size_t>(op)]; }
+std::string_view name_of(ReduceOp op) { return kOperatorNames[static_cast<std::size_t>(op)]; }
 
 ReduceOp parse_reduce_op(std::string_view name) {
-  return static_cast<ReduceOp>(choose("operator", name, {kNames.begin(), kNames.end()}));
+  return static_cast<ReduceOp>(choose("operator", name, {kOperatorNames.begin(), kNames.end()}));
 }
 
 bool applies_to(ReduceOp op, DataType type) { return op < ReduceOp::And || !is_float(type); }

@@ -12,9 +12,9 @@ namespace inflight {
 namespace {
 
 /// Not a power of two, or one element's inputs would all fall in the same cache set.
-constexpr int kBatch = 248;
+constexpr int kRowLength = 248;
 
-using Row = std::array<double, kBatch>;
+using Row = std::array<double, kRowLength>;
 
 /// The exact results of a batch. Plain doubles give most, and the rest take ExactSum.
 class ExactResults {
@@ -135,8 +135,8 @@ void ErrorReport::measure(ReduceOp op, DataType type, const std::vector<const st
   std::vector<Row> rows(inputs.size());
   Row ours{};
   Row last_places{};
-  for (Bytes done = 0; done < bytes; done += kBatch * size) {
-    const auto count = static_cast<int>(std::min<Bytes>(kBatch, (bytes - done) / size));
+  for (Bytes done = 0; done < bytes; done += kRowLength * size) {
+    const auto count = static_cast<int>(std::min<Bytes>(kRowLength, (bytes - done) / size));
     for (std::size_t member = 0; member < inputs.size(); ++member) {
       format.decode(inputs[member] + offset + done, size, count, rows[member].data());
     }

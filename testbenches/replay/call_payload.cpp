@@ -10,7 +10,6 @@
 namespace inflight {
 namespace {
 
-using Kind = ReductionStep::Kind;
 using Buffers = std::vector<const std::byte*>;
 
 Buffers starts_of(const std::vector<std::vector<std::byte>>& buffers) {
@@ -52,10 +51,10 @@ ErrorReport error_of_a_ring(const CollectiveCall& call, const Buffers& inputs) {
     const ByteRange segment = call.segment(owner);
     ReductionOrder order{segment.offset, segment.bytes, {}};
     for (int hop = 1; hop <= call.members; ++hop) {
-      order.steps.push_back({Kind::Input, (owner + hop) % call.members});
-      if (hop > 1) order.steps.push_back({Kind::Combine});
+      order.steps.push_back({ReductionStep::Kind::Input, (owner + hop) % call.members});
+      if (hop > 1) order.steps.push_back({ReductionStep::Kind::Combine});
     }
-    if (call.op == ReduceOp::Avg) order.steps.push_back({Kind::Divide});
+    if (call.op == ReduceOp::Avg) order.steps.push_back({ReductionStep::Kind::Divide});
     std::vector<std::byte> result(segment.bytes);
     evaluate(order, call.op, call.type, inputs, result.data());
     report.measure(call.op, call.type, inputs, segment.offset, segment.bytes, result.data());

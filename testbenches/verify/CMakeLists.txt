@@ -7,3 +7,6 @@ inflight_library(verify
   PUBLIC inflight::cosim
   PRIVATE yaml-cpp)
 target_include_directories(inflight_verify PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# Each has its own Request and Config.
+file(GLOB stimuli stimuli/*.cpp)
+set_source_files_properties(${stimuli} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -40,6 +40,10 @@ inflight_test(cosim
           verify_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::verify inflight::golden)
 add_dependencies(cosim_tests inflight faulty slow credit_bench)
+# Where a folder is one object, the golden models bring SystemC with them, and it wants an sc_main.
+if(CMAKE_UNITY_BUILD)
+  target_link_options(credit_bench PRIVATE LINKER:--defsym=sc_main=main)
+endif()
 
 add_test(NAME OwnRtl.TheExampleBuildsOutsideTheTreeAndPasses
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/own_rtl.sh ${PROJECT_SOURCE_DIR} $<TARGET_FILE:inflight>)

@@ -53,7 +53,8 @@ TEST(Verify, AFailureIsInTheJunitFileWithTheCommandThatRepeatsIt) {
 
   const std::string command = run.err.substr(run.err.find("rerun:") + 6);
   const Finished again = run_process({"sh", "-c", "cd \"$0\" && " + command, scratch.path()});
-  EXPECT_EQ(again.err, run.err);
+  // AddressSanitizer warns first, with its process's number, that SystemC switches stacks.
+  EXPECT_THAT(again.err, ::testing::EndsWith(run.err.substr(run.err.find("error:"))));
   EXPECT_GT(std::filesystem::directory_iterator(scratch.path() / "waves")->file_size(), 500);
 }
 

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 
-const std::string kBandwidth = " -- perftest write_bw -s 1M -n 16";
+const std::string kShortWrites = " -- perftest write_bw -s 1M -n 16";
 
 std::size_t count_of(const Result& result, const std::string& pointer) {
   return result.at(pointer).as_array().size();
@@ -23,7 +23,7 @@ std::size_t count_of(const Result& result, const std::string& pointer) {
 
 TEST(Sweep, EachPointIsWhatItsCommandGivesAlone) {
   const Result sweep = simulate(
-      "sweep --vary switch.vl_buffer=16KiB..64KiB --vary link.length=5m,100m" + kBandwidth);
+      "sweep --vary switch.vl_buffer=16KiB..64KiB --vary link.length=5m,100m" + kShortWrites);
   ASSERT_EQ(count_of(sweep, "/points"), 6);
   int index = 0;
   for (const char* buffer : {"16KiB", "32KiB", "64KiB"}) {
@@ -32,7 +32,7 @@ TEST(Sweep, EachPointIsWhatItsCommandGivesAlone) {
       EXPECT_EQ(sweep.text(point + "settings/switch.vl_buffer"), buffer);
       EXPECT_EQ(sweep.text(point + "settings/link.length"), length);
       const Result alone =
-          simulate(kBandwidth.substr(4) +
+          simulate(kShortWrites.substr(4) +
                    set(fmt::format("switch.vl_buffer={} link.length={}", buffer, length)));
       EXPECT_EQ(sweep.at(point + "result/rows"), alone.at("/rows"));
       EXPECT_EQ(sweep.at(point + "result/config"), alone.at("/config"));
@@ -52,7 +52,7 @@ TEST(Sweep, VariesAFlagInThePlaceOfTheCommandsOwn) {
 }
 
 TEST(Sweep, AddsToAFlagThatRepeatsAndWarnsOfAnAxisWithoutEffect) {
-  const Result sweep = simulate("sweep --vary set=sharp.radix=4,sharp.radix=8" + kBandwidth +
+  const Result sweep = simulate("sweep --vary set=sharp.radix=4,sharp.radix=8" + kShortWrites +
                                 set("link.length=300m"));
   EXPECT_EQ(sweep.text("/points/1/result/config/link.length"), "300m");
   EXPECT_EQ(sweep["/points/1/result/config/sharp.radix"], 8);
@@ -89,7 +89,7 @@ TEST(Sweep, SeedsGiveAnIntervalAndTheirLackAWarning) {
   EXPECT_NEAR(seeded["/points/1/time_ns"], (times[0] + times[1]) / 2, 1e-6);
   EXPECT_NEAR(seeded["/points/1/ci95_ns"] / std::abs(times[0] - times[1]), 12.706 / 2, 0.001);
   EXPECT_THAT(simulate("sweep" + command).text("/warnings"), Mentions("random", "--seeds"));
-  EXPECT_EQ(count_of(simulate("sweep --vary link.length=5m,9m" + kBandwidth), "/warnings"), 0);
+  EXPECT_EQ(count_of(simulate("sweep --vary link.length=5m,9m" + kShortWrites), "/warnings"), 0);
 }
 
 TEST(Sweep, AFailedPointIsReportedAndSpoilsNoOther) {
@@ -97,7 +97,7 @@ TEST(Sweep, AFailedPointIsReportedAndSpoilsNoOther) {
   const Finished run =
       run_inflight(fmt::format("sweep --json --out {} --vary switch.vl_buffer=1B,64B,128KiB --vary "
                                "link.bit_error_rate=0,1e-3{}",
-                               folder.path().string(), kBandwidth));
+                               folder.path().string(), kShortWrites));
   ASSERT_EQ(run.code, 0) << run.err;
   const Result sweep(run.out);
   EXPECT_THAT(sweep.text("/points/0/error"), HasSubstr("out of range"));
@@ -109,7 +109,7 @@ TEST(Sweep, AFailedPointIsReportedAndSpoilsNoOther) {
   EXPECT_THAT(read_file(folder.path() / "points.csv"),
               Mentions("switch.vl_buffer,link.bit_error_rate,time_ns,", "\n1B,0,,",
                        fmt::format("\n128KiB,0,{},", sweep["/points/4/time_ns"])));
-  EXPECT_EQ(run_inflight("sweep --vary switch.vl_buffer=1B,64B" + kBandwidth).code, 2);
+  EXPECT_EQ(run_inflight("sweep --vary switch.vl_buffer=1B,64B" + kShortWrites).code, 2);
 }
 
 TEST(Sweep, StopsARunAtTheTimeoutAndTriesItAgainNextTime) {
@@ -205,28 +205,28 @@ TEST(Sweep, UsersTextStaysTextInTheCsv) {
 
 TEST(Sweep, BadInputIsRefusedBeforeAnyRun) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"sweep --vary switch.vl_bufer=1KiB" + kBandwidth, "did you mean 'switch.vl_buffer'"},
-      {"sweep --vary switch.vl_buffer" + kBandwidth, "KEY=A,B,C"},
-      {"sweep --vary switch.vl_buffer=1parsec" + kBandwidth, "1parsec"},
-      {"sweep --vary switch.vl_buffer=64KiB..8KiB" + kBandwidth, "downwards"},
-      {"sweep --vary link.length=0m..8m" + kBandwidth, "0 cannot be doubled"},
-      {"sweep --vary link.length=1000m,1km" + kBandwidth, "twice"},
-      {"sweep --vary link.length=1m --vary link.length=2m" + kBandwidth, "twice"},
-      {"sweep --vary switch.vl_buffer=64B..1GiB+1B" + kBandwidth, "larger step"},
-      {"sweep --vary algo=ring" + kBandwidth, "--algo"},
-      {"sweep --vary out=a,b" + kBandwidth, "--out"},
+      {"sweep --vary switch.vl_bufer=1KiB" + kShortWrites, "did you mean 'switch.vl_buffer'"},
+      {"sweep --vary switch.vl_buffer" + kShortWrites, "KEY=A,B,C"},
+      {"sweep --vary switch.vl_buffer=1parsec" + kShortWrites, "1parsec"},
+      {"sweep --vary switch.vl_buffer=64KiB..8KiB" + kShortWrites, "downwards"},
+      {"sweep --vary link.length=0m..8m" + kShortWrites, "0 cannot be doubled"},
+      {"sweep --vary link.length=1000m,1km" + kShortWrites, "twice"},
+      {"sweep --vary link.length=1m --vary link.length=2m" + kShortWrites, "twice"},
+      {"sweep --vary switch.vl_buffer=64B..1GiB+1B" + kShortWrites, "larger step"},
+      {"sweep --vary algo=ring" + kShortWrites, "--algo"},
+      {"sweep --vary out=a,b" + kShortWrites, "--out"},
       {"sweep --vary link.length=1m", "needs a command after --"},
       {"sweep --vary link.length=1m perftest write_bw", "put -- before"},
       {"sweep --vary link.length=1m -- verify", "simulating command"},
-      {"sweep --vary link.length=1m" + kBandwidth + " --pcap x", "every run would write"},
-      {"sweep --vary link.length=1m" + kBandwidth + kBandwidth, "one command"},
+      {"sweep --vary link.length=1m" + kShortWrites + " --pcap x", "every run would write"},
+      {"sweep --vary link.length=1m" + kShortWrites + kShortWrites, "one command"},
       {"sweep --vary replay.repeat=1,2 -- run --model resnet50 --repeat 3", "would override"},
       {"sweep --vary replay.repeat=1,2 --vary repeat=3 -- run --model resnet50", "twice"},
       {"sweep --vary link.length=1m -- run --trace /dev/stdin", "save it as a file"},
-      {"sweep --metric speed --vary link.length=1m" + kBandwidth, "transfer"},
-      {"size --minimize link.length" + kBandwidth, "no size, count or rate"},
-      {"size --minimize sharp.alu.count=0..8" + kBandwidth, "1 to 4096"},
-      {"size --minimize switch.vl_buffer --within 5" + kBandwidth, "5% or 500%"},
+      {"sweep --metric speed --vary link.length=1m" + kShortWrites, "transfer"},
+      {"size --minimize link.length" + kShortWrites, "no size, count or rate"},
+      {"size --minimize sharp.alu.count=0..8" + kShortWrites, "1 to 4096"},
+      {"size --minimize switch.vl_buffer --within 5" + kShortWrites, "5% or 500%"},
       {"size --minimize switch.vl_buffer -- run --trace missing.json", "missing.json"}};
   for (const auto& [command, words] : cases) {
     const Finished run = run_inflight(command);

@@ -21,7 +21,8 @@ double gbits(const std::string& settings) {
 }
 
 /// An all-reduce's bus bandwidth, in Gb/s.
-double bus(const std::string& algorithm, const std::string& settings, const char* size = "256M") {
+double all_reduce_bus(const std::string& algorithm, const std::string& settings,
+                      const char* size = "256M") {
   return 8 * simulate(fmt::format("collective all_reduce -b {} --algo {}", size, algorithm) +
                       set(settings))["/rows/0/busbw_GBps"];
 }
@@ -116,10 +117,10 @@ TEST(AllReduce, ARingFillsTheLinkAndSharpNearlyDoublesIt) {
   for (const char* fabric :
        {"fabric.nodes=4", "fabric.nodes=16", "fabric.nodes=16 fabric.spines=8"}) {
     const double nodes = fabric == std::string("fabric.nodes=4") ? 4 : 16;
-    const double ring = bus("ring", fabric);
+    const double ring = all_reduce_bus("ring", fabric);
     EXPECT_GT(ring, 0.95 * 400) << fabric;
     EXPECT_LT(ring, kGoodput) << fabric;
-    EXPECT_NEAR(bus("sharp", fabric) / ring, 2 * (nodes - 1) / nodes, 0.06) << fabric;
+    EXPECT_NEAR(all_reduce_bus("sharp", fabric) / ring, 2 * (nodes - 1) / nodes, 0.06) << fabric;
   }
 }
 

@@ -12,13 +12,13 @@
 namespace inflight::testing {
 namespace {
 
-using Kind = ReductionStep::Kind;
+using StepKind = ReductionStep::Kind;
 
 std::vector<ReductionStep> in_order(const std::vector<int>& members) {
   std::vector<ReductionStep> steps;
   for (const int member : members) {
-    steps.push_back({Kind::Input, member});
-    if (steps.size() > 1) steps.push_back({Kind::Combine});
+    steps.push_back({StepKind::Input, member});
+    if (steps.size() > 1) steps.push_back({StepKind::Combine});
   }
   return steps;
 }

@@ -9,7 +9,7 @@ namespace inflight::testing {
 namespace {
 
 /// Of 64 KiB writes with immediate at 400 Gb/s.
-constexpr double kGoodput = 400.0 * 65536 / (16 * 4122 + 20);
+constexpr double kMessageGoodput = 400.0 * 65536 / (16 * 4122 + 20);
 
 double uniform(const std::string& settings, const std::string& flags = "--duration 200us") {
   return simulate("traffic uniform " + flags + set(settings))["/throughput"];
@@ -67,9 +67,9 @@ TEST(Lanes, ShareALinkByTheirWeightsWhateverTheCrossbar) {
                                    set("link.lanes=15 link.sl_to_vl=0,0,0,0,0,14,0,0,0,3 "
                                        "link.arbitration.low=0:10,14:30,3:60 " +
                                        crossbar));
-    EXPECT_NEAR(rate(result, 0), 0.1 * kGoodput, 0.002 * kGoodput) << crossbar;
-    EXPECT_NEAR(rate(result, 1), 0.3 * kGoodput, 0.002 * kGoodput) << crossbar;
-    EXPECT_NEAR(rate(result, 2), 0.6 * kGoodput, 0.002 * kGoodput) << crossbar;
+    EXPECT_NEAR(rate(result, 0), 0.1 * kMessageGoodput, 0.002 * kMessageGoodput) << crossbar;
+    EXPECT_NEAR(rate(result, 1), 0.3 * kMessageGoodput, 0.002 * kMessageGoodput) << crossbar;
+    EXPECT_NEAR(rate(result, 2), 0.6 * kMessageGoodput, 0.002 * kMessageGoodput) << crossbar;
   }
 }
 
@@ -77,7 +77,7 @@ TEST(Lanes, HighPriorityHoldsWithoutSpeedUp) {
   const Result result = simulate("traffic flows --flow 0:7:0 --flow 1:7:1" +
                                  set("switch.speedup=1 link.arbitration.high=1:64 "
                                      "link.arbitration.high_limit=4 link.arbitration.low=0:64"));
-  EXPECT_NEAR(rate(result, 1), 0.8 * kGoodput, 0.005 * kGoodput);
+  EXPECT_NEAR(rate(result, 1), 0.8 * kMessageGoodput, 0.005 * kMessageGoodput);
 }
 
 TEST(Lanes, StalledTimeIsToldByItsCause) {
@@ -106,7 +106,7 @@ TEST(Sources, NeverLimitALongPathOrASlowHost) {
   EXPECT_NEAR(rate(simulate("traffic flows --flow 0:1 --duration 2ms" +
                             set("link.length=5km switch.vl_buffer=4MiB")),
                    0),
-              kGoodput, 1);
+              kMessageGoodput, 1);
   EXPECT_GT(
       uniform("fabric.nodes=2 pcie.latency=5us pcie.outstanding_reads=1024 hca.tx_buffer=1MiB"),
       0.99);
@@ -124,7 +124,7 @@ TEST(Sources, AWindowIsKeptOrRefused) {
 TEST(Sources, APacedFlowReadsAtItsLoadAndOneTooThinSaysSo) {
   for (const std::string length : {"--duration 500us", "--size 1M"}) {
     EXPECT_NEAR(rate(simulate("traffic flows --flow 0:1 --load 0.02 " + length), 0),
-                0.02 * kGoodput, 0.0001 * kGoodput)
+                0.02 * kMessageGoodput, 0.0001 * kMessageGoodput)
         << length;
   }
   EXPECT_THAT(simulate("traffic flows --flow 0:1 --load 0.001").text("/warnings"),
@@ -156,7 +156,8 @@ TEST(Incast, IsLosslessFairAndAtLineRate) {
     EXPECT_GT(result["/throughput"], 0.999) << allocator;
     EXPECT_EQ(result["/totals/dropped_packets"], 0);
     for (int flow = 0; flow < 63; ++flow)
-      EXPECT_NEAR(rate(result, flow), kGoodput / 63, 0.01 * kGoodput / 63) << allocator;
+      EXPECT_NEAR(rate(result, flow), kMessageGoodput / 63, 0.01 * kMessageGoodput / 63)
+          << allocator;
   }
 }
 
@@ -165,9 +166,9 @@ TEST(Incast, AVictimSuffersOnTheSameLaneButNotOnAnother) {
       set("fabric.nodes=16 fabric.nodes_per_leaf=8 fabric.spines=1 link.uplink.rate=1600Gb/s");
   const Result same = simulate("traffic incast --senders 6 --flow 6:14:0" + fabric);
   const Result other = simulate("traffic incast --senders 6 --flow 6:14:1" + fabric);
-  EXPECT_NEAR(rate(same, 6), kGoodput / 6, 1);
-  EXPECT_NEAR(rate(other, 6), kGoodput, 1);
-  for (int flow = 0; flow < 6; ++flow) EXPECT_NEAR(rate(other, flow), kGoodput / 6, 1);
+  EXPECT_NEAR(rate(same, 6), kMessageGoodput / 6, 1);
+  EXPECT_NEAR(rate(other, 6), kMessageGoodput, 1);
+  for (int flow = 0; flow < 6; ++flow) EXPECT_NEAR(rate(other, flow), kMessageGoodput / 6, 1);
 }
 
 TEST(Incast, PacketsAreMarkedOnlyAboveTheThresholdAndAsOftenAsAsked) {
@@ -206,7 +207,7 @@ TEST(Ports, SplitPortsDoubleTheHostsAtHalfTheRate) {
   const Result result =
       simulate("traffic permutation --duration 100us" + set("fabric.nodes=128 switch.split=2"));
   EXPECT_EQ(result.at("/config/fabric.topology"), "single_switch");
-  EXPECT_NEAR(rate(result, 127), kGoodput / 2, 0.5);
+  EXPECT_NEAR(rate(result, 127), kMessageGoodput / 2, 0.5);
 }
 
 TEST(Ports, EachGenerationRunsAtItsDataRate) {

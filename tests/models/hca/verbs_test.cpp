@@ -9,7 +9,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-constexpr Status kOk = Status::Success;
+constexpr Status kSuccess = Status::Success;
 constexpr Status kFlushed = Status::Flushed;
 
 class EveryLength : public ::testing::TestWithParam<Verb> {};
@@ -37,7 +37,7 @@ TEST_P(EveryLength, MovesExactlyItsBytes) {
     for (std::size_t index = 0; index < host->seen.size(); ++index) {
       const Completion& seen = host->seen[index];
       EXPECT_EQ(std::tuple(seen.status, seen.verb, seen.id, seen.bytes, seen.received),
-                std::tuple(kOk, GetParam(), index, lengths[index], host == &pair.server));
+                std::tuple(kSuccess, GetParam(), index, lengths[index], host == &pair.server));
     }
   }
 }
@@ -54,12 +54,12 @@ TEST(Verbs, AWriteWithImmediateCompletesAtTheReceiverOnceItsDataIsThere) {
   pair.post(Verb::Write, 0, 5000, 0xfeedbeef);
   pair.post(work(Verb::Write, {}, {}, 0, 0));  // No key is checked for no bytes.
   pair.rig.run();
-  ASSERT_THAT(pair.server.statuses(), ElementsAre(kOk, kOk));
+  ASSERT_THAT(pair.server.statuses(), ElementsAre(kSuccess, kSuccess));
   const Completion& first = pair.server.seen[0];
   EXPECT_EQ(std::tuple(first.verb, first.id, first.bytes, first.immediate, first.source),
             std::tuple(Verb::Write, 7U, 5000, 0xfeedbeef, pair.rig.fabric().lid(0)));
   EXPECT_EQ(pair.server.seen[1].immediate, 0U);
-  EXPECT_THAT(pair.client.statuses(), ElementsAre(kOk, kOk));
+  EXPECT_THAT(pair.client.statuses(), ElementsAre(kSuccess, kSuccess));
 }
 
 TEST(Verbs, AtomicsReturnTheOriginalValue) {
@@ -112,9 +112,9 @@ TEST(Verbs, AnUnsignalledRequestCompletesOnlyIfItFails) {
 
 TEST(Verbs, ACompletionQueueIsPolledInOrderAndCanOverflow) {
   CompletionQueue queue(2);
-  for (const std::uint64_t id : {1, 2}) queue.on_completion({false, kOk, Verb::Write, 9, id});
+  for (const std::uint64_t id : {1, 2}) queue.on_completion({false, kSuccess, Verb::Write, 9, id});
   EXPECT_THAT(message_of<StallError>([&] {
-                queue.on_completion({false, kOk, Verb::Write, 9});
+                queue.on_completion({false, kSuccess, Verb::Write, 9});
               }),
               Mentions("queue pair 9", "2 entries"));
   for (const std::uint64_t id : {1, 2}) EXPECT_EQ(queue.poll().value_or(Completion{}).id, id);
@@ -132,8 +132,8 @@ TEST(Datagrams, ArriveUnacknowledgedOrAreDropped) {
     pair.client.hca.post(from.queue_pair, datagram(pair.local.at(), bytes, to, 77));
   }
   pair.rig.run();
-  EXPECT_THAT(pair.client.statuses(), ElementsAre(kOk, kOk, kOk, kOk));
-  ASSERT_THAT(pair.server.statuses(), ElementsAre(Status::LocalLengthError, kOk, kOk));
+  EXPECT_THAT(pair.client.statuses(), ElementsAre(kSuccess, kSuccess, kSuccess, kSuccess));
+  ASSERT_THAT(pair.server.statuses(), ElementsAre(Status::LocalLengthError, kSuccess, kSuccess));
   EXPECT_EQ(pair.server.seen[1].source, from.lid);
   EXPECT_EQ(pair.server.seen[1].immediate, 77U);
   EXPECT_EQ(pair.remote.read(0, 1024), pair.local.read(0, 1024));
@@ -158,7 +158,7 @@ TEST(Datagrams, AMulticastReachesEachMemberOnce) {
   rig.run();
   EXPECT_EQ(tap.sent.at(0).queue_pair, 0xffffffU);
   for (const int node : {1, 2}) {
-    EXPECT_EQ(rig.host(node).statuses(), std::vector(node, kOk));
+    EXPECT_EQ(rig.host(node).statuses(), std::vector(node, kSuccess));
     for (const Buffer& buffer : rig.host(node).buffers) EXPECT_EQ(buffer.all(), message.all());
   }
   EXPECT_THAT(rig.host(3).seen, IsEmpty());
@@ -202,7 +202,7 @@ TEST_P(Check, FailsItsRequestAndFlushesTheRest) {
   pair.post(Verb::Write, 0, 8);
   pair.rig.run();
 
-  EXPECT_THAT(pair.client.statuses(), ElementsAre(kOk, wrong.status, kFlushed, kFlushed));
+  EXPECT_THAT(pair.client.statuses(), ElementsAre(kSuccess, wrong.status, kFlushed, kFlushed));
   EXPECT_EQ(pair.server.statuses(), std::vector(wrong.is_local ? 0 : 1, kFlushed));
   EXPECT_EQ(pair.local.read(0, 8 * kKiB), local);
   EXPECT_EQ(pair.remote.read(0, 8 * kKiB), remote);
@@ -270,7 +270,7 @@ TEST(ErrorState, EachEndSaysWhoRefusedAndOtherQueuePairsGoOn) {
   pair.ends = pair.rig.connect(0, 1);
   pair.post(Verb::Write, 0, 8);
   pair.rig.run();
-  EXPECT_THAT(pair.client.statuses(), ElementsAre(kRemote, kOk));
+  EXPECT_THAT(pair.client.statuses(), ElementsAre(kRemote, kSuccess));
 }
 
 TEST(ErrorState, AQueuePairHearsOnlyThePeerThatItIsConnectedTo) {
