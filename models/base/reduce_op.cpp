@@ -16,7 +16,8 @@ constexpr std::array<std::string_view, 12> kOperatorNames{
 std::string_view name_of(ReduceOp op) { return kOperatorNames[static_cast<std::size_t>(op)]; }
 
 ReduceOp parse_reduce_op(std::string_view name) {
-  return static_cast<ReduceOp>(choose("operator", name, {kOperatorNames.begin(), kNames.end()}));
+  return static_cast<ReduceOp>(
+      choose("operator", name, {kOperatorNames.begin(), kOperatorNames.end()}));
 }
 
 bool applies_to(ReduceOp op, DataType type) { return op < ReduceOp::And || !is_float(type); }
