@@ -22,6 +22,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # For a SystemC that is not among the system's libraries.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+  add_link_options($<${is_program}:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hide_fibers.map>)
+endif()
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
