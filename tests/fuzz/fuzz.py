@@ -121,7 +121,7 @@ def main() -> int:
     arguments.add_argument("parsers", nargs="*", help="default: all")
     arguments.add_argument("--seconds", type=int, default=600)
     options = arguments.parse_args()
-    known = subprocess.run([FUZZER], capture_output=True, text=True, check=False).stdout.split()
+    known = subprocess.run([FUZZER], capture_output=True, text=True, check=True).stdout.split()
     if unknown := set(options.parsers) - set(known):
         arguments.error(f"{', '.join(unknown)} is not among {', '.join(known)}")
     if not (WORK / "seeds").exists():
