@@ -53,8 +53,11 @@ TEST(Verify, AFailureIsInTheJunitFileWithTheCommandThatRepeatsIt) {
 
   const std::string command = run.err.substr(run.err.find("rerun:") + 6);
   const Finished again = run_process({"sh", "-c", "cd \"$0\" && " + command, scratch.path()});
-  // AddressSanitizer warns first, with its process's number, that SystemC switches stacks.
-  EXPECT_THAT(again.err, ::testing::EndsWith(run.err.substr(run.err.find("error:"))));
+  // AddressSanitizer warns first, in a line with "==PID==", that SystemC switches stacks.
+  const auto without_warning = [](const std::string& text) {
+    return text.rfind("==", 0) == 0 ? text.substr(text.find('\n')) : text;
+  };
+  EXPECT_EQ(without_warning(again.err), without_warning(run.err));
   EXPECT_GT(std::filesystem::directory_iterator(scratch.path() / "waves")->file_size(), 500);
 }
 
