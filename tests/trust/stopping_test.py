@@ -161,6 +161,12 @@ class Stopping(unittest.TestCase):
         self.assertIn("has packets to send", done.stderr)
         self.assertNotIn("paused", done.stderr)
 
+    def test_a_port_that_feeds_a_slow_link_is_called_paused(self) -> None:
+        lossless = "link.pfc.priorities=1,3 hca.congestion_control=none switch.buffer.alpha=1/128"
+        slow = "fabric.faults=node1:rate=25Gb/s@1us limit.livelock=1ms"
+        done = run(f"{STARVED} --preset roce{flags(lossless)}{flags(slow)}")
+        self.assertIn("node0.port1 priority 1 is paused by switch0.port1", done.stderr)
+
     def test_a_failed_transport_marks_the_folder(self) -> None:
         result_of("perftest write_bw -n 5 --out out", self.folder)
         before = self.files()
