@@ -84,6 +84,9 @@ def fuzz(parser: str, seconds: int) -> bool:
     corpus, findings, spent_file = folder / "corpus", folder / "findings", folder / "seconds"
     flags = [
         "-timeout=120",
+        "-entropic_scale_per_exec_time=1",
+        "-entropic_feature_frequency_threshold=15",
+        "-len_control=100",
         "-rss_limit_mb=6000",
         f"-max_len={LONGEST_SEED}",
         f"-artifact_prefix={findings}/",
@@ -91,6 +94,7 @@ def fuzz(parser: str, seconds: int) -> bool:
     # Its files are quickest in memory.
     environment = {"TMPDIR": "/dev/shm", **os.environ, "INFLIGHT_FUZZ": parser}
     environment["UBSAN_OPTIONS"] = "halt_on_error=1:print_stacktrace=1"
+    environment["ASAN_OPTIONS"] = "malloc_context_size=0"
     if not corpus.exists():
         corpus.mkdir(parents=True)
         findings.mkdir()

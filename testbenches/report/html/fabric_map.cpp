@@ -68,8 +68,9 @@ struct PortSet {
 
 using Box = std::vector<std::size_t>;
 
-std::vector<Box> in_equal_boxes(const std::vector<std::size_t>& members) {
-  const std::size_t each = (members.size() + kMostBoxesInARow - 1) / kMostBoxesInARow;
+/// Equal ones, but for the last.
+std::vector<Box> in_boxes(const std::vector<std::size_t>& members, std::size_t most_boxes) {
+  const std::size_t each = (members.size() + most_boxes - 1) / most_boxes;
   std::vector<Box> boxes;
   for (std::size_t index = 0; index < members.size(); ++index) {
     if (index % each == 0) boxes.emplace_back();
@@ -87,12 +88,8 @@ std::vector<Box> hca_boxes(const std::vector<std::size_t>& hcas,
   std::vector<Box> boxes;
   for (const auto& [above, members] : by_switch) {
     const std::size_t room = std::max<std::size_t>(kMostBoxesInARow / by_switch.size(), 1);
-    const std::size_t each =
-        hcas.size() <= kMostBoxesInARow ? 1 : (members.size() + room - 1) / room;
-    for (std::size_t index = 0; index < members.size(); ++index) {
-      if (index % each == 0) boxes.emplace_back();
-      boxes.back().push_back(members[index]);
-    }
+    for (Box& box : in_boxes(members, hcas.size() <= kMostBoxesInARow ? members.size() : room))
+      boxes.push_back(std::move(box));
   }
   return boxes;
 }
@@ -104,7 +101,8 @@ json::array place_in_boxes(std::vector<Device>& devices) {
     rows[devices[index].row].push_back(index);
   json::array boxes;
   for (std::size_t row = rows.size(); row-- > 0;) {
-    for (const Box& box : row == 0 ? hca_boxes(rows[0], devices) : in_equal_boxes(rows[row])) {
+    for (const Box& box :
+         row == 0 ? hca_boxes(rows[0], devices) : in_boxes(rows[row], kMostBoxesInARow)) {
       for (const std::size_t member : box) devices[member].box = boxes.size();
       boxes.push_back({{"row", row},
                        {"devices", box.size()},
