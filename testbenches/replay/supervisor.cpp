@@ -54,10 +54,12 @@ void Supervisor::on_heartbeat() {
     stop_if_unfinished("wall_time", fmt::format("used up its limit.wall_time of {}",
                                                 readable_time(options_.limits.wall_time)));
   }
+  if (is_time_up_) on_time_up();
   if (livelock_time_ > 0) look_for_livelock(share_done);
 }
 
 void Supervisor::on_time_up() {
+  is_time_up_ = true;
   stop_if_unfinished("simulated_time", "reached limit.simulated_time");
 }
 
@@ -92,10 +94,14 @@ void Supervisor::on_idle() const {
     throw InternalError("all work finished, but the fabric is not at rest:" + listed(held));
 }
 
-void Supervisor::stop_if_unfinished(const std::string& reason, const std::string& cause) const {
-  const UnfinishedRun::Progress progress{reason, scheduler_.now(), driver_.progress(),
-                                         driver_.unfinished()};
-  if (progress.unfinished.empty() && !driver_.awaits_timer()) return;
+void Supervisor::stop_if_unfinished(const std::string& reason, const std::string& cause) {
+  UnfinishedRun::Progress progress{reason, scheduler_.now(), driver_.progress(),
+                                   driver_.unfinished()};
+  if (progress.unfinished.empty() && !driver_.awaits_timer()) {
+    // The last acknowledgements are worth waiting for, but a background may drain for minutes.
+    if (++stops_deferred_ <= kBusyHeartbeats) return;
+    progress.unfinished = {"the work is done, but the fabric has not come to rest"};
+  }
   throw UnfinishedRun(
       fmt::format("the run {} at {} of simulated time, with {}% of its messages or steps "
                   "finished. It is partial, so it gives no times or rates.{}",

@@ -31,7 +31,7 @@ class Supervisor {
 
   void on_time_up();
   void look_for_livelock(double share_done);
-  void stop_if_unfinished(const std::string& reason, const std::string& cause) const;
+  void stop_if_unfinished(const std::string& reason, const std::string& cause);
   [[noreturn]] void report_stall(const std::string& reason, const std::string& headline) const;
 
   const Simulation::Options& options_;
@@ -40,6 +40,8 @@ class Supervisor {
   Scheduler& scheduler_;
   Time livelock_time_;
   Mark mark_;
+  bool is_time_up_ = false;
+  std::int64_t stops_deferred_ = 0;
   MemberEvent<Supervisor, &Supervisor::on_time_up> time_up_{*this, Event::Kind::Background};
 };
 

@@ -21,6 +21,10 @@ STARVED = "collective all_reduce -b 1M --background permutation --background-loa
 STARVED += " --background-sl 1" + flags(
     "fabric.nodes=2 link.arbitration.strict=1 link.rate=100Gb/s"
 )
+SLOW_TO_DRAIN = "collective reduce -r 1 -b 6608 --preset roce --background permutation"
+SLOW_TO_DRAIN += " --background-load 0.1" + flags(
+    "fabric.nodes=4 link.pfc.priorities=none hca.rx_buffer=5KiB hca.timeout=2ms"
+)
 
 
 class Stopping(unittest.TestCase):
@@ -149,11 +153,16 @@ class Stopping(unittest.TestCase):
         self.assertTrue(400e6 < reached < 600e6, done.stderr)
 
     def test_a_background_that_is_slow_to_drain_is_no_livelock(self) -> None:
-        command = "collective reduce -r 1 -b 6608 --preset roce --background permutation"
-        lossy = "fabric.nodes=4 link.pfc.priorities=none hca.rx_buffer=5KiB hca.timeout=2ms"
-        done = run(f"{command} --background-load 0.1{flags(lossy)}")
+        done = run(SLOW_TO_DRAIN)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertIn("packets dropped", done.stdout)
+
+    def test_a_limit_stops_a_background_that_is_slow_to_drain(self) -> None:
+        work_ends = round(result_of(SLOW_TO_DRAIN)["time_ns"])
+        done = run(SLOW_TO_DRAIN + " --json" + flags(f"limit.simulated_time={work_ends + 10**6}ns"))
+        self.assertEqual(done.returncode, 3)
+        self.assertIn("the work is done, but the fabric has not come to rest", done.stderr)
+        self.assertEqual(json.loads(done.stdout)["partial"]["reason"], "simulated_time")
 
     def test_a_busy_port_is_not_called_paused(self) -> None:
         lossy = "link.pfc.priorities=none link.arbitration.strict=1 limit.livelock=1ms"
