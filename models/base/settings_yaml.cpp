@@ -13,6 +13,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
+#include "models/base/yaml_check.h"
 
 namespace inflight {
 namespace {
@@ -20,6 +21,7 @@ namespace {
 /// Deeper than any key, and shallow enough to stop an alias that contains itself.
 constexpr int kDeepestSection = 8;
 constexpr Bytes kLargestFile = kMiB;
+constexpr int kMostListItems = 10'000;
 
 class SettingsReader {
  public:
@@ -122,7 +124,9 @@ std::string tidied(std::string text) {
 template <class Read>
 void for_each_document(const std::string& yaml, const std::string& name, const Read& read) {
   try {
-    for (const YAML::Node& document : YAML::LoadAll(tidied(yaml))) read(document);
+    const std::string text = tidied(yaml);
+    require_finite_yaml(text);
+    for (const YAML::Node& document : YAML::LoadAll(text)) read(document);
   } catch (const YAML::Exception& error) {
     throw InputError(
         fmt::format("{}:{}: not valid YAML ({}); write 'key: value' lines, indented with spaces",
@@ -148,6 +152,7 @@ void load_settings_lists(
     return InputError(fmt::format("{}: expected '{}:', and under it items that begin with '- '",
                                   top.place_of(node), join(lists, ":' or '")));
   };
+  int items = 0;
   for_each_document(read_yaml_file(path, flag), path, [&](const YAML::Node& document) {
     if (!document.IsMap() && !document.IsNull()) throw refusal(document);
     for (const auto& entry : document) {
@@ -160,6 +165,10 @@ void load_settings_lists(
       if (list == lists.end() || !(entry.second.IsSequence() || entry.second.IsNull()))
         throw refusal(entry.first);
       for (const YAML::Node& item : entry.second) {
+        if (++items > kMostListItems) {
+          throw InputError(fmt::format("{}: that is over {} items; list fewer", top.place_of(item),
+                                       kMostListItems));
+        }
         SettingsReader(add_item(list - lists.begin(), top.place_of(item)), path,
                        Settings::Source::User)
             .read_document(item);

@@ -100,16 +100,19 @@ std::string without_terminal_codes(std::string_view line) {
 }
 
 std::string nearest_match(std::string_view word, const std::vector<std::string>& candidates) {
-  // A key typed without its section, or cut short, is nearer than its length suggests.
-  const auto distance = [&](const std::string& candidate) {
+  // The work grows with the word, which may be a whole file.
+  constexpr std::size_t kLongestWord = 64;
+  word = word.substr(0, kLongestWord);
+  std::vector<std::pair<std::size_t, std::size_t>> distances;
+  distances.reserve(candidates.size());
+  for (const std::string& candidate : candidates) {
     const std::size_t edits = edit_distance(word, candidate);
+    // A key typed without its section, or cut short, is nearer than its length suggests.
     const bool is_part = word.size() > 2 && candidate.find(word) != std::string::npos;
-    return std::pair(is_part ? std::min<std::size_t>(edits, 2) : edits, edits);
-  };
-  const auto best =
-      std::min_element(candidates.begin(), candidates.end(),
-                       [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
-  return best == candidates.end() ? std::string() : *best;
+    distances.emplace_back(is_part ? std::min<std::size_t>(edits, 2) : edits, edits);
+  }
+  if (candidates.empty()) return {};
+  return candidates[std::min_element(distances.begin(), distances.end()) - distances.begin()];
 }
 
 std::size_t choose(std::string_view what, std::string_view word,

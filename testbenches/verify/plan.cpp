@@ -9,6 +9,7 @@
 #include "models/base/registry.h"
 #include "models/base/settings_yaml.h"
 #include "models/base/text.h"
+#include "models/base/yaml_check.h"
 
 namespace inflight {
 namespace {
@@ -128,7 +129,13 @@ std::vector<CoveragePoint> in_measured_files(const std::vector<CoveragePoint>& p
 
 Plan parse_plan(const std::string& text, const std::string& origin) {
   try {
-    return plan_of(YAML::Load(text));
+    require_finite_yaml(text);
+    const std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    for (std::size_t later = 1; later < documents.size(); ++later) {
+      if (!documents[later].IsNull())
+        refuse(documents[later], "a second document begins here; make the plan one");
+    }
+    return plan_of(documents.empty() ? YAML::Node() : documents.front());
   } catch (const YAML::Exception& error) {
     throw InputError(fmt::format("{}:{}: {}", origin, std::max(error.mark.line, 0) + 1, error.msg));
   }

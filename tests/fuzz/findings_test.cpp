@@ -1,6 +1,9 @@
 // What the fuzzers have found, each cut down to its cause, with the answer that it should get.
 
+#include <fmt/core.h>
+
 #include "models/base/errors.h"
+#include "models/base/text.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/checks.h"
 
@@ -21,6 +24,45 @@ TEST(FuzzTargets, EachReadsItsInput) {
                 ::testing::Not(::testing::IsEmpty()))
         << parser;
   }
+}
+
+using ::testing::HasSubstr;
+
+TEST(FuzzFindings, AStrayCommaInYamlIsRefused) {
+  for (const char* parser : {"settings", "jobs", "plan"}) {
+    EXPECT_THAT(refusal(parser, ","), HasSubstr("a stray ','")) << parser;
+    EXPECT_THAT(refusal(parser, "\n{version: 1},\n"), HasSubstr("input:2: ")) << parser;
+  }
+}
+
+TEST(FuzzFindings, YamlAliasesDoNotMultiplyWithoutBound) {
+  std::string yaml = "a0: &a0 {}\n";
+  for (int level = 1; level < 8; ++level) {
+    yaml += fmt::format("a{0}: &a{0} {{", level);
+    for (int key = 0; key < 30; ++key) yaml += fmt::format("k{}: *a{}, ", key, level - 1);
+    yaml += "}\n";
+  }
+  for (const char* parser : {"settings", "jobs", "plan"})
+    EXPECT_THAT(refusal(parser, yaml), HasSubstr("over a million values")) << parser;
+  EXPECT_NO_THROW(parsers().find("jobs")("jobs: [&job {model: resnet50}, *job]"));
+}
+
+TEST(FuzzFindings, AJobsFileHoldsTenThousandItems) {
+  std::string yaml = "storage:\n";
+  for (int item = 0; item <= 10'000; ++item) yaml += "-\n";
+  EXPECT_THAT(refusal("jobs", yaml), HasSubstr("over 10000 items"));
+}
+
+TEST(FuzzFindings, APlansSecondDocumentIsNotIgnored) {
+  const std::string plan = "{version: 1, toggle_goal: 0, items: []}\n---\n";
+  EXPECT_NO_THROW(parsers().find("plan")(plan));
+  EXPECT_THAT(refusal("plan", plan + "waivers: []"), HasSubstr("input:3: a second document"));
+}
+
+// Comparing all of it with every key took seconds.
+TEST(FuzzFindings, OnlyTheStartOfALongWordIsMatched) {
+  const std::string start(64, 'a');
+  EXPECT_EQ(nearest_match(start + "tail", {start + "tail", start}), start);
 }
 
 }  // namespace

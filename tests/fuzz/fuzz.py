@@ -101,6 +101,10 @@ def fuzz(parser: str, seconds: int) -> bool:
         merge = [str(FUZZER), "-merge=1", *flags, str(corpus), str(WORK / "seeds")]
         subprocess.run(merge, env=environment, capture_output=True, check=True)
     spent = float(spent_file.read_text()) if spent_file.exists() else 0.0
+    # Merging the seeds goes on past a finding.
+    if any(findings.iterdir()):
+        print(f"{parser}: FOUND something; mend what {findings} holds, and empty it")
+        return False
     if spent >= seconds:
         return True
     cap = int(seconds - spent) + 1
