@@ -34,6 +34,7 @@ SEED_COMMANDS = [
 WORDS = ["switch.vl_buffer=16KiB..512KiB", "link.length=1m..9m+2m", "algo=ring;sharp", "1.5M"]
 WORDS += ["alu@*.alu[0-3]:drive", "fabric.faults=leaf0.port5:rate=HDR@1us,node0:down@2ms"]
 WORDS += ["link.arbitration.low=0:64,1:3", "replay.nodes=0-3,8", "replay.window=1ms..2ms"]
+WORDS += ["1=1..8", "20=4KiB,auto", "60=0.5..2+0.25", "100=10ns..1us", "150=100Gb/s;NDR"]
 LONGEST_SEED = 40_000
 
 
@@ -73,7 +74,7 @@ def gather_seeds(seeds: Path) -> None:
         ]
         found = [seed for folder in (Path(scratch), *folders) for seed in seeds_in(folder)]
     seeds.mkdir(parents=True)
-    for seed in found + [word.encode() for word in WORDS]:
+    for seed in found:
         if 0 < len(seed) <= LONGEST_SEED:
             (seeds / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
 
@@ -98,8 +99,12 @@ def fuzz(parser: str, seconds: int) -> bool:
     if not corpus.exists():
         corpus.mkdir(parents=True)
         findings.mkdir()
-        merge = [str(FUZZER), "-merge=1", *flags, str(corpus), str(WORK / "seeds")]
-        subprocess.run(merge, env=environment, capture_output=True, check=True)
+        if parser == "words":
+            for index, word in enumerate(WORDS):
+                (corpus / str(index)).write_text(word)
+        else:
+            merge = [str(FUZZER), "-merge=1", *flags, str(corpus), str(WORK / "seeds")]
+            subprocess.run(merge, env=environment, capture_output=True, check=True)
     spent = float(spent_file.read_text()) if spent_file.exists() else 0.0
     # Merging the seeds goes on past a finding.
     if any(findings.iterdir()):

@@ -107,8 +107,14 @@ void read_jobs(const std::string& path) {
   read_jobs_file(path, scenario, set);
 }
 
-void read_words(const std::string& word) {
+void read_words(std::string word) {
   static Scenario scenario;
+  // Changed letters seldom spell another key, so a number stands for one.
+  if (const std::size_t digits = word.find_first_not_of("0123456789"); digits > 0 && digits < 4) {
+    const auto& entries = scenario.settings.entries();
+    if (word[digits] == '=')
+      word.replace(0, digits, entries[std::stoul(word) % entries.size()].spec.key);
+  }
   attempt([&] { explore::parse_axis(word, scenario.settings); });
   attempt([&] { explore::parse_ladder(word, scenario.settings); });
   attempt([&] { Selections({word}).mode_for("alu", "leaf0.sharp.alu0"); });
