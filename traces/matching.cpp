@@ -57,6 +57,10 @@ class Matcher {
     match_messages();
     const std::vector<Time> starts = clocks_.starts(assumptions_);
     for (RankTrace& rank : ranks_) {
+      if (rank.program.empty()) {
+        assumptions_.note("a rank that makes no call with another is left idle");
+        rank.program.push_back({Kind::Gap, 0, 0, {}});
+      }
       rank.program.front().duration = starts[rank.summary.rank];
       workload_.programs.push_back(std::move(rank.program));
     }

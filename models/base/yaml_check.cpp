@@ -44,6 +44,8 @@ class ValueCounter : public YAML::EventHandler {
 
  private:
   static constexpr std::int64_t kMostValues = 1'000'000;
+  /// yaml-cpp has a limit too, but says only "bad file".
+  static constexpr std::size_t kDeepest = 64;
   /// A longer text counts as several.
   static constexpr std::int64_t kLongestValue = 64;
 
@@ -54,6 +56,7 @@ class ValueCounter : public YAML::EventHandler {
   }
   void open(const YAML::Mark& mark, YAML::anchor_t anchor) {
     add(mark, 1);
+    if (open_.size() == kDeepest) throw YAML::ParserException(mark, "nested over 64 levels deep");
     open_.emplace_back(anchor, values_);
   }
   void close() {

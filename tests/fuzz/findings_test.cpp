@@ -6,6 +6,8 @@
 #include "models/base/text.h"
 #include "tests/fuzz/parsers.h"
 #include "tests/support/checks.h"
+#include "tests/support/files.h"
+#include "traces/trace.h"
 
 namespace inflight::testing {
 namespace {
@@ -47,6 +49,10 @@ TEST(FuzzFindings, YamlAliasesDoNotMultiplyWithoutBound) {
   EXPECT_NO_THROW(parsers().find("jobs")("jobs: [&job {model: resnet50}, *job]"));
 }
 
+TEST(FuzzFindings, YamlThatNestsTooDeepIsCalledSo) {
+  EXPECT_THAT(refusal("settings", std::string(5000, '[')), HasSubstr("nested over 64 levels"));
+}
+
 TEST(FuzzFindings, AJobsFileHoldsTenThousandItems) {
   std::string yaml = "storage:\n";
   for (int item = 0; item <= 10'000; ++item) yaml += "-\n";
@@ -57,6 +63,18 @@ TEST(FuzzFindings, APlansSecondDocumentIsNotIgnored) {
   const std::string plan = "{version: 1, toggle_goal: 0, items: []}\n---\n";
   EXPECT_NO_THROW(parsers().find("plan")(plan));
   EXPECT_THAT(refusal("plan", plan + "waivers: []"), HasSubstr("input:3: a second document"));
+}
+
+TEST(FuzzFindings, AGlooRankThatIsAloneHasNothingToReplay) {
+  const ScratchFolder folder;
+  const std::string path = folder.write("rank0.json", R"({
+    "distributedInfo": {"rank": 0, "world_size": 1, "pg_config": []}, "traceEvents": [
+    {"ph": "X", "cat": "cpu_op", "name": "c10d::allreduce_", "pid": 1, "tid": 1, "ts": 0, "dur": 9,
+     "args": {"Input Dims": [[[100]]]}},
+    {"ph": "X", "cat": "user_annotation", "name": "gloo:all_reduce", "pid": 1, "tid": 2, "ts": 9,
+     "dur": 50, "args": {"Input type": ["float"], "Input Dims": [[100]]}}]})");
+  EXPECT_THAT(message_of<InputError>([&] { load_trace(path, {}); }),
+              HasSubstr("no communication between ranks was found"));
 }
 
 // Comparing all of it with every key took seconds.

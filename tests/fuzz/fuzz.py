@@ -126,7 +126,8 @@ def fuzz(parser: str, seconds: int) -> bool:
     last = re.findall(r"^#(\d+).*? cov: (\d+)", text, re.MULTILINE)[-1:] or [("0", "0")]
     verdict = "nothing found" if is_clean else f"FOUND something; see {folder}/log"
     print(f"{parser}: {spent:.0f} s in all, {last[0][0]} inputs now, {last[0][1]} edges, {verdict}")
-    return is_clean
+    # On a busy machine, the kernel ends it a little early.
+    return is_clean and fuzz(parser, seconds)
 
 
 def main() -> int:
