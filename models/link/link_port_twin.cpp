@@ -52,6 +52,10 @@ void LinkPort::take_grant(Lane lane, unsigned contenders) {
   wake_at(now);
 }
 
-void LinkPort::arbitrate_ahead() { arbitrate(calendar_.now()); }
+void LinkPort::arbitrate_ahead() {
+  arbitrate(calendar_.now());
+  // A pause may have begun since the port last looked, and only serve() plans for its end.
+  if (starved_lanes_ != 0 && !twin_->has_asked) wake_at(calendar_.now());
+}
 
 }  // namespace inflight

@@ -138,6 +138,32 @@ TEST(Cosimulation, EachBlockInThePathAddsJustItsExtraCycles) {
   }
 }
 
+TEST(Cosimulation, ADrivenArbiterGoesOnAfterAShortPause) {
+  // So slow a host with so small a buffer ends each pause before the switch has obeyed it.
+  for (const char* seed : {"1", "2", "4", "6"}) {
+    const std::string run =
+        "traffic multicast --duration 20us --load 0.6 --preset roce" +
+        set("fabric.nodes=3 link.mtu=256B pcie.generation=3 hca.rx_buffer=5KiB") + " --seed " +
+        seed;
+    const Result model = simulate(run);
+    const Result drive = simulate(run + " --rtl vl_arbiter:drive");
+    EXPECT_GT(drive["/totals/pause_frames"], 0);
+    EXPECT_NEAR(drive["/time_ns"], model["/time_ns"], 0.02 * model["/time_ns"]) << seed;
+  }
+}
+
+TEST(Cosimulation, ADrivenArbiterCountsAllItsTimePaused) {
+  const std::string run = "traffic incast --size 300K --preset roce" +
+                          set("fabric.nodes=3 link.mtu=1KiB pcie.generation=3 hca.rx_buffer=32KiB");
+  const auto percent_paused = [](const Result& result) {
+    const std::string evidence = result.text("/bottleneck/evidence/0");
+    EXPECT_THAT(evidence, Mentions("switch0.port3", "was paused"));
+    return std::stod(evidence.substr(evidence.find("paused") + 6));
+  };
+  EXPECT_NEAR(percent_paused(simulate(run + " --rtl vl_arbiter:drive")),
+              percent_paused(simulate(run)), 2);
+}
+
 TEST(Cosimulation, SkippingIdleCyclesChangesNothing) {
   const std::string run =
       "run --algo sharp --payload --rtl all:drive --rtl alu:model --rtl alu@*.alu0:drive" +
