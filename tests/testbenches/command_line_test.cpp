@@ -74,7 +74,13 @@ TEST(LongRun, TheMegatronCaptureReplays) {
                  {capture_path("kineto/megatron_tp8_8xA100")});
     ASSERT_EQ(result.at("/collectives").as_array().size(), 84);
     const double transfer = result["/collectives/40/end_ns"] - result["/collectives/40/start_ns"];
-    EXPECT_NEAR(8 * bytes_sent * (64 << 20) / transfer, 394, 4);
+    // The link carries 397 Gb/s of payload, but not while the call starts or a slice is handed on.
+    const double rate = 8 * bytes_sent * (64 << 20) / transfer;
+    EXPECT_LT(rate, 397);
+    EXPECT_GT(rate, 0.95 * 397);
+    const Result alone = simulate(fmt::format("collective all_reduce -b 64M --algo {}", algorithm) +
+                                  set("fabric.nodes=8"));
+    EXPECT_NEAR(transfer, alone["/rows/0/time_ns"], 0.01 * transfer);
   }
 }
 
