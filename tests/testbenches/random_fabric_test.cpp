@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "models/base/random.h"
+#include "models/base/text.h"
 #include "tests/support/checks.h"
 #include "tests/support/program.h"
 
@@ -124,7 +125,7 @@ class RandomCase {
 
   /// "#N" stands for the N-th HCA, whose name depends on the topology.
   void add(std::string assignments) {
-    const auto has = [&](const char* text) { return command_.find(text) != std::string::npos; };
+    const auto has = [&](const char* text) { return contains(command_, text); };
     const bool has_rails = has("node.hcas") || (has("node.gpus") && !has("back_to_back"));
     for (auto at = assignments.find('#'); at != std::string::npos; at = assignments.find('#')) {
       assignments.replace(at, 1, has_rails ? "node0_hca" : "node");
@@ -141,9 +142,8 @@ void check_cases(int first, int end, bool is_ethernet = false) {
     const std::string command = RandomCase(seed, is_ethernet).command();
     const Finished run = run_inflight(command);
     // Without pauses, an incast can lose every try of one packet, and a real HCA gives up too.
-    if (command.find("traffic incast") == 0 &&
-        command.find("link.pfc.priorities=none") != std::string::npos &&
-        run.err.find("its retries ran out") != std::string::npos) {
+    if (starts_with(command, "traffic incast") && contains(command, "link.pfc.priorities=none") &&
+        run.code == 3 && contains(run.err, "its retries ran out")) {
       continue;
     }
     EXPECT_EQ(run.code, 0) << command << "\n"
@@ -155,10 +155,10 @@ void check_cases_with_rtl(int first, int end) {
   for (int seed = first; seed < end; ++seed) {
     std::string command = RandomCase(seed).command();
     command = command.substr(0, command.find(" --rtl"));
-    if (command.find("link.mtu=256B") != std::string::npos) command += set("sharp.slots=1024");
+    if (contains(command, "link.mtu=256B")) command += set("sharp.slots=1024");
     std::string lacking;
-    if (command.find("oldest_first") != std::string::npos) lacking += " --rtl allocator:model";
-    if (command.find("fp64") != std::string::npos) lacking += " --rtl alu:model";
+    if (contains(command, "oldest_first")) lacking += " --rtl allocator:model";
+    if (contains(command, "fp64")) lacking += " --rtl alu:model";
     try {
       const Result model = simulate(command);
       const Result shadow = simulate(fmt::format("{} --rtl all{}", command, lacking));
