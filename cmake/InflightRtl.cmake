@@ -1,5 +1,5 @@
-# Builds RTL for inflight. A project of your own includes this file, and needs only Verilator, zlib
-# and a C++17 compiler. docs/own-rtl.md describes inflight_rtl().
+# Builds RTL for inflight. A project of your own includes this file, and needs only Verilator, the
+# compression libraries of its waves and a C++17 compiler. docs/own-rtl.md describes inflight_rtl().
 include_guard(GLOBAL)
 
 find_package(verilator 5.006 REQUIRED HINTS $ENV{VERILATOR_ROOT})
@@ -11,8 +11,11 @@ set(INFLIGHT_ROOT ${INFLIGHT_ROOT} CACHE INTERNAL "")
 set(INFLIGHT_VERILATED_OPTIONS "" CACHE STRING "Compiler options for the C++ that Verilator writes")
 
 # Verilator's run-time library, compiled once and not for every module.
-add_library(inflight_verilated STATIC ${INFLIGHT_ROOT}/testbenches/verilated/runtime.cpp)
-foreach(part "" _threads _cov _dpi _fst_c)
+add_library(inflight_verilated STATIC)
+foreach(own runtime wave_file checked_fst)
+  target_sources(inflight_verilated PRIVATE ${INFLIGHT_ROOT}/testbenches/verilated/${own}.cpp)
+endforeach()
+foreach(part "" _threads _cov _dpi)
   target_sources(inflight_verilated PRIVATE ${VERILATOR_ROOT}/include/verilated${part}.cpp)
 endforeach()
 target_include_directories(inflight_verilated PUBLIC $<BUILD_INTERFACE:${INFLIGHT_ROOT}>)
@@ -25,6 +28,13 @@ target_compile_options(inflight_verilated PRIVATE -O1 ${INFLIGHT_VERILATED_OPTIO
                        ${INFLIGHT_ROOT}/testbenches/verilated/runtime.h)
 target_link_libraries(inflight_verilated PUBLIC Threads::Threads ZLIB::ZLIB
                       $<$<CXX_COMPILER_ID:Clang>:atomic>)
+# Later Verilators write waves with fstcpp, which brings no LZ4 of its own.
+if(EXISTS ${VERILATOR_ROOT}/include/fstcpp)
+  find_path(INFLIGHT_LZ4_INCLUDE lz4.h REQUIRED)
+  find_library(INFLIGHT_LZ4_LIBRARY lz4 REQUIRED)
+  target_include_directories(inflight_verilated SYSTEM PRIVATE ${INFLIGHT_LZ4_INCLUDE})
+  target_link_libraries(inflight_verilated PRIVATE ${INFLIGHT_LZ4_LIBRARY})
+endif()
 set_target_properties(inflight_verilated PROPERTIES POSITION_INDEPENDENT_CODE ON
                       CXX_VISIBILITY_PRESET hidden)
 

@@ -40,7 +40,6 @@ std::string Session::evidence_of(const SiteMismatch& mismatch, SecondRun& second
   }
   const std::string stem =
       (fs::absolute(folder) / ("mismatch." + mismatch.site)).lexically_normal();
-  fs::remove(stem + ".fst", ignored);
   fmt::print(stderr, "{} is wrong. Running up to there again, to record it.\n",
              printable(mismatch.site));
   if (!second_run.ask(fmt::format("{}\n{}\n{}", mismatch.site, mismatch.cycles_clocked, stem))) {

@@ -1,5 +1,8 @@
 #include "testbenches/cosim/lockstep.h"
 
+#include <cstdio>
+#include <system_error>
+
 namespace inflight {
 
 Lockstep::Lockstep(const Contract& contract, RtlInstance& instance, const VectorHeader& header,
@@ -73,9 +76,23 @@ void Lockstep::save_draft() {
 }
 
 void Lockstep::finish() {
-  instance_.close_waves();
-  if (waves_draft_) waves_draft_->publish();
+  save_draft();
+  if (waves_draft_) {
+    close_waves(instance_, *waves_draft_, options_.waves);
+    waves_draft_->publish();
+  } else if (writer_ && !options_.waves.empty()) {
+    // An earlier run's waves would pass for those of these vectors.
+    std::remove(options_.waves.c_str());
+  }
   if (writer_) writer_->flush();
+}
+
+void close_waves(RtlInstance& instance, const FileDrafts& drafts, const std::string& target) {
+  try {
+    instance.close_waves();
+  } catch (const std::system_error& failure) {
+    drafts.fail(target, failure.code().value());
+  }
 }
 
 }  // namespace inflight

@@ -35,6 +35,7 @@ class Lockstep {
   /// Clocks that cycle. Returns the result that shows at its end, or null.
   const Words* clock();
   std::int64_t cycles_clocked() const { return cycles_clocked_; }
+  bool has_waves() const { return waves_draft_.has_value(); }
 
   /// See VectorWriter::save_draft.
   void save_draft();
@@ -64,5 +65,8 @@ class Lockstep {
   std::int64_t cycles_clocked_ = 0;
   std::int64_t last_result_ = 0;
 };
+
+/// Throws InputError if the waves, which go to a draft of `target`, could not all be written.
+void close_waves(RtlInstance& instance, const FileDrafts& drafts, const std::string& target);
 
 }  // namespace inflight

@@ -8,6 +8,7 @@
 #include "models/base/file_drafts.h"
 #include "models/base/random.h"
 #include "models/base/text.h"
+#include "testbenches/cosim/lockstep.h"
 #include "testbenches/verify/pin_module.h"
 
 namespace inflight {
@@ -44,7 +45,7 @@ class BuildRun {
     std::set<std::string> passed;
     for (const Running& each : running_) passed.insert(each.stimulus);
     for (std::size_t index = 0; index < running_.size(); ++index) {
-      running_[index].instance->close_waves();
+      close_waves(*running_[index].instance, drafts_, report_.tests[index].waves);
       report_.tests[index].outcome = running_[index].bench->outcome();
       if (!report_.tests[index].outcome.failure.empty()) passed.erase(running_[index].stimulus);
     }

@@ -63,7 +63,8 @@ BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
   }
   outcome.transactions = tally.compared;
   outcome.cycles = lockstep->cycles_clocked();
-  report.tests.push_back({std::filesystem::path(path).filename(), 0, outcome, ""});
+  report.tests.push_back({std::filesystem::path(path).filename(), 0, outcome,
+                          lockstep->has_waves() ? options.waves : ""});
   return report;
 }
 
@@ -82,8 +83,7 @@ BuildReport replay_vectors(const std::string& path, const RtlCatalogue& catalogu
   if (!test.outcome.failure.empty()) {
     options.waves_from = std::max<std::int64_t>(test.outcome.cycles - Lockstep::kCyclesOfWaves, 0);
   }
-  play(path, catalogue, options);
-  if (!std::filesystem::exists(test.waves)) {
+  if (play(path, catalogue, options).tests.front().waves.empty()) {
     throw InputError(fmt::format("--waves: cannot write {}, or {} was built with NO_WAVES",
                                  test.waves, report.entry.describe()));
   }

@@ -30,6 +30,7 @@ class RtlInstance {
   /// From now on, every eval() at a later time is dumped as FST. Returns false if the file cannot
   /// be written, or the build has no waves.
   virtual bool open_waves(const std::string& path) = 0;
+  /// Throws std::system_error if the file is not whole.
   virtual void close_waves() = 0;
 
  protected:

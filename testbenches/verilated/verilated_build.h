@@ -6,10 +6,12 @@
 
 #include <cstdio>
 #include <list>
+#include <optional>
 #include <stdexcept>
 
 #include "testbenches/verilated/rtl_build.h"
 #include "testbenches/verilated/runtime.h"
+#include "testbenches/verilated/wave_file.h"
 
 // For the file that cmake/VerilateModule.cmake writes.
 
@@ -25,7 +27,6 @@ class VerilatedInstance final : public RtlInstance {
  public:
   explicit VerilatedInstance(VerilatedContext& context)
       : context_(context), module_(&context, "rtl") {}
-  ~VerilatedInstance() { close_waves(); }
 
   std::vector<RtlPin> pins() override { return PinsOf(module_); }
 
@@ -59,21 +60,23 @@ class VerilatedInstance final : public RtlInstance {
       if (probe == nullptr) return false;
       std::fclose(probe);
       Verilated::threadContextp(&context_);
-      waves_ = std::make_unique<VerilatedFstC>();
-      module_.trace(waves_.get(), kAllLevels);
-      waves_->open(path.c_str());
+      waves_.emplace(path, [this](VerilatedFstC* writer) { module_.trace(writer, kAllLevels); });
     }
     return HasWaves;
   }
 
-  void close_waves() override { waves_.reset(); }
+  void close_waves() override {
+    const std::error_code failure = waves_ ? waves_->close() : std::error_code();
+    waves_.reset();
+    if (failure) throw std::system_error(failure);
+  }
 
  private:
   static constexpr int kAllLevels = 99;
 
   VerilatedContext& context_;
   Module module_;
-  std::unique_ptr<VerilatedFstC> waves_;
+  std::optional<WaveFile> waves_;
   std::uint64_t next_dump_ = 0;
   std::string complaint_;
 };

@@ -70,6 +70,23 @@ TEST(Mismatch, AFaultAfterMillionsOfCyclesIsReproducedOnTheBlockAlone) {
   EXPECT_GT(time_at(9), 5'000'000'000);
 }
 
+TEST(Mismatch, AnEarlierRunsWavesAreNotGivenAsThoseOfABuildWithout) {
+  const ScratchFolder scratch;
+  const auto out = with_library("faulty", {"--out", scratch.path()});
+  const std::string command = small_run_through("icrc") + " --rtl icrc";
+  const std::filesystem::path vectors = captured(run_inflight(command, out).err, "vectors: +(.*)");
+  const std::string earlier = scratch.write(vectors.stem().string() + ".fst", "waves");
+  EXPECT_THAT(run_inflight(command, out).err, Mentions("none, since it was built with NO_WAVES"));
+  EXPECT_FALSE(std::filesystem::exists(earlier));
+
+  const std::string replayed = scratch.write(vectors.stem().string() + ".replay.fst", "waves");
+  const Finished replay = run_inflight(
+      "verify --waves", with_library("faulty", {"--out", scratch.path(), "--replay", vectors}));
+  EXPECT_EQ(replay.code, 2);
+  EXPECT_THAT(replay.err, Mentions("NO_WAVES"));
+  EXPECT_EQ(read_file(replayed), "waves");
+}
+
 TEST(Mismatch, TheReportNamesTheCollectiveAmongSeveral) {
   const ScratchFolder scratch;
   const Finished run =

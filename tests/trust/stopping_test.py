@@ -246,6 +246,25 @@ class Stopping(unittest.TestCase):
             )
             self.expect_only_added(before)
 
+    def test_waves_are_whole_or_refused_wherever_the_disk_fills(self) -> None:
+        result_of(SHORT + " --rtl credit.sender@node0 --record vectors", self.folder)
+        (vectors,) = self.files()
+        # Under a small cap, a regression would be refused for its coverage instead.
+        small_caps = {
+            "verify alu --test random.streaming": (),
+            f"verify --replay {vectors}": (10, 100, 1000),
+        }
+        for command, caps in small_caps.items():
+            name = result_of(command + " --waves", self.folder)["builds"][0]["tests"][0]["waves"]
+            before = self.files()
+            # The writer's scratch files fail first, then each part of the file in turn.
+            size = len(before[name])
+            for cap in (*caps, size // 2, size - 200, size - 1):
+                done = run(command + " --waves", self.folder, {resource.RLIMIT_FSIZE: cap})
+                self.assertEqual(done.returncode, 2, f"{command} in {cap} bytes: {done.stderr}")
+                self.assertIn(f"{name}: cannot be written (File too large)", done.stderr)
+                self.expect_only_added(before)
+
     def test_a_full_standard_output_is_an_error_and_costs_no_file(self) -> None:
         with open("/dev/full", "w") as full:
             for command in (SHORT + " --json --out out", "config"):
