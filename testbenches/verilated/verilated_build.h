@@ -97,6 +97,8 @@ class VerilatedGroup final : public RtlGroup {
     Verilated::threadContextp(&context_);
     context_.randReset(seed == 0 ? 0 : kRandom);
     context_.randSeed(seed == 0 ? 1 : seed);
+    // Later Verilators add a module only at time 0. Every eval() sets its own.
+    context_.time(0);
     return instances_.emplace_back(context_);
   }
 

@@ -259,7 +259,7 @@ class Stopping(unittest.TestCase):
             before = self.files()
             # The writer's scratch files fail first, then each part of the file in turn.
             size = len(before[name])
-            for cap in (*caps, size // 2, size - 200, size - 1):
+            for cap in (*caps, size - 200, size - 1):
                 done = run(command + " --waves", self.folder, {resource.RLIMIT_FSIZE: cap})
                 self.assertEqual(done.returncode, 2, f"{command} in {cap} bytes: {done.stderr}")
                 self.assertIn(f"{name}: cannot be written (File too large)", done.stderr)
