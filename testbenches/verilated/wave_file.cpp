@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <tuple>
 #include <vector>
 
 namespace inflight {
@@ -19,7 +20,8 @@ WaveFile::WaveFile(const std::string& path, const std::function<void(VerilatedFs
   std::remove((path + ".hier").c_str());
 }
 
-WaveFile::~WaveFile() { close(); }
+// Whoever keeps the file has called close(), and has been told.
+WaveFile::~WaveFile() { std::ignore = close(); }
 
 void WaveFile::dump(std::uint64_t picoseconds) {
   attempt([&] { writer_->dump(picoseconds); });
