@@ -14,7 +14,8 @@ CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Run
     : clock_(config.accounts.clock),
       cell_(static_cast<std::uint32_t>(config.cell)),
       lossless_(static_cast<std::uint16_t>(config.lossless)),
-      random_(runtime.seed, config.name + " marks"),
+      random_(runtime.seed, config.name + " marks", Chance::None),
+      mark_from_(config.accounts.mark_from),
       twin_(TwinClient<AdmissionBlock>::make(runtime.twins, config.name, config.accounts)),
       accounts_(config.accounts),
       scheduler_(runtime.calendar),
@@ -114,10 +115,14 @@ void CellBuffer::carry_out(const Operation& operation, Time at) {
   request.input = operation.claim.input_number();
   request.queue = operation.claim.queue_number();
   if (!twin_) return conclude(operation, accounts_.step(request));
-  twin_->ask(at, request, operation.about,
-             [this, operation](Time, const AdmissionBlock::Result& result) {
-               conclude(operation, result);
-             });
+  twin_->ask(
+      at, request, operation.about,
+      [this, operation, markable = request.markable](Time, const AdmissionBlock::Result& result) {
+        // A twin always gets a number, and only its answer shows whether that could matter.
+        if (markable && result.queued > mark_from_ + operation.claim.cells)
+          note_draw(Chance::Marking);
+        conclude(operation, result);
+      });
 }
 
 void CellBuffer::conclude(const Operation& operation, const AdmissionBlock::Result& result) {

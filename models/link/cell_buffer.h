@@ -154,6 +154,7 @@ class CellBuffer {
     const bool markable = packet != nullptr && !is_signal(packet->opcode);
     std::uint32_t random = 0;
     if (markable && (twin_ || accounts_.may_mark(queue))) {
+      if (!twin_) note_draw(Chance::Marking);
       random = random_.below(AdmissionBlock::kCertain);
     } else if (markable) {
       random_.skip();
@@ -240,6 +241,7 @@ class CellBuffer {
   bool is_working_ = false;
   std::uint16_t pauses_ = 0;  ///< In force.
   RandomStream random_;
+  std::uint32_t mark_from_;
   std::int64_t cells_ = 0;
   std::int64_t peak_cells_ = 0;
   std::int64_t marked_ = 0;

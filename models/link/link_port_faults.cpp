@@ -34,7 +34,8 @@ void LinkPort::set_rate(BitRate rate) {
 void LinkPort::set_bit_error_rate(double rate) {
   errors_.reset();
   if (rate > 0) {
-    errors_.emplace(rate, RandomStream(runtime_.seed, path_ + " " + std::to_string(packets_sent_)));
+    errors_.emplace(rate, RandomStream(runtime_.seed, path_ + " " + std::to_string(packets_sent_),
+                                       Chance::BitErrors));
   }
   is_watched_ = errors_ || twin_ || !observers_.empty();
 }

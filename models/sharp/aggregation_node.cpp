@@ -27,7 +27,7 @@ AggregationNode::AggregationNode(const Place& place, const SharpConfig& config,
             AluPool(config.alu, place.ports),
             AggregationMemory(config.memory, config.alu.clock),
             {place.name}},
-      random_(runtime.seed, place.name) {}
+      random_(runtime.seed, place.name, Chance::None) {}
 
 TreeNode& AggregationNode::add_tree(const TreeNode::Config& config) {
   // A switch that reduces nothing needs no twins.

@@ -1,6 +1,7 @@
 #include "models/switch/port_selector.h"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 namespace inflight {
@@ -31,12 +32,14 @@ int least_loaded(const Packet& packet, const ForwardingTable::Ports& choices, in
 /// A hash of the flow, salted for each switch. A port that is down passes its flows to the next.
 class FlowHash final : public PortSelector {
  public:
-  explicit FlowHash(RandomStream random) : salt_(random.next()) {}
+  explicit FlowHash(const RandomStream& random) : random_(random) {}
 
   int select(const Packet& packet, const ForwardingTable::Ports& choices, int listed,
              OutputView& outputs) override {
+    // Drawn only now, so that a run whose packets never have a choice does not depend on the seed.
+    if (!salt_) salt_ = random_.next();
     std::size_t place =
-        RandomStream(salt_ ^ flow_of(packet)).below(static_cast<std::uint32_t>(choices.size()));
+        RandomStream(*salt_ ^ flow_of(packet)).below(static_cast<std::uint32_t>(choices.size()));
     for (std::size_t tried = 0; tried < choices.size(); ++tried) {
       if (outputs.is_up(choices[place])) return choices[place];
       place = (place + 1) % choices.size();
@@ -45,7 +48,8 @@ class FlowHash final : public PortSelector {
   }
 
  private:
-  std::uint64_t salt_;
+  RandomStream random_;
+  std::optional<std::uint64_t> salt_;
 };
 
 /// The least loaded port for each packet that may be reordered.

@@ -45,9 +45,10 @@ Switch::Switch(const sc_core::sc_module_name& name, const SwitchConfig& config,
       runtime_(runtime),
       neighbours_(plan.ports.size()),
       notices_{config.notification_interval},
-      random_(runtime.seed, basename()) {
+      random_(runtime.seed, basename(), Chance::None) {
   if (plan.routing.make_selector) {
-    selector_ = plan.routing.make_selector(config, RandomStream(random_.next(), "routing"));
+    selector_ = plan.routing.make_selector(
+        config, RandomStream(random_.next(), "routing", Chance::Routing));
   }
   for (const SwitchPortPlan& each : plan.ports) {
     const PortConfig port{each.link,
@@ -310,8 +311,9 @@ void Switch::join_queue(Packet& packet, int input, Time now) {
   // A port that lacks credit is a victim of congestion further on, and leaves marking to its root.
   const bool is_root = output.faces_hca || !output.link->waits_for_credit(packet.output_lane);
   if (is_root && crossbar_.backlog(packet.output_port) > fecn_.threshold &&
-      packet.wire_bytes >= fecn_.least_packet && !is_signal(packet.opcode) &&
-      random_.below(static_cast<std::uint32_t>(fecn_.gap) + 1) == 0) {
+      packet.wire_bytes >= fecn_.least_packet && !is_signal(packet.opcode)) {
+    if (fecn_.gap > 0) note_draw(Chance::Marking);
+    if (random_.below(static_cast<std::uint32_t>(fecn_.gap) + 1) != 0) return;
     packet.set(Packet::kFecn);
     ++marked_;
   }

@@ -108,7 +108,7 @@ std::vector<std::byte> make_input(const CollectiveCall& call, int member, std::u
   if (tensors) {
     tensors->fill(call.type, call.op, member, input.data(), bytes);
   } else {
-    RandomStream random(seed, fmt::format("payload {} {}", call.id, member));
+    RandomStream random(seed, fmt::format("payload {} {}", call.id, member), Chance::None);
     fill_tensor(random, call.type, call.op, member, input.data(), bytes);
   }
   return input;
