@@ -50,7 +50,7 @@ class Matcher {
         clocks_(static_cast<int>(ranks_.size())) {}
 
   Workload run() {
-    for (const RankTrace& rank : ranks_) sort_calls(rank);
+    for (RankTrace& rank : ranks_) sort_calls(rank);
     for (std::size_t group = 0; group < members_.size(); ++group) {
       match_collectives(static_cast<int>(group));
     }
@@ -61,7 +61,11 @@ class Matcher {
         assumptions_.note("a rank that makes no call with another is left idle");
         rank.program.push_back({Kind::Gap, 0, 0, {}});
       }
-      rank.program.front().duration = starts[rank.summary.rank];
+      if (!rank.follows_earlier_step) rank.program.front().duration = starts[rank.summary.rank];
+      for (Operation& operation : rank.program) {
+        if (operation.kind == Kind::Unsimulated)
+          operation.index = name_index(workload_.unsimulated, rank.unsimulated[operation.index]);
+      }
       workload_.programs.push_back(std::move(rank.program));
     }
     return std::move(workload_);
@@ -79,7 +83,7 @@ class Matcher {
     return entry->second;
   }
 
-  void sort_calls(const RankTrace& rank) {
+  void sort_calls(RankTrace& rank) {
     const int own = rank.summary.rank;
     std::vector<std::pair<int, int>> places;  // The group's number, and this rank's member index.
     places.reserve(rank.groups.size());
@@ -95,6 +99,7 @@ class Matcher {
       const int peer = workload_.groups[group].ranks[call.peer];
       if (peer == own) {
         assumptions_.note("a send or receive between a rank and itself is left out");
+        rank.program[call.operation].duration = 0;
         continue;
       }
       const bool sends = call.role == Kind::Send;
@@ -193,6 +198,7 @@ class Matcher {
     Operation& operation = ranks_[rank].program[call.operation];
     operation.kind = call.role;
     operation.index = static_cast<int>(index);
+    operation.duration = 0;
   }
 
   std::vector<RankTrace> ranks_;

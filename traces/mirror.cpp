@@ -104,6 +104,7 @@ Workload mirror_rank(const RankTrace& captured, int world_size, int ranks,
   }
 
   workload.programs.assign(ranks, captured.program);
+  workload.unsimulated = captured.unsimulated;
   for (const Call& call : captured.calls) {
     if (call.role != Operation::Kind::Collective) {
       throw InputError(fmt::format(
@@ -127,6 +128,7 @@ Workload mirror_rank(const RankTrace& captured, int world_size, int ranks,
       Operation& operation = workload.programs[rank][call.operation];
       operation.kind = Operation::Kind::Collective;
       operation.index = first + tiling.tile_of(rank);
+      operation.duration = 0;
     }
   }
   return workload;

@@ -39,6 +39,17 @@ void spread_over_members(Call::Fan fan, int members, Collective& collective) {
   collective.root = 0;
 }
 
+int name_index(std::vector<std::string>& names, std::string_view name) {
+  // Real jobs have a few dozen. The limit keeps this search and the result short.
+  constexpr std::size_t kMaxNames = 1000;
+  constexpr std::string_view kOthers = "other communication";
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found != names.end()) return static_cast<int>(found - names.begin());
+  if (names.size() >= kMaxNames && name != kOthers) return name_index(names, kOthers);
+  names.emplace_back(name);
+  return static_cast<int>(names.size()) - 1;
+}
+
 std::string list_ranks(const std::vector<int>& ranks) {
   constexpr std::size_t kMostRuns = 12;
   std::vector<std::string> runs;

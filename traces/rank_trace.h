@@ -59,8 +59,12 @@ struct RankTrace {
   std::vector<RecordedGroup> groups;
   std::vector<Call> calls;  ///< In program order.
   /// The first operation is a Gap that all others follow, for the rank's late start. A call's
-  /// operation is an empty Gap until it is matched with other ranks'.
+  /// operation is an empty Gap, or Unsimulated, until it is matched with other ranks'.
   Program program;
+  std::vector<std::string> unsimulated;  ///< As in Workload.
+  /// It begins with a step that is not the capture's first. How late it was then is part of the
+  /// step before, so it starts at time zero.
+  bool follows_earlier_step = false;
   bool cut_at_start = false;  ///< Communication was under way when the capture began.
   bool cut_at_end = false;    ///< Likewise when it ended.
   /// Why the file can be summarized but not replayed, with the remedy. Empty if it can be.
@@ -76,6 +80,9 @@ std::string summary_name(const Call& call);
 /// Gives a gather or scatter its parts, from its root and the share in its bytes. Throws
 /// InputError.
 void spread_over_members(Call::Fan fan, int members, Collective& collective);
+
+/// The position of `name` in `names`, to which it is added if it is new.
+int name_index(std::vector<std::string>& names, std::string_view name);
 
 /// "0, 2-5, 7" for ascending ranks, cut short if long.
 std::string list_ranks(const std::vector<int>& ranks);

@@ -48,7 +48,7 @@ void repeat(Workload& workload, int passes) {
   for (Program& program : once.programs)
     program.push_back({Operation::Kind::Gap, 0, 0, last_operations(program)});
   require_room(operations_of(once) * passes, "replay.repeat");
-  workload = {{once.programs.size(), Program()}, once.groups, {}, {}};
+  workload = {{once.programs.size(), Program()}, once.groups, {}, {}, {}, once.unsimulated};
   for (int pass = 0; pass < passes; ++pass) {
     const auto moved = [&](int rank, int operation) {
       return operation + pass * static_cast<int>(once.programs[rank].size());

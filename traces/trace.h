@@ -22,11 +22,18 @@ struct CallTotal {
   Bytes bytes = 0;  ///< The rank's input.
 };
 
+/// A rank's communication of one name that keeps its captured time.
+struct UnsimulatedTotal {
+  std::int64_t count = 0;
+  Time time = 0;
+};
+
 struct RankSummary {
   int rank = 0;
   std::string file;
   /// By name_of(CollectiveKind). Sends and receives count under "sendrecv".
   std::map<std::string, CallTotal> collectives;
+  std::map<std::string, UnsimulatedTotal> unsimulated;
   std::int64_t kernels = 0;
   Time span = 0;                    ///< From the first work on the GPU to the end of the last.
   std::vector<std::int64_t> steps;  ///< The numbers of those that it marks.

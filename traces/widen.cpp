@@ -78,6 +78,7 @@ class Widener {
     for (const Group& group : old_.groups) copy_group(group);
     for (const Collective& collective : old_.collectives) copy_collective(collective);
     for (const Message& message : old_.messages) copy_message(message);
+    new_.unsimulated = old_.unsimulated;
     new_.programs.resize(old_.programs.size() / before_ * after_);
     for (int rank = 0; rank < static_cast<int>(old_.programs.size()); ++rank) {
       for (int replica = replica_of(rank); replica < after_; replica += before_) {

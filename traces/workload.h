@@ -60,6 +60,9 @@ struct Operation {
     Collective,  ///< `index` is into Workload::collectives.
     Send,        ///< `index` is into Workload::messages.
     Receive,     ///< Likewise.
+    /// Communication of unknown size, which keeps its captured `duration`. `index` is into
+    /// Workload::unsimulated.
+    Unsimulated,
   };
 
   Kind kind = Kind::Compute;
@@ -69,7 +72,10 @@ struct Operation {
   /// Compute of one rank on the same unit runs one at a time, as it becomes ready. -1 is none.
   int unit = -1;
 
-  bool communicates() const { return kind != Kind::Compute && kind != Kind::Gap; }
+  /// Whether the simulated network decides when it ends. Any other operation takes `duration`.
+  bool communicates() const {
+    return kind == Kind::Collective || kind == Kind::Send || kind == Kind::Receive;
+  }
 };
 
 using Program = std::vector<Operation>;
@@ -94,6 +100,7 @@ struct Workload {
   std::vector<Collective> collectives;
   std::vector<Message> messages;
   std::vector<Trigger> triggers = {};
+  std::vector<std::string> unsimulated = {};  ///< The names of communication that is not simulated.
 };
 
 }  // namespace inflight

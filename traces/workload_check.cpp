@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <queue>
 #include <string>
 #include <unordered_map>
 #include <utility>
@@ -36,63 +38,101 @@ class Walk {
     blockers_.resize(first_trigger_ + workload.triggers.size());
   }
 
-  /// Calls `on_edge` for each edge, after all those into its first node.
-  template <class OnEdge>
-  void run(const OnEdge& on_edge) {
-    // Successors stand in one array, since a list for each node would take several times the room.
-    std::vector<std::size_t> offsets(blockers_.size() + 1);
-    for_each_edge([&](Node from, Node to) {
-      ++offsets[from];
-      ++blockers_[to];
-    });
-    for (std::size_t index = 0; index < workload_.triggers.size(); ++index)
-      blockers_[first_trigger_ + index] = workload_.triggers[index].needed;
-    for (Node node = 1; node < offsets.size(); ++node) offsets[node] += offsets[node - 1];
-    std::vector<Node> successors(offsets.back());
-    for_each_edge([&](Node from, Node to) { successors[--offsets[from]] = to; });
-
-    std::vector<Node> ready;
-    for (Node node = 0; node < blockers_.size(); ++node) {
-      if (blockers_[node] == 0) ready.push_back(node);
-    }
+  /// Throws StallError if some node is never passed.
+  void check() {
+    std::vector<Node> ready = link_nodes();
     while (!ready.empty()) {
       const Node node = ready.back();
       ready.pop_back();
-      for (std::size_t edge = offsets[node]; edge < offsets[node + 1]; ++edge) {
-        on_edge(node, successors[edge]);
-        if (--blockers_[successors[edge]] == 0) ready.push_back(successors[edge]);
-      }
+      pass(node, [&](Node next) { ready.push_back(next); });
     }
-    for (Node node = 0; node < blockers_.size(); ++node) {
-      if (blockers_[node] > 0) throw StallError("deadlock: " + tell(cycle_behind(node)));
-    }
+    require_all_passed();
   }
 
-  WorkloadTimes times() {
+  /// `duration_of` is asked about each operation and collective. Nodes are passed in the order of
+  /// time, which decides who gets a unit first and when a trigger has enough of its sources.
+  template <class DurationOf>
+  WorkloadTimes times(const std::map<int, Time>& delays, const DurationOf& duration_of) {
     std::vector<Time> starts(blockers_.size());
-    const auto end_time = [&](Node node) {
-      if (node >= first_message_) return starts[node];
-      if (node >= first_meeting_)
-        return starts[node] + workload_.collectives[node - first_meeting_].captured.value_or(0);
-      const std::size_t rank = rank_of(node);
-      return std::min(starts[node] + workload_.programs[rank][node - first_of_rank_[rank]].duration,
-                      kNever);
+    std::map<std::pair<std::size_t, int>, Time> unit_free;
+    using Ending = std::pair<Time, Node>;
+    std::priority_queue<Ending, std::vector<Ending>, std::greater<>> running;
+    Time now = 0;
+    const auto start = [&](Node node) {
+      Time begin = now;
+      Time duration = 0;
+      if (node < first_meeting_) {
+        const std::size_t rank = rank_of(node);
+        const Operation& operation = workload_.programs[rank][node - first_of_rank_[rank]];
+        if (const auto delay = delays.find(static_cast<int>(rank)); delay != delays.end())
+          begin = std::max(begin, delay->second);
+        duration = duration_of(operation);
+        if (operation.kind == Kind::Compute && operation.unit >= 0) {
+          Time& free = unit_free[{rank, operation.unit}];
+          begin = std::max(begin, free);
+          free = std::min(begin + duration, kNever);
+        }
+      } else if (node < first_message_) {
+        duration = duration_of(workload_.collectives[node - first_meeting_]);
+      }
+      starts[node] = begin;
+      running.emplace(std::min(begin + duration, kNever), node);
     };
-    run([&](Node from, Node to) { starts[to] = std::max(starts[to], end_time(from)); });
+    for (const Node node : link_nodes()) start(node);
+    while (!running.empty()) {
+      const auto [end, node] = running.top();
+      running.pop();
+      now = end;
+      pass(node, start);
+    }
+    require_all_passed();
+
     const auto part = [&](Node first, std::size_t count) {
       return std::vector<Time>(starts.data() + first, starts.data() + first + count);
     };
     WorkloadTimes times{{},
                         part(first_meeting_, workload_.collectives.size()),
-                        part(first_message_, workload_.messages.size())};
+                        part(first_message_, workload_.messages.size()),
+                        now};
     for (std::size_t rank = 0; rank < workload_.programs.size(); ++rank)
       times.operations.push_back(part(first_of_rank_[rank], workload_.programs[rank].size()));
-    for (Node node = 0; node < starts.size(); ++node)
-      times.end = std::max(times.end, end_time(node));
     return times;
   }
 
  private:
+  /// Returns the nodes that follow none.
+  std::vector<Node> link_nodes() {
+    offsets_.resize(blockers_.size() + 1);
+    for_each_edge([&](Node from, Node to) {
+      ++offsets_[from];
+      ++blockers_[to];
+    });
+    for (std::size_t index = 0; index < workload_.triggers.size(); ++index)
+      blockers_[first_trigger_ + index] = workload_.triggers[index].needed;
+    for (Node node = 1; node < offsets_.size(); ++node) offsets_[node] += offsets_[node - 1];
+    successors_.resize(offsets_.back());
+    for_each_edge([&](Node from, Node to) { successors_[--offsets_[from]] = to; });
+
+    std::vector<Node> ready;
+    for (Node node = 0; node < blockers_.size(); ++node) {
+      if (blockers_[node] == 0) ready.push_back(node);
+    }
+    return ready;
+  }
+
+  template <class OnReady>
+  void pass(Node node, const OnReady& on_ready) {
+    for (std::size_t edge = offsets_[node]; edge < offsets_[node + 1]; ++edge) {
+      if (--blockers_[successors_[edge]] == 0) on_ready(successors_[edge]);
+    }
+  }
+
+  void require_all_passed() {
+    for (Node node = 0; node < blockers_.size(); ++node) {
+      if (blockers_[node] > 0) throw StallError("deadlock: " + tell(cycle_behind(node)));
+    }
+  }
+
   /// The node that is passed when the operation is over.
   Node end_of(std::size_t rank, std::size_t position) const {
     const Operation& operation = workload_.programs[rank][position];
@@ -219,18 +259,37 @@ class Walk {
   Node first_message_ = 0;
   Node first_trigger_ = 0;
   std::vector<std::int32_t> blockers_;  ///< For each node, those before it not yet passed.
+  // Successors stand in one array, since a list for each node would take several times the room.
+  std::vector<std::size_t> offsets_;
+  std::vector<Node> successors_;
+};
+
+struct CapturedDuration {
+  Time operator()(const Operation& operation) const { return operation.duration; }
+  Time operator()(const Collective& collective) const { return collective.captured.value_or(0); }
+};
+
+struct LocalDuration {
+  Time operator()(const Operation& operation) const {
+    return operation.kind == Kind::Unsimulated ? 0 : operation.duration;
+  }
+  Time operator()(const Collective& /*collective*/) const { return 0; }
 };
 
 }  // namespace
 
 void check_workload(const Workload& workload) {
   check_workload_shape(workload);
-  Walk(workload).run([](Node, Node) {});
+  Walk(workload).check();
 }
 
 WorkloadTimes captured_times(const Workload& workload) {
   check_workload_shape(workload);
-  return Walk(workload).times();
+  return Walk(workload).times({}, CapturedDuration());
+}
+
+Time time_with_free_communication(const Workload& workload, const std::map<int, Time>& delays) {
+  return Walk(workload).times(delays, LocalDuration()).end;
 }
 
 }  // namespace inflight

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <vector>
+
 #include "traces/workload.h"
 
 namespace inflight {
@@ -17,8 +20,12 @@ struct WorkloadTimes {
   Time end = 0;
 };
 
-/// The same walk with times, for a workload without triggers. Each collective takes its captured
-/// time if it has one, and other communication none.
+/// The same walk with times. Each collective takes its captured time if it has one, and a message
+/// none.
 WorkloadTimes captured_times(const Workload& workload);
+
+/// How long a checked workload lasts if no communication takes any time. `delays` are those of the
+/// ranks' starts.
+Time time_with_free_communication(const Workload& workload, const std::map<int, Time>& delays = {});
 
 }  // namespace inflight

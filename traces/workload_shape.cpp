@@ -78,6 +78,10 @@ void check_operation(const Workload& workload, int rank, std::size_t position) {
     require(indexes(operation.index, workload.messages),
             "operation {} of rank {} is message {}, which does not exist", position, rank,
             operation.index);
+  } else if (operation.kind == Kind::Unsimulated) {
+    require(indexes(operation.index, workload.unsimulated),
+            "operation {} of rank {} has the name {}, which does not exist", position, rank,
+            operation.index);
   }
 }
 

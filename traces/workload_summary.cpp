@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "models/base/errors.h"
@@ -29,6 +30,18 @@ void RankSummary::count(const std::string& kind, Bytes bytes) {
   total.bytes += bytes;
 }
 
+std::map<std::string, UnsimulatedTotal> unsimulated_totals(const Program& program,
+                                                           const std::vector<std::string>& names) {
+  std::map<std::string, UnsimulatedTotal> totals;
+  for (const Operation& operation : program) {
+    if (operation.kind != Operation::Kind::Unsimulated || operation.duration == 0) continue;
+    UnsimulatedTotal& total = totals[names[operation.index]];
+    ++total.count;
+    total.time = std::min(total.time + operation.duration, kNever);
+  }
+  return totals;
+}
+
 std::vector<RankSummary> summarize_ranks(const Workload& workload, const std::string& file) {
   using Kind = Operation::Kind;
   std::vector<RankSummary> ranks;
@@ -48,6 +61,7 @@ std::vector<RankSummary> summarize_ranks(const Workload& workload, const std::st
       }
       rank.kernels += operation.kind == Kind::Compute ? 1 : 0;
     }
+    rank.unsimulated = unsimulated_totals(program, workload.unsimulated);
   }
   return ranks;
 }

@@ -14,6 +14,7 @@
 #include "testbenches/cli/workload_parts.h"
 #include "traces/table/csv.h"
 #include "traces/window.h"
+#include "traces/workload_summary.h"
 
 namespace inflight {
 namespace {
@@ -151,9 +152,10 @@ void add_step(const ReplayResult& result, JobReport& report) {
   const TimeSplit split = result.mean_split();
   const auto each = [&](Time time) { return to_nanoseconds(time) / static_cast<double>(count); };
   report.fields["step"] = {
-      {"compute_ns", each(split.compute)},       {"exposed_ns", each(split.exposed)},
-      {"waiting_ns", each(split.waiting)},       {"idle_ns", each(split.idle)},
-      {"overlapped_ns", each(split.overlapped)}, {"host_gaps_ns", each(split.host_gaps)}};
+      {"compute_ns", each(split.compute)},        {"exposed_ns", each(split.exposed)},
+      {"waiting_ns", each(split.waiting)},        {"idle_ns", each(split.idle)},
+      {"overlapped_ns", each(split.overlapped)},  {"host_gaps_ns", each(split.host_gaps)},
+      {"unsimulated_ns", each(split.unsimulated)}};
   report.fields["step_time"] = {{"steps", count},
                                 {"mean_ns", each(report.time)},
                                 {"p50_ns", to_nanoseconds(report.step_percentile(0.5))},
@@ -171,7 +173,10 @@ void add_step(const ReplayResult& result, JobReport& report) {
       split.overlapped == 0
           ? ""
           : "hides " + readable_time(split.overlapped / count) + " of communication");
-  add("  exposed communication", split.exposed);
+  add("  exposed communication", split.exposed,
+      split.unsimulated == 0
+          ? ""
+          : readable_time(split.unsimulated / count) + " of it was not simulated");
   add("  waiting for other ranks", split.waiting);
   add("  host gaps", split.host_gaps);
   add("  idle", split.idle - split.host_gaps);
@@ -183,23 +188,67 @@ void add_step(const ReplayResult& result, JobReport& report) {
                   readable_time(report.step_percentile(0.99)), readable_time(report.steps.back()));
 }
 
-void add_critical_path(const ReplayResult& result,
+void add_unsimulated(const Job& job, const ReplayResult& result, JobReport& report) {
+  const Workload& workload = job.trace.workload;
+  const auto ranks = static_cast<Time>(workload.programs.size());
+  const auto steps = static_cast<Time>(report.steps.size());
+  std::map<std::string, UnsimulatedTotal> totals;
+  for (const Program& program : workload.programs) {
+    for (const auto& [name, own] : unsimulated_totals(program, workload.unsimulated)) {
+      totals[name].count += own.count;
+      totals[name].time += own.time / ranks;
+    }
+  }
+  if (totals.empty()) return;
+  std::multimap<Time, std::string, std::greater<>> by_time;
+  for (const auto& [name, total] : totals) by_time.emplace(total.time, name);
+
+  const auto share_of = [&](Time time) {
+    return static_cast<double>(time) / static_cast<double>(report.time);
+  };
+  json::array kernels;
+  Table table("lrr");
+  table.add_heading({"not simulated", "captured time", "of the step"});
+  for (const auto& [time, name] : by_time) {
+    kernels.push_back({{"name", name},
+                       {"count", totals[name].count},
+                       {"time_ns", to_nanoseconds(time / steps)},
+                       {"share", share_of(time)}});
+    table.add_row(
+        {name, readable_time(time / steps), fmt::format("{:.1f}%", 100 * share_of(time))});
+  }
+  const double share = share_of(result.mean_split().any_unsimulated);
+  report.fields["unsimulated"] = {{"share", share}, {"kernels", std::move(kernels)}};
+  report.text += "\n" + table.text();
+  report.warnings.push_back(fmt::format(
+      "for {:.1f}% of {}, a rank is in communication that was not simulated, most of all in {}; "
+      "it keeps its captured time on any fabric",
+      100 * share, job.name.empty() ? "the step" : fmt::format("job '{}'", job.name),
+      by_time.begin()->second));
+}
+
+std::string_view segment_kind(Kind kind) {
+  if (kind == Kind::Compute) return "compute";
+  if (kind == Kind::Gap) return "gap";
+  return kind == Kind::Unsimulated ? "unsimulated" : "communication";
+}
+
+void add_critical_path(const Workload& workload, const ReplayResult& result,
                        const std::map<const CallRecord*, std::size_t>& row_of, JobReport& report) {
   const CriticalPath& path = result.critical_path;
   json::array segments;
   std::set<int> ranks;
   std::int64_t calls = 0;
   for (const CriticalPath::Segment& segment : path.segments) {
-    const bool is_call = segment.kind != Kind::Compute && segment.kind != Kind::Gap;
-    json::object item{{"kind", is_call                     ? "communication"
-                               : segment.kind == Kind::Gap ? "gap"
-                                                           : "compute"},
+    const bool is_call = segment_kind(segment.kind) == "communication";
+    json::object item{{"kind", segment_kind(segment.kind)},
                       {"rank", segment.rank},
                       {"start_ns", to_nanoseconds(segment.start)},
                       {"end_ns", to_nanoseconds(segment.end)}};
     if (is_call)
       item["collective"] = row_of.at(&(
           segment.kind == Kind::Collective ? result.collectives : result.messages)[segment.index]);
+    if (segment.kind == Kind::Unsimulated) item["name"] = workload.unsimulated[segment.index];
     segments.push_back(std::move(item));
     ranks.insert(segment.rank);
     calls += is_call ? 1 : 0;
@@ -207,11 +256,16 @@ void add_critical_path(const ReplayResult& result,
   report.fields["critical_path"] = {{"compute_ns", to_nanoseconds(path.compute)},
                                     {"gaps_ns", to_nanoseconds(path.gaps)},
                                     {"communication_ns", to_nanoseconds(path.communication)},
+                                    {"unsimulated_ns", to_nanoseconds(path.unsimulated)},
                                     {"segments", std::move(segments)}};
   report.text += fmt::format(
-      "# Critical path{}: {} of compute, {} of gaps and {} in {}, on {} {}\n",
+      "# Critical path{}: {} of compute, {} of gaps{} and {} in {}, on {} {}\n",
       report.steps.size() > 1 ? " of all steps" : "", readable_time(path.compute),
-      readable_time(path.gaps), readable_time(path.communication), counted(calls, "call"),
+      readable_time(path.gaps),
+      path.unsimulated == 0 ? ""
+                            : fmt::format(", {} of communication that was not simulated",
+                                          readable_time(path.unsimulated)),
+      readable_time(path.communication - path.unsimulated), counted(calls, "call"),
       ranks.size() == 1 ? "rank" : "ranks", list_ranks({ranks.begin(), ranks.end()}));
 }
 
@@ -277,8 +331,9 @@ std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayRe
                       readable_time(pass),
                       report.steps.size() > 1 ? "the mean of the passes" : "from start to end");
     }
+    add_unsimulated(job, result, report);
     report.text += "\n";
-    add_critical_path(result, row_of, report);
+    add_critical_path(job.trace.workload, result, row_of, report);
     report.fields["assumptions"] = assumptions_json(job.trace.summary.assumptions);
     report.text += assumptions_text(job.trace.summary.assumptions);
   }

@@ -11,6 +11,7 @@ struct JobReport {
   std::vector<Time> steps;  ///< Shortest first.
   json::object fields;
   std::string text;
+  std::vector<std::string> warnings;
 
   /// By nearest rank.
   Time step_percentile(double share) const;

@@ -202,6 +202,7 @@ ExitCode run_command(const RunArguments& arguments) {
     const bool saves = arguments.simulation.out.has_value();
     const CallListing listing{arguments.lists_calls, saves || arguments.simulation.json, saves};
     const std::vector<JobReport> reports = report_jobs(set, run.jobs, scenario, listing, outcome);
+    for (const JobReport& report : reports) session.warn(report.warnings);
     if (arguments.jobs) {
       add_jobs(set, reports, alone, outcome);
       add_storage(set, run.storage, outcome);

@@ -26,12 +26,18 @@ json::object summary_json(const TraceSummary& summary) {
     for (const auto& [kind, total] : rank.collectives) {
       collectives[kind] = {{"count", total.count}, {"bytes", total.bytes}};
     }
+    json::array unsimulated;
+    for (const auto& [name, total] : rank.unsimulated) {
+      unsimulated.push_back(
+          {{"name", name}, {"count", total.count}, {"time_ns", to_nanoseconds(total.time)}});
+    }
     ranks.push_back({{"rank", rank.rank},
                      {"file", rank.file},
                      {"kernels", rank.kernels},
                      {"span_ns", to_nanoseconds(rank.span)},
                      {"steps", json::array(rank.steps.begin(), rank.steps.end())},
-                     {"collectives", std::move(collectives)}});
+                     {"collectives", std::move(collectives)},
+                     {"unsimulated", std::move(unsimulated)}});
   }
   return {{"schema", kResultSchema},
           {"format", summary.format},
@@ -51,6 +57,20 @@ bool are_alike(const RankSummary& one, const RankSummary& other) {
   return one.kernels == other.kernels && one.span == other.span &&
          std::equal(one.collectives.begin(), one.collectives.end(), other.collectives.begin(),
                     other.collectives.end(), same);
+}
+
+std::string unsimulated_text(const TraceSummary& summary) {
+  std::map<std::string, Time> longest;
+  for (const RankSummary& rank : summary.ranks) {
+    for (const auto& [name, total] : rank.unsimulated)
+      longest[name] = std::max(longest[name], total.time);
+  }
+  std::string text;
+  for (const auto& [name, time] : longest) {
+    text += fmt::format("# Not simulated, and kept at its captured time (up to {} a rank): {}\n",
+                        readable_time(time), name);
+  }
+  return text;
 }
 
 std::string summary_text(const TraceSummary& summary) {
@@ -86,8 +106,8 @@ std::string summary_text(const TraceSummary& summary) {
     facts.push_back((steps.size() == 1 ? "step " : "steps ") +
                     list_ranks({steps.begin(), steps.end()}));
   if (!summary.has_times) facts.emplace_back("no compute times");
-  return fmt::format("# {}: {}\n{}{}", summary.format, join(facts), table.text(),
-                     assumptions_text(summary.assumptions));
+  return fmt::format("# {}: {}\n{}{}{}", summary.format, join(facts), table.text(),
+                     unsimulated_text(summary), assumptions_text(summary.assumptions));
 }
 
 void print_summary(const TraceSummary& summary, const TraceArguments& arguments) {

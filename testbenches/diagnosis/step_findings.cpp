@@ -56,10 +56,11 @@ std::optional<Finding> straggler(const ReplayResult& result, const ReplayOptions
 std::optional<Finding> local_work(const ReplayResult& result, const ReplayOptions& options) {
   const CriticalPath& path = result.critical_path;
   const Time whole = result.end - options.start;
-  if (path.communication >= path.compute + path.gaps) return {};
-  const std::string rest =
-      fmt::format("communication is {} of it, which is the most that any fabric could save",
-                  percent(share_of(path.communication, whole)));
+  if (!result.with_free_communication) return {};
+  const Time free = std::min(*result.with_free_communication, whole);
+  const std::string rest = fmt::format(
+      "with free communication it would take {}, so {} is the most that any fabric could save",
+      readable_time(free / options.steps), percent(share_of(whole - free, whole)));
   if (path.compute >= path.gaps) {
     return Finding{
         "compute",
@@ -78,6 +79,22 @@ std::optional<Finding> local_work(const ReplayResult& result, const ReplayOption
                   percent(share_of(path.gaps, whole))),
       {"size the fabric by transfer time, or leave the host out", "replay.host_gaps", "drop"},
       {rest}};
+}
+
+std::optional<Finding> unsimulated_work(const ReplayResult& result, const ReplayOptions& options) {
+  const CriticalPath& path = result.critical_path;
+  if (path.unsimulated == 0 ||
+      path.unsimulated < std::max({path.compute, path.gaps, path.communication - path.unsimulated}))
+    return {};
+  const double share = share_of(path.unsimulated, result.end - options.start);
+  return Finding{"unsimulated",
+                 "",
+                 share,
+                 fmt::format("communication that was not simulated, and keeps its captured time on "
+                             "any fabric, is {} of the critical path",
+                             percent(share)),
+                 {"capture with these calls made through torch.distributed and outside CUDA "
+                  "graphs, or give their sizes in a trace table"}};
 }
 
 void add_gpu_findings(const ReplayResult& result, const ReplayOptions& options,
@@ -111,7 +128,8 @@ Activity activity_of(const std::vector<ReplayResult>& results,
       for (const CallRecord& call : *calls) spans.emplace_back(call.start, call.end);
     }
     for (const TimeSplit& rank : result.ranks)
-      activity.of_one_rank = std::max(activity.of_one_rank, rank.exposed + rank.overlapped);
+      activity.of_one_rank =
+          std::max(activity.of_one_rank, rank.exposed - rank.unsimulated + rank.overlapped);
     if (result.end > results[last].end) last = job;
   }
   activity.communicating = union_of(std::move(spans));
@@ -122,7 +140,8 @@ Activity activity_of(const std::vector<ReplayResult>& results,
   const std::optional<Finding> local = local_work(results[last], options[last]);
   // Lateness that a setting has added is a gap too, and is named already.
   const bool is_added = late && !late->advice.key.empty() && local && local->kind == "host";
-  for (const std::optional<Finding>& finding : {late, is_added ? std::nullopt : local}) {
+  for (const std::optional<Finding>& finding :
+       {unsimulated_work(results[last], options[last]), late, is_added ? std::nullopt : local}) {
     if (!finding) continue;
     activity.of_the_step.push_back(*finding);
     if (!options[last].name.empty())

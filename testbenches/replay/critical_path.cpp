@@ -26,6 +26,7 @@ void add_earlier(CriticalPath& path, const CriticalPath::Segment& segment) {
   if (length == 0) return;
   const bool is_local = segment.kind == Kind::Compute || segment.kind == Kind::Gap;
   (!is_local ? path.communication : segment.kind == Kind::Gap ? path.gaps : path.compute) += length;
+  if (segment.kind == Kind::Unsimulated) path.unsimulated += length;
   if (is_local && !path.segments.empty() && path.segments.back().kind == segment.kind &&
       path.segments.back().rank == segment.rank) {
     path.segments.back().start = segment.start;

@@ -34,6 +34,7 @@ struct CriticalPath {
   Time compute = 0;
   Time gaps = 0;
   Time communication = 0;
+  Time unsimulated = 0;  ///< The part of `communication` that kept its captured time.
 };
 
 /// `start` is the job's.

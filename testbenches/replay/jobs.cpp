@@ -199,7 +199,8 @@ JobLayout lay_out(JobSet& set, Scenario& scenario, std::uint64_t seed) {
   for (Job& job : set.jobs) {
     const TraceSummary& summary = job.trace.summary;
     const auto ranks = static_cast<int>(job.trace.workload.programs.size());
-    const bool knows_hosts = is_their_own && static_cast<int>(summary.hosts.size()) == ranks;
+    const bool knows_hosts = (is_their_own || job.gpus_per_node == per_node) &&
+                             static_cast<int>(summary.hosts.size()) == ranks;
     try {
       job.gpus = placer.place(ranks, job.replay, knows_hosts ? summary.hosts : std::vector<int>());
     } catch (const InputError& error) {

@@ -13,6 +13,7 @@ namespace {
 using Kind = Operation::Kind;
 
 TimeSplitter::Activity activity_of(const Operation& operation) {
+  if (operation.kind == Kind::Unsimulated) return TimeSplitter::Unsimulated;
   return operation.kind == Kind::Compute ? TimeSplitter::Computing : TimeSplitter::OnHost;
 }
 

@@ -82,7 +82,8 @@ void add_score(const CallScore& part, CallScore& whole) {
 TimeSplit ReplayResult::mean_split() const {
   TimeSplit mean;
   for (const auto part : {&TimeSplit::compute, &TimeSplit::exposed, &TimeSplit::waiting,
-                          &TimeSplit::idle, &TimeSplit::overlapped, &TimeSplit::host_gaps}) {
+                          &TimeSplit::idle, &TimeSplit::overlapped, &TimeSplit::host_gaps,
+                          &TimeSplit::unsimulated, &TimeSplit::any_unsimulated}) {
     long double sum = 0;
     for (const TimeSplit& rank : ranks) sum += static_cast<long double>(rank.*part);
     mean.*part = static_cast<Time>(sum / static_cast<long double>(ranks.size()));
@@ -99,7 +100,16 @@ std::vector<ReplayResult> replay(Simulation& simulation, const std::vector<Repla
   for (const ReplayJob& job : jobs) check_workload(*job.workload);
   Jobs driver(simulation, jobs);
   simulation.run(driver);
-  return driver.results();
+  std::vector<ReplayResult> results = driver.results();
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    const CriticalPath& path = results[job].critical_path;
+    const Time local = path.compute + path.gaps;
+    if (path.communication >= local) continue;
+    // The path's gaps include the lateness that settings add to calls, which the graph lacks.
+    results[job].with_free_communication = std::max(
+        local, time_with_free_communication(*jobs[job].workload, jobs[job].options.delays));
+  }
+  return results;
 }
 
 }  // namespace inflight

@@ -63,6 +63,9 @@ struct ReplayResult {
   Bytes nvlink_bytes = 0;
   std::vector<Time> step_ends;  ///< When the last rank had finished each.
   CriticalPath critical_path;
+  /// What the job would take if communication took no time. Only if most of the critical path is
+  /// not communication.
+  std::optional<Time> with_free_communication;
   History history;  ///< If it was to be kept.
   Gpus::Busiest busiest_nvlink;
   Gpus::Busiest busiest_channels;

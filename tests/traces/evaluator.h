@@ -35,9 +35,7 @@ inline Time evaluate(const Workload& workload, const Network& network) {
   for (const Program& program : workload.programs) ends.emplace_back(program.size(), kUnknown);
 
   const auto end_of = [&](std::size_t rank, const Operation& operation, Time ready) {
-    if (operation.kind == Kind::Compute || operation.kind == Kind::Gap) {
-      return ready + operation.duration;
-    }
+    if (!operation.communicates()) return ready + operation.duration;
     const bool is_collective = operation.kind == Kind::Collective;
     const Collective* collective = is_collective ? &workload.collectives[operation.index] : nullptr;
     Meeting& meeting = (is_collective ? collectives : messages)[operation.index];

@@ -2,9 +2,9 @@
 
 const SPAN_COLOURS = new Map([
   ['compute', '#a9b4c0'], ['gap', '#dfe4ea'], ['communication', PALETTE[1]],
-  ['all_reduce', PALETTE[0]], ['all_gather', PALETTE[2]], ['reduce_scatter', PALETTE[3]],
-  ['alltoall', PALETTE[4]], ['sendrecv', PALETTE[5]], ['broadcast', PALETTE[6]],
-  ['reduce', '#8c6d31'], ['barrier', INK]
+  ['unsimulated', '#7a6a8c'], ['all_reduce', PALETTE[0]], ['all_gather', PALETTE[2]],
+  ['reduce_scatter', PALETTE[3]], ['alltoall', PALETTE[4]], ['sendrecv', PALETTE[5]],
+  ['broadcast', PALETTE[6]], ['reduce', '#8c6d31'], ['barrier', INK]
 ]);
 const LANE_HEIGHT = 0.72;
 

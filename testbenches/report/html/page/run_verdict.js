@@ -64,6 +64,7 @@ function runFigures(run) {
     ['Step time', run.step_time?.mean_ns, time],
     ['Steps in that mean', run.step_time?.steps, count, run.step_time?.steps === 1],
     ['Exposed communication', run.step?.exposed_ns, time],
+    ['Communication that was not simulated', run.unsimulated?.share, percent],
     ['Communication time', run.communication_ns, time],
     [ofRow('Bus bandwidth'), row?.busbw_GBps, (value) => `${fixed(value)} GB/s`],
     [ofRow('Bandwidth'), row?.bandwidth_Gbps, gbps],
@@ -135,11 +136,13 @@ function stepChart(runs) {
   if (steps.length === 0) return null;
   const parts = [
     ['compute', '#a9b4c0', (step) => step.compute_ns],
-    ['exposed communication', PALETTE[1], (step) => step.exposed_ns],
+    ['exposed communication', PALETTE[1], (step) => step.exposed_ns - (step.unsimulated_ns ?? 0)],
+    steps.some((step) => step.unsimulated_ns > 0) &&
+        ['communication that was not simulated', '#7a6a8c', (step) => step.unsimulated_ns ?? 0],
     ['waiting for other ranks', PALETTE[4], (step) => step.waiting_ns],
     ['host gaps', PALETTE[3], (step) => step.host_gaps_ns],
     ['idle', '#dfe4ea', (step) => step.idle_ns - step.host_gaps_ns]
-  ];
+  ].filter(Boolean);
   return chart('A step’s time, as means over the ranks', 70 + 30 * steps.length, {
     type: 'bar',
     data: {
