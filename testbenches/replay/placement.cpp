@@ -20,7 +20,7 @@ std::vector<int> Placer::choose_nodes(int count, const ReplayConfig& config, boo
       if (taken_.count(node) == 0) nodes.push_back(node);
     }
   }
-  if (is_random) RandomStream(seed_, "placement").shuffle(nodes);
+  if (is_random) RandomStream(seed_, "placement", Chance::Placement).shuffle(nodes);
   return nodes;
 }
 

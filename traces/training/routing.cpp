@@ -34,7 +34,9 @@ std::vector<double> popularity(const TrainingConfig& config) {
 std::vector<std::int64_t> route_tokens(const TrainingConfig& config, std::int64_t layer,
                                        std::uint64_t seed) {
   std::vector<double> chances = popularity(config);
-  RandomStream random(seed, fmt::format("experts of layer {}", layer));
+  const bool is_uneven = config.expert_skew != 0 && config.parallel.expert > 1;
+  RandomStream random(seed, fmt::format("experts of layer {}", layer),
+                      is_uneven ? Chance::Experts : Chance::None);
   random.shuffle(chances);
 
   const std::int64_t tokens = config.micro_batch * config.sequence / config.parallel.tensor;

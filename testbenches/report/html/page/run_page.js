@@ -22,7 +22,7 @@ function runSummary(run) {
     run.jobs && counted(run.jobs_count, 'job'),
     `${spaced(config['fabric.topology'])} of ${counted(Number(config['fabric.nodes']), 'node')}`,
     `${config['link.rate']} ${config['link.layer'] === 'infiniband' ? 'InfiniBand' : 'Ethernet'}`,
-    `seed ${run.seed}`
+    `seed ${run.seed}${run.seed_dependence?.length > 0 ? ', one draw of many' : ''}`
   ].filter(Boolean)
       .join(' · ');
 }
