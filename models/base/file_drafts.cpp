@@ -19,6 +19,8 @@ namespace fs = std::filesystem;
 constexpr int kMostLinks = 40;
 
 FileDrafts* newest = nullptr;
+FileDrafts::Observer* draft_observer = nullptr;
+bool discards_drafts = false;
 
 /// It may lead to a regular file, which a shell has opened and perhaps appends to.
 bool is_open_stream(const fs::path& path) {
@@ -63,6 +65,8 @@ FileDrafts::~FileDrafts() {
 }
 
 fs::path FileDrafts::add(const fs::path& target) {
+  if (discards_drafts) return "/dev/null";
+  if (draft_observer != nullptr) draft_observer->before_drafting(target);
   std::error_code failure;
   const fs::file_status status = fs::status(target, failure);
   if (target.empty()) fail(target, ENOENT);
@@ -78,7 +82,7 @@ fs::path FileDrafts::add(const fs::path& target) {
   fs::path draft = resolved.parent_path() / next_name();
   const HeldSignals held;
   if (!std::ofstream(draft)) fail(target, errno);
-  drafts_.push_back({draft, resolved});
+  drafts_.push_back({draft, resolved, target});
   if (fs::exists(status)) fs::permissions(draft, status.permissions(), failure);
   return draft;
 }
@@ -95,6 +99,8 @@ void FileDrafts::publish(std::string_view suffix) {
   for (const Draft& draft : drafts_) {
     const fs::path target = fs::path(draft.target) += suffix;
     if (std::rename(draft.path.c_str(), target.c_str()) != 0) fail(target, errno);
+    if (draft_observer != nullptr)
+      draft_observer->after_publishing(fs::path(draft.as_named) += suffix);
   }
   drafts_.clear();
 }
@@ -113,5 +119,9 @@ void FileDrafts::remove() const {
 void FileDrafts::remove_all() {
   for (const FileDrafts* each = newest; each != nullptr; each = each->older_) each->remove();
 }
+
+void FileDrafts::set_observer(Observer* observer) { draft_observer = observer; }
+
+void FileDrafts::discard_all() { discards_drafts = true; }
 
 }  // namespace inflight

@@ -11,6 +11,17 @@ namespace inflight {
 /// failure or a signal leaves the earlier files whole.
 class FileDrafts {
  public:
+  /// Hears of every file that the process writes.
+  class Observer {
+   public:
+    /// May throw InputError, to refuse the file.
+    virtual void before_drafting(const std::filesystem::path& target) = 0;
+    virtual void after_publishing(const std::filesystem::path& target) = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
   /// A failure's message ends with "choose another " and `alternative`.
   explicit FileDrafts(std::string alternative);
   ~FileDrafts();
@@ -29,11 +40,16 @@ class FileDrafts {
 
   /// For a signal handler that is about to end the process.
   static void remove_all();
+  /// There is one at most, and null is none.
+  static void set_observer(Observer* observer);
+  /// For a forked copy whose files are not wanted: from now on every draft is /dev/null.
+  static void discard_all();
 
  private:
   struct Draft {
     std::filesystem::path path;
     std::filesystem::path target;
+    std::filesystem::path as_named;  ///< The target, or a link to it.
   };
 
   void remove() const;

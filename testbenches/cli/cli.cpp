@@ -6,6 +6,7 @@
 
 #include "models/base/text.h"
 #include "testbenches/cli/completion.h"
+#include "testbenches/cli/declared_files.h"
 #include "testbenches/cli/extensions.h"
 #include "testbenches/cli/parsers.h"
 #include "testbenches/cli/program_scenario.h"
@@ -13,6 +14,7 @@
 #include "testbenches/cli/terminal.h"
 #include "testbenches/cli/tool_parsers.h"
 #include "testbenches/explore/launcher.h"
+#include "testbenches/system/command_files.h"
 #include "testbenches/system/data_folder.h"
 #include "testbenches/system/interrupts.h"
 
@@ -116,23 +118,28 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; --help shows the usage", error.what()));
   }
-  if (run_parser->parsed()) return run_command(run);
-  if (collective_parser->parsed()) return collective_command(collective);
-  if (perftest_parser->parsed()) return perftest_command(perftest);
-  if (traffic_parser->parsed()) return traffic_command(traffic);
-  if (trace_info_parser->parsed()) return trace_info_command(trace);
-  if (trace_parser->parsed()) return trace_write_command(trace);
-  if (config_parser->parsed()) return config_command(config);
-  if (area_parser->parsed()) return area_command(area);
-  if (verify_parser->parsed()) return verify_command(verify);
-  if (report_parser->parsed()) return report_command(report);
+  const auto with_files = [](const auto& naming_files, auto command, const auto& arguments) {
+    declare_files(naming_files);
+    claim_standard_output();
+    return command(arguments);
+  };
+  if (run_parser->parsed()) return with_files(run, run_command, run);
+  if (collective_parser->parsed()) return with_files(collective, collective_command, collective);
+  if (perftest_parser->parsed()) return with_files(perftest.simulation, perftest_command, perftest);
+  if (traffic_parser->parsed()) return with_files(traffic.simulation, traffic_command, traffic);
+  if (trace_info_parser->parsed()) return with_files(trace, trace_info_command, trace);
+  if (trace_parser->parsed()) return with_files(trace, trace_write_command, trace);
+  if (config_parser->parsed()) return with_files(config.settings, config_command, config);
+  if (area_parser->parsed()) return with_files(area.settings, area_command, area);
+  if (verify_parser->parsed()) return with_files(verify, verify_command, verify);
+  if (report_parser->parsed()) return with_files(report, report_command, report);
   if (sweep_parser->parsed()) {
     set_commands(sweep.explore, *sweep_parser, commands);
-    return explore::sweep_command(sweep);
+    return with_files(sweep.explore, explore::sweep_command, sweep);
   }
   if (size_parser->parsed()) {
     set_commands(size.explore, *size_parser, commands);
-    return explore::size_command(size);
+    return with_files(size.explore, explore::size_command, size);
   }
   if (task_parser->parsed()) {
     explore::run_slurm_task(batch, task);
@@ -169,6 +176,8 @@ int run_command_line(int argc, const char* const* argv, const Extensions& extens
     const char* kind = code == ExitCode::Internal ? "internal error" : "error";
     std::fputs(fmt::format("{}: {}\n", kind, printable(message)).c_str(), stderr);
   }
+  if (const std::string note = end_result(code == ExitCode::Done); !note.empty())
+    std::fputs(fmt::format("note: {}\n", printable(note)).c_str(), stderr);
   end_if_interrupted();
   return static_cast<int>(code);
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "testbenches/cli/archive.h"
 #include "testbenches/cli/collective_parts.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/replay/collective_sweep.h"
@@ -90,8 +91,8 @@ std::string how_it_ran(const CallRecord& record) {
                      record.tuning.channels);
 }
 
-Outcome describe(const SweepResult& sweep, const Collective& collective, const std::string& asked,
-                 bool payload) {
+Outcome describe(const std::vector<SweepRow>& sweep, const Collective& collective,
+                 const std::string& asked, bool payload) {
   const CollectiveKind kind = collective.kind;
   const DataType type = collective.type;
   Table table("rrrrrrrrrl");
@@ -100,8 +101,8 @@ Outcome describe(const SweepResult& sweep, const Collective& collective, const s
   table.add_heading(
       {"(B)", "(elements)", "", "", "", "(us)", "(GB/s)", "(GB/s)", "", "(x channels)"});
   json::array rows;
-  double bus_total = 0;
-  for (const SweepRow& row : sweep.rows) {
+  Outcome outcome;
+  for (const SweepRow& row : sweep) {
     table.add_row(
         {std::to_string(row.bytes), std::to_string(row.count), std::string(name_of(type)),
          std::string(reduces(kind) ? name_of(collective.op) : "none"),
@@ -115,19 +116,57 @@ Outcome describe(const SweepResult& sweep, const Collective& collective, const s
                       {"busbw_GBps", row.bus_gbytes}};
     add_call_fields(row.record, asked, item);
     rows.push_back(std::move(item));
-    bus_total += row.bus_gbytes;
+    outcome.end += row.end;
+    outcome.payload.add(row.record.score.payload);
+    outcome.payload.add(row.background_payload);
   }
-  Outcome outcome{sweep.replay.end, sweep.replay.score.payload, {}, {}};
   outcome.fields["kind"] = name_of(kind);
   outcome.fields["dtype"] = name_of(type);
   if (reduces(kind)) outcome.fields["op"] = name_of(collective.op);
   outcome.fields["rows"] = std::move(rows);
-  outcome.text = fmt::format("# {}\n{}# Avg bus bandwidth: {:.2f} GB/s\n", name_of(kind),
-                             table.text(), bus_total / static_cast<double>(sweep.rows.size()));
+  outcome.text = fmt::format("# {}\n{}", name_of(kind), table.text());
   return outcome;
 }
 
+void add_means(const std::vector<SweepRow>& rows, Outcome& outcome) {
+  double bus_total = 0;
+  double background_bits = 0;
+  double time = 0;
+  for (const SweepRow& row : rows) {
+    bus_total += row.bus_gbytes;
+    background_bits += row.background_gbits * to_nanoseconds(row.time);
+    time += to_nanoseconds(row.time);
+  }
+  outcome.text += fmt::format("# Avg bus bandwidth: {:.2f} GB/s\n",
+                              bus_total / static_cast<double>(rows.size()));
+  if (rows.back().background_flows == 0) return;
+  const double rate = time > 0 ? background_bits / time : 0;
+  outcome.fields["background_Gbps"] = rate;
+  outcome.text += fmt::format("# Background: {} of {:.2f} Gb/s on average\n",
+                              counted(rows.back().background_flows, "flow"), rate);
+}
+
+/// All that the summary looks at.
+ReplayResult as_one_replay(const std::vector<SweepRow>& rows) {
+  ReplayResult all;
+  for (const SweepRow& row : rows) {
+    all.nvlink_bytes += row.nvlink_bytes;
+    all.collectives.push_back(row.record);
+    add_score(row.record.score, all.score);
+  }
+  return all;
+}
+
 }  // namespace
+
+void archive_fields(Archive& archive, SweepRow& row) {
+  archive(row.bytes, row.count, row.time, row.algorithm_gbytes, row.bus_gbytes, row.end,
+          row.nvlink_bytes, row.background_flows, row.background_gbits, row.background_payload);
+  CallRecord& call = row.record;
+  archive(call.kind, call.algorithm, call.tuning, call.tree, call.widens, call.bytes,
+          call.fallback);
+  archive(call.score.payload, call.score.checksum, call.score.error, call.score.ring_error);
+}
 
 ExitCode collective_command(const CollectiveArguments& arguments) {
   std::optional<UserTensors> tensors;
@@ -151,35 +190,39 @@ ExitCode collective_command(const CollectiveArguments& arguments) {
     if (arguments.smallest || arguments.largest) session.warn({"a barrier has no size to sweep"});
     sizes = {0};
   }
-  return session.simulate(
-      tensors ? std::optional(tensors->members()) : std::nullopt, [&](Simulation& simulation) {
-        ReplayOptions options = session.replay_options(algorithm);
-        options.tensors = tensors;
-        if (const std::int64_t ranks = session.scenario().fabric.shape.nodes * options.gpu.gpus;
-            collective.root < 0 || collective.root >= ranks) {
-          throw InputError(
-              fmt::format("--root {}: the ranks are 0 to {}", collective.root, ranks - 1));
-        }
-        const SweepResult sweep =
-            sweep_collective(simulation, collective, sizes, options, background);
-        session.warn_of_unused(sweep.replay.collectives, algorithm);
-        Outcome outcome = describe(sweep, collective, algorithm, simulation.runtime().payload);
-        if (session.timeline() != nullptr)
-          session.timeline()->add_ranks("", sweep.workload, sweep.replay);
-        options.start = sweep.background ? BackgroundTraffic::kLead : 0;
-        outcome.activity = activity_of({sweep.replay}, {options});
-        if (sweep.background) {
-          outcome.activity->communicating = outcome.activity->of_one_rank = outcome.end;
-          outcome.payload.add(sweep.background->payload);
-          outcome.fields["background_Gbps"] = sweep.background->mean_rate();
-          outcome.text += fmt::format(
-              "# Background: {} of {:.2f} Gb/s on average\n",
-              counted(static_cast<std::int64_t>(sweep.background->flows.size()), "flow"),
-              sweep.background->mean_rate());
-        }
-        add_replay_summary(sweep.replay, simulation, outcome);
-        return outcome;
-      });
+
+  std::vector<SweepRow> rows;
+  ReplayOptions options;
+  TimedCollective last;
+  SizeSeries series;
+  series.sizes = sizes;
+  series.measure = [&](Simulation& simulation, Bytes size) {
+    options = session.replay_options(algorithm);
+    options.tensors = tensors;
+    const int ranks = Gpus(simulation.fabric(), options.gpu).count();
+    if (collective.root < 0 || collective.root >= ranks)
+      throw InputError(fmt::format("--root {}: the ranks are 0 to {}", collective.root, ranks - 1));
+    // Better now than after all the smaller sizes.
+    if (simulation.runtime().payload) require_payload_room(collective, sizes.back(), ranks);
+    last = time_collective(simulation, collective, size, options, background);
+    rows.push_back(last.row);
+  };
+  series.archive_rows = [&](Archive& archive) { archive(rows); };
+  series.describe_rows = [&] {
+    return describe(rows, collective, algorithm, arguments.simulation.payload || tensors);
+  };
+  series.complete = [&](Simulation& simulation, Outcome& outcome) {
+    const ReplayResult all = as_one_replay(rows);
+    session.warn_of_unused(all.collectives, algorithm);
+    if (session.timeline() != nullptr)
+      session.timeline()->add_ranks("", last.workload, last.replay);
+    options.start = background ? BackgroundTraffic::kLead : 0;
+    outcome.activity = activity_of({last.replay}, {options});
+    if (background) outcome.activity->communicating = outcome.activity->of_one_rank = last.row.end;
+    add_means(rows, outcome);
+    add_replay_summary(all, simulation, outcome, session.earlier_totals());
+  };
+  return session.simulate(tensors ? std::optional(tensors->members()) : std::nullopt, series);
 }
 
 }  // namespace inflight

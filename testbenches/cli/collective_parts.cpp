@@ -19,30 +19,35 @@ double ratio(std::int64_t part, std::int64_t whole) {
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
-void add_traffic(const ReplayResult& result, const Fabric& fabric, Outcome& outcome) {
-  Bytes all = 0;
-  Bytes offloaded = 0;
+void add_traffic(const ReplayResult& result, const Fabric& fabric, const RunTotals& earlier,
+                 Outcome& outcome) {
+  double all = 0;
+  double offloaded = 0;
   for (const CallRecord& record : result.collectives) {
-    all += record.bytes;
-    if (!record.tree.empty()) offloaded += record.bytes;
+    all += static_cast<double>(record.bytes);
+    if (!record.tree.empty()) offloaded += static_cast<double>(record.bytes);
   }
+  const double share = all > 0 ? offloaded / all : 0;
+  const auto bytes_on = [&](Tier tier) {
+    return earlier.tier_bytes[static_cast<std::size_t>(tier)] + fabric.bytes_on(tier);
+  };
   json::object tiers;
   std::vector<std::string> texts;
   for (const auto& [name, bytes] :
        std::vector<std::pair<std::string, Bytes>>{{"nvlink", result.nvlink_bytes},
-                                                  {"host", fabric.bytes_on(Tier::Host)},
-                                                  {"uplink", fabric.bytes_on(Tier::Uplink)},
-                                                  {"core", fabric.bytes_on(Tier::Core)}}) {
+                                                  {"host", bytes_on(Tier::Host)},
+                                                  {"uplink", bytes_on(Tier::Uplink)},
+                                                  {"core", bytes_on(Tier::Core)}}) {
     tiers[name] = bytes;
     if (bytes > 0 || name == "nvlink" || name == "host")
       texts.push_back(fmt::format("{} {}", name, readable_bytes(bytes)));
   }
   outcome.fields["tier_bytes"] = std::move(tiers);
-  outcome.fields["offloaded_share"] = ratio(offloaded, all);
+  outcome.fields["offloaded_share"] = share;
   outcome.text += fmt::format("# Bytes by tier: {}\n", join(texts));
   if (offloaded > 0)
-    outcome.text += fmt::format("# Offloaded to SHARP: {} of the collectives' bytes\n",
-                                percent(ratio(offloaded, all)));
+    outcome.text += fmt::format("# Offloaded to SHARP: {} of the bytes that the collectives move\n",
+                                percent(share));
 }
 
 void add_aggregation(std::vector<AggregationUse> uses, Outcome& outcome) {
@@ -168,8 +173,9 @@ void add_call_fields(const CallRecord& record, const std::string& asked, json::o
   if (!record.fallback.empty()) row["fallback"] = record.fallback;
 }
 
-void add_replay_summary(const ReplayResult& result, Simulation& simulation, Outcome& outcome) {
-  add_traffic(result, simulation.fabric(), outcome);
+void add_replay_summary(const ReplayResult& result, Simulation& simulation, Outcome& outcome,
+                        const RunTotals& earlier) {
+  add_traffic(result, simulation.fabric(), earlier, outcome);
   add_aggregation(simulation.fabric().aggregation_use(), outcome);
   add_errors(result, outcome);
   // Plain RDMA messages are checked, but have no part in it.

@@ -13,6 +13,7 @@ std::string shown_algorithm(const CallRecord& record, const std::string& asked);
 void add_call_fields(const CallRecord& record, const std::string& asked, json::object& row);
 
 /// Adds where the bytes went, what the switches' ALUs did, and the numerical error.
-void add_replay_summary(const ReplayResult& result, Simulation& simulation, Outcome& outcome);
+void add_replay_summary(const ReplayResult& result, Simulation& simulation, Outcome& outcome,
+                        const RunTotals& earlier = {});
 
 }  // namespace inflight

@@ -148,6 +148,7 @@ struct ExploreArguments {
 struct SweepArguments {
   std::vector<std::string> varied;
   bool csv = false;
+  bool own_gpus = false;
   ExploreArguments explore;
 };
 

@@ -5,7 +5,6 @@
 #include "models/base/text.h"
 #include "models/fabric/fabric.h"
 #include "models/link/cell_buffer.h"
-#include "models/link/runtime.h"
 
 namespace inflight {
 namespace {
@@ -21,12 +20,12 @@ std::vector<QueueDepth> deepest_first(const Fabric& fabric) {
 
 }  // namespace
 
-json::array drops_json(const Fabric& fabric) {
+json::array drops_json(const Drops& counts, const Fabric& fabric) {
   std::map<Lid, std::string> names;
   for (const Topology::Device& device : fabric.topology().devices) names[device.lid] = device.name;
   const auto name = [&](Lid lid) { return lid >= kFirstMulticastLid ? "multicast" : names[lid]; };
   json::array drops;
-  for (const auto& [key, count] : fabric.runtime().drops.counts()) {
+  for (const auto& [key, count] : counts) {
     drops.push_back({{"reason", name_of(key.reason)},
                      {"place", key.place},
                      {"from", name(key.source)},
@@ -40,10 +39,9 @@ json::array drops_json(const Fabric& fabric) {
   return drops;
 }
 
-std::string drops_text(const Fabric& fabric) {
+std::string drops_text(const Drops& drops) {
   std::map<DropReason, std::map<std::string, std::int64_t>> places;
-  for (const auto& [key, count] : fabric.runtime().drops.counts())
-    places[key.reason][key.place] += count.packets;
+  for (const auto& [key, count] : drops) places[key.reason][key.place] += count.packets;
   std::string text;
   for (const auto& [reason, counts] : places) {
     std::int64_t total = 0;
@@ -70,7 +68,7 @@ json::array queues_json(const Fabric& fabric) {
   return queues;
 }
 
-std::string queues_text(const Fabric& fabric) {
+std::string queues_text(const Fabric& fabric, std::int64_t pauses) {
   std::string text;
   if (const std::vector<QueueDepth> depths = deepest_first(fabric); !depths.empty()) {
     const QueueDepth& deepest = depths.front();
@@ -78,8 +76,7 @@ std::string queues_text(const Fabric& fabric) {
                        deepest.port, deepest.priority, readable_bytes(deepest.mean),
                        readable_bytes(deepest.p95), readable_bytes(deepest.peak));
   }
-  if (const std::int64_t pauses = fabric.pause_frames(); pauses > 0)
-    text += "# " + counted(pauses, "PFC frame") + "\n";
+  if (pauses > 0) text += "# " + counted(pauses, "PFC frame") + "\n";
   return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "testbenches/cli/archive.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/replay/perftest.h"
@@ -129,9 +130,21 @@ ExitCode perftest_command(const PerftestArguments& arguments) {
                                          "perftest runs no collective"));
   if (!options.on_gpu)
     session.warn(session.scenario().unused({"host.gpu_memory_latency"}, "--use_cuda is not given"));
-  return session.simulate({}, [&](Simulation& simulation) {
-    return describe(run_perftest(simulation, options), options, test_names()[test]);
-  });
+
+  PerftestResult all;
+  SizeSeries series;
+  series.sizes = options.sizes;
+  series.measure = [&](Simulation& simulation, Bytes size) {
+    PerftestOptions of_one_size = options;
+    of_one_size.sizes = {size};
+    const PerftestResult result = run_perftest(simulation, of_one_size);
+    all.end += result.end;
+    all.rows.push_back(result.rows.front());
+    all.payload.add(result.payload);
+  };
+  series.archive_rows = [&](Archive& archive) { archive(all.end, all.rows, all.payload); };
+  series.describe_rows = [&] { return describe(all, options, test_names()[test]); };
+  return session.simulate({}, series);
 }
 
 }  // namespace inflight

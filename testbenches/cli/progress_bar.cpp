@@ -1,5 +1,6 @@
 #include "testbenches/cli/progress_bar.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -24,24 +25,35 @@ std::string time_left(double elapsed, double done) {
 }  // namespace
 
 ProgressBar::ProgressBar(std::string label)
-    : label_(std::move(label)), on_terminal_(isatty(STDERR_FILENO) == 1) {}
+    : label_(std::move(label)),
+      terminal_(isatty(STDERR_FILENO) == 1 ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0) : -1) {}
+
+ProgressBar::~ProgressBar() {
+  clear();
+  if (terminal_ >= 0) close(terminal_);
+}
 
 void ProgressBar::update(double done) {
-  if (!on_terminal_) return;
+  if (terminal_ < 0) return;
   const WallClock::time_point now = WallClock::now();
   if (now - drawn_ < kRedrawInterval) return;
   drawn_ = now;
   shown_ = true;
   done = std::clamp(done, 0.0, 1.0);
   const std::string filled(static_cast<std::size_t>(done * kWidth), '=');
-  fmt::print(stderr, "{}{} [{:<{}}] {:3.0f}%  {}", kEraseLine, label_, filled, kWidth,
-             std::floor(100 * done),
-             time_left(std::chrono::duration<double>(now - start_).count(), done));
+  const std::string line = fmt::format(
+      "{}{} [{:<{}}] {:3.0f}%  {}", kEraseLine, label_, filled, kWidth, std::floor(100 * done),
+      time_left(std::chrono::duration<double>(now - start_).count(), done));
+  dprintf(terminal_, "%s", line.c_str());
 }
 
 void ProgressBar::clear() {
-  if (shown_) std::fputs(kEraseLine, stderr);
+  if (shown_) dprintf(terminal_, "%s", kEraseLine);
   shown_ = false;
+}
+
+void ProgressBar::note_drawn_by_copy() {
+  shown_ = terminal_ >= 0 && WallClock::now() - start_ >= kRedrawInterval;
 }
 
 }  // namespace inflight

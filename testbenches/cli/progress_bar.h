@@ -10,19 +10,21 @@ namespace inflight {
 class ProgressBar {
  public:
   explicit ProgressBar(std::string label);
-  ~ProgressBar() { clear(); }
+  ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
   /// `done` runs from 0 to 1.
   void update(double done);
   void clear();
+  /// A forked copy may have drawn it, which clear() must then erase.
+  void note_drawn_by_copy();
 
  private:
   using WallClock = std::chrono::steady_clock;
 
   std::string label_;
-  bool on_terminal_;
+  int terminal_;  ///< Its own descriptor, so that a silent copy of the process can draw it too.
   bool shown_ = false;
   WallClock::time_point start_ = WallClock::now();
   WallClock::time_point drawn_ = start_;

@@ -5,32 +5,36 @@
 #include "testbenches/cli/terminal.h"
 #include "testbenches/report/html/page.h"
 #include "testbenches/report/html/page_data.h"
+#include "testbenches/system/output_folder.h"
 
 namespace inflight {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// `folders` has the one or two that the report is of.
-void check_output(const fs::path& output, const std::vector<html::ResultFolder>& folders) {
+void require_finished(const fs::path& folder) {
+  std::error_code absent;
+  const std::optional<fs::path> earlier = OutputFolder::newest_previous(folder);
+  if (!earlier || fs::exists(folder / "result.json", absent)) return;
+  throw InputError(fmt::format(
+      "{}: the last command there did not finish; run it again, or name the earlier result, {}",
+      folder.string(), earlier->string()));
+}
+
+void check_output(const fs::path& output) {
   std::error_code absent;
   if (!output.has_filename() ||
       (fs::exists(output, absent) && !fs::is_regular_file(output, absent))) {
     throw InputError(fmt::format("-o {}: is not a regular file; name one, such as report.html",
                                  output.string()));
   }
-  for (const html::ResultFolder& folder : folders) {
-    if (fs::equivalent(output, folder.result_file(), absent) ||
-        fs::equivalent(output, folder.history_file(), absent)) {
-      throw InputError(
-          fmt::format("-o {}: the report is made from that file; name another", output.string()));
-    }
-  }
 }
 
 }  // namespace
 
 ExitCode report_command(const ReportArguments& arguments) {
+  require_finished(arguments.folder);
+  if (arguments.compare) require_finished(*arguments.compare);
   std::vector<html::ResultFolder> folders;
   folders.reserve(2);
   const html::ResultFolder& first = folders.emplace_back(arguments.folder, kResultSchema);
@@ -52,7 +56,7 @@ ExitCode report_command(const ReportArguments& arguments) {
   }
   const fs::path output =
       arguments.output ? fs::path(*arguments.output) : first.path / "report.html";
-  check_output(output, folders);
+  check_output(output);
   const std::string page = html::page_with(first.has_points() ? html::points_data(first)
                                                               : html::runs_data(first, other));
   prepare_output_folder(fs::absolute(output).parent_path(), "-o");

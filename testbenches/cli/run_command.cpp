@@ -4,12 +4,14 @@
 
 #include "models/base/text.h"
 #include "testbenches/cli/collective_parts.h"
+#include "testbenches/cli/declared_files.h"
 #include "testbenches/cli/job_parts.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/workload_parts.h"
 #include "testbenches/replay/simulation.h"
 #include "testbenches/report/timeline.h"
+#include "testbenches/system/command_files.h"
 
 namespace inflight {
 namespace {
@@ -18,6 +20,7 @@ namespace {
 std::vector<std::optional<Time>> times_alone(const JobSet& set, const FabricPlan& plan,
                                              Session& session) {
   std::vector<std::optional<Time>> times;
+  std::vector<std::string> unfinished;
   for (const Job& job : set.jobs) {
     SecondRun alone([&](const std::string&) -> std::optional<std::string> {
       Simulation::Options options;
@@ -30,9 +33,12 @@ std::vector<std::optional<Time>> times_alone(const JobSet& set, const FabricPlan
     });
     const std::optional<std::string> answer = alone.ask(job.name);
     times.push_back(answer ? std::optional<Time>(std::stoll(*answer)) : std::nullopt);
-    if (!answer && !session.scenario().limits.is_out_of_wall_time())
-      session.warn(
-          {fmt::format("job '{}' did not finish alone, so it has no slow-down", job.name)});
+    if (!answer) unfinished.push_back(job.name);
+  }
+  if (!unfinished.empty() && !session.scenario().limits.is_out_of_wall_time()) {
+    session.warn({fmt::format(
+        "job '{}' did not finish alone, so it has no slow-down{}", unfinished.front(),
+        unfinished.size() > 1 ? fmt::format(" (and {} more alike)", unfinished.size() - 1) : "")});
   }
   return times;
 }
@@ -170,6 +176,13 @@ ExitCode run_command(const RunArguments& arguments) {
   Session session("run", arguments.simulation);
   Scenario& scenario = session.scenario();
   JobSet set = jobs_of(arguments, scenario);
+  if (arguments.jobs) {
+    for (const Job& job : set.jobs) {
+      protect_inputs_at(job.path, fmt::format("job '{}'", job.name));
+      protect_paths_in(job.settings);
+    }
+  }
+  begin_result();
   for (Job& job : set.jobs) {
     load_job(job, session.seed(), scenario.limits);
     for (const auto& [key, reason] : job.idle) {

@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <set>
 
+#include "testbenches/cli/declared_files.h"
 #include "testbenches/cli/progress_bar.h"
 #include "testbenches/cli/recorders.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
+#include "testbenches/cli/warning_groups.h"
 #include "testbenches/replay/collective_plan.h"
 #include "testbenches/replay/simulation.h"
 #include "testbenches/report/link_capture.h"
+#include "testbenches/system/command_files.h"
 #include "testbenches/system/huge_pages.h"
 #include "testbenches/system/interrupts.h"
 
@@ -24,8 +27,6 @@ constexpr Time kQuantum = 10 * kMicrosecond;
 /// More than a run takes, as a rule.
 constexpr Bytes kHeapForWorkload = 128 * kMiB;
 constexpr Bytes kHeapForHca = 256 * kKiB;
-
-constexpr const char* kPartialSuffix = ".partial";
 
 /// Still reachable, for leak checkers.
 Simulation* volatile abandoned = nullptr;
@@ -80,8 +81,10 @@ std::string Session::algorithm_named(const std::string& name) {
 }
 
 void Session::warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) {
-    if (std::find(warnings_.begin(), warnings_.end(), warning) != warnings_.end()) continue;
+  std::vector<std::string> unseen;
+  std::copy_if(warnings.begin(), warnings.end(), std::back_inserter(unseen),
+               [&](const std::string& warning) { return warned_.insert(warning).second; });
+  for (const std::string& warning : one_for_each_cause(unseen)) {
     if (clear_progress_) clear_progress_();
     print_warning(warning);
     warnings_.push_back(warning);
@@ -101,10 +104,8 @@ void Session::warn_of_unused(const std::vector<CallRecord>& records, const std::
     widens = widens || record.widens;
     has_the_protocol =
         has_the_protocol || name_of(record.tuning.protocol) == scenario_.gpu.protocol;
-    if (record.fallback.empty()) continue;
-    warn({fmt::format("{} ran as {}, since {}", name_of(record.kind), record.algorithm,
-                      record.fallback)});
   }
+  warn(fallback_warnings(records));
   if (const std::int64_t hcas = scenario_.fabric.shape.hcas_per_node; hcas > scenario_.gpu.gpus) {
     warn({fmt::format("a GPU uses one HCA, so {} of each node's {} carried nothing",
                       hcas - scenario_.gpu.gpus, hcas)});
@@ -154,8 +155,9 @@ ExitCode Session::simulate(std::optional<int> ranks,
                            const std::function<Outcome(Simulation&)>& body) {
   FabricPlan plan = scenario_.fit(ranks);
   warn(plan.warnings);
-  const std::string fabric_text = plan.describe();
+  heading_ = fmt::format("# {}: {}, seed {}\n", arguments_.settings.preset, plan.describe(), seed_);
   if (arguments_.out) prepare_output_folder(*arguments_.out);
+  begin_result();
   const CableEnd captured = captured_port(arguments_, plan.topology);
   if (arguments_.record) prepare_output_folder(*arguments_.record, "--record");
   if (before_building_) before_building_(plan);
@@ -170,43 +172,62 @@ ExitCode Session::simulate(std::optional<int> ranks,
   ProgressBar bar("simulating");
   clear_progress_ = [&] { bar.clear(); };
   std::unique_ptr<Simulation> built =
-      build(std::move(plan), [&](double done) { bar.update(done); });
+      build(std::move(plan), [&](double done) { bar.update(share_of_all(done)); });
   Simulation& simulation = *built;
-  if (capture) warn(capture->attach(simulation.fabric(), captured));
-
   Recorders recorders(arguments_, simulation);
 
   json::object result = start_result();
   Outcome outcome;
+  const auto give_out_partial = [&](const UnfinishedRun& run) {
+    bar.clear();
+    warn(earlier_.warnings);
+    print_on_abrupt_end("");
+    save_after_failure([&] { give_out(run, simulation); });
+  };
   try {
     const DeferredInterrupts deferred;
+    if (series_ != nullptr) measure_in_copies(simulation, bar);
+    if (capture) warn(capture->attach(simulation.fabric(), captured));
     outcome = body(simulation);
   } catch (const SiteMismatch& mismatch) {
     // No time is given: the run did not end.
     bar.clear();
-    const std::string message = mismatch.what() + evidence_of(mismatch, *second_run);
+    const std::string message = with_size(mismatch.what() + evidence_of(mismatch, *second_run));
     cosimulation_.finish();
+    const std::string rows = add_finished_rows(result);
     result["error"] = message;
-    finish_result(result, simulation);
+    const RunTotals totals = totals_with(simulation);
+    finish_result(result, totals, simulation);
     keep_after_failure(capture);
-    save_and_print({[&] { save_result(result, {}, simulation); }},
-                   arguments_.json ? to_text(result) : "");
+    print_on_abrupt_end("");
+    save_and_print({[&] { save_result(result, {}, totals); }},
+                   arguments_.json ? to_text(result) : printable(rows));
     throw MismatchError(message);
   } catch (const Error& error) {
-    bar.clear();
     const auto* unfinished = dynamic_cast<const UnfinishedRun*>(&error);
-    if (unfinished != nullptr)
-      save_after_failure([&] { give_out_partial(*unfinished, simulation); });
+    const std::string message = with_size(error.what());
+    if (unfinished != nullptr) {
+      give_out_partial({message, unfinished->progress});
+    } else if (earlier_.count > 0) {
+      give_out_partial({message, {"failure", 0, 0, {}}});
+    }
     if (unfinished != nullptr && unfinished->was_stopped()) {
       keep_after_failure(capture, kPartialSuffix);
     } else if (error.code() != ExitCode::BadInput) {
       keep_after_failure(capture);
       save_after_failure([&] { cosimulation_.finish(); });
     }
+    throw Error(error.code(), message);
+  } catch (const std::bad_alloc&) {
+    if (earlier_.count > 0) give_out_partial({with_size("out of memory"), {"failure", 0, 0, {}}});
     throw;
   }
+  // The work is done, so an interrupt waits for its result.
+  const DeferredInterrupts until_given_out;
   bar.clear();
-  warn(simulation.fabric().warnings());
+  for (std::string& warning : simulation.fabric().warnings())
+    earlier_.warnings.push_back(std::move(warning));
+  warn(earlier_.warnings);
   if (arguments_.latencies && simulation.runtime().packet_latency.count() == 0)
     warn({"--latencies has none to show, since no packet went straight from one HCA to another"});
   cosimulation_.finish();
@@ -218,10 +239,10 @@ ExitCode Session::simulate(std::optional<int> ranks,
   result["time_ns"] = to_nanoseconds(outcome.end);
   for (auto& field : outcome.fields) result[field.key()] = std::move(field.value());
   result["payload"] = {{"checked", outcome.payload.checked}, {"wrong", outcome.payload.wrong}};
-  finish_result(result, simulation);
+  const RunTotals totals = totals_with(simulation);
+  finish_result(result, totals, simulation);
   const std::string text =
-      fmt::format("# {}: {}, seed {}\n{}{}{}", arguments_.settings.preset, fabric_text, seed_,
-                  outcome.text, footer(simulation, outcome.payload), verdict);
+      heading_ + outcome.text + footer(totals, simulation, outcome.payload) + verdict;
   const auto save_capture = [&] {
     if (outcome.payload.wrong > 0) return keep_after_failure(capture);
     if (!capture) return;
@@ -229,7 +250,8 @@ ExitCode Session::simulate(std::optional<int> ranks,
     std::error_code absent;
     std::filesystem::remove(*arguments_.pcap + kPartialSuffix, absent);
   };
-  save_and_print({[&] { save_result(result, std::move(outcome.files), simulation); },
+  print_on_abrupt_end("");
+  save_and_print({[&] { save_result(result, std::move(outcome.files), totals); },
                   [&] { recorders.write_files(timeline()); }, save_capture},
                  arguments_.json ? to_text(result) : printable(text));
   if (outcome.payload.wrong > 0) {

@@ -12,13 +12,16 @@
 
 namespace inflight {
 
-/// In the second run. The request has a line each for the site, its cycles and the files' stem.
+/// In the second run. The request has a line each for the site, its cycles, the count of finished
+/// sizes and the files' stem.
 bool Session::collect_evidence(const std::string& request, const FabricPlan& plan,
                                const Body& body) {
   std::istringstream lines(request);
   std::string site;
   std::string cycles;
-  std::getline(std::getline(lines, site), cycles);
+  std::string sizes;
+  std::getline(std::getline(std::getline(lines, site), cycles), sizes);
+  earlier_.count = std::stoul(sizes);
   cosimulation_.collect_evidence(site, std::stoll(cycles), request.substr(lines.tellg()));
   const std::unique_ptr<Simulation> simulation = build(plan, nullptr);
   try {
@@ -42,7 +45,8 @@ std::string Session::evidence_of(const SiteMismatch& mismatch, SecondRun& second
       (fs::absolute(folder) / ("mismatch." + mismatch.site)).lexically_normal();
   fmt::print(stderr, "{} is wrong. Running up to there again, to record it.\n",
              printable(mismatch.site));
-  if (!second_run.ask(fmt::format("{}\n{}\n{}", mismatch.site, mismatch.cycles_clocked, stem))) {
+  if (!second_run.ask(fmt::format("{}\n{}\n{}\n{}", mismatch.site, mismatch.cycles_clocked,
+                                  earlier_.count, stem))) {
     return fmt::format(
         "\n  A second run could not record it: {} is full, or the RTL does not do the same twice.",
         folder);

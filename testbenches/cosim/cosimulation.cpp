@@ -130,9 +130,16 @@ void Cosimulation::finish() {
 std::vector<Tally> Cosimulation::tallies() const {
   std::vector<Tally> tallies;
   for (const std::string& module : module_names()) {
-    for (const RtlFleet& fleet : fleets_) {
-      if (fleet.tally.block == module) tallies.push_back(fleet.tally);
-    }
+    const auto add = [&](const Tally& tally) {
+      if (tally.block != module) return;
+      const auto same = std::find_if(tallies.begin(), tallies.end(), [&](const Tally& other) {
+        return other.block == module && other.rtl == tally.rtl && other.mode == tally.mode;
+      });
+      if (same == tallies.end()) return tallies.push_back(tally);
+      same->add(tally);
+    };
+    for (const Tally& tally : earlier_) add(tally);
+    for (const RtlFleet& fleet : fleets_) add(fleet.tally);
   }
   return tallies;
 }

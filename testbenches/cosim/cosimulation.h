@@ -39,6 +39,8 @@ class Cosimulation {
   /// Completes the files and the tallies.
   void finish();
 
+  /// The tallies go on from these, which a copy of the process has counted.
+  void continue_from(std::vector<Tally> tallies) { earlier_ = std::move(tallies); }
   std::vector<Tally> tallies() const;
   /// About RTL that was not exercised, or whose timing strays from the model's.
   std::vector<std::string> warnings(bool has_payload) const;
@@ -63,6 +65,7 @@ class Cosimulation {
   RtlSite::Describer describe_;
   std::list<RtlFleet> fleets_;
   std::deque<RtlSite> sites_;
+  std::vector<Tally> earlier_;
 };
 
 }  // namespace inflight

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -31,6 +32,16 @@ struct Tally {
   std::map<std::int64_t, std::int64_t> cycle_errors;
   /// Hits by cover point.
   std::map<std::string, std::int64_t> cover;
+
+  /// Of another run with the same instances.
+  void add(const Tally& other) {
+    instances = std::max(instances, other.instances);
+    compared += other.compared;
+    mismatches += other.mismatches;
+    cycles += other.cycles;
+    for (const auto& [error, count] : other.cycle_errors) cycle_errors[error] += count;
+    for (const auto& [point, hits] : other.cover) cover[point] += hits;
+  }
 
   /// The least cycle error that `share` of the transactions stay within.
   std::int64_t cycle_error_within(double share) const {

@@ -19,49 +19,61 @@ double bus_factor(CollectiveKind kind, int ranks) {
   return is_shared_out(kind) ? others : 1;
 }
 
+/// Sets the row's size from the one that was asked for, and returns a rank's input.
+Bytes set_size(const Collective& collective, Bytes size, int ranks, SweepRow& row) {
+  const CollectiveKind kind = collective.kind;
+  const Bytes unit =
+      element_size(collective.type, collective.op) * (is_shared_out(kind) ? ranks : 1);
+  row.count = kind == CollectiveKind::Barrier ? 0 : size / unit;
+  row.bytes = row.count * unit;
+  return kind == CollectiveKind::AllGather ? row.bytes / ranks : row.bytes;
+}
+
 }  // namespace
 
-SweepResult sweep_collective(Simulation& simulation, Collective collective,
-                             const std::vector<Bytes>& sizes, ReplayOptions options,
-                             const std::optional<TrafficOptions>& background) {
-  const CollectiveKind kind = collective.kind;
+TimedCollective time_collective(Simulation& simulation, Collective collective, Bytes size,
+                                ReplayOptions options,
+                                const std::optional<TrafficOptions>& background) {
   const int ranks = Gpus(simulation.fabric(), options.gpu).count();
-  SweepResult sweep;
-  Workload& workload = sweep.workload;
+  TimedCollective timed;
+  SweepRow& row = timed.row;
+  collective.bytes = set_size(collective, size, ranks, row);
+  Workload& workload = timed.workload;
   workload.groups.push_back({"world", std::vector<int>(ranks)});
   std::iota(workload.groups[0].ranks.begin(), workload.groups[0].ranks.end(), 0);
+  workload.collectives.push_back(collective);
   Program program;
-  for (const Bytes size : sizes) {
-    const Bytes unit =
-        element_size(collective.type, collective.op) * (is_shared_out(kind) ? ranks : 1);
-    const Bytes whole = kind == CollectiveKind::Barrier ? 0 : size / unit * unit;
-    SweepRow& row = sweep.rows.emplace_back();
-    row.bytes = whole;
-    row.count = whole / unit;
-    program.push_back({Operation::Kind::Collective, static_cast<int>(program.size()), 0, {}});
-    collective.bytes = kind == CollectiveKind::AllGather ? whole / ranks : whole;
-    workload.collectives.push_back(collective);
-  }
+  program.push_back({Operation::Kind::Collective, 0, 0, {}});
+  workload.programs.assign(ranks, program);
   std::optional<BackgroundTraffic> flows;
   if (background) {
     flows.emplace(simulation, *background);
     options.on_done = [&] { flows->stop(); };
     options.start = BackgroundTraffic::kLead;
   }
-  workload.programs.assign(ranks, program);
 
-  options.one_at_a_time = true;
-  sweep.replay = replay(simulation, workload, options);
-  if (flows) sweep.background = flows->result();
-  for (std::size_t index = 0; index < sweep.rows.size(); ++index) {
-    SweepRow& row = sweep.rows[index];
-    row.record = sweep.replay.collectives[index];
-    row.time = row.record.end - row.record.first_ready;
-    if (row.time == 0) continue;
+  timed.replay = replay(simulation, workload, options);
+  row.record = timed.replay.collectives.front();
+  row.time = row.record.end - row.record.first_ready;
+  row.end = timed.replay.end;
+  row.nvlink_bytes = timed.replay.nvlink_bytes;
+  if (row.time > 0) {
     row.algorithm_gbytes = static_cast<double>(row.bytes) / to_nanoseconds(row.time);
-    row.bus_gbytes = row.algorithm_gbytes * bus_factor(kind, ranks);
+    row.bus_gbytes = row.algorithm_gbytes * bus_factor(collective.kind, ranks);
   }
-  return sweep;
+  if (flows) {
+    const TrafficResult result = flows->result();
+    row.background_flows = static_cast<std::int64_t>(result.flows.size());
+    row.background_gbits = result.mean_rate();
+    row.background_payload = result.payload;
+  }
+  return timed;
+}
+
+void require_payload_room(const Collective& collective, Bytes size, int ranks) {
+  SweepRow row;
+  require_payload_support({0, collective.kind, collective.type, ranks,
+                           set_size(collective, size, ranks, row), collective.root});
 }
 
 }  // namespace inflight

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
 #include "testbenches/replay/replayer.h"
 #include "testbenches/replay/traffic.h"
@@ -17,20 +17,27 @@ struct SweepRow {
   double algorithm_gbytes = 0;  ///< 10^9 bytes a second.
   double bus_gbytes = 0;
   CallRecord record;
+  Time end = 0;  ///< Of its run, with the background's lead.
+  Bytes nvlink_bytes = 0;
+  std::int64_t background_flows = 0;
+  double background_gbits = 0;  ///< The mean of those flows.
+  PayloadScore background_payload;
 };
 
-struct SweepResult {
-  std::vector<SweepRow> rows;
+struct TimedCollective {
+  SweepRow row;
   Workload workload;
   ReplayResult replay;
-  std::optional<TrafficResult> background;
 };
 
-/// Times `collective`, whose size and group are left to it, at each size over all GPUs. They start
-/// it together on a fabric that has only the `background`, but for skew and stragglers, which count
-/// in its time.
-SweepResult sweep_collective(Simulation& simulation, Collective collective,
-                             const std::vector<Bytes>& sizes, ReplayOptions options,
-                             const std::optional<TrafficOptions>& background = {});
+/// Times `collective`, whose size and group are left to it, over all GPUs of a fresh simulation.
+/// They start it together on a fabric that has only the `background`, but for skew and stragglers,
+/// which count in its time.
+TimedCollective time_collective(Simulation& simulation, Collective collective, Bytes size,
+                                ReplayOptions options,
+                                const std::optional<TrafficOptions>& background = {});
+
+/// Throws InputError if that size's payload would not fit this machine.
+void require_payload_room(const Collective& collective, Bytes size, int ranks);
 
 }  // namespace inflight

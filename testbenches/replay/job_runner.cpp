@@ -38,6 +38,21 @@ std::vector<Time> starts_of(const Workload& workload, const ReplayOptions& optio
   return starts;
 }
 
+/// What its members must receive from each other, as nccl-tests' bus bandwidth counts it.
+Bytes bytes_moved_by(const CollectiveCall& call) {
+  if (call.members < 2) return 0;
+  if (call.kind == CollectiveKind::SendRecv) return call.bytes * call.members;
+  if (call.parts == nullptr)
+    return (call.kind == CollectiveKind::AllReduce ? 2 : 1) * call.whole_bytes() *
+           (call.members - 1);
+  Bytes moved = 0;
+  for (int member = 0; member < call.members; ++member) {
+    const std::vector<Bytes>& parts = (*call.parts)[member];
+    moved += std::accumulate(parts.begin(), parts.end(), -parts[member]);
+  }
+  return moved;
+}
+
 }  // namespace
 
 JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options)
@@ -70,7 +85,7 @@ void JobRunner::prepare_call(std::size_t index) {
   const PlannedCall& planned = plan_.calls[index];
   const CollectiveCall& call = planned.call;
   CallRecord& record = calls_[index].record;
-  record.bytes = call.members > 1 ? call.bytes * call.members : 0;
+  record.bytes = bytes_moved_by(call);
   total_work_ += work_of(index);
   if (planned.algorithm == nullptr) {
     record.algorithm = kPlainRdma;
@@ -133,7 +148,6 @@ void JobRunner::start_next_call(int rank, int communicator) {
   if (seat.busy || seat.operations.empty()) return;
   const OperationId id{rank, seat.operations.front()};
   if (!programs_.is_ready(id)) return;
-  if (options_.one_at_a_time && call_of(id) > calls_finished_) return parked_.push_back(id);
   seat.busy = true;
   enter_when_due(id);
 }
@@ -143,7 +157,7 @@ void JobRunner::enter_when_due(OperationId id) {
   const auto straggler = stragglers_.find(id.rank);
   Time lateness = straggler == stragglers_.end() ? 0 : straggler->second;
   if (options_.gpu.skew > 0) {
-    RandomStream random(seed_, fmt::format("skew {} {}", index, id.rank));
+    RandomStream random(seed_, fmt::format("skew {} {}", index, id.rank), Chance::Skew);
     lateness += static_cast<Time>(random.next() % (options_.gpu.skew + 1));
   }
   if (lateness > 0 && plan_.calls[index].call.members > 1) return programs_.delay(id, lateness);
@@ -200,7 +214,6 @@ void JobRunner::leave(OperationId id) {
 void JobRunner::note_end(std::size_t index) {
   calls_[index].record.end = scheduler_.now();
   work_done_ += work_of(index);
-  ++calls_finished_;
 }
 
 void JobRunner::enter_call(OperationId id) {
@@ -240,17 +253,13 @@ void JobRunner::finish_call(OperationId id) {
     programs_.record({id.rank, seat.operations.front()}).cause = id;
   leave(id);
 
-  std::vector<OperationId> next{id};
   if (CallState& call = calls_[index]; ++call.finished == planned.call.members) {
     const CallData data = plan_.communicators[planned.communicator]->finish(planned.call);
     if (payload_) call.record.score = score_call(planned.call, data, !call.record.tree.empty());
     running_.erase(index);
     note_end(index);
-    next.insert(next.end(), parked_.begin(), parked_.end());
-    parked_.clear();
   }
-  for (const OperationId each : next)
-    start_next_call(each.rank, plan_.calls[call_of(each)].communicator);
+  start_next_call(id.rank, planned.communicator);
 }
 
 void JobRunner::enter_flight(OperationId id) {

@@ -99,8 +99,6 @@ class JobRunner final : private ProgramRunner::Owner {
   std::vector<Flight> flights_;  ///< By message.
   std::map<int, Time> stragglers_;
   std::set<std::size_t> running_;  ///< Calls of the library.
-  std::vector<OperationId> parked_;
-  std::size_t calls_finished_ = 0;
   double total_work_ = 0;
   double work_done_ = 0;
 };

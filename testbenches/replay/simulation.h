@@ -37,6 +37,7 @@ class Simulation {
   Fabric& fabric() { return fabric_; }
   const Runtime& runtime() const { return runtime_; }
   Scheduler& scheduler();
+  RunLimits& limits() { return options_.limits; }
 
   /// What a driver tells the simulation of its work.
   class Driver {

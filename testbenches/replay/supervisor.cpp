@@ -104,7 +104,7 @@ void Supervisor::stop_if_unfinished(const std::string& reason, const std::string
   }
   throw UnfinishedRun(
       fmt::format("the run {} at {} of simulated time, with {}% of its messages or steps "
-                  "finished. It is partial, so it gives no times or rates.{}",
+                  "finished. It is partial, so it gives no time or rate for what it had begun.{}",
                   cause, readable_time(progress.reached), std::floor(100 * progress.share_done),
                   listed(progress.unfinished)),
       progress);

@@ -22,7 +22,7 @@ std::vector<FlowSpec> flows_of(const TrafficOptions& options, int hcas, std::uin
     // Sattolo's shuffle makes one cycle, so no HCA sends to itself.
     std::vector<int> to(hcas);
     std::iota(to.begin(), to.end(), 0);
-    RandomStream random(seed, "permutation");
+    RandomStream random(seed, "permutation", Chance::Traffic);
     for (int last = hcas - 1; last > 0; --last) std::swap(to[last], to[random.below(last)]);
     for (int from = 0; from < hcas; ++from)
       flows.push_back({from, to[from], options.service_level});

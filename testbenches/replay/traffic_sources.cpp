@@ -41,7 +41,8 @@ std::int64_t depth_for(const TrafficRun& run, int hca, Bytes least, Bytes messag
 /// The bytes of a message follow from its sender and its number, so a receiver can check them.
 void fill_message(const TrafficRun& run, std::uint64_t sender, std::uint32_t number,
                   std::byte* data, Bytes bytes) {
-  RandomStream random(run.fabric.runtime().seed, fmt::format("traffic {} {}", sender, number));
+  RandomStream random(run.fabric.runtime().seed, fmt::format("traffic {} {}", sender, number),
+                      Chance::None);
   fill_with_noise(random, data, bytes);
 }
 
@@ -92,7 +93,7 @@ TrafficSource::TrafficSource(TrafficRun& run, const Shape& shape, std::string na
       shape_(shape),
       name_(std::move(name)),
       hca_(run.fabric.hca(shape.hca)),
-      random_(run.fabric.runtime().seed, name_),
+      random_(run.fabric.runtime().seed, name_, Chance::Traffic),
       source_(hca_, run.fabric.memory(shape.hca), shape.depth * shape.message) {}
 
 double TrafficSource::random_share() {
@@ -229,9 +230,12 @@ FlowResult FlowSource::result() const {
   if (options.size) {
     result.gbits_per_second =
         8 * static_cast<double>(result.bytes) / to_nanoseconds(result.end - origin_);
-  } else if (time_measured_ > 0) {
-    result.gbits_per_second = 8 * bytes_measured_ / to_nanoseconds(time_measured_);
+    return result;
   }
+  // After its last write, a paced flow only waits for the next to fall due. Any other flow that
+  // delivers nothing more in the window has stalled, and that time counts.
+  const Time window = has_posted_all_due() ? time_measured_ : options.duration - options.warm_up;
+  if (window > 0) result.gbits_per_second = 8 * bytes_measured_ / to_nanoseconds(window);
   return result;
 }
 

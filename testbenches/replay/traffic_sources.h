@@ -53,6 +53,8 @@ class TrafficSource : public CompletionHandler {
   virtual void address(WorkRequest& request) = 0;
   /// Every message up to number `id` has left the send queue.
   void on_sent(std::uint64_t id);
+  /// Whether its pace, and not a full send queue, kept it from posting more before the end.
+  bool has_posted_all_due() const { return static_cast<Time>(next_due_) >= run_.options.duration; }
 
   TrafficRun& run_;
   const Shape shape_;

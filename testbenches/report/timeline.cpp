@@ -83,15 +83,19 @@ void Timeline::add_ranks(const std::string& job, const Workload& workload,
     for (const auto& [reached, index] : by_start) {
       const Operation& operation = workload.programs[rank][index];
       const OperationRecord& record = records[index];
-      const std::string kind = operation.communicates()      ? "communication"
-                               : operation.kind == Kind::Gap ? "host"
-                                                             : "compute";
+      const bool is_unsimulated = operation.kind == Kind::Unsimulated;
+      const std::string kind = operation.communicates() || is_unsimulated ? "communication"
+                               : operation.kind == Kind::Gap              ? "host"
+                                                                          : "compute";
       const auto [track, is_new] = tracks.take(kind, reached, record.end);
       if (is_new) add_track(track, kind);
       const Time start = std::max(record.start, reached);
       if (start > reached)
         add_slice(track, fmt::format("waits for rank {}", record.last_rank), reached, start);
-      if (operation.kind == Kind::Collective) {
+      if (is_unsimulated) {
+        add_slice(track, workload.unsimulated[operation.index] + " (not simulated)", start,
+                  record.end);
+      } else if (operation.kind == Kind::Collective) {
         const Collective& collective = workload.collectives[operation.index];
         add_slice(track, std::string(name_of(collective.kind)), start, record.end,
                   fmt::format(R"("bytes": {}, "group": {}, "algorithm": {})", collective.bytes,

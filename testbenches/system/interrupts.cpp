@@ -1,10 +1,12 @@
 #include "testbenches/system/interrupts.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <ctime>
+#include <new>
 #include <string_view>
 
 #include "models/base/errors.h"
@@ -17,8 +19,17 @@ namespace {
 constexpr unsigned kPatienceSeconds = 5;
 
 volatile std::sig_atomic_t deferring = 0;
-volatile std::sig_atomic_t noted = 0;
-double noted_at = 0;
+
+struct Noted {
+  volatile std::sig_atomic_t signal = 0;
+  volatile double at = 0;
+};
+
+Noted noted_alone;
+/// Forked copies share it, so that they stop too when only this process gets the signal.
+Noted* noted = &noted_alone;
+
+const std::string* volatile finished_work = nullptr;
 
 double seconds_now() {
   timespec now{};
@@ -33,28 +44,34 @@ void end_by(int signal) {
 
 void say_last(std::string_view message) {
   FileDrafts::remove_all();
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  const auto say = [](int file, std::string_view text) {
+    [[maybe_unused]] const ssize_t written = write(file, text.data(), text.size());
+  };
+  if (finished_work != nullptr) say(STDOUT_FILENO, *finished_work);
+  say(STDERR_FILENO, message);
 }
 
 void on_fatal_signal(int signal) {
-  FileDrafts::remove_all();
+  say_last("");
   end_by(signal);
 }
 
 void on_interrupt(int signal) {
-  if (deferring > 0 && noted == 0) {
-    noted = signal;
-    noted_at = seconds_now();
-    alarm(kPatienceSeconds);
+  if (deferring > 0 && noted->signal == 0) {
+    noted->at = seconds_now();
+    noted->signal = signal;
   }
   // timeout(1), for one, sends its signal twice.
-  if (noted != 0 && seconds_now() < noted_at + 1) return;
+  if (noted->signal != 0 && seconds_now() < noted->at + 1) {
+    if (deferring > 0) alarm(kPatienceSeconds);
+    return;
+  }
   say_last("\nerror: interrupted before there was a result; no file is left half written\n");
   end_by(signal);
 }
 
 void on_alarm(int) {
-  if (noted != 0) return on_interrupt(noted);
+  if (noted->signal != 0) return on_interrupt(noted->signal);
   say_last(
       "\nerror: limit.wall_time was used up in a step that cannot stop halfway; there is no "
       "result\n");
@@ -76,6 +93,9 @@ void handle(std::initializer_list<int> signals, void (*handler)(int)) {
 }  // namespace
 
 void handle_interrupts() {
+  void* shared =
+      mmap(nullptr, sizeof(Noted), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared != MAP_FAILED) noted = new (shared) Noted;
   handle({SIGINT, SIGTERM, SIGHUP}, on_interrupt);
   handle({SIGPIPE, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2}, on_fatal_signal);
   handle({SIGALRM}, on_alarm);
@@ -94,12 +114,19 @@ void enforce_wall_time(Time limit) {
   alarm(static_cast<unsigned>(divide_up(limit, kSecond)) + kPatienceSeconds);
 }
 
-bool was_interrupted() { return noted != 0; }
+void print_on_abrupt_end(std::string text) {
+  // A handler must never see a text that is half changed.
+  const std::string* older = finished_work;
+  finished_work = new std::string(std::move(text));
+  delete older;
+}
+
+bool was_interrupted() { return noted->signal != 0; }
 
 void end_if_interrupted() {
-  if (noted == 0) return;
+  if (noted->signal == 0) return;
   std::fflush(nullptr);
-  end_by(noted);
+  end_by(noted->signal);
 }
 
 }  // namespace inflight

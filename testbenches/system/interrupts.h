@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "models/base/units.h"
 
 // Ctrl-C, SIGTERM and SIGHUP, and the end of the wall time.
@@ -24,6 +26,10 @@ class DeferredInterrupts {
 /// then. It is for steps that do not look at the clock.
 void enforce_wall_time(Time limit);
 
+/// What goes to standard output if a signal or the wall time ends the process from now on.
+void print_on_abrupt_end(std::string text);
+
+/// Also in a forked copy of the process that was.
 bool was_interrupted();
 
 /// Ends the process by the signal that was noted, if any, which is how a shell knows to stop too.

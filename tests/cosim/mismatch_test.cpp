@@ -94,7 +94,9 @@ TEST(Mismatch, TheReportNamesTheCollectiveAmongSeveral) {
                    with_library("faulty", {"--out", scratch.path()}));
   // Only a message of several packets shows this fault.
   EXPECT_THAT(run.err,
-              Mentions("opcode 0x06", "from switch0 (LID", "collective 1 (all_reduce of 64 KiB"));
+              Mentions("opcode 0x06", "from switch0 (LID", "in the size 64 KiB, after 1 other",
+                       "collective 0 (all_reduce of 64 KiB"));
+  EXPECT_THAT(run.out, Mentions("Partial: only 1 of 2 sizes finished"));
 }
 
 TEST(Mismatch, InShadowModeSlowerRtlNeedsAWindow) {

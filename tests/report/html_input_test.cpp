@@ -72,7 +72,7 @@ TEST_F(ReportInput, ASweepCannotBeCompared) {
 
 TEST_F(ReportInput, TheOutputGoesWhereToldButNeverOverItsInput) {
   EXPECT_THAT(refusal(run_ + " -o " + run_ + "/../a/result.json"),
-              Mentions("is made from that file"));
+              Mentions("would overwrite", "read for the report"));
   EXPECT_THAT(refusal(run_ + " -o " + run_), Mentions("not a regular file"));
   EXPECT_THAT(refusal(run_ + " -o " + run_ + "/counters.json/x.html"),
               Mentions("-o", "cannot write"));

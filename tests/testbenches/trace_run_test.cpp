@@ -232,7 +232,7 @@ TEST_F(TraceRun, AConvertedOrSavedStepReplaysAlike) {
   EXPECT_NEAR(simulate("run --trace", {table})["/time_ns"], direct, 1e-3 * direct);
   EXPECT_NEAR(simulate("run --trace", {chakra})["/time_ns"], direct, 1e-3 * direct);
   EXPECT_THAT(run_inflight("trace convert", {table, "-o", table}).err,
-              Mentions("the trace itself"));
+              Mentions("would overwrite", "read for the trace"));
 }
 
 TEST_F(TraceRun, AnOptionThatCannotApplyIsRefusedOrPointedOut) {

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from program import PROGRAM, ROOT, flags, result_of, run
 
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 OUTPUTS = " --out out --pcap link.pcap --timeline steps.json"
 SHORT = "collective all_reduce -b 64K"
 ENDLESS = "collective all_reduce -b 512G"
@@ -32,13 +33,21 @@ class Stopping(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def files(self) -> dict[str, bytes]:
-        paths = (path for path in self.folder.rglob("*") if path.is_file())
+        paths = (
+            path
+            for path in self.folder.rglob("*")
+            if path.is_file() and path.name != ".inflight-files"
+        )
         return {str(path.relative_to(self.folder)): path.read_bytes() for path in paths}
 
     def expect_only_added(self, before: dict[str, bytes], *names: str) -> None:
         after = self.files()
         self.assertEqual(sorted(after), sorted([*before, *names]))
         self.assertEqual([name for name in before if after[name] != before[name]], [])
+
+    @staticmethod
+    def moved_aside(files: dict[str, bytes], out: str = "out") -> dict[str, bytes]:
+        return {name.replace(f"{out}/", f"{out}/previous/1/"): text for name, text in files.items()}
 
     def interrupt(
         self, command: str, number: int, is_under_way: Callable[[], bool]
@@ -51,7 +60,7 @@ class Stopping(unittest.TestCase):
             stderr=subprocess.PIPE,
             text=True,
             # A test runner in the background may have been told to ignore it.
-            preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # noqa: PLW1509
+            preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in STOPS],  # noqa: PLW1509
         )
         self.addCleanup(process.kill)
         self.process = process
@@ -69,8 +78,8 @@ class Stopping(unittest.TestCase):
     def test_a_signal_gives_a_partial_result_and_keeps_the_earlier_one(self) -> None:
         command = OUTPUTS + " --rtl credit@node0 --record vectors"
         result_of(SHORT + command, self.folder)
-        before = self.files()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        before = self.moved_aside(self.files())
+        for count, number in enumerate(STOPS):
             output, errors = self.interrupt(
                 ENDLESS + command + " --json", number, self.is_capturing
             )
@@ -82,9 +91,60 @@ class Stopping(unittest.TestCase):
             self.assertFalse({"time_ns", "rows", "totals"} & set(result))
             self.assertEqual(result, json.loads((self.folder / "out/partial.json").read_text()))
             self.expect_only_added(before, "out/partial.json", "link.pcap.partial")
+            before[f"out/previous/{count + 2}/partial.json"] = self.files()["out/partial.json"]
         self.assertIn("did not finish", run("report out", self.folder).stderr)
         result_of(SHORT + command, self.folder)
         self.assertFalse({"out/partial.json", "link.pcap.partial"} & set(self.files()))
+
+    def finished_rows(self) -> list[dict[str, object]]:
+        try:
+            return json.loads((self.folder / "out/partial.json").read_text())["rows"]
+        except FileNotFoundError:
+            return []
+
+    def test_a_signal_keeps_the_finished_sizes(self) -> None:
+        rows = result_of("collective all_reduce -b 512 -e 512K -f 1024")["rows"]
+        # The third size runs in a copy of the process, or in the process itself.
+        for number, last in ((signal.SIGINT, "512G"), (signal.SIGTERM, "512M")):
+            output, errors = self.interrupt(
+                f"collective all_reduce -b 512 -e {last} -f 1024 --out out",
+                number,
+                lambda: len(self.finished_rows()) == 2,
+            )
+            self.assertIn("in the size 512 MiB", errors)
+            self.assertIn(f" {rows[1]['time_ns'] / 1000:.2f} ", output)
+            self.assertIn("# Partial: only 2 of", output)
+            self.assertEqual(self.finished_rows(), rows)
+            self.assertNotIn("out/result.json", self.files())
+            (self.folder / "out/partial.json").unlink()
+
+    def test_the_finished_sizes_are_saved_before_a_kill(self) -> None:
+        command = "collective all_reduce -b 512K -e 512G -f 1048576 --out out"
+        self.interrupt(command, signal.SIGKILL, lambda: bool(self.finished_rows()))
+        self.assertEqual([row["bytes"] for row in self.finished_rows()], [512 * 1024])
+        output, _ = self.interrupt(
+            command.replace("512K", "256K"),
+            signal.SIGUSR1,
+            lambda: [row["bytes"] for row in self.finished_rows()] == [256 * 1024],
+        )
+        self.assertIn("# Partial: only 1 of 2 sizes finished", output)
+
+    def test_a_limit_or_a_failure_keeps_the_finished_sizes(self) -> None:
+        for command in ("collective all_reduce -b 1K -e 1M", "perftest write_bw -a -n 5"):
+            whole = result_of(command)
+            limit = round(whole["time_ns"] / 2)
+            done = run(command + " --json" + flags(f"limit.simulated_time={limit}ns"))
+            cut = json.loads(done.stdout)
+            self.assertEqual((done.returncode, cut["partial"]["reason"]), (3, "simulated_time"))
+            self.assertAlmostEqual(cut["partial"]["reached_ns"], limit, delta=0.01)
+            self.assertEqual(cut["rows"], whole["rows"][: len(cut["rows"])])
+            self.assertNotIn("time_ns", cut)
+        # The link goes down too late for the small sizes.
+        failing = "perftest write_bw -a -n 5" + flags("fabric.faults=node0:down@50us")
+        done = run(failing + " --out out", self.folder)
+        self.assertEqual(done.returncode, 3)
+        self.assertIn("# Partial: only", done.stdout)
+        self.assertEqual(self.finished_rows()[:15], whole["rows"][:15])
 
     def test_a_signal_while_reading_ends_it_at_once(self) -> None:
         def is_reading() -> bool:
@@ -181,7 +241,7 @@ class Stopping(unittest.TestCase):
         before = self.files()
         done = run("perftest write_bw --out out --set link.bit_error_rate=1e-3", self.folder)
         self.assertEqual(done.returncode, 3)
-        self.expect_only_added(before, "out/partial.json")
+        self.expect_only_added(self.moved_aside(before), "out/partial.json")
         self.assertIn("did not finish", run("report out", self.folder).stderr)
 
     def test_the_share_done_follows_what_has_arrived(self) -> None:
@@ -227,9 +287,10 @@ class Stopping(unittest.TestCase):
 
     def test_a_full_disk_replaces_nothing_and_still_prints(self) -> None:
         sample = f"{ROOT}/traces/samples/incast"
+        result_of(SHORT + " --out drawn", self.folder)
         for command, other in (
             (SHORT + " --out run", "--seed 2"),
-            ("report run -o report.html", "--compare run"),
+            ("report drawn -o report.html", "--compare drawn"),
             (SHORT + " --pcap link.pcap", "--seed 2"),
             (SHORT + " --rtl credit --record vectors", "--set link.mtu=256B"),
             (f"trace convert {sample} -o step.csv", "--repeat 100"),
@@ -244,6 +305,8 @@ class Stopping(unittest.TestCase):
             self.assertEqual(
                 "Avg bus bandwidth" in done.stdout, SHORT in command and "rtl" not in command
             )
+            if "--out" in command:
+                before = self.moved_aside(before, command.split()[-1])
             self.expect_only_added(before)
 
     def test_waves_are_whole_or_refused_wherever_the_disk_fills(self) -> None:

@@ -1,0 +1,97 @@
+#include "testbenches/cli/declared_files.h"
+
+#include "testbenches/system/command_files.h"
+#include "testbenches/system/output_folder.h"
+#include "traces/trace_files.h"
+
+namespace inflight {
+namespace {
+
+void protect_inputs_of(const RtlArguments& arguments) {
+  for (const std::string& library : arguments.libraries) protect_input(library, "--rtl-library");
+}
+
+void protect_inputs_of(const ParsedCommand& command) {
+  declare_files(command.simulation.settings);
+  protect_inputs_of(command.simulation.rtl);
+  protect_inputs_at(command.trace, "--trace");
+  protect_inputs_at(command.tensors.value_or(""), "--tensors");
+  if (command.jobs) protect_input(*command.jobs, "--jobs");
+}
+
+void declare_simulation(const ParsedCommand& command, std::vector<std::string> own_results = {}) {
+  const SimulationArguments& arguments = command.simulation;
+  if (arguments.out) {
+    own_results.insert(own_results.end(),
+                       {"result.json", "partial.json", "counters.json", "history.json"});
+    claim_output_folder(*arguments.out, own_results);
+  }
+  if (arguments.pcap) {
+    claim_output(*arguments.pcap, "--pcap");
+    claim_output(*arguments.pcap + kPartialSuffix, "a stopped run's --pcap");
+  }
+  if (arguments.timeline) claim_output(*arguments.timeline, "--timeline");
+  if (arguments.vcd) claim_output(*arguments.vcd, "--vcd");
+  protect_inputs_of(command);
+}
+
+}  // namespace
+
+void protect_inputs_at(const std::string& path, const std::string& role) {
+  if (path.empty()) return;
+  protect_input(path, role);
+  for (const std::string& file : files_of_trace(path)) protect_found_input(file, role);
+}
+
+void declare_files(const SettingArguments& arguments) {
+  for (const std::string& file : arguments.files) protect_input(file, "--config");
+}
+
+void declare_files(const RunArguments& arguments) {
+  declare_simulation({arguments.simulation, arguments.trace, arguments.jobs}, {"collectives.csv"});
+}
+
+void declare_files(const CollectiveArguments& arguments) {
+  declare_simulation({arguments.simulation, "", {}, arguments.tensors});
+}
+
+void declare_files(const SimulationArguments& arguments) { declare_simulation({arguments}); }
+
+void declare_files(const TraceArguments& arguments) {
+  // Chakra's files are named by rank, and so are checked only as they are drafted.
+  if (!arguments.output.empty()) claim_output(arguments.output, "--output");
+  declare_files(arguments.settings);
+  protect_inputs_at(arguments.path, "the trace");
+}
+
+void declare_files(const VerifyArguments& arguments) {
+  if (arguments.out) claim_output_folder(*arguments.out, {"result.json", "junit.xml"});
+  if (arguments.junit) claim_output(*arguments.junit, "--junit");
+  protect_inputs_of(arguments.rtl);
+  if (arguments.plan) protect_input(*arguments.plan, "--plan");
+  if (arguments.replay) protect_input(*arguments.replay, "--replay");
+}
+
+void declare_files(const ReportArguments& arguments) {
+  const std::filesystem::path folder = arguments.folder;
+  add_to_result_in(folder);
+  if (arguments.output) {
+    claim_output(*arguments.output, "-o");
+  } else {
+    claim_output(folder / "report.html", "the report");
+  }
+  for (const std::string& name : OutputFolder::result_names()) {
+    if (name == "report.html") continue;
+    protect_input(folder / name, "the report");
+    if (arguments.compare)
+      protect_input(std::filesystem::path(*arguments.compare) / name, "--compare");
+  }
+}
+
+void declare_files(const ExploreArguments& arguments) {
+  if (arguments.out)
+    claim_output_folder(*arguments.out,
+                        {"result.json", "partial.json", "points.csv", "points.partial.csv"});
+}
+
+}  // namespace inflight

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "testbenches/cli/commands.h"
+
+// Tells command_files.h of the files that each command line names, before anything is read or
+// written. Those that other files name follow when they are known. All throw InputError.
+
+namespace inflight {
+
+/// What a stopped run adds to the name of its --pcap file.
+constexpr const char* kPartialSuffix = ".partial";
+
+void declare_files(const SettingArguments& arguments);
+void declare_files(const RunArguments& arguments);
+void declare_files(const CollectiveArguments& arguments);
+void declare_files(const SimulationArguments& arguments);
+void declare_files(const TraceArguments& arguments);
+void declare_files(const VerifyArguments& arguments);
+void declare_files(const ReportArguments& arguments);
+void declare_files(const ExploreArguments& arguments);
+
+/// A file, all that are read from a folder, or all of a Chakra prefix.
+void protect_inputs_at(const std::string& path, const std::string& role);
+
+}  // namespace inflight
