@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "models/base/errors.h"
@@ -24,6 +25,39 @@ Number within(Number value, Number lowest, Number highest, std::string_view text
   return value;
 }
 
+/// A ratio may be written 3:2, 1/8 or 2x.
+std::string plain_ratio(std::string_view written) {
+  const std::string text = lower_case(trim(written));
+  const std::size_t mark = text.find_first_of(":/");
+  if (mark == std::string::npos) {
+    const bool is_factor = text.size() > 1 && text.back() == 'x';
+    return is_factor ? text.substr(0, text.size() - 1) : std::string(written);
+  }
+  const std::string first(trim(text.substr(0, mark)));
+  const std::string second(trim(text.substr(mark + 1)));
+  const double over = parse_ratio(first);
+  const double under = parse_ratio(second);
+  if (under == 0) throw InputError(fmt::format("'{}' divides by 0; write it like 1.5", text));
+  if (text[mark] == ':' && over < under && under != 1) {
+    throw InputError(fmt::format("'{0}' could be meant either way round; write {2}:{1} or {1}/{2}",
+                                 text, first, second));
+  }
+  return fmt::format("{}", over / under);
+}
+
+/// A choice, whatever joins its words: fat-tree is fat_tree. A version needs no v.
+std::size_t choose_loosely(std::string_view text, const std::vector<std::string>& choices) {
+  const auto letters = [](std::string_view word) {
+    return join(split(lower_case(word), "-_ "), "");
+  };
+  for (std::size_t index = 0; index < choices.size(); ++index) {
+    const std::string choice = letters(choices[index]);
+    const bool is_version = choice.size() == 2 && choice[0] == 'v';
+    if (choice == letters(text) || (is_version && choice.substr(1) == trim(text))) return index;
+  }
+  return choose("value", text, choices);
+}
+
 }  // namespace
 
 std::string_view name_of(Origin origin) {
@@ -33,6 +67,37 @@ std::string_view name_of(Origin origin) {
 
 std::string Settings::Entry::text() const {
   return std::visit([](const auto& held) { return fmt::format("{}", held); }, value());
+}
+
+std::string Settings::Entry::plain(std::string_view written) const {
+  return respell ? respell(written) : std::string(written);
+}
+
+void Settings::allow_words(std::vector<std::string> words) {
+  entries_.back().respell = [words = std::move(words)](std::string_view written) {
+    std::string number = lower_case(written);
+    for (const std::string& word : words) {
+      const std::string rest(trim(number));
+      const std::size_t at = rest.rfind(word);
+      if (starts_with(rest, word)) {
+        number = rest.substr(word.size());
+      } else if (at != std::string::npos && at + word.size() == rest.size()) {
+        number = rest.substr(0, at);
+      }
+    }
+    const bool is_number = number.find_first_not_of("0123456789. ") == std::string::npos;
+    return std::string(is_number && !trim(number).empty() ? trim(number) : written);
+  };
+}
+
+void Settings::mark_quoted_in_bytes() {
+  entries_.back().respell = [](std::string_view written) {
+    const std::size_t at = std::min(written.find("gbps"), written.find("tbps"));
+    if (at == std::string_view::npos) return std::string(written);
+    throw InputError(
+        fmt::format("'{0}' could be bits or bytes; write {1}{2}b/s for bits or {1}{2}B/s for bytes",
+                    written, trim(written.substr(0, at)), written[at] == 'g' ? 'G' : 'T'));
+  };
 }
 
 void Settings::add(std::int64_t& field, Unit unit, SettingSpec spec) {
@@ -76,6 +141,7 @@ void Settings::add(double& field, SettingSpec spec) {
   std::string allowed = range_of(spec);
   entries_.push_back({std::move(spec), std::move(allowed), parse, [&field] { return field; }});
   entries_.back().is_ratio = true;
+  entries_.back().respell = plain_ratio;
 }
 
 void Settings::add(bool& field, SettingSpec spec) {
@@ -87,7 +153,7 @@ void Settings::add(bool& field, SettingSpec spec) {
 
 void Settings::add(std::string& field, const std::vector<std::string>& choices, SettingSpec spec) {
   const auto parse = [&field, choices](std::string_view text) {
-    field = choices.empty() ? std::string(trim(text)) : choices[choose("value", text, choices)];
+    field = choices.empty() ? std::string(trim(text)) : choices[choose_loosely(text, choices)];
   };
   entries_.push_back({std::move(spec), choices.empty() ? "a registered name" : join(choices), parse,
                       [&field] { return field; }});
@@ -132,7 +198,7 @@ void Settings::set(std::string_view key, std::string_view value, std::string_vie
   try {
     Entry& entry = entries_[index_of(key)];
     where += ": " + entry.spec.key;
-    entry.parse(value);
+    entry.parse(entry.plain(value));
     entry.set_by_user = source == Source::User;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", where, error.what()));

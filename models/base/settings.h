@@ -52,8 +52,12 @@ class Settings {
     std::optional<Unit> unit = {};  ///< Of a whole number.
     bool is_ratio = false;
     bool is_power_of_two = false;
+    /// Turns a spelling that only this setting has into the usual one. May be empty.
+    std::function<std::string(std::string_view)> respell = {};
 
     std::string text() const;
+    /// A value as parse_quantity or parse_ratio reads it: "2" for "2:1", "5" for "Gen5".
+    std::string plain(std::string_view written) const;
   };
 
   void add(std::int64_t& field, Unit unit, SettingSpec spec);
@@ -70,6 +74,11 @@ class Settings {
 
   /// In a settings file, it is looked for beside that file first. Its reader checks it.
   void add_path(std::string& field, SettingSpec spec);
+
+  /// The number of the setting just added may have these words, in lower case, before or after it.
+  void allow_words(std::vector<std::string> words);
+  /// The rate just added is often quoted in bytes, so "gbps" is ambiguous for it.
+  void mark_quoted_in_bytes();
 
   void apply_defaults();
 

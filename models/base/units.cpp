@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "models/base/errors.h"
@@ -41,12 +43,23 @@ constexpr std::array<Suffix, 9> kGenerations{{{"sdr", 8 * kGiga},
                                               {"ndr", 400 * kGiga},
                                               {"xdr", 800 * kGiga}}};
 
+/// What may stand before the bits or bytes of a size or a rate.
+constexpr std::array<Suffix, 9> kPrefixes{{{"ki", kKiB},
+                                           {"mi", kMiB},
+                                           {"gi", kGiB},
+                                           {"ti", 1024 * kGiB},
+                                           {"k", kKilo},
+                                           {"m", kMega},
+                                           {"g", kGiga},
+                                           {"t", kTera},
+                                           {"", 1}}};
+
 UnitSpelling spelling_of(Unit unit) {
   switch (unit) {
     case Unit::Size:
       return {"128KiB",
               {{"TiB", 1024 * kGiB}, {"GiB", kGiB}, {"MiB", kMiB}, {"KiB", kKiB}, {"B", 1}},
-              {{"", 1}, {"bytes", 1}, {"kB", kKilo}, {"MB", kMega}, {"GB", kGiga}, {"TB", kTera}}};
+              {{"", 1}}};
     case Unit::Duration:
       return {"90ns",
               {{"s", kSecond},
@@ -56,17 +69,14 @@ UnitSpelling spelling_of(Unit unit) {
                {"ps", 1}},
               {{"\u00b5s", kMicrosecond},
                {"\u03bcs", kMicrosecond},
+               {"sec", kSecond},
+               {"msec", kMillisecond},
+               {"usec", kMicrosecond},
+               {"nsec", kNanosecond},
                {"min", 60 * kSecond},
                {"h", 3600 * kSecond}}};
     case Unit::Rate:
-      return {"400Gb/s",
-              {{"Gb/s", kGiga}, {"Mb/s", kMega}, {"b/s", 1}},
-              {{"Tb/s", kTera},
-               {"Tbps", kTera},
-               {"Gbps", kGiga},
-               {"Mbps", kMega},
-               {"Gbit/s", kGiga},
-               {"Mbit/s", kMega}}};
+      return {"400Gb/s", {{"Gb/s", kGiga}, {"Mb/s", kMega}, {"b/s", 1}}, {{"GbE", kGiga}}};
     case Unit::Clock:
       return {"1GHz", {{"GHz", kGiga}, {"MHz", kMega}, {"kHz", kKilo}, {"Hz", 1}}, {}};
     case Unit::Distance:
@@ -103,37 +113,100 @@ Number split_number(std::string_view text, std::string_view example) {
   return {value, trim(rest.substr(end - rest.data()))};
 }
 
-/// Only in a rate does the letter's case carry meaning: b is bits and B is bytes.
-int bits_per_rate_unit(std::string_view text, std::string_view suffix) {
-  const std::size_t capital = suffix.find('B');
-  if (capital == std::string_view::npos || lower_case(suffix.substr(capital, 3)) == "bit") return 1;
-  if (suffix.back() == 'S') {
-    throw InputError(
-        fmt::format("'{}' could be bits or bytes; write Gb/s for bits or GB/s for bytes", text));
+/// The suffix of a size or a rate, such as "GB/s", in its three parts.
+struct DataSuffix {
+  Suffix prefix;
+  std::string_view noun;    ///< In lower case: "b", "bit" or "byte", perhaps in the plural.
+  std::string_view period;  ///< Likewise: "/s" or "ps", and empty in a size.
+};
+
+std::optional<DataSuffix> split_data_suffix(std::string_view suffix) {
+  const std::string lowered = lower_case(suffix);
+  const Suffix& prefix = *std::find_if(kPrefixes.begin(), kPrefixes.end(), [&](const Suffix& each) {
+    return starts_with(lowered, each.name);
+  });
+  const std::string_view rest = std::string_view(lowered).substr(prefix.name.size());
+  for (const std::string_view noun : {"b", "bit", "bits", "byte", "bytes"}) {
+    for (const std::string_view period : {"", "/s", "ps", "/sec"}) {
+      if (starts_with(rest, noun) && rest.substr(noun.size()) == period)
+        return DataSuffix{prefix, noun, period};
+    }
   }
-  return 8;
+  return std::nullopt;
+}
+
+/// A lone b means bits and a lone B bytes, but only where the writer has minded the case. Sizes
+/// are so often miswritten as Kb for KB that a size in bits must spell the word out.
+std::optional<bool> is_in_bytes(std::string_view written, const DataSuffix& suffix) {
+  if (suffix.noun != "b") return starts_with(suffix.noun, "byte");
+  const bool is_capital = written[suffix.prefix.name.size()] == 'B';
+  const bool is_all_lower = written == lower_case(written);
+  if (suffix.period.empty()) {
+    if (is_capital || (is_all_lower && contains(written, "ib"))) return true;
+    return std::nullopt;
+  }
+  if (is_capital) return std::isupper(written.back()) != 0 ? std::nullopt : std::optional(true);
+  if (is_all_lower && suffix.prefix.scale > kKilo && suffix.period != "ps") return std::nullopt;
+  return false;
+}
+
+[[noreturn]] void refuse_bits_or_bytes(std::string_view text, const Number& number,
+                                       const Suffix& prefix, Unit unit) {
+  std::string start(trim(trim(text).substr(0, trim(text).size() - number.suffix.size())));
+  if (!prefix.name.empty())
+    start += prefix.scale == kKilo ? 'k' : static_cast<char>(std::toupper(prefix.name[0]));
+  if (prefix.name.size() == 2) start += 'i';
+  const bool is_rate = unit == Unit::Rate;
+  throw InputError(
+      fmt::format("'{0}' could be bits or bytes; write {1}{2} for bits or {1}{3} for bytes{4}",
+                  text, start, is_rate ? "b/s" : "bit", is_rate ? "B/s" : "B",
+                  is_rate || prefix.name.size() != 1
+                      ? ""
+                      : fmt::format(", or {}{}iB for binary multiples of bytes",
+                                    start.substr(0, start.size() - 1),
+                                    static_cast<char>(std::toupper(prefix.name[0])))));
+}
+
+/// What one of the number's suffix is worth in the unit's base.
+std::optional<long double> scale_of(std::string_view text, const Number& number, Unit unit,
+                                    const UnitSpelling& spelling) {
+  constexpr long double kBitsPerByte = 8;
+  const std::optional<DataSuffix> data = split_data_suffix(number.suffix);
+  if (data && unit == (data->period.empty() ? Unit::Size : Unit::Rate)) {
+    const std::optional<bool> is_bytes = is_in_bytes(number.suffix, *data);
+    if (!is_bytes) refuse_bits_or_bytes(text, number, data->prefix, unit);
+    const long double bits = data->prefix.scale * (*is_bytes ? kBitsPerByte : 1);
+    return unit == Unit::Rate ? bits : bits / kBitsPerByte;
+  }
+  for (const auto* suffixes : {&spelling.printed, &spelling.also_read}) {
+    for (const Suffix& suffix : *suffixes) {
+      if (lower_case(suffix.name) == lower_case(number.suffix)) return suffix.scale;
+    }
+  }
+  for (const Suffix& prefix : kPrefixes) {
+    if (unit == Unit::Rate && prefix.scale > 1 && prefix.name == lower_case(number.suffix))
+      refuse_bits_or_bytes(text, number, prefix, unit);
+  }
+  return std::nullopt;
 }
 
 std::int64_t scale_number(std::string_view text, Unit unit, const UnitSpelling& spelling) {
   const Number number = split_number(text, spelling.example);
   if (number.value == 0 && number.suffix.empty()) return 0;
-  for (const auto* suffixes : {&spelling.printed, &spelling.also_read}) {
-    for (const Suffix& suffix : *suffixes) {
-      if (lower_case(suffix.name) != lower_case(number.suffix)) continue;
-      long double value = number.value * static_cast<long double>(suffix.scale);
-      if (unit == Unit::Rate) value *= bits_per_rate_unit(text, number.suffix);
-      if (value > static_cast<long double>(kNever)) {
-        throw InputError(fmt::format("'{}' is too large", text));
-      }
-      if (suffix.scale == 1 && value != std::floor(value)) {
-        throw InputError(fmt::format("'{}' is not a whole number", text));
-      }
-      return std::llround(value);
-    }
+  const std::optional<long double> scale = scale_of(text, number, unit, spelling);
+  if (!scale && unit != Unit::Count) {
+    throw InputError(fmt::format("'{}' has {} unit; write it like {}", text,
+                                 number.suffix.empty() ? "no" : "an unknown", spelling.example));
   }
-  if (unit == Unit::Count) throw InputError(fmt::format("'{}' is not a whole number", text));
-  throw InputError(fmt::format("'{}' has {} unit; write it like {}", text,
-                               number.suffix.empty() ? "no" : "an unknown", spelling.example));
+  const long double value = number.value * scale.value_or(0);
+  if (value > static_cast<long double>(kNever)) {
+    throw InputError(fmt::format("'{}' is too large", text));
+  }
+  if (!scale || (*scale <= 1 && value != std::floor(value))) {
+    throw InputError(
+        fmt::format("'{}' is not a whole number; write it like {}", text, spelling.example));
+  }
+  return std::llround(value);
 }
 
 std::string readable(std::int64_t value, Unit unit) {
@@ -148,8 +221,17 @@ std::string readable(std::int64_t value, Unit unit) {
 }  // namespace
 
 std::int64_t parse_quantity(std::string_view text, Unit unit) {
-  for (const Suffix& generation : kGenerations) {
-    if (unit == Unit::Rate && lower_case(trim(text)) == generation.name) return generation.scale;
+  if (unit == Unit::Rate) {
+    std::string word = lower_case(trim(text));
+    if (word == "hdr100" || word == "ndr200") word = "2x" + word.substr(0, 3);
+    for (const Suffix& generation : kGenerations) {
+      if (word == generation.name) return generation.scale;
+      if (!contains(word, generation.name)) continue;
+      for (const int lanes : {1, 2, 4, 8, 12}) {
+        if (word == fmt::format("{}x{}", lanes, generation.name))
+          return generation.scale * lanes / 4;
+      }
+    }
   }
   return scale_number(text, unit, spelling_of(unit));
 }

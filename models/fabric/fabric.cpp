@@ -33,7 +33,8 @@ Fabric::Fabric(FabricPlan plan, Runtime& runtime) : plan_(std::move(plan)), runt
   for (int device = 0; device < topology().hcas; ++device) add_hca(device);
   for (int device = topology().hcas; device < topology().size(); ++device) add_switch(device);
   for_each_port([&](const CableEnd& end) {
-    if (end.device < far_end(end).device) lay_cable(end);
+    const CableEnd far = far_end(end);
+    if (std::pair(end.device, end.port) < std::pair(far.device, far.port)) lay_cable(end);
   });
   subnet_.emplace(plan_, runtime.calendar, [this](int device) -> ForwardingTable& {
     return switches_[device - topology().hcas]->table();

@@ -54,7 +54,7 @@ class Fabric {
   int nodes() const { return static_cast<int>(config().shape.nodes); }
   /// Those of the nodes in use, which are counted node by node.
   int hcas() const { return first_hca_of(nodes()); }
-  int first_hca_of(int node) const { return node * topology().hcas_per_node; }
+  int first_hca_of(int node) const { return topology().first_hca_of(node); }
   Verbs& hca(int index);
   Memory& memory(int hca);
   Lid lid(int hca) const { return topology().devices.at(hca).lid; }

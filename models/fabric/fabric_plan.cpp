@@ -49,7 +49,7 @@ void plan_shape(FabricPlan& plan) {
 /// The total is exact, and no leaf loses two more than another.
 void fail_uplinks(FabricPlan& plan) {
   Topology& topology = plan.topology;
-  RandomStream random(plan.config.failure_seed, "failed uplinks");
+  RandomStream random(plan.config.failure_seed, "failed uplinks", Chance::None);
   double due = 0.5;
   int failed = 0;
   for (int device = topology.hcas; device < topology.size(); ++device) {
@@ -59,7 +59,8 @@ void fail_uplinks(FabricPlan& plan) {
       continue;
     std::vector<int> uplinks;
     for (int port = 0; port < static_cast<int>(ports.size()); ++port) {
-      if (ports[port].tier == Tier::Uplink && ports[port].up) uplinks.push_back(port);
+      if (ports[port].tier == Tier::Uplink && ports[port].up && ports[port].device != device)
+        uplinks.push_back(port);
     }
     for (due += plan.config.failed_uplinks * static_cast<double>(uplinks.size()); due >= 1;
          --due, ++failed) {

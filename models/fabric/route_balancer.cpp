@@ -66,9 +66,15 @@ class RouteBalancer {
   Routes route() {
     find_choices(any_cable);
     std::uint32_t position = 0;
-    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
-      look_toward(leaf);
-      for (const int hca : graph_.hcas[leaves_[leaf]]) fill_entries(hca, position++);
+    // The GPUs' HCAs are dealt first, so that a cluster's other HCAs do not shift their routes.
+    const int others = topology_.first_hca_of(topology_.gpu_nodes());
+    for (const auto& [first, end] : {std::pair(0, others), std::pair(others, topology_.hcas)}) {
+      for (std::size_t leaf = 0; leaf < leaves_.size() && first < end; ++leaf) {
+        look_toward(leaf);
+        for (const int hca : graph_.hcas[leaves_[leaf]]) {
+          if (hca >= first && hca < end) fill_entries(hca, position++);
+        }
+      }
     }
     if (has_uplink_down()) {
       find_choices(cable_is_up);

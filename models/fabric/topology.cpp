@@ -8,11 +8,13 @@
 #include "models/base/errors.h"
 #include "models/base/settings.h"
 #include "models/base/text.h"
+#include "models/fabric/cluster.h"
 #include "models/fabric/topology_shapes.h"
 
 namespace inflight {
 namespace {
 
+constexpr std::int64_t kMaxNodes = 32768;
 /// A byte each, here and again in the switches.
 constexpr std::int64_t kMostTableEntries = std::int64_t{1} << 29;
 
@@ -56,21 +58,46 @@ Topology plan_file(TopologyConfig& config, std::vector<std::string>& warnings) {
         "fabric.topology is file, but no file is named; set fabric.file to the saved output of "
         "ibnetdiscover");
   }
-  if (config.hcas_per_node != 1) {
+  const auto cluster = config.cluster ? config.cluster : read_cluster(config.file);
+  config.hcas_per_node = given_or(config.hcas_per_node, count_rails(*cluster));
+  Topology topology = cluster_topology(*cluster, static_cast<int>(config.hcas_per_node), warnings);
+  config.nodes = given_or(config.nodes, std::min<std::int64_t>(topology.gpu_nodes(), kMaxNodes));
+  if (config.nodes > topology.nodes()) {
     throw InputError(fmt::format(
-        "node.hcas is {}, but each HCA of fabric.file counts as one node; leave node.hcas at auto",
-        config.hcas_per_node));
-  }
-  Topology topology = read_ibnetdiscover(config.file, warnings);
-  config.nodes = given_or(config.nodes, topology.hcas);
-  if (config.nodes > topology.hcas) {
-    throw InputError(fmt::format("{} nodes are needed, but {} has {}; lower fabric.nodes",
-                                 config.nodes, config.file, counted(topology.hcas, "HCA")));
+        "{} nodes are needed, but {} has {} in {}; lower fabric.nodes, or run fewer ranks",
+        config.nodes, config.file, counted(topology.hcas, "HCA"),
+        counted(topology.nodes(), "host")));
   }
   return topology;
 }
 
 }  // namespace
+
+int Topology::nodes() const {
+  return hosts.empty() ? hcas / hcas_per_node : static_cast<int>(hosts.size());
+}
+
+int Topology::first_hca_of(int node) const {
+  if (hosts.empty()) return node * hcas_per_node;
+  return node == nodes() ? hcas - spare_hcas : hosts.at(node).first_hca;
+}
+
+Topology::RailHca Topology::nearest_hca(int node, int rail) const {
+  return hosts.empty() ? RailHca{first_hca_of(node) + rail, rail} : hosts[node].rails[rail];
+}
+
+int Topology::node_of(int hca) const {
+  if (hosts.empty()) return hca / hcas_per_node;
+  if (hca < hcas - spare_hcas) {
+    const auto is_begun = [&](const Host& host) { return host.first_hca <= hca; };
+    return static_cast<int>(std::partition_point(hosts.begin(), hosts.end(), is_begun) -
+                            hosts.begin() - 1);
+  }
+  const auto has_it = [&](const Host& host) {
+    return std::find(host.spare.begin(), host.spare.end(), hca) != host.spare.end();
+  };
+  return static_cast<int>(std::find_if(hosts.begin(), hosts.end(), has_it) - hosts.begin());
+}
 
 int Topology::add(std::string name) {
   devices.push_back({std::move(name), {}});
@@ -106,21 +133,21 @@ std::vector<int> Topology::distances_from(int origin) const {
 
 Topology plan_topology(TopologyConfig& config, const TopologyLimits& limits,
                        std::vector<std::string>& warnings) {
+  if (config.topology == "file") return plan_file(config, warnings);
   constexpr std::int64_t kRails = 8;
   config.hcas_per_node = given_or(config.hcas_per_node, config.topology == "rail" ? kRails : 1);
   if (config.topology == "back_to_back") return plan_back_to_back(config);
   if (config.topology == "single_switch") return plan_single_switch(config, limits);
   if (config.topology == "dragonfly") return plan_dragonfly(config, limits, warnings);
-  if (config.topology == "file") return plan_file(config, warnings);
   return plan_tree(config, limits, warnings);
 }
 
 std::string describe_topology(const TopologyConfig& config, const Topology& topology) {
-  std::string nodes = counted(topology.hcas / topology.hcas_per_node, "node");
+  std::string nodes = counted(topology.gpu_nodes(), "node");
   if (topology.hcas_per_node > 1) nodes += fmt::format(" of {} HCAs", topology.hcas_per_node);
-  if (config.nodes * topology.hcas_per_node < topology.hcas) {
-    nodes = fmt::format("{} of {}", config.nodes, nodes);
-  }
+  if (config.nodes < topology.gpu_nodes()) nodes = fmt::format("{} of {}", config.nodes, nodes);
+  if (config.nodes > topology.gpu_nodes())
+    nodes += " and " + counted(config.nodes - topology.gpu_nodes(), "other host");
   return fmt::format("{} {}", nodes, topology.shape);
 }
 
@@ -148,19 +175,25 @@ std::int64_t links_to_carry(std::int64_t links, double worth) {
   return static_cast<std::int64_t>(std::ceil(kMargin * static_cast<double>(links) / worth));
 }
 
-Topology start_topology(const TopologyConfig& config, std::int64_t switches) {
-  const std::int64_t hcas = config.nodes * config.hcas_per_node;
+void require_one_subnet(std::int64_t hcas, std::int64_t switches, const std::string& file) {
+  const std::string place = file.empty() ? "" : file + ": ";
+  const char* const cut = "describe a part of the cluster";
   if (hcas + switches > kLastUnicastLid) {
-    throw InputError(
-        fmt::format("{} HCAs and {} switches need more than a subnet's {} LIDs; lower fabric.nodes",
-                    hcas, switches, kLastUnicastLid));
+    throw InputError(fmt::format("{}{} HCAs and {} switches need more than a subnet's {} LIDs; {}",
+                                 place, hcas, switches, kLastUnicastLid,
+                                 file.empty() ? "lower fabric.nodes" : cut));
   }
   if (hcas * switches > kMostTableEntries) {
     throw InputError(
-        fmt::format("the forwarding tables of {} switches for {} HCAs would take {}; raise "
-                    "fabric.nodes_per_leaf, or lower fabric.nodes",
-                    switches, hcas, readable_bytes(hcas * switches)));
+        fmt::format("{}the forwarding tables of {} switches for {} HCAs would take {}; {}", place,
+                    switches, hcas, readable_bytes(hcas * switches),
+                    file.empty() ? "raise fabric.nodes_per_leaf, or lower fabric.nodes" : cut));
   }
+}
+
+Topology start_topology(const TopologyConfig& config, std::int64_t switches) {
+  const std::int64_t hcas = config.nodes * config.hcas_per_node;
+  require_one_subnet(hcas, switches);
   Topology topology;
   topology.hcas = static_cast<int>(hcas);
   topology.hcas_per_node = static_cast<int>(config.hcas_per_node);

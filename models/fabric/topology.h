@@ -35,8 +35,23 @@ struct Topology {
     std::uint64_t guid = 0;  ///< From a file: a switch's own, or that of an HCA's port.
   };
 
+  struct RailHca {
+    int hca;
+    int rail;
+  };
+
+  /// A node of a cluster file. Unlike built-in nodes, these may differ in their number of HCAs.
+  struct Host {
+    int first_hca = 0;           ///< Its HCAs in use run from here to the next host's.
+    std::vector<RailHca> rails;  ///< See nearest_hca().
+    std::vector<int> spare;      ///< Its other HCAs, which come after those of all nodes.
+  };
+
   int hcas = 0;
   int hcas_per_node = 1;
+  std::vector<Host> hosts;     ///< Empty unless the topology is from a file.
+  int hosts_without_gpus = 0;  ///< The last of `hosts`: storage, login and management servers.
+  int spare_hcas = 0;          ///< The last of the HCAs. They are cabled, and carry no work.
   /// In a dragonfly, a packet that enters a switch by a Core port and leaves by an Uplink port
   /// moves to the next lane, which breaks the cycles. It stays there, and never steps twice.
   bool steps_lanes = false;
@@ -48,6 +63,14 @@ struct Topology {
 
   int size() const { return static_cast<int>(devices.size()); }
   bool is_switch(int device) const { return device >= hcas; }
+
+  int nodes() const;
+  int gpu_nodes() const { return nodes() - hosts_without_gpus; }
+  /// With `node` equal to nodes(), the end of the last node's HCAs.
+  int first_hca_of(int node) const;
+  /// A node's HCA on that rail, or if it has none there, the one that stands in for it.
+  RailHca nearest_hca(int node, int rail) const;
+  int node_of(int hca) const;
 
   /// Returns the device's index.
   int add(std::string name);

@@ -13,10 +13,11 @@ void TopologyConfig::declare(Settings& settings) {
   settings.add(nodes, Unit::Count,
                {"fabric.nodes", "auto", "1", "32768", Origin::Scenario,
                 "auto: a trace's ranks; otherwise 8, or 2 back to back, 32 on rails, a file's "
-                "HCAs, or all that a dragonfly of a given shape holds."});
+                "GPU hosts, or all that a dragonfly of a given shape holds."});
   settings.add(hcas_per_node, Unit::Count,
                {"node.hcas", "auto", "1", "64", Origin::Scenario,
-                "HCAs in a node, each with one port. auto: 8 on rails, otherwise 1."});
+                "HCAs in a node, each with one port. auto: 8 on rails, the compute HCAs of a "
+                "file's hosts, and otherwise 1."});
   settings.add(nodes_per_leaf, Unit::Count,
                {"fabric.nodes_per_leaf", "auto", "1", "253", Origin::Scenario,
                 "Nodes on a leaf, in a rail unit, or on a dragonfly's switch. auto: in a fat tree, "
@@ -32,7 +33,7 @@ void TopologyConfig::declare(Settings& settings) {
                 "many as make the spines fewest."});
   settings.add(oversubscription,
                {"fabric.oversubscription", "1", "1", "253", Origin::Scenario,
-                "A leaf's bandwidth to its HCAs over that to the spines: 2 for 2:1. It sizes the "
+                "A leaf's bandwidth to its HCAs over that to the spines, as 2 or 2:1. It sizes the "
                 "uplinks where fabric.spines does not."});
   settings.add(levels, Unit::Count,
                {"fabric.levels", "auto", "2", "3", Origin::Scenario,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 namespace inflight {
 
 class Settings;
+struct Cluster;
 
 /// The shape of a fabric. The fields are explained in declare().
 struct TopologyConfig {
@@ -34,6 +36,8 @@ struct TopologyConfig {
   std::int64_t global_links;
   std::string file;  ///< Empty for none.
   std::string lfts;  ///< Likewise.
+  /// What `file` holds, if it has been read already: a pipe can be read only once. Not a setting.
+  std::shared_ptr<const Cluster> cluster;
 };
 
 /// What the switches and links allow a topology.

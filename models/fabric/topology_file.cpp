@@ -1,190 +1,159 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
-#include <set>
 #include <tuple>
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
-#include "models/fabric/topology_records.h"
-#include "models/fabric/topology_shapes.h"
+#include "models/fabric/cluster.h"
 
 namespace inflight {
 namespace {
 
-using Kind = NodeRecord::Kind;
-using Records = std::map<std::string, NodeRecord>;
-
-/// A device to be: a switch, or one port of an adapter.
-struct Candidate {
-  const NodeRecord* record;
-  std::vector<int> ports;  ///< The numbers of those that are kept.
-  std::string name;
-
-  bool is_switch() const { return record->kind == Kind::Switch; }
-};
-
-/// A switch with SHARP shows its aggregation node as an adapter on an inner port.
-bool is_aggregation_node(const NodeRecord& record) {
-  return record.kind == Kind::Adapter &&
-         lower_case(record.description).find("aggregation node") != std::string::npos;
+/// "a, b, c and 5 more".
+std::string first_few(std::vector<std::string> names) {
+  constexpr std::size_t kMaxNames = 3;
+  if (names.size() <= kMaxNames) return join(names);
+  const std::size_t more = names.size() - kMaxNames;
+  names.resize(kMaxNames);
+  return fmt::format("{} and {} more", join(names), more);
 }
 
-bool is_left_out(const NodeRecord& record) {
-  return record.kind == Kind::Router || is_aggregation_node(record);
+/// For each rail, the rail whose HCA serves it. GPUs without one spread over the nearest.
+std::vector<int> serving_rails(const std::vector<int>& hcas) {
+  const auto rails = static_cast<int>(hcas.size());
+  std::vector<int> serving(rails);
+  std::vector<int> guests(rails, 0);
+  for (int rail = 0; rail < rails; ++rail) {
+    // Rails 0 and 1 share a PCIe switch, as do 2 and 3, so the distance is an exclusive or.
+    const auto cost = [&](int other) {
+      return std::tuple(hcas[other] < 0, other != rail, guests[other], other ^ rail);
+    };
+    for (int other = 0; other < rails; ++other) {
+      if (cost(other) < cost(serving[rail])) serving[rail] = other;
+    }
+    if (serving[rail] != rail) ++guests[serving[rail]];
+  }
+  return serving;
 }
 
-std::string safe_name(std::string_view text) {
-  std::string name;
-  for (const char letter : text) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-') {
-      name += letter;
-    } else if (!name.empty() && name.back() != '_') {
-      name += '_';
+/// Which devices the GPUs' HCAs can reach. A storage fabric that is a subnet of its own is not.
+std::vector<bool> find_reachable(const Topology& cabling, const std::vector<HostRails>& hosts) {
+  std::vector<bool> reached(cabling.size(), false);
+  for (const HostRails& host : hosts) {
+    for (const int hca : host.rails) {
+      if (!host.has_gpus || hca < 0 || reached[hca]) continue;
+      const std::vector<int> distances = cabling.distances_from(hca);
+      for (int device = 0; device < cabling.size(); ++device)
+        reached[device] = reached[device] || distances[device] >= 0;
     }
   }
-  if (!name.empty() && name.back() == '_') name.pop_back();
-  return name;
+  return reached;
 }
 
-void make_names_unique(std::vector<Candidate>& candidates) {
-  std::map<std::string, int> uses;
-  for (const Candidate& each : candidates) ++uses[each.name];
-  std::set<std::string> taken;
-  for (Candidate& each : candidates) {
-    if (uses[each.name] > 1) each.name += "_" + safe_name(each.record->id);
-    while (!taken.insert(each.name).second) each.name += '_';
-  }
-}
-
-/// HCAs first, each kind in the order of its names.
-std::vector<Candidate> choose_devices(const Records& records) {
-  std::vector<Candidate> candidates;
-  for (const auto& [id, record] : records) {
-    if (is_left_out(record)) continue;
-    std::vector<int> ports;
-    for (const auto& [port, link] : record.links) {
-      const bool is_loopback_plug = link.peer == id && link.peer_port == port;
-      if (!is_loopback_plug && !is_left_out(records.at(link.peer))) ports.push_back(port);
+void keep_reachable(const std::vector<bool>& reached, std::vector<HostRails>& hosts) {
+  const auto is_lost = [&](int hca) { return hca < 0 || !reached[hca]; };
+  for (HostRails& host : hosts) {
+    std::replace_if(host.rails.begin(), host.rails.end(), is_lost, -1);
+    host.spare.erase(std::remove_if(host.spare.begin(), host.spare.end(), is_lost),
+                     host.spare.end());
+    if (!host.spare.empty() && std::all_of(host.rails.begin(), host.rails.end(), is_lost)) {
+      host.rails[0] = host.spare.back();
+      host.spare.pop_back();
     }
-    std::string name = safe_name(record.description);
-    if (name.empty()) name = safe_name(id);
-    if (name.empty()) name = "unnamed";
-    if (record.kind == Kind::Switch) {
-      candidates.push_back({&record, ports, name});
+  }
+  const auto has_none = [&](const HostRails& host) {
+    return std::all_of(host.rails.begin(), host.rails.end(), is_lost);
+  };
+  hosts.erase(std::remove_if(hosts.begin(), hosts.end(), has_none), hosts.end());
+}
+
+/// The devices in the order that a Topology has them: node by node, spare HCAs, and switches.
+Topology arrange(const Topology& cabling, const std::vector<HostRails>& hosts,
+                 const std::vector<bool>& reached) {
+  Topology topology;
+  std::vector<int> new_index(cabling.size(), -1);
+  const auto append = [&](int device) {
+    topology.devices.push_back(cabling.devices[device]);
+    return new_index[device] = topology.size() - 1;
+  };
+  for (const HostRails& host : hosts) {
+    Topology::Host& node = topology.hosts.emplace_back();
+    node.first_hca = topology.size();
+    for (const int hca : host.rails) {
+      if (hca >= 0) append(hca);
+    }
+    for (const int rail : serving_rails(host.rails))
+      node.rails.push_back({new_index[host.rails[rail]], rail});
+    topology.hosts_without_gpus += host.has_gpus ? 0 : 1;
+  }
+  for (std::size_t node = 0; node < hosts.size(); ++node) {
+    for (const int hca : hosts[node].spare) topology.hosts[node].spare.push_back(append(hca));
+    topology.spare_hcas += static_cast<int>(hosts[node].spare.size());
+  }
+  topology.hcas = topology.size();
+  for (int device = cabling.hcas; device < cabling.size(); ++device) {
+    if (reached[device]) append(device);
+  }
+  for (Topology::Device& device : topology.devices) {
+    for (Topology::Port& port : device.ports) port.device = new_index[port.device];
+  }
+  return topology;
+}
+
+/// The file does not say what its HCAs are for, so the user is told what was made of them.
+void report_hosts(const Cluster& cluster, const std::vector<HostRails>& hosts,
+                  std::vector<std::string>& warnings) {
+  const std::vector<Topology::Device>& devices = cluster.cabling.devices;
+  std::vector<std::string> spare;
+  std::vector<std::string> lacking;
+  std::vector<std::string> without_gpus;
+  for (const HostRails& host : hosts) {
+    if (!host.has_gpus) {
+      without_gpus.push_back(host.host->name);
       continue;
     }
-    for (const int port : ports) {
-      candidates.push_back(
-          {&record, {port}, ports.size() == 1 ? name : fmt::format("{}_port{}", name, port)});
-    }
+    for (const int hca : host.spare) spare.push_back(devices[hca].name);
+    if (std::count(host.rails.begin(), host.rails.end(), -1) > 0)
+      lacking.push_back(host.host->name);
   }
-  make_names_unique(candidates);
-  std::map<std::tuple<bool, std::string, std::string>, const Candidate*> sorted;
-  for (const Candidate& each : candidates) {
-    sorted[{each.is_switch(), natural_key(each.name), each.name}] = &each;
-  }
-  std::vector<Candidate> devices;
-  devices.reserve(sorted.size());
-  for (const auto& [key, each] : sorted) devices.push_back(*each);
-  return devices;
-}
-
-void add_devices(const std::string& path, const std::vector<Candidate>& devices,
-                 Topology& topology) {
-  std::map<int, int> owner_of_lid;
-  for (const Candidate& each : devices) {
-    const int index = topology.add(each.name);
-    Topology::Device& device = topology.devices[index];
-    const NodeRecord::Link* own =
-        each.is_switch() ? nullptr : &each.record->links.at(each.ports[0]);
-    device.lid = static_cast<Lid>(own != nullptr ? own->lid : each.record->lid);
-    device.guid = own != nullptr ? own->guid : each.record->guid;
-    if (own != nullptr) ++topology.hcas;
-    if (device.lid == 0) continue;
-    if (const auto [owner, is_new] = owner_of_lid.emplace(device.lid, index); !is_new) {
-      throw InputError(fmt::format(
-          "{}:{}: {} has LID {}, and so has {}; run ibnetdiscover again once the subnet manager "
-          "has swept the fabric",
-          path, own != nullptr ? own->line : each.record->line, device.name, device.lid,
-          topology.devices[owner->second].name));
-    }
-  }
-}
-
-void add_cables(const std::string& path, const Records& records,
-                const std::vector<Candidate>& devices, Topology& topology,
-                std::vector<std::string>& warnings) {
-  std::map<std::pair<const NodeRecord*, int>, std::pair<int, int>> places;
-  for (int device = 0; device < topology.size(); ++device) {
-    int index = 0;
-    for (const int port : devices[device].ports) {
-      places[{devices[device].record, port}] = {device, index++};
-    }
-  }
-  std::set<int> without_rate;
-  std::set<int> with_two_rates;
-  for (int device = 0; device < topology.size(); ++device) {
-    for (const int port : devices[device].ports) {
-      const NodeRecord::Link& link = devices[device].record->links.at(port);
-      const NodeRecord& peer = records.at(link.peer);
-      const NodeRecord::Link& back = peer.links.at(link.peer_port);
-      const auto [far_device, far_port] = places.at({&peer, link.peer_port});
-      const auto [slower, faster] = std::minmax(link.rate, back.rate);
-      if (faster == 0) without_rate.insert(std::min(link.line, back.line));
-      if (slower != 0 && slower != faster) with_two_rates.insert(std::min(link.line, back.line));
-      const bool joins_switches = topology.is_switch(device) && topology.is_switch(far_device);
-      topology.devices[device].ports.push_back({far_device, far_port, port,
-                                                joins_switches ? Tier::Uplink : Tier::Host,
-                                                slower != 0 ? slower : faster});
-    }
-  }
-  const auto warn = [&](const std::set<int>& lines, const char* what) {
-    if (lines.empty()) return;
-    warnings.push_back(fmt::format("{}:{}: for {}, {}", path, *lines.begin(),
-                                   counted(static_cast<std::int64_t>(lines.size()), "cable"),
-                                   what));
+  const auto warn = [&](const std::vector<std::string>& names, const char* noun, const char* what) {
+    if (names.empty()) return;
+    warnings.push_back(fmt::format("{}: {} ({}) {}", cluster.path,
+                                   counted(static_cast<std::int64_t>(names.size()), noun),
+                                   first_few(names), what));
   };
-  warn(without_rate, "no width and speed such as 4xNDR is given, so the link settings apply");
-  warn(with_two_rates, "the two ends give different speeds, so the lower applies");
-}
-
-void report_left_out(const std::string& path, const Records& records,
-                     std::vector<std::string>& warnings) {
-  int routers = 0;
-  int aggregation_nodes = 0;
-  for (const auto& [id, record] : records) {
-    routers += record.kind == Kind::Router ? 1 : 0;
-    aggregation_nodes += is_aggregation_node(record) ? 1 : 0;
-  }
-  if (aggregation_nodes > 0) {
-    warnings.push_back(fmt::format("{}: skipped {}; every modelled switch has its own", path,
-                                   counted(aggregation_nodes, "SHARP aggregation node")));
-  }
-  if (routers > 0) {
-    warnings.push_back(fmt::format("{}: skipped {}; only one subnet is modelled", path,
-                                   counted(routers, "router")));
-  }
+  warn(spare, "HCA", "will carry no GPU's traffic; node.hcas sets how many of each host's do");
+  warn(lacking, "host", "cannot give every rail an HCA, so some GPUs share one");
+  warn(without_gpus, "host", "will count as servers without GPUs, numbered after the GPU hosts");
 }
 
 }  // namespace
 
-Topology read_ibnetdiscover(const std::string& path, std::vector<std::string>& warnings) {
-  const Records records = read_node_records(path, warnings);
-  const std::vector<Candidate> devices = choose_devices(records);
-  Topology topology;
-  add_devices(path, devices, topology);
-  if (topology.hcas == 0) {
+Topology cluster_topology(const Cluster& cluster, int rails, std::vector<std::string>& warnings) {
+  std::vector<HostRails> hosts = assign_rails(cluster, rails);
+  const auto is_whole = [](const HostRails& host) {
+    return host.has_gpus && std::count(host.rails.begin(), host.rails.end(), -1) == 0;
+  };
+  if (std::none_of(hosts.begin(), hosts.end(), is_whole)) {
     throw InputError(fmt::format(
-        "{}: has no cabled HCA; save the whole output of ibnetdiscover, with its 'Ca' records",
-        path));
+        "node.hcas is {}, but no GPU host of {} has that many HCAs with its name in their "
+        "descriptions; lower node.hcas, or name the hosts with ibnetdiscover --node-name-map",
+        rails, cluster.path));
   }
-  add_cables(path, records, devices, topology, warnings);
-  report_left_out(path, records, warnings);
+  warnings.insert(warnings.end(), cluster.warnings.begin(), cluster.warnings.end());
+  const std::vector<bool> reached = find_reachable(cluster.cabling, hosts);
+  if (const auto lost = std::count(reached.begin(), reached.end(), false); lost > 0) {
+    warnings.push_back(fmt::format("{}: skipped {} that no cable joins to the GPUs' HCAs",
+                                   cluster.path, counted(lost, "device")));
+  }
+  keep_reachable(reached, hosts);
+  report_hosts(cluster, hosts, warnings);
+  Topology topology = arrange(cluster.cabling, hosts, reached);
+  topology.hcas_per_node = rails;
   topology.shape =
       fmt::format("in a cluster of {}, read from {}",
-                  counted(topology.size() - topology.hcas, "switch", "switches"), path);
+                  counted(topology.size() - topology.hcas, "switch", "switches"), cluster.path);
   return topology;
 }
 

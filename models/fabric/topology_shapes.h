@@ -20,7 +20,6 @@ Topology plan_tree(TopologyConfig& config, const TopologyLimits& limits,
                    std::vector<std::string>& warnings);
 Topology plan_dragonfly(TopologyConfig& config, const TopologyLimits& limits,
                         std::vector<std::string>& warnings);
-Topology read_ibnetdiscover(const std::string& path, std::vector<std::string>& warnings);
 
 /// `setting`, unless it is "auto".
 std::int64_t given_or(std::int64_t setting, std::int64_t otherwise);
@@ -33,6 +32,9 @@ std::string port_shortage(const TopologyLimits& limits, std::int64_t hcas, std::
 /// The fewest links that carry what `links` others do, if each is worth `worth` of those.
 std::int64_t links_to_carry(std::int64_t links, double worth);
 
+/// Throws InputError if a subnet cannot hold so many devices. `file` is where they are from, if
+/// any.
+void require_one_subnet(std::int64_t hcas, std::int64_t switches, const std::string& file = "");
 /// The HCAs alone. Throws InputError if they and the switches to come are too many for a subnet.
 Topology start_topology(const TopologyConfig& config, std::int64_t switches);
 

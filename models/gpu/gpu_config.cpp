@@ -47,6 +47,7 @@ void NodeConfig::declare_node(Settings& settings) {
                {"node.nvlink.rate", "auto", "1Gb/s", "160000Gb/s", Origin::Published,
                 "Each way between a GPU and the NVSwitches. auto: 150, 300, 450 or 900GB/s, from "
                 "V100 to B200."});
+  settings.mark_quoted_in_bytes();
   settings.add(nvlink_efficiency, {"node.nvlink.efficiency", "0.83", "0.01", "1", Origin::Fitted,
                                    "Share of that left for data. Unless it is set, V100 and A100 "
                                    "have the 0.8 that NCCL plans on."});
@@ -57,10 +58,12 @@ void NodeConfig::declare_node(Settings& settings) {
                {"node.channel_rate", "auto", "1Gb/s", "160000Gb/s", Origin::Fitted,
                 "What one channel's thread block loads and stores, together, as it copies and "
                 "reduces. auto: by the GPU."});
+  settings.mark_quoted_in_bytes();
   settings.add(warp_add_rate, Unit::Rate,
                {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
                 "What one warp of that block fetches and adds of each operand after the first. "
                 "auto: 1/44 of node.channel_rate."});
+  settings.mark_quoted_in_bytes();
 }
 
 void GpuConfig::declare_library(Settings& settings) {
@@ -98,6 +101,7 @@ void GpuConfig::declare_library(Settings& settings) {
   settings.add(proxy_scan_rate, Unit::Rate,
                {"collective.proxy_scan_rate", "100Gb/s", "1Gb/s", "160000Gb/s", Origin::Fitted,
                 "How fast that thread reads an LL slice to check its flags, before it sends it."});
+  settings.mark_quoted_in_bytes();
   const auto add_step = [&](Protocol of, const char* initial, Origin origin) {
     settings.add(step_time[static_cast<std::size_t>(of)], Unit::Duration,
                  {fmt::format("collective.step_time.{}", name_of(of)), initial, "0ns", "1ms",

@@ -16,10 +16,17 @@ Gpus::Gpus(Fabric& fabric, const GpuConfig& config)
     : fabric_(fabric),
       config_(resolved(config)),
       per_node_(static_cast<int>(config_.gpus)),
-      hcas_per_node_(fabric.topology().hcas_per_node),
       byte_time_(8.0 * kSecond /
                  (static_cast<double>(config_.nvlink_rate) * config_.nvlink_efficiency)),
-      ports_(fabric.nodes() * per_node_) {}
+      ports_(fabric.nodes() * per_node_) {
+  const Topology& topology = fabric.topology();
+  for (int gpu = 0; gpu < count(); ++gpu) {
+    const int node = node_of(gpu);
+    const auto [hca, rail] =
+        topology.nearest_hca(node, gpu % per_node_ * topology.hcas_per_node / per_node_);
+    places_.push_back({hca, rail});
+  }
+}
 
 template <class TimeOf>
 Gpus::Busiest Gpus::busiest(const TimeOf& time_of) const {

@@ -26,8 +26,8 @@ class Gpus {
   int count() const { return static_cast<int>(ports_.size()); }
   int node_of(int gpu) const { return gpu / per_node_; }
   /// Which of its node's HCAs is nearest to it.
-  int rail_of(int gpu) const { return gpu % per_node_ * hcas_per_node_ / per_node_; }
-  int hca_of(int gpu) const { return node_of(gpu) * hcas_per_node_ + rail_of(gpu); }
+  int rail_of(int gpu) const { return places_[gpu].rail; }
+  int hca_of(int gpu) const { return places_[gpu].hca; }
 
   /// Each books one direction of a port, after those before it, and returns when it is done.
   Time send(Time now, int gpu, Bytes bytes) {
@@ -56,6 +56,11 @@ class Gpus {
   Busiest busiest_channels() const;
 
  private:
+  struct Place {
+    int hca;
+    int rail;
+  };
+
   struct Direction {
     Time free = 0;
     Time busy = 0;
@@ -81,7 +86,7 @@ class Gpus {
   Fabric& fabric_;
   GpuConfig config_;
   int per_node_;
-  int hcas_per_node_;
+  std::vector<Place> places_;  ///< By GPU.
   double byte_time_;
   std::vector<Port> ports_;
   Bytes bytes_sent_ = 0;

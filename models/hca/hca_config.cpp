@@ -54,13 +54,16 @@ void HcaConfig::declare(Settings& settings) {
   transport.declare(settings);
   settings.add(pcie.generation, Unit::Count,
                {"pcie.generation", "5", "3", "6", Origin::Published, "Of the HCA's slot."});
+  settings.allow_words({"pcie", "gen"});
   settings.add_power_of_two(
       pcie.lanes, Unit::Count,
       {"pcie.lanes", "16", "1", "64", Origin::Published, "Width of the slot."});
+  settings.allow_words({"x"});
   settings.add(pcie.rate, Unit::Rate,
                {"pcie.rate", "auto", "1Gb/s", "12800Gb/s", Origin::Published,
                 "Rate of each direction after line coding. auto: by generation and lanes, 504Gb/s "
                 "for Gen5 x16."});
+  settings.mark_quoted_in_bytes();
   settings.add(pcie.link_overhead, {"pcie.link_overhead", "0.097", "0", "0.5", Origin::Published,
                                     "Share of that rate taken by PCIe's own acknowledgements and "
                                     "flow control. Gen6 carries those in its flits."});

@@ -28,7 +28,7 @@ HcaCore::HcaCore(std::string its_name, const HcaConfig& its_config, Bytes its_mt
       dma(socket, its_config.pcie, calendar, runtime.payload, std::move(on_unblocked)),
       name(std::move(its_name)),
       config(its_config),
-      random(runtime.seed, name) {}
+      random(runtime.seed, name, Chance::None) {}
 
 std::uint32_t HcaCore::add_region(const RegionRequest& request) {
   const std::uint32_t key = request.key ? *request.key : next_key_++;
@@ -72,6 +72,7 @@ void HcaCore::cache(QueuePair& queue_pair) {
     cached_.push_back(&queue_pair);
     return;
   }
+  if (cached_.size() > 1) note_draw(Chance::ContextCache);
   QueuePair*& victim = cached_[random.below(static_cast<std::uint32_t>(cached_.size()))];
   std::exchange(victim, &queue_pair)->cached = false;
 }

@@ -94,6 +94,7 @@ void TransportConfig::declare_dcqcn(Settings& settings) {
       "A cut takes alpha over 2 to this power off the rate.");
   add(dcqcn.least_percent, Unit::Count, "rpg_min_dec_fac", "50", "0", "100",
       "But it leaves this many percent.");
+  settings.allow_words({"%"});
   add(dcqcn.least_rate, Unit::Rate, "rpg_min_rate", "1Mb/s", "1Mb/s", "6400Gb/s", "And this rate.");
   settings.add(
       dcqcn.always_clamps,

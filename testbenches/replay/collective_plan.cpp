@@ -10,6 +10,7 @@
 #include <set>
 
 #include "models/base/errors.h"
+#include "models/base/text.h"
 #include "models/fabric/fabric.h"
 #include "models/gpu/tuner.h"
 #include "testbenches/replay/usable_memory.h"
@@ -138,6 +139,19 @@ void require_memory_for_exchanges(const Workload& workload) {
   }
 }
 
+void require_gpu_hosts(const std::vector<int>& placement, const Gpus& gpus) {
+  const Topology& topology = gpus.fabric().topology();
+  for (const int gpu : placement) {
+    const int node = gpus.node_of(gpu);
+    if (node < topology.gpu_nodes()) continue;
+    throw InputError(fmt::format(
+        "a rank is placed on node {}, but {} has only {}, and the host of {} is taken to have no "
+        "GPUs; use fewer nodes, or set node.hcas to the HCAs that such a host has",
+        node, gpus.fabric().config().shape.file, counted(topology.gpu_nodes(), "GPU host"),
+        topology.devices[topology.first_hca_of(node)].name));
+  }
+}
+
 struct Wish {
   Communicator* communicator;
   double traffic;
@@ -200,6 +214,7 @@ std::string require_algorithm(const std::string& name, const Algorithms& algorit
 CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>& placement,
                                 const std::string& wanted, const Algorithms& algorithms,
                                 Gpus& gpus) {
+  require_gpu_hosts(placement, gpus);
   require_memory_for_exchanges(workload);
   CollectivePlan plan;
   plan.wanted = require_algorithm(wanted, algorithms);

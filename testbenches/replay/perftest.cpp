@@ -16,6 +16,11 @@ namespace {
 constexpr Bytes kLargestModerated = 8 * kKiB;
 constexpr std::int64_t kModeration = 100;
 
+/// The first HCA of the last node, or the last HCA of a lone node.
+int server_hca(const Fabric& fabric) {
+  return fabric.nodes() > 1 ? fabric.first_hca_of(fabric.nodes() - 1) : fabric.hcas() - 1;
+}
+
 class Perftest final : public Simulation::Driver {
  public:
   Perftest(Simulation& simulation, const PerftestOptions& options)
@@ -23,8 +28,7 @@ class Perftest final : public Simulation::Driver {
         options_(options),
         ping_pongs_(options.times_latency && !fetches(options.verb)),
         client_(*this, 0, is_on_gpu(PerftestOptions::Sides::Client)),
-        server_(*this, simulation.fabric().first_hca_of(simulation.fabric().nodes() - 1),
-                is_on_gpu(PerftestOptions::Sides::Server)) {
+        server_(*this, server_hca(simulation.fabric()), is_on_gpu(PerftestOptions::Sides::Server)) {
     QueuePairOptions kind;
     kind.datagrams = options.datagrams;
     kind.service_level = options.service_level;
@@ -149,7 +153,8 @@ class Perftest final : public Simulation::Driver {
 
   void fill_memory(Side& side, const std::string& name) {
     const Bytes bytes = row_->bytes;
-    RandomStream random(simulation_.runtime().seed, fmt::format("perftest {} {}", name, bytes));
+    RandomStream random(simulation_.runtime().seed, fmt::format("perftest {} {}", name, bytes),
+                        Chance::None);
     fill_with_noise(random, side.source.data(0, bytes), bytes);
     std::fill_n(side.target.data(0, bytes), bytes, std::byte{0});
   }
@@ -258,7 +263,7 @@ class Perftest final : public Simulation::Driver {
 }  // namespace
 
 PerftestResult run_perftest(Simulation& simulation, const PerftestOptions& options) {
-  if (simulation.fabric().nodes() < 2) {
+  if (simulation.fabric().hcas() < 2) {
     throw InputError("perftest needs two nodes; set fabric.nodes to 2 or more");
   }
   const Bytes largest = options.datagrams ? simulation.fabric().config().link.mtu : kLargestMessage;

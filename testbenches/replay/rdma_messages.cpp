@@ -102,7 +102,7 @@ void RdmaMessages::on_completion(const Completion& completion) {
 }
 
 void RdmaMessages::fill(int message, std::byte* data, Bytes bytes) const {
-  RandomStream random(fabric_.runtime().seed, fmt::format("message {}", message));
+  RandomStream random(fabric_.runtime().seed, fmt::format("message {}", message), Chance::None);
   fill_with_noise(random, data, bytes);
 }
 

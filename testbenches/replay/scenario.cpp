@@ -6,6 +6,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
+#include "models/fabric/cluster.h"
 #include "models/link/ethernet.h"
 
 namespace inflight {
@@ -51,24 +52,34 @@ Scenario::Scenario() {
   limits.declare(settings);
 }
 
+bool Scenario::reads_cluster_file() const {
+  return !fabric.shape.file.empty() &&
+         (fabric.shape.topology == "file" || !settings.set_by_user("fabric.topology"));
+}
+
+std::int64_t Scenario::hcas_per_node() const {
+  const TopologyConfig& shape = fabric.shape;
+  if (reads_cluster_file() && (!cluster_ || cluster_->path != shape.file))
+    cluster_ = read_cluster(shape.file);
+  if (shape.hcas_per_node != kAuto) return shape.hcas_per_node;
+  if (reads_cluster_file()) return count_rails(*cluster_, static_cast<int>(gpu.gpus));
+  if (gpu.gpus != kAuto && fabric.has_switches()) return gpu.gpus;
+  return shape.topology == "rail" ? kMostGpus : 1;
+}
+
 bool Scenario::fixes_gpus_per_node() const {
-  return gpu.gpus != kAuto || fabric.shape.hcas_per_node != kAuto ||
-         fabric.shape.topology == "rail";
+  return gpu.gpus != kAuto || fabric.shape.hcas_per_node != kAuto || hcas_per_node() > 1;
 }
 
 int Scenario::gpus_per_node() const {
-  if (gpu.gpus != kAuto) return static_cast<int>(gpu.gpus);
-  if (fabric.shape.hcas_per_node != kAuto)
-    return static_cast<int>(std::min(fabric.shape.hcas_per_node, kMostGpus));
-  return fabric.shape.topology == "rail" ? kMostGpus : 1;
+  return static_cast<int>(gpu.gpus != kAuto ? gpu.gpus
+                                            : std::min<std::int64_t>(hcas_per_node(), kMostGpus));
 }
 
 void Scenario::choose_topology(std::optional<int> ranks) {
   TopologyConfig& shape = fabric.shape;
-  const bool has_one_hca =
-      !fabric.has_switches() || shape.topology == "file" || !shape.file.empty();
-  if (gpu.gpus != kAuto && shape.hcas_per_node == kAuto && !has_one_hca)
-    shape.hcas_per_node = gpu.gpus;
+  shape.hcas_per_node = hcas_per_node();
+  shape.cluster = reads_cluster_file() ? cluster_ : nullptr;
   gpu.gpus = gpus_per_node();
   if (ranks && shape.nodes == kAuto && fabric.has_switches())
     shape.nodes = divide_up(*ranks, gpu.gpus);
@@ -77,8 +88,7 @@ void Scenario::choose_topology(std::optional<int> ranks) {
     if (settings.set_by_user("link.rate")) fabric.file_rates = "none";
   }
   if (settings.set_by_user("fabric.topology")) return;
-  const std::int64_t hcas =
-      (shape.nodes == kAuto ? 1 : shape.nodes) * std::max<std::int64_t>(shape.hcas_per_node, 1);
+  const std::int64_t hcas = (shape.nodes == kAuto ? 1 : shape.nodes) * shape.hcas_per_node;
   if (!shape.file.empty()) {
     shape.topology = "file";
   } else if (shape.describes_a_tree() ||

@@ -52,8 +52,13 @@ class Scenario {
   Settings settings;
 
  private:
+  bool reads_cluster_file() const;
+  /// As set, or as the topology or the cluster file implies. Throws InputError for a bad file.
+  std::int64_t hcas_per_node() const;
   void choose_topology(std::optional<int> ranks);
   std::vector<std::string> idle_settings(const FabricPlan& plan) const;
+
+  mutable std::shared_ptr<const Cluster> cluster_;  ///< Read when first needed.
 };
 
 }  // namespace inflight

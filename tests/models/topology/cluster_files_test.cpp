@@ -239,7 +239,7 @@ TEST_F(ClusterFiles, ABadTopologyNamesTheLineTheCauseAndTheRemedy) {
   EXPECT_THAT(cluster_error(good.substr(good.find("[31]"))),
               Mentions("cluster.txt:1:", "before any", "; save"));
   EXPECT_THAT(cluster_error("CA 7 1 0xb1 4x HDR - SW 10 3 0xa1 ( 'gpu10' - 'left' )"),
-              Mentions("cluster.txt:1:", "without options"));
+              Mentions("cluster.txt:1:", "does not describe", "; save"));
   EXPECT_THAT(cluster_error("Switch 8 \"S-1\""), Mentions("cluster.txt:", "no cabled HCA"));
 }
 

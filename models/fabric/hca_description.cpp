@@ -1,0 +1,89 @@
+#include "models/fabric/hca_description.h"
+
+#include <algorithm>
+#include <cctype>
+#include <initializer_list>
+
+#include "models/base/text.h"
+
+namespace inflight {
+namespace {
+
+constexpr std::string_view kNameSeparators = " /:;,._-()[]";
+
+bool is_digit_at(std::string_view text, std::size_t at) {
+  return at < text.size() && std::isdigit(static_cast<unsigned char>(text[at])) != 0;
+}
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](std::string_view start) { return starts_with(text, start); });
+}
+
+/// Whether `text`, in lower case, starts with a name that drivers or udev give an RDMA device.
+bool starts_with_device(std::string_view text) {
+  for (const std::string_view stem : {"mlx", "mthca", "hfi", "qib", "hca", "hca-", "hca_", "hca ",
+                                      "ib", "ibp", "ibs", "ibo", "nic", "rail", "rdma"}) {
+    if (starts_with(text, stem) && is_digit_at(text, stem.size())) return true;
+  }
+  return false;
+}
+
+/// Where the device's name starts, or npos. A word of its own counts before the end of one, since
+/// a host may be called hpc-ib1.
+std::size_t find_device(const std::string& text) {
+  for (const std::string_view separators : {std::string_view(" "), kNameSeparators}) {
+    for (std::size_t at = 1; at < text.size(); ++at) {
+      if (contains(separators, text.substr(at - 1, 1)) && starts_with_device(text.substr(at)))
+        return at;
+    }
+  }
+  // rdma-ndd writes the host and then the device, whatever that has been renamed to.
+  const std::size_t space = text.find(' ');
+  const bool is_two_words = space != std::string::npos && space == text.rfind(' ');
+  if (is_two_words && !starts_with_device(text) && !is_digit_at(text, space + 1) &&
+      !starts_with_any(text.substr(space + 1), {"node", "host", "server"}))
+    return space + 1;
+  return starts_with_device(text) ? 0 : std::string::npos;
+}
+
+std::string without_separators(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(kNameSeparators);
+  if (first == std::string_view::npos) return "";
+  return std::string(text.substr(first, text.find_last_not_of(kNameSeparators) + 1 - first));
+}
+
+bool names_no_host(const std::string& host) {
+  for (const char* word : {"mellanox technologies", "connectx", "connectib", "connect-ib",
+                           "infinihost", "infiniband", "qlogic", "nvidia corporation"}) {
+    if (contains(host, word)) return true;
+  }
+  return starts_with(host, "localhost") || host == "none" || host == "unknown" ||
+         host == "mellanox" || host == "nvidia";
+}
+
+}  // namespace
+
+HcaDescription parse_hca_description(std::string_view description) {
+  const std::string text = join(split(lower_case(description), " \t"), " ");
+  const std::size_t at = std::min(find_device(text), text.size());
+  HcaDescription parts{without_separators(text.substr(0, at)), without_separators(text.substr(at))};
+  if (const std::size_t space = text.find(' ');
+      at == 0 && space != std::string::npos && !is_digit_at(text, space + 1))
+    parts = {without_separators(text.substr(space)), text.substr(0, space)};
+  if (names_no_host(parts.host) ||
+      (at > 0 && text.find(' ') == text.rfind(' ') && names_no_host(text)))
+    return {};
+  return parts;
+}
+
+bool is_service_name(std::string_view name) {
+  const std::vector<std::string> words =
+      split(lower_case(name), std::string(kNameSeparators) + "0123456789");
+  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
+    return starts_with_any(word, {"storage", "ufm", "login", "mgmt", "management", "lustre"}) ||
+           word == "stor" || word == "oss" || word == "mds" || word == "nsd";
+  });
+}
+
+}  // namespace inflight

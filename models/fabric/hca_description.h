@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace inflight {
+
+/// What an HCA's node description says, as in "gpu7 mlx5_0".
+struct HcaDescription {
+  std::string host;    ///< Empty for a factory default, or a name such as localhost.
+  std::string device;  ///< Empty if there is only the host's name.
+};
+
+HcaDescription parse_hca_description(std::string_view description);
+
+/// Whether a host's, a device's or a switch's name is that of storage, login or management.
+bool is_service_name(std::string_view name);
+
+}  // namespace inflight
