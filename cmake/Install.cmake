@@ -46,7 +46,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION electronics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(boost ${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR})
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, cmake, make, pkg-config, verilator, libsystemc-dev, \
-libboost${boost}-dev, libboost-iostreams${boost}-dev, libboost-json${boost}-dev, libfmt-dev, \
-libyaml-cpp-dev, zlib1g-dev")
+libboost${boost}-dev, libboost-json${boost}-dev, libfmt-dev, \
+libyaml-cpp-dev, libarchive-dev, libicu-dev, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, slurm-client, wireshark")
 include(CPack)

@@ -1,3 +1,4 @@
+find_package(Boost 1.81 REQUIRED COMPONENTS iostreams)
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(benchmark REQUIRED)

@@ -22,6 +22,8 @@ class GroupVisitor final : public JsonVisitor {
     return Delivery::Whole;
   }
 
+  std::string_view syntax_remedy() const override { return kRemedy; }
+
   void on_value(const boost::json::value& value) override {
     if (!value.is_array() || value.get_array().empty()) fail("is not a list of ranks");
     std::vector<int> ranks;

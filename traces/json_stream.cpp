@@ -178,8 +178,8 @@ void stream_json(InputFile& file, JsonVisitor& visitor) {
       throw InputError(fmt::format("{}: {}", file.place(used), parser.handler().complaint()));
     }
     if (error) {
-      throw InputError(fmt::format("{}: not valid JSON ({}); repair it or export the trace again",
-                                   file.place(used), error.message()));
+      throw InputError(fmt::format("{}: not valid JSON ({}); {}", file.place(used), error.message(),
+                                   visitor.syntax_remedy()));
     }
     if (const std::size_t extra = chunk.find_first_not_of(" \t\r\n", used);
         extra != std::string_view::npos) {

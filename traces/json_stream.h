@@ -20,6 +20,8 @@ class JsonVisitor {
   virtual Delivery on_key(std::string_view key) = 0;
   /// Whether to be given the elements of a top-level list, which is otherwise skipped.
   virtual bool takes_list() const { return false; }
+  /// What to do about a file that is not valid JSON.
+  virtual std::string_view syntax_remedy() const { return "repair it or export the trace again"; }
   /// The value of the last key, or one of its elements. It is valid only during the call.
   virtual void on_value(const boost::json::value& value) = 0;
 };

@@ -218,7 +218,9 @@ Trace load_trace(const std::string& path, const TraceOptions& options) {
   TraceFiles files = read_trace_files(path, options, assumptions);
   Trace trace;
   trace.summary = summarize(path, files, assumptions);
-  if (!files.reading.workload) {
+  if (files.reading.make_workload) {
+    trace.workload = files.reading.make_workload(assumptions);
+  } else if (!files.reading.workload) {
     trace.workload =
         join_ranks(path, std::move(files.reading), trace.summary.world_size, options, assumptions);
   } else if (options.mirror && *options.mirror != trace.summary.world_size) {

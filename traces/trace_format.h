@@ -24,6 +24,10 @@ struct Reading {
   std::string gpu;  ///< This and the next, with a workload, if the file says.
   int ranks_per_host = 0;
 
+  /// If set, this makes the workload to replay, with TraceOptions::calls applied, and the members
+  /// above serve only the summary. It is for a workload that is costly to make, or may be refused.
+  std::function<Workload(AssumptionLog&)> make_workload;
+
   /// Whether compute and host time are known. If not, a replay gives no step time.
   bool has_times = true;
 };

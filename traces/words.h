@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "models/base/line_reader.h"
 #include "models/base/units.h"
-#include "traces/line_reader.h"
 
 /// What the readers of text formats share. Errors leave the place to the caller.
 namespace inflight {

@@ -4,14 +4,11 @@
 #include <yaml-cpp/yaml.h>
 
 #include <boost/algorithm/string/replace.hpp>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <optional>
 
-#include "models/base/errors.h"
+#include "models/base/input_file.h"
 #include "models/base/text.h"
 #include "models/base/yaml_check.h"
 
@@ -108,10 +105,8 @@ class SettingsReader {
   std::map<std::string, std::string> places_;
 };
 
-/// Mends what editors and web pages do to a file, and keeps its line numbers. UTF-16 is left to the
-/// parser.
+/// Mends what editors and web pages do to a file, and keeps its line numbers.
 std::string tidied(std::string text) {
-  if (text.find('\0') != std::string::npos) return text;
   boost::replace_all(text, "\r\n", "\n");
   boost::replace_all(text, "\r", "\n");
   boost::replace_all(text, "\u00a0", " ");
@@ -178,17 +173,19 @@ void load_settings_lists(
 }
 
 std::string read_yaml_file(const std::string& path, const std::string& flag) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file || std::filesystem::is_directory(path)) {
-    throw InputError(fmt::format("{}: cannot be read ({}); give {} a YAML file", path,
-                                 std::strerror(file ? EISDIR : errno), flag));
-  }
-  std::string text(kLargestFile + 1, '\0');
-  file.read(text.data(), kLargestFile + 1);
-  text.resize(file.gcount());
-  if (file.gcount() > kLargestFile) {
+  const auto require_small = [&](Bytes size) {
+    if (size <= kLargestFile) return;
     throw InputError(fmt::format("{}: over {}, too large to be meant; give {} a YAML file", path,
                                  readable_bytes(kLargestFile), flag));
+  };
+  std::error_code has_no_size;
+  require_small(static_cast<Bytes>(std::filesystem::file_size(path, has_no_size)));
+  std::string text;
+  try {
+    for (InputFile file(path); !file.chunk().empty(); file.advance())
+      require_small(static_cast<Bytes>(text.append(file.chunk()).size()));
+  } catch (const UnreadableFile& error) {
+    throw InputError(fmt::format("{}; give {} a YAML file", error.what(), flag));
   }
   return tidied(text);
 }

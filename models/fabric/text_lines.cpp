@@ -4,44 +4,16 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
-#include <cerrno>
 #include <charconv>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 
-#include "models/base/errors.h"
+#include "models/base/line_reader.h"
 #include "models/base/text.h"
 
 namespace inflight {
 namespace {
 
-constexpr std::size_t kLongestLine = 1 << 20;
-constexpr int kMostLines = 1'000'000'000;
-
-/// A file's characters. Only ASCII carries meaning in these files, so other UTF-16 becomes '?'.
-class Characters {
- public:
-  explicit Characters(std::streambuf& bytes)
-      : bytes_(bytes), is_little_endian_(bytes.sgetc() == 0xff), is_utf16_(bytes.sgetc() >= 0xfe) {
-    if (is_utf16_) next();
-  }
-
-  int next() {
-    constexpr int kNoBreakSpace = 0xa0;
-    const int first = bytes_.sbumpc();
-    if (!is_utf16_) return first;
-    const int second = bytes_.sbumpc();
-    if (second == EOF) return EOF;
-    const int unit = is_little_endian_ ? first | second << 8 : first << 8 | second;
-    return unit < 0x80 ? unit : (unit == kNoBreakSpace ? ' ' : '?');
-  }
-
- private:
-  std::streambuf& bytes_;
-  bool is_little_endian_;
-  bool is_utf16_;
-};
+constexpr int kMaxLines = 1'000'000'000;
 
 std::string without_marks(std::string_view line) {
   std::string plain = without_terminal_codes(line);
@@ -57,36 +29,19 @@ void for_each_line(const std::string& path, std::string_view key,
   if (std::filesystem::is_directory(path, ignored)) {
     throw InputError(fmt::format("{}: is a folder; set {} to a file", path, key));
   }
-  std::ifstream file(path, std::ios::binary);
-  if (!file) {
-    throw InputError(
-        fmt::format("{}: cannot be read: {}; check {}", path, std::strerror(errno), key));
-  }
-  Characters text(*file.rdbuf());
-  std::string line;
-  int number = 1;
-  int returns = 0;  // Any number of them before a line feed are part of it.
-  for (int each = 0; each != EOF;) {
-    each = text.next();
-    if (each == '\r' && returns < static_cast<int>(kLongestLine)) {
-      ++returns;
-      continue;
+  try {
+    InputFile file(path);
+    LineReader lines(file, 1);
+    while (const auto line = lines.next()) {
+      if (line->find('\0') != std::string_view::npos)
+        lines.fail("is not text; unpack the file, or save it as UTF-8");
+      if (lines.number() > kMaxLines)
+        lines.fail(fmt::format("is past the limit of a billion lines; check {}", key));
+      if (const std::string plain = without_marks(*line); !trim(plain).empty())
+        take(trim(plain), static_cast<int>(lines.number()));
     }
-    if (each == '\n' || each == EOF || returns > 0) {
-      if (const std::string plain = without_marks(line); !trim(plain).empty())
-        take(trim(plain), number);
-      line.clear();
-      number += each == '\n' ? 1 : returns;
-      returns = 0;
-    }
-    if (each == 0 || line.size() == kLongestLine || number > kMostLines) {
-      throw InputError(fmt::format(
-          "{}:{}: {}", path, number,
-          each == 0 ? "is not text; unpack the file, or save it as UTF-8"
-                    : fmt::format("is past the limit of 1 MiB a line, or a billion lines; check {}",
-                                  key)));
-    }
-    if (each != '\n') line += static_cast<char>(each);
+  } catch (const UnreadableFile& error) {
+    throw InputError(fmt::format("{}; check {}", error.what(), key));
   }
 }
 

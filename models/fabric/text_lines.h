@@ -8,8 +8,8 @@
 
 namespace inflight {
 
-/// Calls `take` with each line that is not blank, trimmed, and its number. The file is UTF-8 or
-/// UTF-16, with any line ends and colours. Throws InputError that names the setting `key`.
+/// Calls `take` with each line that is not blank, trimmed, and its number. The file is any that
+/// InputFile reads, and may have colours. Throws InputError that names the setting `key`.
 void for_each_line(const std::string& path, std::string_view key,
                    const std::function<void(std::string_view, int)>& take);
 

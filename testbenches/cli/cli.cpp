@@ -17,6 +17,7 @@
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/data_folder.h"
 #include "testbenches/system/interrupts.h"
+#include "testbenches/system/process.h"
 
 namespace inflight {
 namespace {
@@ -153,6 +154,7 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
 int run_command_line(int argc, const char* const* argv) { return run_command_line(argc, argv, {}); }
 
 int run_command_line(int argc, const char* const* argv, const Extensions& extensions) {
+  Process::end_with_parent();
   handle_interrupts();
   ExitCode code = ExitCode::Internal;
   std::string message;

@@ -9,19 +9,24 @@
 
 #include <array>
 #include <cstdio>
+#include <string_view>
 #include <utility>
 
 namespace inflight {
 namespace {
 
-void say(int pipe, const std::string& text) {
-  send(pipe, text.data(), text.size(), MSG_NOSIGNAL);
+void say(int pipe, std::string_view text) {
+  // A signal can cut a long answer's send short.
+  for (ssize_t sent = 0; (sent = send(pipe, text.data(), text.size(), MSG_NOSIGNAL)) > 0;)
+    text.remove_prefix(sent);
   shutdown(pipe, SHUT_WR);
 }
 
 std::string hear(int pipe) {
   std::string text;
-  for (char each = 0; read(pipe, &each, 1) == 1;) text += each;
+  std::array<char, 1 << 16> block{};
+  for (ssize_t count = 0; (count = read(pipe, block.data(), block.size())) > 0;)
+    text.append(block.data(), count);
   return text;
 }
 

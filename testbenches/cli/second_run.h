@@ -10,7 +10,8 @@ namespace inflight {
 
 /// A copy of this process, set aside before the simulation is elaborated, that can run it once
 /// more. One seed gives one result, so a run need record nothing until it knows what went wrong,
-/// and where. The copy prints nothing, and ends with this object.
+/// and where. The copy prints nothing, and ends with this object. It is a fork and not a Process,
+/// because it needs what is in memory: a trace that came through a pipe cannot be read again.
 class SecondRun {
  public:
   /// Called in the copy with what was asked. Returns its answer, unless it failed.

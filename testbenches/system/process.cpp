@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -9,7 +10,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -19,6 +22,8 @@ namespace inflight {
 namespace {
 
 constexpr int kNotFound = 127;
+/// Holds the id of the process that started this one through Process.
+constexpr const char* kParentVariable = "INFLIGHT_PARENT_PID";
 
 std::string contents_of(int file) {
   std::string text;
@@ -29,16 +34,20 @@ std::string contents_of(int file) {
   return text;
 }
 
-[[noreturn]] void become(const std::string& program, Strings& words, pid_t parent) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(kNotFound);
-  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+/// Returns an error number, or zero.
+int spawn(pid_t& child, const std::string& program, Strings& words, int output, int errors) {
   std::vector<char*> pointers;
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
-  execvp(program.c_str(), pointers.data());
-  fmt::print(stderr, "{} cannot be started: {}\n", program, std::strerror(errno));
-  _exit(kNotFound);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  const int failure =
+      posix_spawnp(&child, program.c_str(), &actions, nullptr, pointers.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  return failure;
 }
 
 }  // namespace
@@ -48,17 +57,18 @@ Process::Process(const std::string& program, Strings words, std::optional<Second
     : output_(memfd_create("output", MFD_CLOEXEC)),
       errors_(memfd_create("errors", MFD_CLOEXEC)),
       timeout_(timeout) {
-  const pid_t parent = getpid();
   // Whoever started us may have ignored it, which would hide every exit code.
   std::signal(SIGCHLD, SIG_DFL);
-  if (output_ >= 0 && errors_ >= 0) child_ = fork();
-  if (child_ > 0) return;
-  if (child_ == 0) {
-    dup2(output_, STDOUT_FILENO);
-    dup2(errors_, STDERR_FILENO);
-    become(program, words, parent);
+  setenv(kParentVariable, std::to_string(getpid()).c_str(), 1);
+  const bool has_files = output_ >= 0 && errors_ >= 0;
+  const int error = has_files ? spawn(child_, program, words, output_, errors_) : errno;
+  if (error == 0) return;
+  child_ = -1;
+  const std::string cause = std::strerror(error);
+  if (has_files && error != EAGAIN && error != ENOMEM) {
+    failure_ = fmt::format("{} cannot be started: {}\n", program, cause);
+    return;
   }
-  const std::string cause = std::strerror(errno);
   close(output_);
   close(errors_);
   throw InternalError(fmt::format("no further process can be started: {}", cause));
@@ -73,9 +83,12 @@ Process::~Process() {
   close(errors_);
 }
 
-std::optional<Process::Ending> Process::poll() {
+std::optional<Process::Ending> Process::poll() { return reap(WNOHANG); }
+
+std::optional<Process::Ending> Process::reap(int options) {
+  if (!failure_.empty()) return Ending{kNotFound, false, "", failure_, age()};
   int status = 0;
-  if (waitpid(child_, &status, WNOHANG) != child_) {
+  if (waitpid(child_, &status, options) != child_) {
     if (timeout_ && age() > *timeout_) timed_out_ = kill(child_, SIGKILL) == 0;
     return {};
   }
@@ -87,9 +100,15 @@ std::optional<Process::Ending> Process::poll() {
 
 Process::Ending Process::wait() {
   while (true) {
-    if (std::optional<Ending> ending = poll()) return std::move(*ending);
+    if (std::optional<Ending> ending = reap(timeout_ ? WNOHANG : 0)) return std::move(*ending);
     nap(age());
   }
+}
+
+void Process::end_with_parent() {
+  const char* parent = std::getenv(kParentVariable);
+  // A job on a cluster inherits the variable, but has another parent.
+  if (parent != nullptr && parent == std::to_string(getppid())) prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
 void Process::nap(Seconds waited) {

@@ -10,7 +10,7 @@
 
 namespace inflight {
 
-/// A program that runs with no input and has its output kept. It does not outlive this process.
+/// A program that runs with no input and has its output kept. It does not outlive this object.
 class Process {
  public:
   using Seconds = std::chrono::duration<double>;
@@ -35,14 +35,21 @@ class Process {
   std::optional<Ending> poll();
   Ending wait();
 
+  /// For the start of a program: if a Process started it, it ends when that process is killed.
+  static void end_with_parent();
+
   /// The pause between polls, which is short beside the time waited so far.
   static void nap(Seconds waited);
   Seconds age() const { return std::chrono::steady_clock::now() - start_; }
 
  private:
+  /// `options` are those of waitpid().
+  std::optional<Ending> reap(int options);
+
   int output_;
   int errors_;
   pid_t child_ = -1;
+  std::string failure_;  ///< Why the program could not be started, if so.
   std::optional<Seconds> timeout_;
   bool timed_out_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -67,7 +67,12 @@ class Slurm : public ::testing::Test {
   std::string out(const std::string& name) const { return folder_.path() / name; }
 
  private:
-  void start(const Strings& words) { daemons_.emplace_front("/usr/sbin/" + words[0], words); }
+  /// The daemon ends with the test, even if that crashes.
+  void start(Strings words) {
+    words[0] = "/usr/sbin/" + words[0];
+    words.insert(words.begin(), {"setpriv", "--pdeathsig", "KILL"});
+    daemons_.emplace_front(words[0], words);
+  }
 
   std::string configuration() const {
     return fmt::format(R"(ClusterName=test

@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "models/base/line_reader.h"
 #include "models/base/settings_yaml.h"
 #include "testbenches/cosim/selections.h"
 #include "testbenches/cosim/vectors.h"
@@ -16,7 +17,6 @@
 #include "testbenches/verify/plan.h"
 #include "tests/support/files.h"
 #include "traces/group_file.h"
-#include "traces/line_reader.h"
 #include "traces/trace_format.h"
 #include "traces/workload_check.h"
 

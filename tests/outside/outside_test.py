@@ -86,7 +86,8 @@ class Package(InScratch):
             "libsystemc",
             "libfmt",
             "libyaml-cpp",
-            "libboost-iostreams",
+            "libarchive",
+            "libicu",
             "libboost-json",
         ):
             self.assertIn(library, depends)

@@ -1,17 +1,12 @@
 #include "tests/support/program.h"
 
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <iterator>
 #include <sstream>
 #include <stdexcept>
 
-#include "tests/support/files.h"
+#include "testbenches/system/process.h"
 
 namespace inflight::testing {
 namespace {
@@ -24,26 +19,8 @@ std::vector<std::string> words_of(const std::string& text) {
 }  // namespace
 
 Finished run_process(const std::vector<std::string>& words) {
-  const ScratchFolder scratch;
-  const std::string out = scratch.write("out", "");
-  const std::string err = scratch.write("err", "");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY, 0);
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
-  argv.push_back(nullptr);
-  pid_t child = 0;
-  const int failure = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  int status = 0;
-  if (failure != 0 || waitpid(child, &status, 0) != child) {
-    throw std::runtime_error("cannot run " + words[0]);
-  }
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(out),
-          read_file(err)};
+  Process::Ending ending = Process(words.front(), words).wait();
+  return {ending.exit_code, std::move(ending.output), std::move(ending.errors)};
 }
 
 Finished run_inflight(const std::string& arguments, const std::vector<std::string>& more,

@@ -9,7 +9,7 @@
 namespace inflight::testing {
 
 struct Finished {
-  int code = -1;  ///< Negative after a signal.
+  int code = -1;  ///< As a shell gives it: 127 if not found, and 128 + a signal.
   std::string out;
   std::string err;
 };

@@ -7,8 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "models/base/line_reader.h"
 #include "models/base/text.h"
-#include "traces/line_reader.h"
 #include "traces/nccl/log_line.h"
 #include "traces/nccl/membership.h"
 

@@ -7,9 +7,9 @@
 #include <boost/json/parse.hpp>
 #include <tuple>
 
+#include "models/base/line_reader.h"
 #include "models/base/text.h"
 #include "traces/json_stream.h"
-#include "traces/line_reader.h"
 #include "traces/nccl/job.h"
 
 namespace inflight::nccl {

@@ -253,11 +253,11 @@ TEST_F(ClusterFiles, LinesAreCountedWhateverEndsThem) {
 TEST_F(ClusterFiles, AnotherKindOfFileIsRefused) {
   EXPECT_THAT(cluster_error(""), Mentions("cluster.txt:", "set fabric.file"));
   EXPECT_THAT(cluster_error(kTables), Mentions("cluster.txt:", "set fabric.file"));
-  EXPECT_THAT(cluster_error({'\x1f', '\x8b', '\x08', '\0'}), Mentions("not text", "unpack"));
+  EXPECT_THAT(cluster_error({'P', 'K', '\x03', '\0'}), Mentions("not text", "unpack"));
   EXPECT_THAT(tables_error(kCluster), Mentions("tables.txt:", "set fabric.lfts"));
   EXPECT_THAT(message_of<InputError>([&] { open(folder_.path()); }), Mentions("is a folder"));
   EXPECT_THAT(message_of<InputError>([&] { open(folder_.path() / "absent"); }),
-              Mentions("absent: cannot be read", "fabric.file"));
+              Mentions("absent: cannot be opened", "fabric.file"));
 }
 
 TEST_F(ClusterFiles, TablesMayComeFromDumpFts) {

@@ -4,14 +4,16 @@
 #include <string>
 #include <string_view>
 
-#include "traces/input_file.h"
+#include "models/base/input_file.h"
 
 namespace inflight {
 
-/// A file's lines, one at a time, whether they end in LF, CRLF or CR.
+/// A file's lines, one at a time, whether they end in LF, CRLF or CR. A terminal's log may
+/// have several CRs before an LF, which all belong to it.
 class LineReader {
  public:
-  explicit LineReader(InputFile& file) : file_(file) {}
+  explicit LineReader(InputFile& file, std::size_t max_mebibytes = 64)
+      : file_(file), max_mebibytes_(max_mebibytes) {}
 
   /// Without its end, and valid until the next call. Throws InputError for an endless one.
   std::optional<std::string_view> next();
@@ -25,10 +27,11 @@ class LineReader {
 
  private:
   InputFile& file_;
-  std::size_t position_ = 0;  ///< In the file's chunk.
-  std::string joined_;        ///< A line that spans chunks.
+  std::size_t max_mebibytes_;  ///< Of one line.
+  std::size_t position_ = 0;   ///< In the file's chunk.
+  std::string joined_;         ///< A line that spans chunks.
   std::int64_t number_ = 0;
-  bool follows_return_ = false;
+  std::int64_t returns_ = 0;  ///< The CRs in a row that were last read.
 };
 
 }  // namespace inflight
