@@ -112,12 +112,11 @@ std::size_t operations_of(const Workload& workload) {
 }
 
 void require_room(std::size_t operations, const std::string& cause) {
-  constexpr std::size_t kMostOperations = 20'000'000;  // About 4 GB in a replay.
-  if (operations <= kMostOperations) return;
+  if (operations <= kMaxOperations) return;
   throw InputError(fmt::format(
       "{}: {} operations are too many, since the limit is {}; use fewer ranks, or replay a part "
       "with --steps or --calls",
-      cause, operations, kMostOperations));
+      cause, operations, kMaxOperations));
 }
 
 void check_workload_shape(const Workload& workload) {

@@ -54,7 +54,8 @@ Time step_of(const std::string& text) {
 std::vector<Collective> calls_of(const Workload& workload) {
   std::vector<Collective> calls;
   for (const Operation& operation : workload.programs[0]) {
-    if (operation.communicates()) calls.push_back(workload.collectives[operation.index]);
+    if (operation.kind == Operation::Kind::Collective)
+      calls.push_back(workload.collectives[operation.index]);
   }
   return calls;
 }
@@ -104,7 +105,7 @@ TEST(Layers, GroupsAreLaidOutAsInTheSimulators) {
       "a -1 5 ALLREDUCE 8 5 NONE 0 5 ALLREDUCE 8 0\n"
       "b -1 5 ALLTOALL_EP 8 5 NONE 0 5 ALLREDUCE_DP_EP 8 0\n");
   EXPECT_EQ(groups_of(trace.workload), (Groups{{0, 1}, {0, 2}, {0, 4}, {0, 2, 4, 6}}));
-  EXPECT_EQ(assumed(trace.summary, "bubble"), 2);
+  EXPECT_EQ(trace.workload.messages.size(), 16U);
   const std::string row = "\n1\nl -1 5 ALLREDUCE 8 5 NONE 0 5 ALLREDUCE 8 0";
   EXPECT_EQ(groups_of(load("HYBRID_DATA_MODEL" + row, on_ranks(6)).workload),
             (Groups{{0, 1}, {0, 2, 4}}));
@@ -211,7 +212,7 @@ TEST(Htsim, KeepsStartsAndTriggers) {
   EXPECT_EQ(assumed(trace.summary, "priority"), 1);
   EXPECT_EQ(workload.messages.at(0).bytes, 5'000'000'000);
   EXPECT_EQ(workload.messages[0].mode, Mode::Eager);
-  EXPECT_EQ(workload.programs[0].at(0).duration, 7);
+  EXPECT_EQ(workload.programs[0].at(0).duration, 7 * kMicrosecond);
   ASSERT_EQ(workload.triggers.size(), 3U);
   for (int index = 0; index < 3; ++index) {
     const Trigger& trigger = workload.triggers[index];
@@ -221,8 +222,43 @@ TEST(Htsim, KeepsStartsAndTriggers) {
               index < 2 ? Operation::Kind::Send : Operation::Kind::Receive);
   }
   TraceOptions options;
-  options.time_unit = kMicrosecond;
-  EXPECT_EQ(load(kMatrix, options).workload.programs[0][0].duration, 7 * kMicrosecond);
+  options.time_unit = 1;
+  EXPECT_EQ(load(kMatrix, options).workload.programs[0][0].duration, 7);
+}
+
+TEST(Htsim, TheUnitOfAStartIsInferredOrAskedFor) {
+  const auto matrix = [](const std::string& words) {
+    return "Nodes 3\nConnections 2\n1->0 id 1 start 0 size 8\n2->0 id 2 size 8 " + words + "\n";
+  };
+  const auto start_of = [&](const std::string& words) {
+    return evaluate(load(matrix(words)).workload, each_takes(0));
+  };
+  EXPECT_EQ(start_of("start 100"), 100 * kMicrosecond);
+  EXPECT_EQ(start_of("start 0.25"), 250 * kNanosecond);
+  EXPECT_EQ(start_of("start 62004000"), 62'004 * kNanosecond);
+  EXPECT_EQ(start_of("msg 2 start 5000"), 5000 * kMicrosecond);
+  EXPECT_THAT(refusal(matrix("start 5000")), Mentions("trace.txt", "--time-unit 1us"));
+  const ScratchFolder folder;
+  EXPECT_EQ(summarize_trace(folder.write("flows", matrix("start 5000"))).world_size, 3);
+}
+
+TEST(Htsim, ReadsTheMessagesOfAReusedConnection) {
+  for (const std::string flow :
+       {"0->1 id 1 msg start 0 size 4096\n", "0->1 id 1 msg 7 start 0 size 4096\n",
+        "0->1 id 1 start 0 size 4096 msg\n"}) {
+    const Trace trace = load(join({"Nodes 2\nConnections 2\nTriggers 0\n", flow, flow}, ""));
+    ASSERT_EQ(trace.workload.messages.size(), 2U);
+    for (const Message& message : trace.workload.messages) EXPECT_EQ(message.bytes, 4096);
+  }
+}
+
+TEST(Hpcc, ReadsConWeavesFiveColumns) {
+  const Trace trace = load("2\n0 1 3 1000000 2.000000\n2 1 3 1000000 2.000010\n");
+  ASSERT_EQ(trace.workload.messages.size(), 2U);
+  for (const Message& message : trace.workload.messages) EXPECT_EQ(message.bytes, 1'000'000);
+  EXPECT_EQ(evaluate(trace.workload, each_takes(0)), 10 * kMicrosecond);
+  EXPECT_THAT(refusal("2\n0 1 3 100 1000 2\n2 1 3 1000 2\n"), Mentions("line 3", "5 columns"));
+  EXPECT_THAT(refusal("1\n0 1 3 10000000 2 9\n"), Mentions("line 2", "the port"));
 }
 
 TEST(Htsim, RefusesWhatCannotRun) {
@@ -310,6 +346,11 @@ TEST(TextCaptures, AgreeWithTheManifestAndLoad) {
         counts[join(split(name, "_"), "")] += total.count;
         bytes[join(split(name, "_"), "")] += total.bytes;
       }
+    }
+    if (has_layers) {
+      // The manifest tallies rows, and a pipeline's sends have none.
+      counts.erase("sendrecv");
+      bytes.erase("sendrecv");
     }
     Totals expected = totals_of(row.at(9));
     if (format == "simai" && expected.count("allgather") > 0) {

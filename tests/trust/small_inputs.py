@@ -86,7 +86,7 @@ def write_small_inputs(folder: Path) -> None:
         "ring4": ring_of_switches(4),
         "clockwise": clockwise_tables(),
         "layers.csv": LAYERS,
-        "both/flows.cm": "Nodes 2\nConnections 1\n0->1 start 5000 size 4096\n",
+        "both/flows.cm": "Nodes 2\nConnections 1\n0->1 start 5000000 size 4096\n",
         "both/flows.txt": "1\n0 1 3 100 8192 0\n",
         "near.json": json.dumps({"a": [0, 1], "b": [2, 3]}),
         "far.json": json.dumps({"a": [0, 2], "b": [1, 3]}),

@@ -10,17 +10,24 @@
 namespace inflight::flows {
 namespace {
 
-enum Column : std::uint8_t { kFrom, kTo, kPriority, kPort, kBytes, kStart, kColumns };
+/// The size and the start end a row. ConWeave's lists have no port before them.
+enum Column : std::uint8_t { kFrom, kTo, kPriority, kPort };
+constexpr std::size_t kColumnsWithPort = 6;
 
-/// A lone count, then five whole numbers and a time. HPCC's topology and trace lists differ.
+bool has_flow_columns(const Words& words) {
+  return words.size() == kColumnsWithPort || words.size() == kColumnsWithPort - 1;
+}
+
+/// A lone count, then four or five whole numbers and a time. HPCC's topology and trace lists
+/// differ.
 bool recognizes(std::string_view head) {
   std::vector<Words> rows;
   for (const std::string_view line : first_lines(head, 200)) {
     if (Words words = words_of(line); !words.empty()) rows.push_back(std::move(words));
     if (rows.size() < 2) continue;
-    return rows[0].size() == 1 && is_digits(rows[0][0]) && rows[1].size() == kColumns &&
-           std::all_of(rows[1].begin(), rows[1].begin() + kStart, is_digits) &&
-           rows[1][kStart].find_first_not_of("0123456789.e-") == std::string_view::npos;
+    return rows[0].size() == 1 && is_digits(rows[0][0]) && has_flow_columns(rows[1]) &&
+           std::all_of(rows[1].begin(), rows[1].end() - 1, is_digits) &&
+           rows[1].back().find_first_not_of("0123456789.,eE+-") == std::string_view::npos;
   }
   return false;
 }
@@ -40,7 +47,7 @@ class Reader : public TraceReader {
         declared = whole_number("the number of flows", trim(line), 1, kMaxTextOperations);
       } else if (flows() < declared) {
         read_flow(words);
-      } else if (words.size() == kColumns && is_digits(words[kFrom])) {
+      } else if (words.size() == columns_ && is_digits(words[kFrom])) {
         ++ignored;
       }
     });
@@ -74,15 +81,19 @@ class Reader : public TraceReader {
   std::int64_t flows() const { return static_cast<std::int64_t>(workload_.messages.size()); }
 
   void read_flow(const Words& words) {
-    if (words.size() != kColumns) {
+    if (columns_ == 0 && has_flow_columns(words)) columns_ = words.size();
+    if (words.size() != columns_) {
       throw InputError(fmt::format(
-          "the row has {}; write source, destination, priority group, port, bytes and seconds",
-          counted(static_cast<std::int64_t>(words.size()), "column")));
+          "the row has {}; write source, destination, priority group, {}bytes and seconds",
+          counted(static_cast<std::int64_t>(words.size()), "column"),
+          columns_ == kColumnsWithPort - 1 ? "" : "port, "));
     }
+    // Some lists have a packet count here, and two times after it.
+    if (columns_ == kColumnsWithPort) whole_number("the port", words[kPort], 0, 65535);
     const Flow flow{static_cast<int>(whole_number("the source", words[kFrom], 0, kMaxRanks - 1)),
                     static_cast<int>(whole_number("the destination", words[kTo], 0, kMaxRanks - 1)),
-                    whole_number("the size", words[kBytes], 1, kMaxCallBytes),
-                    time_in_units("the start", words[kStart], kSecond)};
+                    whole_number("the size", words[columns_ - 2], 1, kMaxCallBytes),
+                    time_in_units("the start", words.back(), kSecond)};
     priorities_.insert(whole_number("the priority group", words[kPriority], 0, 255));
     first_start_ = std::min(first_start_, flow.start);
     const std::size_t ranks = std::max(flow.from, flow.to) + 1;
@@ -93,6 +104,7 @@ class Reader : public TraceReader {
   AssumptionLog& assumptions_;
   Workload workload_;
   std::set<std::int64_t> priorities_;
+  std::size_t columns_ = 0;  ///< Those of the first flow.
   Time first_start_ = kNever;
 };
 

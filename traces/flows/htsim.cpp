@@ -33,6 +33,12 @@ struct NamedTrigger {
   std::vector<OperationId> targets;
 };
 
+struct Start {
+  std::string word;
+  std::int64_t line = 0;
+  OperationId gap;  ///< Which its flow's send follows.
+};
+
 class Reader : public TraceReader {
  public:
   Reader(const TraceOptions& options, AssumptionLog& assumptions)
@@ -60,10 +66,15 @@ class Reader : public TraceReader {
           file.path(), counted(declared_flows_, "connection"), flows));
     }
     for (const auto& [id, trigger] : triggers_) connect(file.path(), id, trigger);
+    time_starts(file.path());
   }
 
   Reading finish() override {
     Reading reading;
+    if (!doubt_.empty())
+      reading.make_workload = [doubt = doubt_](AssumptionLog&) -> Workload {
+        throw InputError(doubt);
+      };
     reading.workload = std::move(workload_);
     reading.has_times = false;
     return reading;
@@ -104,25 +115,26 @@ class Reader : public TraceReader {
     };
     Flow flow{node(0), node(1)};
     static const std::vector<std::string> kKeys{
-        "id", "size", "start", "trigger", "prio", "send_done_trigger", "recv_done_trigger"};
+        "id", "size", "start", "trigger", "prio", "send_done_trigger", "recv_done_trigger", "msg"};
     boost::container::flat_map<std::string_view, std::string_view> values;
     values.reserve(kKeys.size());
-    for (std::size_t at = 2; at < words.size(); at += 2) {
-      if (!values.emplace(kKeys[choose("keyword", words[at], kKeys)], word_at(words, at + 1))
-               .second)
-        throw InputError(fmt::format("{} stands twice; keep one", cited(words[at])));
+    for (std::size_t at = 2; at < words.size();) {
+      const std::string& key = kKeys[choose("keyword", words[at++], kKeys)];
+      // uet-htsim marks a message of a reused connection, with a number or without.
+      const bool has_value = key != "msg" || is_digits(word_at(words, at));
+      if (!values.emplace(key, has_value ? word_at(words, at++) : "").second)
+        throw InputError(fmt::format("{} stands twice; keep one", cited(key)));
     }
+    is_uet_ = is_uet_ || values.count("msg") > 0;
     if (values.count("start") == values.count("trigger"))
       throw InputError("the flow needs either a start or a trigger; give exactly one");
     // To htsim a flow without a size never ends.
     flow.bytes = whole_number("the size", values["size"], 1, kMaxCallBytes);
-    if (values.count("start") > 0)
-      flow.start = time_in_units("the start", values["start"], options_.time_unit.value_or(1));
-    if (flow.start > 0 && !options_.time_unit)
-      assumptions_.note("a start is in picoseconds, where older files need --time-unit 1us");
+    if (values.count("start") > 0) flow.start = read_start(values["start"]);
     if (values.count("prio") > 0) assumptions_.note("a flow's priority is ignored");
 
     const FlowEnds ends = add_flow(flow, workload_);
+    if (flow.start > 0) starts_.back().gap = {ends.send.rank, ends.send.operation - 1};
     if (values.count("trigger") > 0) {
       NamedTrigger& trigger = trigger_named(values["trigger"]);
       trigger.targets.push_back(ends.send);
@@ -132,6 +144,47 @@ class Reader : public TraceReader {
       trigger_named(values["send_done_trigger"]).sources.push_back(ends.send);
     if (values.count("recv_done_trigger") > 0)
       trigger_named(values["recv_done_trigger"]).sources.push_back(ends.receive);
+  }
+
+  /// Returns a stand-in, since the unit may depend on the lines that follow.
+  Time read_start(std::string_view word) {
+    const Time picoseconds = time_in_units("the start", word, 1);
+    if (picoseconds == 0 && time_in_units("the start", word, kSecond) == 0) return 0;
+    starts_.push_back({std::string(word), line_, {}});
+    latest_start_ = std::max(latest_start_, picoseconds);
+    return 1;
+  }
+
+  /// htsim's drivers differ: some read picoseconds, and others microseconds. Nobody spreads flows
+  /// over less than a nanosecond, or simulates packets for more than a second.
+  Time unit_of_starts(const std::string& path) {
+    if (options_.time_unit) return *options_.time_unit;
+    const auto count = static_cast<std::int64_t>(starts_.size());
+    if (is_uet_ || latest_start_ < kNanosecond) {
+      assumptions_.note(
+          "a start is in microseconds, as uet-htsim reads it, unless --time-unit is given", count);
+      return kMicrosecond;
+    }
+    if (latest_start_ >= kMicrosecond) {
+      assumptions_.note("a start is in picoseconds, as htsim reads it, unless --time-unit is given",
+                        count);
+      return 1;
+    }
+    doubt_ = fmt::format(
+        "{}: the last flow starts at {}, which is {} to htsim but {} to uet-htsim and the Swift "
+        "driver; give --time-unit 1ps or --time-unit 1us",
+        path, latest_start_, readable_time(latest_start_),
+        readable_time(latest_start_ * kMicrosecond));
+    assumptions_.note("a start has no clear unit, so a replay needs --time-unit", count);
+    return 1;
+  }
+
+  void time_starts(const std::string& path) {
+    const Time unit = unit_of_starts(path);
+    for (const Start& start : starts_) {
+      workload_.programs[start.gap.rank][start.gap.operation].duration =
+          time_in_units(fmt::format("{}: line {}: the start", path, start.line), start.word, unit);
+    }
   }
 
   void read_trigger(const Words& words) {
@@ -196,6 +249,10 @@ class Reader : public TraceReader {
   std::int64_t declared_flows_ = 0;
   std::int64_t line_ = 0;
   std::int64_t links_ = 0;
+  std::vector<Start> starts_;  ///< Those above zero.
+  Time latest_start_ = 0;      ///< If they are picoseconds.
+  bool is_uet_ = false;
+  std::string doubt_;  ///< Why it cannot be replayed, if the unit is ambiguous.
 };
 
 }  // namespace

@@ -18,6 +18,7 @@ struct End {
   std::int64_t tag = 0;
   Bytes bytes = 0;
   std::int64_t line = 0;
+  int nic = 0;
 };
 
 /// One rank. Its operations follow only earlier ones, and its ends stand in their order.

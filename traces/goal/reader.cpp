@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "traces/goal/nics.h"
 #include "traces/goal/pairing.h"
 #include "traces/words.h"
 
@@ -73,7 +74,21 @@ class Reader : public TraceReader {
     }
     assumptions_.note("a rank without a block does nothing",
                       std::count(has_block_.begin(), has_block_.end(), false));
-    reading_.workload = pair_messages(file.path(), std::move(ranks_), assumptions_);
+    std::vector<std::vector<End>> on_other_nics(ranks_.size());
+    for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
+      for (const std::vector<End>* ends : {&ranks_[rank].sends, &ranks_[rank].receives}) {
+        std::copy_if(ends->begin(), ends->end(), std::back_inserter(on_other_nics[rank]),
+                     [](const End& end) { return end.nic > 0; });
+      }
+    }
+    Workload workload = pair_messages(file.path(), std::move(ranks_), assumptions_);
+    if (nics_ > 1) {
+      workload = spread_over_nics(std::move(workload), on_other_nics, nics_);
+      reading_.ranks_per_host = nics_;
+      assumptions_.note(fmt::format(
+          "a rank is a node with {0} NICs, so NIC K of rank R is shown as rank {0}R + K", nics_));
+    }
+    reading_.workload = std::move(workload);
   }
 
   Reading finish() override { return std::move(reading_); }
@@ -175,8 +190,10 @@ class Reader : public TraceReader {
         if (!operation.communicates()) operation.unit = cpu;
       } else {
         expect("nic", "tag, cpu or nic, or end the line");
-        if (whole_number("the nic", take(), 0, kLastUnit) > 0)
-          assumptions_.note("a send or receive on another nic uses its rank's only one");
+        const auto most = std::min<std::int64_t>(
+            kLastUnit, kMaxRanks / static_cast<std::int64_t>(ranks_.size()) - 1);
+        end.nic = static_cast<int>(whole_number("the nic", take(), 0, most));
+        if (operation.communicates()) nics_ = std::max(nics_, end.nic + 1);
       }
     }
   }
@@ -189,6 +206,7 @@ class Reader : public TraceReader {
   std::vector<Schedule> ranks_;
   std::vector<bool> has_block_;
   int rank_ = kNone;  ///< Whose block is being read.
+  int nics_ = 1;
   std::optional<Block> block_;
   Reading reading_;
 };

@@ -107,9 +107,12 @@ class CallMaker {
           "a collective is in an expert group of unknown size; add model_parallel_NPU_group: N and "
           "ep: N to the first line");
     }
-    const int replicas = share(beside_model(), header_.experts, "ep");
-    if (suffix == Suffix::Expert) return {"expert", header_.experts, header_.model};
-    return {"expert data", replicas, stage_ == 0 ? 1 : header_.model * header_.experts};
+    // In inference, and wherever nothing else fits, the ranks of a model group hold other experts.
+    const bool spans_model = header_.is_inference || beside_model() % header_.experts != 0;
+    const int stride = spans_model ? 1 : header_.model;
+    const int replicas = share(stage_ / stride, header_.experts, "ep");
+    if (suffix == Suffix::Expert) return {"expert", header_.experts, stride};
+    return {"expert data", replicas, stage_ == 0 ? 1 : stride * header_.experts};
   }
 
   void take_shard(Call& call, int members) {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "models/base/text.h"
 #include "traces/rank_trace.h"
@@ -10,7 +12,7 @@
 namespace inflight::layers {
 namespace {
 
-constexpr int kMostRows = 10'000'000;
+constexpr int kMaxRows = 10'000'000;
 constexpr std::array<std::string_view, 11> kPolicies{"MICRO",
                                                      "DATA",
                                                      "MODEL",
@@ -29,6 +31,18 @@ Policy read_policy(std::string_view word) {
                                join({kPolicies.begin(), kPolicies.end()})));
 }
 
+/// AICB divides it by the tensor-parallel size, in floating point.
+Bytes read_stage_bytes(std::string_view word) {
+  double bytes = 0;
+  const auto [end, failure] = std::from_chars(word.data(), word.data() + word.size(), bytes);
+  if (failure != std::errc{} || end != word.data() + word.size() || !(bytes >= 0) ||
+      bytes > static_cast<double>(kMaxCallBytes)) {
+    throw InputError(fmt::format("pp_comm is {}; write a number of bytes, up to {}",
+                                 word.empty() ? "missing" : cited(word), kMaxCallBytes));
+  }
+  return static_cast<Bytes>(std::ceil(bytes));
+}
+
 Header read_header(std::string line) {
   std::replace(line.begin(), line.end(), ':', ' ');
   const Words words = words_of(line);
@@ -44,29 +58,38 @@ Header read_header(std::string line) {
     };
     if (key == "model_parallel_npu_group") {
       header.model = number(1, kMaxRanks);
-    } else if (key == "ep") {
+    } else if (key == "ep" || key == "expert_parallel_npu_group") {
       header.experts = number(1, kMaxRanks);
     } else if (key == "pp") {
       header.stages = number(1, kMaxRanks);
     } else if (key == "all_gpus") {
       header.ranks = number(1, kMaxRanks);
-    } else if (key == "vpp" || key == "ga" || key == "pp_comm") {
-      value();  // These feed only the simulator's closed form for the pipeline.
+    } else if (key == "vpp") {
+      // AICB rounds this and the next down, to zero at worst.
+      header.chunks = std::max(number(0, kMaxRanks), 1);
+    } else if (key == "ga") {
+      header.micro_batches = std::max(number(0, kMaxRows), 1);
+    } else if (key == "pp_comm") {
+      header.stage_bytes = read_stage_bytes(value());
+    } else if (key == "mode") {
+      header.is_inference = number(0, 1) == 1;
     } else if (key == "dlrm_last_bottom_layer") {
-      header.last_bottom_layer = number(0, kMostRows);
+      header.last_bottom_layer = number(0, kMaxRows);
     } else if (key == "checkpoints" || key == "checkpoint_initiates") {
       std::set<int>& layers = key == "checkpoints" ? header.checkpoints : header.recomputes;
-      for (int left = number(0, kMostRows); left > 0; --left) layers.insert(number(0, kMostRows));
+      for (int left = number(0, kMaxRows); left > 0; --left) layers.insert(number(0, kMaxRows));
     } else {
       throw InputError(fmt::format(
           "unknown option {}; choose from model_parallel_NPU_group, ep, pp, vpp, ga, all_gpus, "
-          "pp_comm, checkpoints, checkpoint_initiates, DLRM_LAST_BOTTOM_LAYER",
+          "pp_comm, mode, checkpoints, checkpoint_initiates, DLRM_LAST_BOTTOM_LAYER",
           cited(key)));
     }
   }
   if (!is_dlrm) header.last_bottom_layer.reset();
   if (is_dlrm && !header.last_bottom_layer)
     throw InputError("the last bottom layer is missing; write its index after the policy");
+  if (is_dlrm && header.stages > 1)
+    throw InputError("the DLRM policies have no pipeline; remove pp, or choose another policy");
   return header;
 }
 
@@ -103,6 +126,7 @@ Layer read_layer(const Words& words, Policy policy, Time unit) {
         columns == 13 ? ", then a policy" : ""));
   }
   Layer layer;
+  layer.name = lower_case(words.front());
   std::size_t at = 2;
   for (Phase& phase : layer.phases) {
     phase.compute = time_in_units("a compute time", words[at++], unit);
@@ -136,11 +160,11 @@ LayerFile read_layer_file(InputFile& file, Time unit) {
       read.header = read_header(std::string(line));
     } else if (filled_lines == 2) {
       read.declared_rows =
-          whole_number("the number of rows", words.size() == 1 ? words[0] : line, 1, kMostRows);
-    } else if (read.layers.size() < kMostRows) {
+          whole_number("the number of rows", words.size() == 1 ? words[0] : line, 1, kMaxRows);
+    } else if (read.layers.size() < kMaxRows) {
       read.layers.push_back(read_layer(words, read.header.policy, unit));
     } else {
-      throw InputError(fmt::format("there are over {} rows; give fewer", kMostRows));
+      throw InputError(fmt::format("there are over {} rows; give fewer", kMaxRows));
     }
   });
   if (read.layers.empty()) {

@@ -39,18 +39,23 @@ struct Phase {
 };
 
 struct Layer {
+  std::string name;
   std::array<Phase, 3> phases;  ///< By Pass.
   Time update = 0;              ///< After each of its collectives.
   Policy policy = Policy::Data;
 };
 
-/// The first line. A number that it does not give is zero.
+/// The first line. A number that it does not give is zero, unless a default stands here.
 struct Header {
   Policy policy = Policy::Data;
   int model = 0;
   int experts = 0;
   int stages = 0;
   int ranks = 0;
+  int micro_batches = 1;
+  int chunks = 1;             ///< Of a stage's layers, in an interleaved pipeline.
+  Bytes stage_bytes = 0;      ///< What a rank sends to the next stage, for one micro-batch.
+  bool is_inference = false;  ///< Whether AICB's inference generator wrote it.
   std::optional<int> last_bottom_layer;
   std::set<int> checkpoints;
   std::set<int> recomputes;  ///< Layers that first run forward again from a checkpoint.

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "models/base/text.h"
-#include "traces/layers/schedule.h"
+#include "traces/layers/stages.h"
 
 namespace inflight::layers {
 namespace {
@@ -34,8 +35,9 @@ bool is_simai_file(std::string_view head) {
   std::string header;
   for (const std::string_view word : rows[0]) header += lower_case(word) + " ";
   // SimAI's generator writes "checkpoints: 0"; ASTRA-sim's files name that policy to use some.
-  for (const std::string_view mark : {" ep:", " pp:", " vpp:", " ga:", " all_gpus", " pp_comm",
-                                      " dlrm_last_bottom_layer", " checkpoints: 0 "}) {
+  for (const std::string_view mark :
+       {" ep:", " pp:", " vpp:", " ga:", " all_gpus", " pp_comm",
+        " mode:", " expert_parallel_npu_group", " dlrm_last_bottom_layer", " checkpoints: 0 "}) {
     if (header.find(mark) != std::string::npos) return true;
   }
   return std::any_of(rows.begin() + 2, rows.end(), [](const Words& row) {
@@ -61,15 +63,13 @@ class Reader : public TraceReader {
       rank.world_size = world_size(file.header);
       judge_times(file);
       judge_rows(file, rank);
-      schedule(file, make_calls(file, dialect_, options_, rank, assumptions_), rank, assumptions_);
+      std::vector<LayerCalls> calls = make_calls(file, dialect_, options_, rank, assumptions_);
+      Scheduler(file, calls, rank, assumptions_).run_all();
+      place_on_hosts(file.header, rank);
+      if (file.header.stages > 1 && file.header.policy != Policy::Micro)
+        plan_pipeline(std::move(file), std::move(calls), rank);
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", input.path(), error.what()));
-    }
-    if (file.header.stages > 1) {
-      assumptions_.note(
-          "a pipeline stage runs by itself: the rows hold neither the sends between stages nor the "
-          "bubble",
-          file.header.stages);
     }
   }
 
@@ -86,6 +86,47 @@ class Reader : public TraceReader {
           header.ranks, ranks));
     }
     return ranks;
+  }
+
+  /// Tensor parallelism is meant for NVLink, so its groups are kept whole where they fit in a node.
+  void place_on_hosts(const Header& header, RankTrace& rank) {
+    constexpr int kGpusPerNode = 8;
+    if (header.model < 2) return;
+    rank.ranks_per_host =
+        kGpusPerNode - (header.model < kGpusPerNode ? kGpusPerNode % header.model : 0);
+    assumptions_.note(
+        fmt::format("a node has {} GPUs, unless node.gpus is set", rank.ranks_per_host));
+  }
+
+  void plan_pipeline(LayerFile file, std::vector<LayerCalls> calls, RankTrace& rank) {
+    const Header header = file.header;
+    // The rows of a file that is cut short are no whole micro-batches, and give no step time.
+    if (static_cast<std::int64_t>(file.layers.size()) < file.declared_rows) return;
+    std::optional<MicroBatches> batches =
+        find_micro_batches(file.layers, header.micro_batches, Pipeline::chunks_of(header));
+    if (!batches) {
+      rank.obstacle = fmt::format(
+          "ga says that the rows hold {0} micro-batches, but they do not repeat {0} times; list "
+          "the rows of each micro-batch in turn, or correct ga",
+          header.micro_batches);
+      return;
+    }
+    const auto pipeline = std::make_shared<const Pipeline>(
+        Pipeline{std::move(file), std::move(calls), std::move(*batches)});
+    pipeline->count_messages(rank.summary);
+    if (header.stage_bytes == 0)
+      assumptions_.note("the sends between stages are empty, since pp_comm is missing or 0");
+    if (header.is_inference) {
+      assumptions_.note("the stages share the rows, since AICB lists a whole model for inference");
+    } else if (header.chunks > 1) {
+      assumptions_.note(fmt::format(
+          "a stage's layers are {} interleaved chunks, as SimAI reads vpp; vpp: 1 is plain 1F1B",
+          header.chunks));
+    }
+    if (rank.world_size == 0 || !rank.obstacle.empty()) return;
+    reading_.make_workload = [pipeline, rank, part = options_.calls](AssumptionLog& assumptions) {
+      return fill_stages(*pipeline, rank, part, assumptions);
+    };
   }
 
   void judge_times(LayerFile& file) {
@@ -117,7 +158,6 @@ class Reader : public TraceReader {
       rank.obstacle = counts + ", of which the simulator would skip some; correct the second line";
     } else if (rows < file.declared_rows) {
       // Each row is whole by itself, but together they may be only part of a step.
-
       assumptions_.note(fmt::format("a row is missing, so there is no step time: {}", counts),
                         file.declared_rows - rows);
     }

@@ -61,11 +61,6 @@ Workload with_ranks(int world_size) {
   return workload;
 }
 
-bool means_all(const std::string& cell) {
-  const std::string word = keyword(cell);
-  return word == "all" || word == "allranks" || word == "*";
-}
-
 }  // namespace
 
 Builder::Builder(int world_size, Notation notation, const TraceOptions& options,
@@ -115,11 +110,6 @@ void Builder::add(const Row& row, std::int64_t line) {
 }
 
 void Builder::append(const Row& row, const std::vector<int>& ranks, Operation operation) {
-  operations_ += static_cast<std::int64_t>(ranks.size());
-  if (operations_ > kMaxTextOperations) {
-    throw InputError(
-        fmt::format("there are over {} operations; give fewer rows or ranks", kMaxTextOperations));
-  }
   if (!row[kEngine].empty())
     operation.unit = static_cast<int>(whole_number("the engine", row[kEngine], 0, kLargestInt));
   for (const int rank : ranks) workload_.programs[rank].push_back(operation);

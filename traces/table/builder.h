@@ -36,7 +36,6 @@ class Builder {
   Meetings meetings_{workload_};
   Ordering ordering_{workload_};
   std::int64_t line_ = 0;
-  std::int64_t operations_ = 0;
   bool has_times_ = false;
 };
 

@@ -37,8 +37,6 @@ void agree(std::optional<Value>& known, const std::optional<Value>& other, std::
 
 void Meetings::define_group(const std::string& key, const std::optional<std::string>& name,
                             const std::vector<int>& ranks) {
-  held_ += static_cast<std::int64_t>(ranks.size());
-  if (held_ > kMaxTextOperations) throw InputError("the groups are too large; define fewer");
   Family& family = families_[key];
   const int group = static_cast<int>(workload_.groups.size());
   int member = 0;
@@ -98,8 +96,6 @@ int Meetings::call(const std::string& key, int rank, const Collective& collectiv
   if (collective.captured)
     known.captured = std::min(known.captured.value_or(kNever), *collective.captured);
   if (!parts.empty()) {
-    held_ += static_cast<std::int64_t>(members);
-    if (held_ > 10 * kMaxTextOperations) throw InputError("the parts are too many; list fewer");
     known.parts[seat.member] = parts;
     known.bytes = std::max(known.bytes, collective.bytes);
   }

@@ -71,7 +71,6 @@ class Meetings {
   std::map<std::string, Family> families_;
   std::vector<std::vector<int>> collectives_of_;                    ///< By group.
   std::vector<std::int64_t> lines_;                                 ///< By collective.
-  std::int64_t held_ = 0;                                           ///< Seats and parts.
   std::map<std::tuple<int, int, std::int64_t>, Channel> channels_;  ///< By from, to and order.
 };
 

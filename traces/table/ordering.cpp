@@ -9,11 +9,6 @@
 #include "traces/words.h"
 
 namespace inflight::table {
-namespace {
-
-constexpr std::string_view kBetweenNames = " \t\n,;";
-
-}  // namespace
 
 int Ordering::number_of(std::string_view name) {
   const auto [entry, added] = numbers_.try_emplace(lower_case(name), names_.size());

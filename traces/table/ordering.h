@@ -9,6 +9,9 @@
 
 namespace inflight::table {
 
+/// What separates the names in the column after.
+constexpr std::string_view kBetweenNames = " \t\n,;";
+
 /// Turns the columns stream, name and after into dependencies. Throws InputError without a place,
 /// except from finish().
 class Ordering {

@@ -8,6 +8,7 @@
 #include "models/base/text.h"
 #include "traces/table/builder.h"
 #include "traces/table/csv.h"
+#include "traces/table/row_queue.h"
 #include "traces/words.h"
 
 namespace inflight::table {
@@ -70,13 +71,21 @@ class Reader : public TraceReader {
       throw InputError(
           fmt::format("{}: line {}: a quote is never closed; close it", file.path(), first_line));
     }
-    if (!builder_) {
+    if (!rows_) {
       throw InputError(fmt::format(
           "{}: has no {}; add one, with the same separator in every row", file.path(),
           splitter_ ? "row of headings like ranks,operation,time,size" : "first row inflight,1"));
     }
-    reading_.has_times = says_times_.value_or(builder_->has_times());
-    reading_.workload = builder_->finish(file.path());
+    Builder builder(world_size_, notation_, options_, assumptions_);
+    rows_->drain([&](const Row& row, std::int64_t line) {
+      try {
+        builder.add(row, line);
+      } catch (const InputError& error) {
+        throw InputError(fmt::format("{}: line {}: {}", file.path(), line, error.what()));
+      }
+    });
+    reading_.has_times = says_times_.value_or(builder.has_times());
+    reading_.workload = builder.finish(file.path());
   }
 
   Reading finish() override { return std::move(reading_); }
@@ -104,7 +113,7 @@ class Reader : public TraceReader {
                                     [](const std::string& cell) { return !cell.empty(); });
     if (first == cells.end()) return;
     if (first->front() == '#') return require_comment(cells, first - cells.begin());
-    if (!builder_) return is_heading(cells) ? read_headings(cells) : read_setting(filled(cells));
+    if (!rows_) return is_heading(cells) ? read_headings(cells) : read_setting(filled(cells));
     if (cells == headings_) return;
     Row row;
     for (std::size_t at = 0; at < cells.size(); ++at) {
@@ -119,7 +128,7 @@ class Reader : public TraceReader {
       }
       row[column] = cells[at];
     }
-    builder_->add(row, line);
+    rows_->push(row, line);
   }
 
   /// A row of work must not vanish because its first cell happens to start with '#'.
@@ -197,13 +206,13 @@ class Reader : public TraceReader {
           "the number of ranks is not set; add a row like ranks,8 above, or give --mirror N");
     }
     reading_.ranks_per_host = std::min(reading_.ranks_per_host, world_size_);
-    builder_.emplace(world_size_, notation_, options_, assumptions_);
+    rows_.emplace(world_size_, options_);
   }
 
   const TraceOptions& options_;
   AssumptionLog& assumptions_;
   std::optional<CsvSplitter> splitter_;  ///< Once the version has been read.
-  std::optional<Builder> builder_;       ///< Once the headings have been.
+  std::optional<RowQueue> rows_;         ///< Once the headings have been.
   Notation notation_;
   Cells headings_;
   std::vector<Column> columns_;  ///< By cell. kColumns stands for no heading.

@@ -104,6 +104,11 @@ std::string keyword(std::string_view text) {
   return word;
 }
 
+bool means_all(std::string_view cell) {
+  const std::string word = keyword(cell);
+  return word == "all" || word == "allranks" || word == "*";
+}
+
 std::vector<int> read_ranks(std::string_view text, int world_size) {
   const std::size_t comma = text.find(',');
   if (comma != kNowhere && is_digits(text.substr(0, comma)) && is_digits(text.substr(comma + 1))) {

@@ -24,6 +24,9 @@ struct Notation {
 /// In lower case, without spaces, hyphens and underscores: "All-Reduce" is "allreduce".
 std::string keyword(std::string_view text);
 
+/// Whether the cell stands for all ranks.
+bool means_all(std::string_view cell);
+
 /// "0 2 4..7 8..56/8", in the order written.
 std::vector<int> read_ranks(std::string_view text, int world_size);
 std::string write_ranks(const std::vector<int>& ranks);
