@@ -24,9 +24,11 @@ struct RankedHca {
   bool is_service = false;  ///< By its rate or a name, which settles it. The other signs only rank.
   int odd_leaf_signs = 0;   ///< How its leaf differs from the host's other leaves.
   int earlier_on_leaf = 0;  ///< The host's HCAs before it on the same leaf.
-  int strangers = 0;        ///< HCAs of smaller hosts on the leaves of all devices of its name.
+  int strangers = 0;        ///< HCAs of storage servers on the leaves of all devices of its name.
 
-  auto signs() const { return std::tuple(is_service, odd_leaf_signs, earlier_on_leaf, strangers); }
+  auto signs() const {
+    return std::tuple(is_service, -rate, odd_leaf_signs, earlier_on_leaf, strangers);
+  }
   auto place() const { return std::tuple(leaf, rate, *device); }
 };
 
@@ -37,6 +39,10 @@ struct RankedHost {
   BitRate rate = 0;             ///< Theirs.
   bool is_service = false;      ///< By its name, or those of its leaves.
 };
+
+bool is_service_name(std::string_view name) {
+  return is_storage_name(name) || is_management_name(name);
+}
 
 bool is_power_of_two(int number) { return (number & (number - 1)) == 0; }
 
@@ -64,7 +70,11 @@ class HostRanking {
       for (RankedHost& host : hosts_) host.is_service = false;
     }
     usual_width_ = find_usual_width();
-    for (RankedHost& host : hosts_) mark_odd_leaves(host);
+    measure_leaves();
+    for (RankedHost& host : hosts_) {
+      mark_odd_leaves(host, leaf_hcas_);
+      mark_odd_leaves(host, leaf_uplinks_);
+    }
     count_strangers();
     for (RankedHost& host : hosts_) {
       std::stable_sort(host.hcas.begin(), host.hcas.end(),
@@ -76,6 +86,7 @@ class HostRanking {
 
   /// A number of rails that is no power of two, or is above the GPUs', may include service HCAs.
   int rails(int gpus) const {
+    if (gpus == usual_width_) return gpus;
     if (gpus > 1 && gpus < usual_width_ && stand_apart(gpus)) return gpus;
     int fewer = usual_width_;
     while (!is_power_of_two(fewer)) --fewer;
@@ -150,46 +161,47 @@ class HostRanking {
     return lacks_some ? whole : usual;
   }
 
-  void mark_odd_leaves(RankedHost& host) {
-    if (host.width < 2) return;
-    for (const bool counts_hcas : {false, true}) {
-      std::vector<double> sizes;
-      for (const RankedHca& hca : host.hcas) {
-        if (!hca.is_service) sizes.push_back(size_of(hca.leaf, counts_hcas));
-      }
-      std::sort(sizes.begin(), sizes.end());
-      const double median = sizes[sizes.size() / 2];
-      for (RankedHca& hca : host.hcas) {
-        const double size = size_of(hca.leaf, counts_hcas);
-        if (3 * std::min(size, median) < 2 * std::max(size, median)) ++hca.odd_leaf_signs;
+  bool is_server(const RankedHost& host) const {
+    return host.is_service || 2 * host.width <= usual_width_;
+  }
+
+  void measure_leaves() {
+    leaf_hcas_.assign(cabling_.size(), 0);
+    leaf_uplinks_.assign(cabling_.size(), 0);
+    for (const RankedHost& host : hosts_) {
+      for (const RankedHca& hca : host.hcas)
+        leaf_hcas_[hca.leaf] += is_server(host) || hca.is_service ? 0 : 1;
+    }
+    for (int leaf = cabling_.hcas; leaf < cabling_.size(); ++leaf) {
+      for (const Topology::Port& port : cabling_.devices[leaf].ports) {
+        if (port.device != leaf && cabling_.is_switch(port.device))
+          leaf_uplinks_[leaf] += std::max<BitRate>(port.rate, 1);
       }
     }
   }
 
-  /// A leaf's number of HCAs, or its bandwidth to other switches.
-  double size_of(int leaf, bool counts_hcas) const {
-    double size = 0;
-    for (const Topology::Port& port : cabling_.devices[leaf].ports) {
-      if (port.device == leaf || cabling_.is_switch(port.device) == counts_hcas) continue;
-      size += counts_hcas ? 1 : static_cast<double>(std::max<BitRate>(port.rate, 1));
+  static void mark_odd_leaves(RankedHost& host, const std::vector<std::int64_t>& size_of_leaf) {
+    std::vector<std::int64_t> sizes;
+    for (const RankedHca& hca : host.hcas) {
+      if (!hca.is_service) sizes.push_back(size_of_leaf[hca.leaf]);
     }
-    return size;
+    std::sort(sizes.begin(), sizes.end());
+    const std::int64_t median = sizes[sizes.size() / 2];
+    for (RankedHca& hca : host.hcas) {
+      const std::int64_t size = size_of_leaf[hca.leaf];
+      if (3 * std::min(size, median) < 2 * std::max(size, median)) ++hca.odd_leaf_signs;
+    }
   }
 
   /// They are counted by the device's name, so that hosts of one model rank their HCAs alike.
   void count_strangers() {
-    const auto is_stranger = [&](const RankedHost& host) {
-      return host.is_service || 2 * host.width <= usual_width_;
-    };
     std::map<int, int> on_leaf;
     std::map<std::string, std::set<int>> leaves_of;
     for (const RankedHost& host : hosts_) {
       for (const RankedHca& hca : host.hcas) {
-        if (is_stranger(host)) {
-          ++on_leaf[hca.leaf];
-        } else {
-          leaves_of[*hca.device].insert(hca.leaf);
-        }
+        if (!is_server(host)) leaves_of[*hca.device].insert(hca.leaf);
+        // Management servers sit on the GPUs' leaves too, so they are no sign.
+        if (is_server(host) && !is_management_name(host.host->name)) ++on_leaf[hca.leaf];
       }
     }
     std::map<std::string, int> strangers_of;
@@ -219,6 +231,8 @@ class HostRanking {
   const Topology& cabling_;
   std::vector<RankedHost> hosts_;
   int usual_width_ = 1;
+  std::vector<std::int64_t> leaf_hcas_;  ///< By device: how many possible compute HCAs it serves.
+  std::vector<std::int64_t> leaf_uplinks_;  ///< By device: its bandwidth to other switches.
 };
 
 /// Which rail the whole hosts put a leaf, or a device's name, on. A tie goes to the first host.

@@ -50,12 +50,13 @@ void plan_shape(FabricPlan& plan) {
 void fail_uplinks(FabricPlan& plan) {
   Topology& topology = plan.topology;
   RandomStream random(plan.config.failure_seed, "failed uplinks", Chance::None);
+  const int gpu_hcas = topology.first_hca_of(topology.gpu_nodes());
   double due = 0.5;
   int failed = 0;
   for (int device = topology.hcas; device < topology.size(); ++device) {
     const std::vector<Topology::Port>& ports = topology.devices[device].ports;
     if (std::none_of(ports.begin(), ports.end(),
-                     [](const Topology::Port& port) { return port.tier == Tier::Host; }))
+                     [&](const Topology::Port& port) { return port.device < gpu_hcas; }))
       continue;
     std::vector<int> uplinks;
     for (int port = 0; port < static_cast<int>(ports.size()); ++port) {

@@ -53,6 +53,10 @@ std::string without_separators(std::string_view text) {
   return std::string(text.substr(first, text.find_last_not_of(kNameSeparators) + 1 - first));
 }
 
+std::vector<std::string> words_in_name(std::string_view name) {
+  return split(lower_case(name), std::string(kNameSeparators) + "0123456789");
+}
+
 bool names_no_host(const std::string& host) {
   for (const char* word : {"mellanox technologies", "connectx", "connectib", "connect-ib",
                            "infinihost", "infiniband", "qlogic", "nvidia corporation"}) {
@@ -77,12 +81,18 @@ HcaDescription parse_hca_description(std::string_view description) {
   return parts;
 }
 
-bool is_service_name(std::string_view name) {
-  const std::vector<std::string> words =
-      split(lower_case(name), std::string(kNameSeparators) + "0123456789");
+bool is_storage_name(std::string_view name) {
+  const std::vector<std::string> words = words_in_name(name);
   return std::any_of(words.begin(), words.end(), [](const std::string& word) {
-    return starts_with_any(word, {"storage", "ufm", "login", "mgmt", "management", "lustre"}) ||
-           word == "stor" || word == "oss" || word == "mds" || word == "nsd";
+    return starts_with_any(word, {"storage", "lustre"}) || word == "stor" || word == "oss" ||
+           word == "mds" || word == "nsd";
+  });
+}
+
+bool is_management_name(std::string_view name) {
+  const std::vector<std::string> words = words_in_name(name);
+  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
+    return starts_with_any(word, {"ufm", "login", "mgmt", "management"});
   });
 }
 

@@ -13,7 +13,8 @@ struct HcaDescription {
 
 HcaDescription parse_hca_description(std::string_view description);
 
-/// Whether a host's, a device's or a switch's name is that of storage, login or management.
-bool is_service_name(std::string_view name);
+/// These take a host's, a device's or a switch's name. Management includes login.
+bool is_storage_name(std::string_view name);
+bool is_management_name(std::string_view name);
 
 }  // namespace inflight

@@ -14,7 +14,7 @@ using Ports = std::vector<std::uint8_t>;
 /// The leaves with those of one pod together, and likewise at any level above.
 std::vector<int> leaves_in_tree_order(const SwitchGraph& graph) {
   std::vector<int> leaves = graph.leaves();
-  const std::vector<int> levels = graph.distances_from(leaves);
+  const std::vector<int> levels = graph.levels();
   const int top = levels.empty() ? 0 : *std::max_element(levels.begin(), levels.end());
   for (int level = 1; level < top; ++level) {
     std::vector<int> pod(graph.size(), -1);
@@ -22,7 +22,7 @@ std::vector<int> leaves_in_tree_order(const SwitchGraph& graph) {
     for (const int leaf : leaves) {
       if (pod[leaf] >= 0) continue;
       pod[leaf] = pods++;
-      for (std::vector<int> open{leaf}; !open.empty();) {
+      for (std::vector<int> open{leaf}; !open.empty() && levels[leaf] <= level;) {
         const int at = open.back();
         open.pop_back();
         for (const SwitchGraph::Link& link : graph.links[at]) {
@@ -53,9 +53,13 @@ class RouteBalancer {
         sources_(leaves_),
         routes_(topology),
         peers_(graph_.size()) {
-    // A spine with a management host is first of all a spine, so it is a source last.
+    // Servers send little, so their switches do not take turns from the GPUs' routes.
+    sources_.erase(std::remove_if(sources_.begin(), sources_.end(),
+                                  [&](int at) { return graph_.gpu_hcas[at] == 0; }),
+                   sources_.end());
+    // A spine with a host of its own is first of all a spine, so it is a source last.
     std::stable_sort(sources_.begin(), sources_.end(),
-                     [&](int a, int b) { return graph_.hcas[a].size() > graph_.hcas[b].size(); });
+                     [&](int a, int b) { return graph_.gpu_hcas[a] > graph_.gpu_hcas[b]; });
     for (int at = 0; at < graph_.size(); ++at) {
       for (const Topology::Port& port : ports_of(at)) {
         peers_[at].push_back(port.device - topology.hcas);

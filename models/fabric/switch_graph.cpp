@@ -1,18 +1,21 @@
 #include "models/fabric/switch_graph.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 namespace inflight {
 
 SwitchGraph::SwitchGraph(const Topology& topology, const Filter& keep)
-    : links(topology.size() - topology.hcas), hcas(links.size()) {
+    : links(topology.size() - topology.hcas), hcas(links.size()), gpu_hcas(links.size(), 0) {
+  const int first_other = topology.first_hca_of(topology.gpu_nodes());
   for (int at = 0; at < size(); ++at) {
     const std::vector<Topology::Port>& ports = topology.devices[topology.hcas + at].ports;
     for (std::size_t port = 0; port < ports.size(); ++port) {
       const int peer = ports[port].device - topology.hcas;
       if (peer < 0) {
         hcas[at].push_back(ports[port].device);
+        gpu_hcas[at] += ports[port].device < first_other ? 1 : 0;
       } else if (peer != at && keep(ports[port])) {
         links[at].push_back({peer, static_cast<std::uint8_t>(port)});
       }
@@ -61,6 +64,35 @@ std::vector<int> SwitchGraph::leaves() const {
   }
   std::sort(found.begin(), found.end(), [&](int a, int b) { return hcas[a][0] < hcas[b][0]; });
   return found;
+}
+
+std::vector<int> SwitchGraph::gpu_leaves() const {
+  std::vector<int> found = leaves();
+  found.erase(std::remove_if(found.begin(), found.end(), [&](int at) { return gpu_hcas[at] == 0; }),
+              found.end());
+  return found;
+}
+
+std::vector<int> SwitchGraph::levels() const {
+  const auto peers_of = [&](int at) {
+    std::set<int> peers;
+    for (const Link& link : links[at]) peers.insert(link.peer);
+    return peers;
+  };
+  // A switch with only other HCAs is a leaf too if it hangs from the spines of a GPUs' leaf.
+  std::vector<int> bottom = gpu_leaves();
+  for (const int at : leaves()) {
+    if (gpu_hcas[at] > 0 || links[at].empty()) continue;
+    const std::set<int> own = peers_of(at);
+    const auto has_its_spines = [&](const Link& sibling) {
+      if (gpu_hcas[sibling.peer] == 0) return false;
+      const std::set<int> spines = peers_of(sibling.peer);
+      return std::includes(spines.begin(), spines.end(), own.begin(), own.end());
+    };
+    const std::vector<Link>& siblings = links[*own.begin()];
+    if (std::any_of(siblings.begin(), siblings.end(), has_its_spines)) bottom.push_back(at);
+  }
+  return distances_from(bottom);
 }
 
 void SwitchGraph::interleave(const std::vector<int>& keys) {

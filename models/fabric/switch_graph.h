@@ -27,6 +27,10 @@ struct SwitchGraph {
   std::vector<std::vector<int>> parts() const;
   /// Switches with HCAs, in the order of their first.
   std::vector<int> leaves() const;
+  /// Those that serve GPUs. A cluster may have other HCAs anywhere, even on its spines.
+  std::vector<int> gpu_leaves() const;
+  /// Each switch's height in a tree, or -1 if no cable joins it to a leaf.
+  std::vector<int> levels() const;
 
   /// Orders each switch's links: one to every peer, by the peers' `keys`, then the second to every
   /// peer, and so on. Taking them in turn then spreads over peers first.
@@ -34,6 +38,7 @@ struct SwitchGraph {
 
   std::vector<std::vector<Link>> links;
   std::vector<std::vector<int>> hcas;  ///< On each switch, whether or not their cables are up.
+  std::vector<int> gpu_hcas;           ///< How many of those serve GPUs.
 };
 
 inline bool any_cable(const Topology::Port& /*port*/) { return true; }

@@ -70,7 +70,7 @@ UpDown::UpDown(SwitchGraph graph, const std::vector<int>& heights)
 UpDown UpDown::for_fabric(const Topology& topology, const SwitchGraph::Filter& keep) {
   // Levels count cables that are down too, so that a failure does not reorder the switches.
   const SwitchGraph whole(topology, any_cable);
-  const std::vector<int> levels = whole.distances_from(whole.leaves());
+  const std::vector<int> levels = whole.levels();
   SwitchGraph graph(topology, keep);
   graph.interleave(planes_of(whole, levels));
   if (joins_only_different_levels(whole, levels)) {
@@ -85,8 +85,8 @@ UpDown UpDown::for_fabric(const Topology& topology, const SwitchGraph::Filter& k
 UpDown UpDown::rooted(SwitchGraph graph) {
   // With a fully cabled leaf as the root, every shortest path between a tree's leaves is legal.
   const auto is_worse_root = [&](int a, int b) {
-    return std::pair(graph.hcas[a].size(), graph.links[a].size()) <
-           std::pair(graph.hcas[b].size(), graph.links[b].size());
+    return std::pair(graph.gpu_hcas[a], graph.links[a].size()) <
+           std::pair(graph.gpu_hcas[b], graph.links[b].size());
   };
   std::vector<int> roots;
   for (const std::vector<int>& part : graph.parts()) {

@@ -96,9 +96,9 @@ void require_payload_support(const CollectiveCall& call) {
   for (int member = 0; member < call.members; ++member) {
     bytes += static_cast<double>(call.input_bytes(member) + call.output_bytes(member));
   }
-  // The connections' buffers can hold as much again.
-  require_payload_memory(2 * bytes, fmt::format("{} of {} on {} ranks", name_of(call.kind),
-                                                readable_bytes(call.bytes), call.members));
+  // The connections' buffers are added once the call is planned: see require_memory_for_calls.
+  require_payload_memory(bytes, fmt::format("{} of {} on {} ranks", name_of(call.kind),
+                                            readable_bytes(call.bytes), call.members));
 }
 
 std::vector<std::byte> make_input(const CollectiveCall& call, int member, std::uint64_t seed,

@@ -3,17 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "models/fabric/fabric.h"
 #include "models/gpu/tuner.h"
-#include "testbenches/replay/usable_memory.h"
+#include "models/link/runtime.h"
+#include "testbenches/replay/memory_estimates.h"
 
 namespace inflight {
 namespace {
@@ -120,25 +119,6 @@ bool needs_trees(const CollectivePlan& plan, const PlannedCall& planned) {
          planned.algorithm->needs_trees(plan.communicators[planned.communicator]->layout());
 }
 
-void require_memory_for_exchanges(const Workload& workload) {
-  // The least that was measured, with one channel.
-  constexpr double kBytesForPair = 5 * kKiB;
-  std::set<int> groups;
-  double needed = 0;
-  for (const Collective& collective : workload.collectives) {
-    if (collective.kind != CollectiveKind::AllToAll || !groups.insert(collective.group).second)
-      continue;
-    const auto members = static_cast<double>(workload.groups[collective.group].ranks.size());
-    needed += members * members * kBytesForPair;
-    if (needed < static_cast<double>(usable_memory())) continue;
-    throw InputError(
-        fmt::format("an alltoall of {} ranks connects every pair of them, which takes over {:.0f} "
-                    "GiB, and this "
-                    "machine has {}; use fewer ranks",
-                    members, std::floor(needed / kGiB), readable_bytes(usable_memory())));
-  }
-}
-
 void require_gpu_hosts(const std::vector<int>& placement, const Gpus& gpus) {
   const Topology& topology = gpus.fabric().topology();
   for (const int gpu : placement) {
@@ -146,7 +126,7 @@ void require_gpu_hosts(const std::vector<int>& placement, const Gpus& gpus) {
     if (node < topology.gpu_nodes()) continue;
     throw InputError(fmt::format(
         "a rank is placed on node {}, but {} has only {}, and the host of {} is taken to have no "
-        "GPUs; use fewer nodes, or set node.hcas to the HCAs that such a host has",
+        "GPUs; use fewer nodes, or if it has GPUs, lower node.hcas or give it a name like theirs",
         node, gpus.fabric().config().shape.file, counted(topology.gpu_nodes(), "GPU host"),
         topology.devices[topology.first_hca_of(node)].name));
   }
@@ -203,6 +183,7 @@ void grant_trees(const std::vector<CollectivePlan*>& jobs, Fabric& fabric) {
             .choose(plan->wanted);
     }
   }
+  require_memory_for_calls(jobs, fabric.runtime().payload);
 }
 
 std::string require_algorithm(const std::string& name, const Algorithms& algorithms) {
@@ -215,7 +196,7 @@ CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>
                                 const std::string& wanted, const Algorithms& algorithms,
                                 Gpus& gpus) {
   require_gpu_hosts(placement, gpus);
-  require_memory_for_exchanges(workload);
+  require_memory_for_workload(workload);
   CollectivePlan plan;
   plan.wanted = require_algorithm(wanted, algorithms);
   plan.algorithms = &algorithms;

@@ -35,7 +35,8 @@ CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>
                                 Gpus& gpus);
 
 /// Reserves the reduction trees of all jobs: in their order, and within each, first for the groups
-/// with the most to reduce. A call that gets none is given another algorithm.
+/// with the most to reduce. A call that gets none is given another algorithm. Throws
+/// InputError if the calls, as they will then run, cannot fit in memory.
 void grant_trees(const std::vector<CollectivePlan*>& jobs, Fabric& fabric);
 
 /// Returns `name` as it is spelled in `algorithms`, or "auto" or "sharp". Throws InputError.

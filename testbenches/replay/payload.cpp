@@ -4,7 +4,6 @@
 
 #include <cstring>
 
-#include "models/base/errors.h"
 #include "testbenches/replay/usable_memory.h"
 
 namespace inflight {
@@ -48,12 +47,9 @@ void fill_with_noise(RandomStream& random, std::byte* data, Bytes bytes) {
 }
 
 void require_payload_memory(double bytes, const std::string& what) {
-  const Bytes installed = usable_memory();
-  if (bytes < 0.8 * static_cast<double>(installed)) return;
-  throw InputError(fmt::format(
-      "--payload needs {:.1f} GiB for {}, and this machine has {}; use a smaller size or fewer "
-      "nodes, or leave --payload out, which changes no time",
-      bytes / kGiB, what, readable_bytes(installed)));
+  require_memory(
+      bytes, "--payload for " + what,
+      "use a smaller size or fewer nodes, or leave --payload out, which changes no time");
 }
 
 }  // namespace inflight

@@ -21,6 +21,15 @@ int server_hca(const Fabric& fabric) {
   return fabric.nodes() > 1 ? fabric.first_hca_of(fabric.nodes() - 1) : fabric.hcas() - 1;
 }
 
+std::int64_t iterations_for(const PerftestOptions& options, Bytes bytes) {
+  constexpr std::int64_t kFewest = 5;
+  const std::int64_t in_all = options.times_latency
+                                  ? std::min<std::int64_t>(64 * kMiB / bytes, 1000)
+                                  : std::min<std::int64_t>(kGiB / bytes, 5000);
+  return options.iterations.value_or(
+      std::max({in_all / options.queue_pairs, kFewest, options.post_list}));
+}
+
 class Perftest final : public Simulation::Driver {
  public:
   Perftest(Simulation& simulation, const PerftestOptions& options)
@@ -40,8 +49,8 @@ class Perftest final : public Simulation::Driver {
       server_.hca.connect(server_.ends.back().queue_pair, client_.ends.back());
     }
     for (const Bytes bytes : options.sizes) {
-      result_.rows.push_back({bytes, iterations_for(bytes)});
-      total_work_ += work_of(bytes, iterations_for(bytes) * posting_queue_pairs());
+      result_.rows.push_back({bytes, iterations_for(options, bytes)});
+      total_work_ += work_of(bytes, iterations_for(options, bytes) * posting_queue_pairs());
     }
   }
 
@@ -114,15 +123,6 @@ class Perftest final : public Simulation::Driver {
   /// Roughly in packets.
   static double work_of(Bytes bytes, std::int64_t messages) {
     return static_cast<double>(messages * divide_up(bytes, 4 * kKiB));
-  }
-
-  std::int64_t iterations_for(Bytes bytes) const {
-    constexpr std::int64_t kFewest = 5;
-    const std::int64_t in_all = options_.times_latency
-                                    ? std::min<std::int64_t>(64 * kMiB / bytes, 1000)
-                                    : std::min<std::int64_t>(kGiB / bytes, 5000);
-    return options_.iterations.value_or(
-        std::max({in_all / options_.queue_pairs, kFewest, options_.post_list}));
   }
 
   void measure(PerftestRow& row) {
@@ -274,9 +274,17 @@ PerftestResult run_perftest(Simulation& simulation, const PerftestOptions& optio
                                    readable_bytes(largest)));
     }
   }
-  const std::int64_t depth = std::min(options.tx_depth, options.iterations.value_or(128));
-  require_memory_for_requests(static_cast<double>(options.queue_pairs * depth),
-                              "lower --qp or --tx-depth");
+  const std::int64_t iterations = iterations_for(options, options.sizes.front());
+  if (options.times_latency) {
+    // Every round trip is kept, in a vector that doubles.
+    require_memory(3.0 * sizeof(Time) * static_cast<double>(iterations),
+                   fmt::format("the times of {} iterations", iterations), "lower --iters");
+  } else {
+    const auto queue_pairs = static_cast<double>(options.queue_pairs);
+    const auto depth = static_cast<double>(std::min(options.tx_depth, iterations));
+    require_memory_for_requests(queue_pairs * depth * (options.bidirectional ? 2 : 1),
+                                "lower --qp or --tx-depth", queue_pairs);
+  }
   if (simulation.runtime().payload) {
     require_payload_memory(4.0 * static_cast<double>(options.sizes.back()),
                            readable_bytes(options.sizes.back()) + " messages");

@@ -62,7 +62,7 @@ void RdmaMessages::send(int message, int from_gpu, int to_gpu, Bytes bytes) {
   const int from = gpus_.hca_of(from_gpu);
   const int to = gpus_.hca_of(to_gpu);
   const bool carries_payload = fabric_.runtime().payload;
-  if (carries_payload)
+  if (carries_payload && bytes >= kMiB)
     require_payload_memory(3.0 * static_cast<double>(bytes), fmt::format("message {}", message));
   Transfer& transfer = transfers_[message];
   transfer.bytes = bytes;

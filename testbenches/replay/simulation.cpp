@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "models/kernel/calendar.h"
+#include "testbenches/replay/memory_estimates.h"
 #include "testbenches/replay/supervisor.h"
+#include "testbenches/replay/usable_memory.h"
 
 namespace inflight {
 namespace {
@@ -15,12 +17,17 @@ std::string name_of_lid(const Topology& topology, Lid lid) {
   return fmt::format("LID {}", lid);
 }
 
+FabricPlan if_it_fits(FabricPlan plan, const Simulation::Options& options) {
+  require_memory_for_fabric(plan, options.statistics, options.occupancies);
+  return plan;
+}
+
 }  // namespace
 
 Simulation::Simulation(FabricPlan plan, const Options& options)
     : calendar_(std::make_unique<Calendar>("calendar")),
       runtime_(*calendar_),
-      fabric_(std::move(plan), prepared_runtime(options)),
+      fabric_(if_it_fits(std::move(plan), options), prepared_runtime(options)),
       options_(options) {
   calendar_->set_quantum(options.quantum);
 }
@@ -56,7 +63,11 @@ std::string Simulation::describe(const PacketLabel& packet) const {
 
 void Simulation::run(const Driver& driver) {
   Supervisor supervisor(options_, driver, fabric_, *calendar_);
-  calendar_->set_heartbeat([&] { supervisor.on_heartbeat(); });
+  MemoryWatch memory;
+  calendar_->set_heartbeat([&] {
+    memory.check();
+    supervisor.on_heartbeat();
+  });
   driver_ = &driver;
   try {
     calendar_->run();

@@ -1,5 +1,5 @@
 inflight_test(models
-  SOURCES base_test.cpp kernel_test.cpp link_test.cpp switch_test.cpp
+  SOURCES base_test.cpp kernel_test.cpp link_test.cpp switch_test.cpp units_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::gpu inflight::presets)
 add_subdirectory(topology)
 add_subdirectory(hca)

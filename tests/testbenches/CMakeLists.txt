@@ -4,3 +4,4 @@ inflight_test(testbenches
           sharp_test.cpp switch_test.cpp trace_run_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::replay)
 add_dependencies(testbenches_tests inflight)
+target_sources(testbenches_tests PRIVATE cluster_test.cpp memory_test.cpp)
