@@ -4,15 +4,18 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
+#include <limits>
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "traces/clock_alignment.h"
+#include "traces/flight_recorder/message_pairing.h"
 
 namespace inflight {
 namespace {
 
-constexpr int kWidestShift = 64;
+constexpr int kMaxShift = 64;
 /// Fewer shared calls than this can end in step by chance.
 constexpr int kConvincingOverlap = 8;
 
@@ -48,7 +51,7 @@ int best_shift(const CallList& first, const CallList& other) {
   int best = ends_whole ? size_of(other) - size_of(first) : 0;
   Time best_misfit = misfit(first, other, best, 1);
   const int overlap = std::max(kConvincingOverlap, std::min(size_of(first), size_of(other)) / 2);
-  for (int distance = 0; distance <= kWidestShift; ++distance) {
+  for (int distance = 0; distance <= kMaxShift; ++distance) {
     for (const int shift : {distance, -distance}) {
       const Time candidate = misfit(first, other, shift, shift == 0 ? 1 : overlap);
       if (candidate < best_misfit / 2) {
@@ -67,26 +70,69 @@ bool numbered(const CallList& list) {
   });
 }
 
-/// For each list, how many calls at its start some other rank did not capture.
-std::vector<int> count_early_calls(const std::vector<CallList>& lists) {
-  std::vector<int> early(lists.size());
-  if (std::all_of(lists.begin(), lists.end(), numbered)) {
-    std::optional<std::int64_t> first_shared;
-    for (const CallList& list : lists) {
-      first_shared = std::max(first_shared, list.calls.front()->sequence);
-    }
-    for (std::size_t index = 0; index < lists.size(); ++index) {
-      for (const Call* call : lists[index].calls) early[index] += call->sequence < first_shared;
-    }
-  } else if (std::any_of(lists.begin(), lists.end(),
-                         [](const CallList& list) { return list.rank->cut_at_start; })) {
-    for (std::size_t index = 1; index < lists.size(); ++index) {
-      early[index] = best_shift(lists.front(), lists[index]);
-    }
-    const int least = *std::min_element(early.begin(), early.end());
-    for (int& count : early) count -= least;
+std::vector<int> count_early_by_number(const std::vector<CallList>& lists) {
+  std::optional<std::int64_t> first_shared;
+  for (const CallList& list : lists)
+    first_shared = std::max(first_shared, list.calls.front()->sequence);
+  const auto count = [&](const CallList& list, auto compare) {
+    return static_cast<int>(std::count_if(list.calls.begin(), list.calls.end(), [&](auto* call) {
+      return compare(call->sequence, first_shared);
+    }));
+  };
+  // Coalesced calls share a number, and a ring buffer can begin among them.
+  int kept = std::numeric_limits<int>::max();
+  for (const CallList& list : lists) {
+    if (list.rank->is_ring_buffer && list.rank->cut_at_start &&
+        list.calls.front()->sequence == first_shared)
+      kept = std::min(kept, count(list, std::equal_to()));
   }
+  std::vector<int> early;
+  early.reserve(lists.size());
+  for (const CallList& list : lists)
+    early.push_back(count(list, std::less()) + std::max(count(list, std::equal_to()) - kept, 0));
   return early;
+}
+
+/// For each list, how many calls at its start some other rank did not capture.
+std::vector<int> count_early_calls(const std::vector<CallList>& lists, AssumptionLog& assumptions) {
+  if (std::all_of(lists.begin(), lists.end(), numbered)) return count_early_by_number(lists);
+  const auto any = [&](auto test) { return std::any_of(lists.begin(), lists.end(), test); };
+  std::vector<int> early(lists.size());
+  if (!any([](const CallList& list) { return list.rank->cut_at_start; })) return early;
+  if (lists.front().rank->is_ring_buffer) {
+    if (any([](const CallList& list) { return list.calls.empty(); })) {
+      for (std::size_t index = 0; index < lists.size(); ++index)
+        early[index] = size_of(lists[index]);
+      return early;
+    }
+    if (lists.front().calls.front()->role == Operation::Kind::Send) {
+      const int shift = flight_recorder::find_message_shift(lists[0], lists[1], assumptions);
+      return {std::max(shift, 0), std::max(-shift, 0)};
+    }
+  }
+  for (std::size_t index = 1; index < lists.size(); ++index) {
+    early[index] = best_shift(lists.front(), lists[index]);
+  }
+  const int least = *std::min_element(early.begin(), early.end());
+  for (int& count : early) count -= least;
+  return early;
+}
+
+/// An empty dump is that of an idle rank, unless another rank has finished a call with it.
+void refuse_empty_dump(const std::vector<CallList>& lists, const std::string& where) {
+  const auto empty = std::find_if(lists.begin(), lists.end(), [](const CallList& list) {
+    return list.rank->is_ring_buffer && list.rank->summary.collectives.empty() &&
+           !list.rank->cut_at_start;
+  });
+  const auto witness = std::find_if(lists.begin(), lists.end(), [](const CallList& list) {
+    return !list.calls.empty() && !list.calls.front()->is_unfinished;
+  });
+  if (empty == lists.end() || witness == lists.end()) return;
+  throw InputError(fmt::format(
+      "{}: the dump has no entries, but {} has {} with it in {}; set TORCH_FR_BUFFER_SIZE on every "
+      "rank, or let one rank stand for all with --mirror N",
+      empty->rank->summary.file, witness->rank->summary.file, counted(size_of(*witness), "call"),
+      where));
 }
 
 [[noreturn]] void report_missing(const CallList& waiting, const CallList& absent, int index,
@@ -123,7 +169,8 @@ void require_agreement(const CallList& first, const CallList& other, const std::
 
 void align_calls(std::vector<CallList>& lists, const std::string& where,
                  AssumptionLog& assumptions) {
-  const std::vector<int> early = count_early_calls(lists);
+  refuse_empty_dump(lists, where);
+  const std::vector<int> early = count_early_calls(lists, assumptions);
   for (std::size_t index = 0; index < lists.size(); ++index) {
     std::vector<const Call*>& calls = lists[index].calls;
     const int count = std::min(early[index], size_of(lists[index]));

@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "models/base/errors.h"
 #include "traces/call_alignment.h"
 #include "traces/clock_alignment.h"
+#include "traces/launch_order.h"
 
 namespace inflight {
 namespace {
@@ -26,8 +29,42 @@ std::vector<Bytes> equal_parts(const Call& call, std::size_t members) {
   return parts;
 }
 
+/// Parts with which each member sends and receives the totals that it recorded: every sender
+/// divides its input in proportion to what the others have yet to receive. Empty if those totals
+/// are unknown, all equal, or do not add up.
+std::vector<std::vector<Bytes>> parts_from_totals(const std::vector<const Call*>& calls) {
+  const Bytes element = size_of(calls.front()->type);
+  std::vector<std::int64_t> room;
+  std::int64_t sent = 0;
+  for (const Call* call : calls) {
+    if (!call->received) return {};
+    room.push_back(*call->received / element);
+    sent += call->bytes / element;
+  }
+  if (sent != std::accumulate(room.begin(), room.end(), std::int64_t{0}) ||
+      std::adjacent_find(room.begin(), room.end(), std::not_equal_to()) == room.end())
+    return {};
+  std::vector<std::vector<Bytes>> parts;
+  for (const Call* call : calls) {
+    std::vector<Bytes>& row = parts.emplace_back();
+    std::int64_t unsent = call->bytes / element;
+    std::int64_t room_left = sent;
+    sent -= unsent;
+    for (std::int64_t& free : room) {
+      __extension__ using Wide = __int128;
+      const auto part = static_cast<std::int64_t>(free == 0 ? 0 : Wide{unsent} * free / room_left);
+      room_left -= free;
+      free -= part;
+      unsent -= part;
+      row.push_back(part * element);
+    }
+  }
+  return parts;
+}
+
 /// Empty if all parts are equal.
 std::vector<std::vector<Bytes>> all_to_all_parts(const std::vector<const Call*>& calls) {
+  if (auto parts = parts_from_totals(calls); !parts.empty()) return parts;
   const auto is_even = [&](const Call* call) {
     return call->bytes == calls.front()->bytes &&
            std::all_of(call->parts.begin(), call->parts.end(),
@@ -55,6 +92,7 @@ class Matcher {
       match_collectives(static_cast<int>(group));
     }
     match_messages();
+    untangle_launches(ranks_, workload_, assumptions_);
     const std::vector<Time> starts = clocks_.starts(assumptions_);
     for (RankTrace& rank : ranks_) {
       if (rank.program.empty()) {

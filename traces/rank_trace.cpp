@@ -22,6 +22,16 @@ std::string summary_name(const Call& call) {
   return std::string(name_of(collective ? call.kind : CollectiveKind::SendRecv));
 }
 
+void report_missing_calls(const std::string& cause, bool material, const TraceOptions& options,
+                          RankTrace& rank, AssumptionLog& assumptions) {
+  if (!material || options.calls) {
+    assumptions.note("communication is understated, since " + cause);
+  } else if (rank.obstacle.empty()) {
+    rank.obstacle =
+        cause + "; capture again without that, or replay only the recorded calls with --calls 1..";
+  }
+}
+
 void spread_over_members(Call::Fan fan, int members, Collective& collective) {
   if (fan == Call::Fan::None) return;
   constexpr int kMostMembers = 8192;  // Half a GiB of parts.

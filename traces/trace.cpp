@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "models/base/errors.h"
+#include "models/base/text.h"
 #include "traces/assumption_log.h"
 #include "traces/matching.h"
 #include "traces/mirror.h"
@@ -46,6 +47,23 @@ int find_world_size(const std::vector<RankTrace>& ranks, AssumptionLog& assumpti
   return witness->world_size;
 }
 
+/// Launchers fill a host before the next, so with n on each, rank r has GPU r mod n. Zero unless
+/// the files show where the numbers start again, or are all there. Processes that are each shown
+/// only their own GPU say nothing.
+int ranks_per_host_by_device(const std::vector<RankTrace>& ranks, int world_size) {
+  int per_host = 0;
+  for (const RankTrace& rank : ranks) per_host = std::max(per_host, rank.device + 1);
+  const bool is_whole =
+      static_cast<int>(ranks.size()) == world_size ||
+      (ranks.front().summary.rank == 0 && static_cast<int>(ranks.size()) > per_host &&
+       ranks[per_host].summary.rank == per_host);
+  if (per_host < 2 || !is_whole) return 0;
+  const auto fits = [&](const RankTrace& rank) {
+    return rank.device == kNone || rank.device == rank.summary.rank % per_host;
+  };
+  return std::all_of(ranks.begin(), ranks.end(), fits) ? per_host : 0;
+}
+
 void find_hosts(const std::vector<RankTrace>& ranks, TraceSummary& summary) {
   std::map<std::string, int> numbers;
   std::vector<int> hosts;
@@ -57,6 +75,8 @@ void find_hosts(const std::vector<RankTrace>& ranks, TraceSummary& summary) {
     sizes.resize(numbers.size());
     ++sizes[hosts.back()];
   }
+  if (summary.ranks_per_host == 0)
+    summary.ranks_per_host = ranks_per_host_by_device(ranks, summary.world_size);
   summary.ranks_per_host = std::min(summary.ranks_per_host, summary.world_size);
   if (hosts.empty() || static_cast<int>(hosts.size()) != summary.world_size) return;
   summary.hosts = std::move(hosts);
@@ -82,9 +102,11 @@ TraceSummary summarize(const std::string& path, const TraceFiles& files,
   for (const RankTrace& rank : reading.ranks) {
     if (summary.gpu.empty()) summary.gpu = rank.gpu;
     summary.ranks.push_back(rank.summary);
+    summary.ranks.back().unsimulated = unsimulated_totals(rank.program, rank.unsimulated);
   }
-  if (std::all_of(summary.ranks.begin(), summary.ranks.end(),
-                  [](const RankSummary& rank) { return rank.collectives.empty(); })) {
+  if (std::all_of(summary.ranks.begin(), summary.ranks.end(), [](const RankSummary& rank) {
+        return rank.collectives.empty() && rank.unsimulated.empty();
+      })) {
     const std::string obstacle = reading.ranks.empty() ? "" : reading.ranks.front().obstacle;
     throw InputError(fmt::format(
         "{}: no communication was found: {}", path,
@@ -169,6 +191,9 @@ Workload join_ranks(const std::string& path, Reading reading, int world_size,
   if (mirrors) {
     assumptions.note("a rank's file is not replayed, since the lowest rank is mirrored",
                      static_cast<std::int64_t>(ranks.size()) - 1);
+    const auto active = std::find_if(ranks.begin(), ranks.end(),
+                                     [](const RankTrace& rank) { return !rank.calls.empty(); });
+    if (active != ranks.end()) ranks.erase(ranks.begin(), active);
     ranks.resize(1);
   }
   for (RankTrace& rank : ranks) {
@@ -194,6 +219,28 @@ Workload join_ranks(const std::string& path, Reading reading, int world_size,
   Workload workload = match_ranks(std::move(ranks), assumptions);
   if (options.calls) keep_calls(workload, *options.calls, assumptions);
   return workload;
+}
+
+[[noreturn]] void refuse_without_calls(const std::string& path, const Trace& trace) {
+  std::vector<std::string> names = trace.workload.unsimulated;
+  if (!names.empty()) {
+    names.resize(std::min<std::size_t>(names.size(), 4));
+    throw InputError(fmt::format(
+        "{}: none of its communication records a size, so there is nothing to simulate: it is all "
+        "in kernels such as {}; capture a part of the job that calls torch.distributed outside "
+        "CUDA graphs",
+        path, join(names)));
+  }
+  if (trace.summary.format == "flight_recorder" && !trace.workload.groups.empty()) {
+    throw InputError(fmt::format(
+        "{}: the dumps have no call in common; raise TORCH_FR_BUFFER_SIZE, and dump every rank at "
+        "the same point of the job",
+        path));
+  }
+  throw InputError(fmt::format(
+      "{}: no communication between ranks was found, as when every group has one rank; capture a "
+      "job on two or more GPUs, or raise --mirror",
+      path));
 }
 
 }  // namespace
@@ -232,20 +279,19 @@ Trace load_trace(const std::string& path, const TraceOptions& options) {
     trace.workload = std::move(*files.reading.workload);
     if (options.calls) keep_calls(trace.workload, *options.calls, assumptions);
   }
-  if (trace.workload.collectives.empty() && trace.workload.messages.empty()) {
-    throw InputError(fmt::format(
-        "{}: no communication between ranks was found, as when every group has one rank; capture a "
-        "job on two or more GPUs, or raise --mirror",
-        path));
-  }
+  if (trace.workload.collectives.empty() && trace.workload.messages.empty())
+    refuse_without_calls(path, trace);
   // What such a trace has of compute is incomplete, and would pass for communication.
   for (Program& program : trace.workload.programs) {
     for (Operation& operation : program) {
-      if (trace.summary.has_times || operation.kind != Operation::Kind::Compute ||
+      if (trace.summary.has_times || operation.kind == Operation::Kind::Gap ||
           operation.duration == 0)
         continue;
       operation.duration = 0;
-      assumptions.note("compute was left out, since the trace has no times to rely on");
+      assumptions.note(fmt::format("{} was left out, since the trace has no times to rely on",
+                                   operation.kind == Operation::Kind::Compute
+                                       ? "compute"
+                                       : "communication of unknown size"));
     }
   }
   trace.summary.assumptions = assumptions.entries();

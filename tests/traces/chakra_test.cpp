@@ -6,6 +6,7 @@
 #include "tests/traces/evaluator.h"
 #include "tests/traces/manifest_rows.h"
 #include "tests/traces/recorder.h"
+#include "traces/chakra/writer.h"
 #include "traces/group_file.h"
 #include "traces/workload_check.h"
 
@@ -266,17 +267,47 @@ TEST(Chakra, GatherScatterAndBarrierAreReplayed) {
 
 TEST(Chakra, DurationsHaveAUnitAndRooflineNodesHaveNone) {
   Nodes nodes{et_compute(1, 3000, "COMP_NODE_conv1_FWD"), et_collective(2).after(1)};
-  const Trace as_written = load_pair(nodes);
+  EXPECT_THAT(refusal(nodes), Mentions("text workload", "--time-unit 1ns"));
+  TraceOptions options;
+  options.time_unit = kMicrosecond;
+  const Trace as_written = load_pair(nodes, options);
   EXPECT_EQ(step(as_written), 3100);
-  EXPECT_EQ(assumed(as_written.summary, "--time-unit"), 2);
   EXPECT_EQ(as_written.workload.programs[0][1].unit, 0);
   EXPECT_TRUE(as_written.summary.has_times);
-  TraceOptions options;
   options.time_unit = kNanosecond;
   EXPECT_EQ(step(load_pair(nodes, options)), 103);
   nodes.push_back(EtNode(3, 4).with("num_ops", 1000));
-  EXPECT_FALSE(load_pair(nodes).summary.has_times);
+  EXPECT_FALSE(load_pair(nodes, options).summary.has_times);
   EXPECT_THAT(refusal({EtNode(1, 4).lasts(~0ULL), et_collective(2)}), Mentions("26 days"));
+}
+
+TEST(Chakra, CommunicationOfUnknownSizeKeepsItsTimeAlsoWhenConverted) {
+  const Trace read = load_pair({et_compute(1, 900, "void deep_ep::internode::dispatch<8>(int*)"),
+                                et_compute(2, 50, "ncclDevKernel_Generic(Args)").after(1),
+                                EtNode(3, 7, "ncclDevKernel_Generic(Args)").lasts(20).after(2),
+                                et_compute(4, 7, "gemm").after(3), et_collective(5).after(4)});
+  const ScratchFolder folder;
+  chakra::write(read, folder.path() / "job");
+  for (const Trace& trace : {read, load_trace(folder.path())}) {
+    EXPECT_EQ(step(trace), 1077);
+    const RankSummary& rank = trace.summary.ranks.at(1);
+    EXPECT_EQ(rank.kernels, 1);
+    EXPECT_EQ(rank.unsimulated.at("deep_ep::internode::dispatch").time, 900 * kMicrosecond);
+    EXPECT_EQ(rank.unsimulated.at("ncclDevKernel_Generic").time, 70 * kMicrosecond);
+  }
+  EXPECT_THAT(refusal({EtNode(1, 7), et_collective(2)}), Mentions("no comm_size and no duration"));
+}
+
+TEST(Chakra, AKernelFollowsACollectiveOnItsStreamOrBeforeTheOptimizer) {
+  const auto job = [](int stream, const std::string& caller) {
+    return step(load_pair({et_compute(1, 0).on_host(), et_compute(2, 10).with("stream", 7).after(1),
+                           et_collective(3).with("stream", stream).after(1),
+                           et_compute(4, 0, caller).on_host().after(1),
+                           et_compute(5, 30).with("stream", 7).after(4)}));
+  };
+  EXPECT_EQ(job(20, "aten::mm"), 110);
+  EXPECT_EQ(job(7, "aten::mm"), 140);
+  EXPECT_EQ(job(20, "Optimizer.step#SGD.step"), 140);
 }
 
 TEST(Chakra, AnUnreadableLastRankDoesNotShrinkTheJob) {
@@ -332,6 +363,7 @@ TEST(Captures, ChakraFilesAgreeWithTheManifest) {
     TraceOptions options;
     const bool is_alone = row[7] == "not recorded";
     if (is_alone) options.mirror = 8;
+    if (contains(row[0], "headerless")) options.time_unit = kNanosecond;
     const Trace trace = load_trace(path.parent_path(), options);
     check_workload(trace.workload);
     if (!is_alone) {

@@ -1,4 +1,6 @@
+#include <array>
 #include <random>
+#include <regex>
 
 #include "models/base/errors.h"
 #include "tests/support/checks.h"
@@ -30,11 +32,11 @@ struct LogOf {
     return line(fmt::format("comm 0x{} rank 0 - Destroy COMPLETE", address));
   }
   std::string call(const std::string& name, std::int64_t count, int size = 2, int root = 0,
-                   int address = 1) const {
+                   int address = 1, int op_count = 0) const {
     return line(
-        fmt::format("{}: opCount 0 sendbuff (nil) recvbuff 0x9 count {} datatype 9 op 2 root {} "
+        fmt::format("{}: opCount {:x} sendbuff (nil) recvbuff 0x9 count {} datatype 9 op 2 root {} "
                     "comm 0x{} [nranks={}] stream 0x5",
-                    name, count, root, address, size));
+                    name, op_count, count, root, address, size));
   }
 };
 
@@ -116,6 +118,127 @@ TEST(NcclLog, CountsBecomeARanksInput) {
   EXPECT_EQ(calls[4].parts, (Parts{{0, 20}, {0, 20}}));
   EXPECT_EQ(calls[5].parts, (Parts{{0, 0}, {20, 20}}));
   EXPECT_EQ(assumed(trace.summary, "PutSignal"), 2);
+}
+
+TEST(NcclLog, RcclsOwnAlgorithmsAreTheCallsThatTheyCarryOut) {
+  const Trace trace = load_trace(source_path("tests/data/rccl_msccl"));
+  EXPECT_THAT(collectives_of(trace),
+              ElementsAre("all_gather 1048576 0,1,2,3", "all_reduce 1048576 0,1,2,3",
+                          "all_reduce 32 0,1,2,3", "alltoall 4194304 0,1,2,3"));
+  const auto job = [](const std::string& name, int count) {
+    return logs(2, [&](LogOf log, int gpu) {
+      // MSCCL does not advance opCount, so these are not coalesced.
+      return log.init(1, gpu, 2) + log.call("AllReduce", 8) + log.call(name, count, 2, 0, 1, 1) +
+             log.call(name, count, 2, 0, 1, 1);
+    });
+  };
+  EXPECT_EQ(load_logs(job("mscclpp_ncclAllReduce", 8)).workload.collectives.size(), 3U);
+  EXPECT_THAT(refusal(job("mscclFuncAllToAllv", 0)), Mentions("mscclFuncAllToAllv", "sizes"));
+  EXPECT_THAT(refusal(job("PutSignal", 8)), Mentions("PutSignal", "not modelled"));
+}
+
+/// Every process is pid 1 on device 0 of the host "pod", with the same addresses.
+std::string in_containers(std::string log) {
+  for (const auto& [before, after] :
+       {std::pair{"node\\d+:\\d+:", "pod:1:"}, {"busId \\w+", "busId 6"}})
+    log = std::regex_replace(log, std::regex(before), after);
+  return log;
+}
+
+TEST(NcclLog, ContainersWithSubgroupsAreToldApartAndPlacedByTheirLocalRanks) {
+  for (const bool is_cyclic : {false, true}) {
+    const std::vector<std::string> files = logs(4, [&](LogOf log, int gpu) {
+      return in_containers(
+          log.line("cudaDriverVersion 13000") +
+          log.init(2, gpu % 2, 2, fmt::format("commId 0xd{}", gpu / 2)) +
+          log.line(
+              fmt::format("comm 0x1 rank {} nRanks 4 nNodes 2 localRanks 2 localRank {} MNNVL 0",
+                          gpu, is_cyclic ? gpu / 2 : gpu % 2)) +
+          log.init(1, gpu, 4) +
+          log.init(3, gpu / 2, 2, fmt::format("parent 0x1 splitCount 1 color {} key 0", gpu % 2)) +
+          log.call("AllGather", 8, 2, 0, 2) + log.call("AllReduce", 8, 2, 0, 3));
+    });
+    for (const Trace& trace : {load_logs(files), load_logs({join(files, "")})}) {
+      EXPECT_THAT(collectives_of(trace), ElementsAre("all_gather 16 0,1", "all_gather 16 2,3",
+                                                     "all_reduce 16 0,2", "all_reduce 16 1,3"));
+      EXPECT_THAT(trace.summary.hosts, ElementsAre(0, is_cyclic ? 1 : 0, is_cyclic ? 0 : 1, 1));
+    }
+  }
+}
+
+TEST(NcclLog, RanksWithOneHostNameAndBusIdAreOnDifferentHosts) {
+  const Trace trace = load_logs(logs(4, [](LogOf, int gpu) {
+    const LogOf log{gpu % 2};
+    return log.init(1, gpu, 4) + log.call("AllReduce", 8, 4);
+  }));
+  EXPECT_THAT(trace.summary.hosts, ElementsAre(0, 0, 1, 1));
+}
+
+TEST(NcclLog, AMirroredLogIsPlacedByItsLocalRanks) {
+  const LogOf log;
+  TraceOptions options;
+  options.mirror = 16;
+  const Trace trace =
+      load_logs({log.line("comm 0x1 rank 0 nRanks 16 nNodes 2 localRanks 8 localRank 0 MNNVL 0") +
+                 log.init(1, 0, 16) + log.call("AllReduce", 8, 16)},
+                options);
+  EXPECT_EQ(trace.summary.ranks_per_host, 8);
+}
+
+TEST(NcclLog, ARestartAndALogsSecondFileContinueTheSameRanks) {
+  for (const bool shares_device : {false, true}) {
+    std::vector<std::string> files;
+    for (const char* identity : {"commId 0xa", "commId 0xb"}) {
+      for (const int gpu : {0, 1}) {
+        const LogOf log{shares_device ? 0 : gpu};
+        files.push_back(log.init(1, gpu, 2, identity) + log.call("AllReduce", 8));
+        files.push_back(log.call("AllGather", 8));
+      }
+    }
+    const Trace trace = load_logs(files);
+    EXPECT_EQ(trace.summary.world_size, 2);
+    EXPECT_EQ(trace.workload.collectives.size(), 4U);
+  }
+}
+
+TEST(NcclLog, LaunchesThatStayOnAHostNeedNotAdvanceOpCount) {
+  // A chain 0, 1, 2, 3 over two hosts. From NCCL 2.27, rank 1's receive does not count.
+  const Trace trace = load_logs(logs(4, [](LogOf log, int gpu) {
+    std::string text = log.init(1, gpu, 4);
+    for (int round = 0; round < 2; ++round) {
+      if (gpu > 0) text += log.call("Recv", 8, 4, gpu - 1, 1, gpu < 3 ? round : 0);
+      if (gpu < 3) text += log.call("Send", 8, 4, gpu + 1, 1, gpu == 2 ? round + 1 : gpu * round);
+    }
+    return text;
+  }));
+  EXPECT_THAT(trace.workload.programs[0].at(2).after, ElementsAre(1));
+  EXPECT_THAT(trace.workload.programs[1].at(2).after, ElementsAre(1));
+  EXPECT_THAT(trace.workload.programs[2].at(2).after, ElementsAre(1));
+}
+
+/// Each rank makes its messages in any order, as it can if they are all asynchronous.
+TEST(NcclLog, NoOrderOfMessagesDeadlocks) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    std::vector<std::vector<std::tuple<const char*, int, int>>> calls(4);
+    for (int message = 0; message < 20; ++message) {
+      const int from = static_cast<int>(random() % 4);
+      const int to = (from + 1 + static_cast<int>(random() % 3)) % 4;
+      const int address = 1 + static_cast<int>(random() % 2);
+      calls[from].emplace_back("Send", to, address);
+      calls[to].emplace_back("Recv", from, address);
+    }
+    const Trace trace = load_logs(logs(4, [&](LogOf log, int gpu) {
+      std::shuffle(calls[gpu].begin(), calls[gpu].end(), random);
+      std::string text = log.init(1, gpu, 4) + log.init(2, gpu, 4, "commId 0xdef");
+      std::array<int, 3> launches{};
+      for (const auto& [name, peer, address] : calls[gpu])
+        text += log.call(name, 8, 4, peer, address, launches[address] += trial % 2);
+      return text + log.call("AllReduce", 8, 4, 0, 1, launches[1] + 1);
+    }));
+    // A gather or scatter stands for three.
+    EXPECT_EQ(trace.workload.messages.size() + 3 * (trace.workload.collectives.size() - 1), 20U);
+  }
 }
 
 TEST(NcclLog, SendsAndReceivesInARunDoNotBlockEachOther) {
@@ -230,6 +353,15 @@ TEST(NcclInspector, RecordsAreMatchedByFunctionAndNumberAndGapsAreCounted) {
   EXPECT_EQ(trace.workload.programs[1].at(2).kind, Operation::Kind::Send);
   EXPECT_EQ(assumed(trace.summary, "gap in coll_sn"), 2 + 3);
   EXPECT_EQ(assumed(trace.summary, "did not log"), 1);
+}
+
+TEST(NcclInspector, ContainersThatShareAHostNameAndAPidAreToldApart) {
+  const Trace trace = load_logs(logs(2, [](LogOf, int gpu) {
+    return std::regex_replace(inspected(gpu, "coll", "AllReduce", 0, 50),
+                              std::regex(R"("pid":\d+)"), R"("pid":1)");
+  }));
+  EXPECT_THAT(collectives_of(trace), ElementsAre("all_reduce 8192 0,1"));
+  EXPECT_THAT(trace.summary.hosts, ElementsAre(0, 0));
 }
 
 TEST(NcclLog, DamagedLogsOfBothKindsAreReadOrRefused) {

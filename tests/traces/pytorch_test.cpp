@@ -167,6 +167,28 @@ TEST(ExecutionTrace, AnUnlistedSubgroupIsNotTakenForTheWorld) {
   EXPECT_THAT(trace.workload.groups.at(1).ranks, ElementsAre(2, 3));
 }
 
+TEST(ExecutionTrace, TheTensorsDevicesGiveTheRanksOnAHost) {
+  for (const int per_host : {1, 2, 4}) {
+    Texts files;
+    for (const int rank : {0, 1, 2, 3}) {
+      NodeWriter writer("1.0.1");
+      writer.call("allreduce", 0, 1, rank,
+                  fmt::format(R"([1, 2, 0, 4, 2, "cuda:{}"])", rank % per_host));
+      files.push_back(writer.text());
+    }
+    // Processes that each see one GPU say nothing.
+    EXPECT_EQ(load_ranks(files).summary.ranks_per_host, per_host > 1 ? per_host : 0);
+  }
+}
+
+TEST(ExecutionTrace, SymmetricMemoryIsNotDroppedInSilence) {
+  const Texts files = run_job(kSchemas.back(), [](NodeWriter& writer, int rank) {
+    writer.call("allreduce", 0, 1, rank, tensor(4));
+    writer.node("symm_mem::one_shot_all_reduce", tensor(4));
+  });
+  EXPECT_THAT(message_of<InputError>([&] { load_ranks(files); }), Mentions("symmetric memory"));
+}
+
 const std::string kParam = R"([
   {"comms": "init", "pg_id": 1, "global_ranks": [0, 1], "world_size": 2},
   {"comms": "all_reduce", "in_msg_size": 100, "out_msg_size": 100, "dtype": "Float", "req": 1,
@@ -264,9 +286,7 @@ TEST(FlightRecorder, RanksThatBothSendFirstDoNotDeadlock) {
   EXPECT_EQ(depth(trace), 1);
 }
 
-TEST(FlightRecorder, APickleOrAnUnlistedGroupGetsItsRemedy) {
-  EXPECT_THAT(message_of<InputError>([] { load_text("\x80\x02}(X\x09pg_config"); }),
-              Mentions("pickle", "json.dump"));
+TEST(FlightRecorder, AnUnlistedGroupGetsItsRemedy) {
   const std::string file = dump({entry("all_reduce", 1, "[[4]]", "[]", "7")});
   EXPECT_THAT(message_of<InputError>([&] {
                 load_ranks({file, file});

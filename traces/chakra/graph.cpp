@@ -8,7 +8,9 @@
 #include <numeric>
 #include <queue>
 #include <unordered_map>
+#include <utility>
 
+#include "models/base/text.h"
 #include "traces/rank_trace.h"
 
 namespace inflight::chakra {
@@ -91,6 +93,7 @@ void restore_stream_order(const NodeFile& file, Graph& graph, AssumptionLog& ass
   std::optional<std::int64_t> open_call;
   std::map<std::int64_t, std::vector<int>> unawaited;  // By sequence number.
   std::vector<int> awaited;
+  std::vector<int> since_optimizer;
   std::int64_t restored = 0;
   const auto follow = [&](int position, int parent) {
     std::vector<int>& parents = graph.parents[position];
@@ -108,8 +111,17 @@ void restore_stream_order(const NodeFile& file, Graph& graph, AssumptionLog& ass
       const std::vector<int> calls = std::move(unawaited[*node.sequence]);
       unawaited.erase(*node.sequence);
       awaited.insert(awaited.end(), calls.begin(), calls.end());
+    } else if (node.on_host && !node.communication && starts_with(node.name, "Optimizer.step")) {
+      // DDP's waits are not recorded, but the optimizer needs every gradient.
+      awaited.insert(awaited.end(), since_optimizer.begin(), since_optimizer.end());
+      since_optimizer.clear();
     } else if (node.communication) {
       follow(position, last_kernel);
+      since_optimizer.push_back(position);
+      // Recent versions of PyTorch run a blocking call on the caller's stream, and record no wait.
+      if (const auto last = last_in_stream.find(node.stream);
+          node.stream != 0 && last != last_in_stream.end())
+        follow(position, std::exchange(last->second, position));
       if (!awaited.empty()) follow(position, awaited.back());
       if (open_call) unawaited[*open_call].push_back(position);
     } else if (!node.on_host && node.type == NodeType::Compute) {

@@ -8,7 +8,9 @@
 
 #include "traces/chakra/attribute.h"
 #include "traces/chakra/pytorch_inputs.h"
+#include "traces/communication_kernels.h"
 #include "traces/json_stream.h"
+#include "traces/pytorch/call_record.h"
 #include "traces/rank_trace.h"
 
 namespace inflight::chakra {
@@ -143,6 +145,7 @@ void read_attribute(const Attribute& attribute, Node& node) {
   if (name == "num_ops" || name == "tensor_size") node.has_roofline |= !attribute.is_zero();
   if (name == extra::kPicoseconds) node.exact_duration = attribute.integer(0, kNever - 1);
   if (name == extra::kUnit) node.unit = small_integer(attribute, kNone);
+  if (name == extra::kUnsimulated) node.unsimulated = attribute.text();
   if (node.communication) read_communication(attribute, *node.communication);
 }
 
@@ -160,6 +163,7 @@ void read_inputs(std::string_view inputs, Node& node, NodeFile& file) {
   }
   if (lists_groups) read_process_groups(values, file);
   if (records_call) read_call_record(values, node);
+  if (!lists_groups) file.device = std::max(file.device, pytorch::device_in(values));
   if (node.communication && !node.communication->type) {
     node.communication->type = data_type_in(types, node.name);
   }
@@ -192,11 +196,13 @@ Node read_node(std::string_view record, bool has_header, NodeFile& file) {
     node.communication = std::make_unique<Communication>();
   }
   std::string_view inputs;
+  std::string_view name;
   while (!record.empty()) {
     const Field field = take_field(record);
     refuse_old_schema(field, node, has_header, file);
     if (field.number == kId) node.id = field.varint();
-    if (field.number == kName) node.name = field.delimited().substr(0, kLongestName);
+    if (field.number == kName) name = field.delimited();
+    if (field.number == kName) node.name = name.substr(0, kLongestName);
     if (field.number == kDuration) node.duration = field.varint();
     if (field.number == kInputs) inputs = field.delimited();
     if (field.number == kAttribute) read_attribute(Attribute(field.delimited()), node);
@@ -210,6 +216,11 @@ Node read_node(std::string_view record, bool has_header, NodeFile& file) {
       !node.communication->comm_type) {
     node.communication.reset();
     node.type = NodeType::Compute;
+  }
+  // The converter takes a kernel for compute unless it knows the name.
+  if (node.type == NodeType::Compute && !node.on_host && !file.is_ours) {
+    node.unsimulated =
+        is_nccl_kernel(name) ? function_name(name) : communication_kernel(name).value_or("");
   }
   read_inputs(inputs, node, file);
   return node;
@@ -225,6 +236,8 @@ bool starts_like_chakra(std::string_view head) {
   try {
     std::uint64_t length = take_varint(head);
     if (length == 0) length = take_varint(head);
+    // The first field's tag is one byte. A pickle's frame could pass for a longer one.
+    if (!head.empty() && (head.front() & 0x80) != 0) return false;
     if (length > head.size()) return length <= kLargestRecord && take_field(head).number <= kType;
     std::string_view record = head.substr(0, length);
     if (take_field(record).number > kType) return false;

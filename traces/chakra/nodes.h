@@ -48,6 +48,8 @@ struct Node {
   /// Of PyTorch's record of a call or, if `waits`, of a wait for one.
   std::optional<std::int64_t> sequence;
   bool waits = false;
+  /// Its name as communication that records no size. Empty for any other work.
+  std::string unsimulated;
   std::unique_ptr<Communication> communication;  ///< Null for host records of no size, too.
 };
 
@@ -57,6 +59,7 @@ struct NodeFile {
   std::vector<Node> nodes;
   GroupTable groups;   ///< From a metadata node. Empty ranks mean all.
   int world_size = 0;  ///< Zero if it does not say.
+  int device = -1;     ///< Of the calls' tensors, if it says.
 
   bool is_ours = false;  ///< Whether write() made it. The rest is known only then.
   bool has_times = true;

@@ -9,6 +9,7 @@
 #include "models/base/text.h"
 #include "traces/chakra/graph.h"
 #include "traces/chakra/pytorch_inputs.h"
+#include "traces/communication_kernels.h"
 
 namespace inflight::chakra {
 namespace {
@@ -32,6 +33,7 @@ class Builder {
     rank_.gpu = file_.gpu;
     rank_.host = file_.host;
     rank_.ranks_per_host = file_.ranks_per_host;
+    rank_.device = file_.device;
 
     rank_.program.assign(file_.nodes.size() + 1, {Kind::Gap, 0, 0, {}});
     std::vector<int> operations(file_.nodes.size());
@@ -47,13 +49,17 @@ class Builder {
       const Node& node = file_.nodes[position];
       if (node.communication) {
         add_call(position, *node.communication, operations[position]);
+      } else if (!node.unsimulated.empty()) {
+        keep_captured_time(node, node.unsimulated, operation);
       } else {
         set_work(node, operation);
       }
     }
-    assumptions_.note("communication of no recorded size is left out", sizeless_);
-    if (sizeless_ > static_cast<std::int64_t>(rank_.calls.size())) {
-      obstruct("most of its communication has no comm_size; convert or generate it with sizes");
+    assumptions_.note("communication of no recorded size or time is left out", sizeless_);
+    if (is_material(sizeless_, static_cast<std::int64_t>(rank_.calls.size()))) {
+      obstruct(
+          "some of its communication has no comm_size and no duration; convert or generate it with "
+          "sizes");
     }
     return std::move(built_);
   }
@@ -78,6 +84,13 @@ class Builder {
     return duration;
   }
 
+  void keep_captured_time(const Node& node, std::string_view name, Operation& operation) {
+    operation.kind = Kind::Unsimulated;
+    operation.index = name_index(rank_.unsimulated, name);
+    operation.duration = duration_of(node);
+    built_.has_durations |= operation.duration > 0;
+  }
+
   void set_work(const Node& node, Operation& operation) {
     operation.duration = duration_of(node);
     built_.has_durations |= operation.duration > 0;
@@ -93,12 +106,13 @@ class Builder {
       assumptions_.note("compute that gives operations and bytes but no duration takes no time");
       built_.lacks_durations = true;
     }
-    if (!options_.time_unit && starts_with(node.name, "COMP_NODE_") &&
+    if (!options_.time_unit && operation.duration > 0 && starts_with(node.name, "COMP_NODE_") &&
         (node.name.find("_FWD") != std::string::npos ||
          node.name.find("_BWD") != std::string::npos)) {
-      assumptions_.note(
-          "a duration converted from a text workload is in microseconds, although the text "
-          "counted cycles (--time-unit 1ns)");
+      obstruct(
+          "it was converted from a text workload, whose cycles the converter writes as "
+          "microseconds; give --time-unit 1ns to read them as the text meant them, or 1us to read "
+          "them as ASTRA-sim does");
     }
   }
 
@@ -131,8 +145,13 @@ class Builder {
     call.operation = operation;
     if (comm_type) call.kind = said.kind.value_or(kCollectiveKinds[*comm_type]);
     if (!said.size && call.kind != CollectiveKind::Barrier) {
-      ++sizeless_;
-      return;
+      if (node.duration == 0) {
+        ++sizeless_;
+        return;
+      }
+      const std::string name = function_name(node.name);
+      return keep_captured_time(node, name.empty() ? "communication" : name,
+                                rank_.program[operation]);
     }
     call.bytes = size_of_call(node, said.size.value_or(0));
     call.duration = duration_of(node);

@@ -95,6 +95,7 @@ constexpr std::string_view kOperator = "inflight_op";
 constexpr std::string_view kRoot = "inflight_root";
 constexpr std::string_view kParts = "inflight_parts";
 constexpr std::string_view kGroup = "inflight_group";
+constexpr std::string_view kUnsimulated = "inflight_unsimulated";
 constexpr std::string_view kMode = "inflight_mode";
 
 /// By Message::Mode.

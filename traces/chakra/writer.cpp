@@ -180,6 +180,10 @@ class Encoder {
       record.number("comm_dst", kInt32, message.to);
       record.number("comm_tag", kInt32, tags_[operation.index]);
       record.text(extra::kMode, extra::kModes[static_cast<std::size_t>(message.mode)]);
+    } else if (operation.kind == Kind::Unsimulated) {
+      open("unsimulated", NodeType::Compute, operation.duration);
+      record.text(extra::kUnsimulated, workload_.unsimulated[operation.index]);
+      lose("that a compute node is communication of unknown size");
     } else {
       const bool computes = operation.kind == Kind::Compute;
       open(computes ? "compute" : "gap", NodeType::Compute, operation.duration);

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "models/base/text.h"
+#include "traces/flight_recorder/pickle.h"
 #include "traces/json_stream.h"
 #include "traces/pytorch/rank_reader.h"
 #include "traces/pytorch/untimed_program.h"
@@ -17,12 +20,7 @@ namespace json = boost::json;
 using namespace pytorch;
 
 constexpr std::int64_t kDayInMicroseconds = 86'400'000'000;
-
-bool is_pickle(std::string_view head) {
-  return head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5 &&
-         (head.find("pg_config") != std::string_view::npos ||
-          head.find("profiling_name") != std::string_view::npos);
-}
+constexpr std::int64_t kMaxNumber = std::int64_t{1} << 48;
 
 /// An entry that closes a batch, whose calls have entries of their own.
 bool closes_batch(std::string_view title) {
@@ -60,7 +58,9 @@ void read_sizes(const json::value& entry, CallRecord& record) {
   for (std::size_t index = 0; index < tensors.size(); ++index) {
     record.add_tensor(tensors.type(index), tensors.elements(index));
   }
-  if (record.name != "alltoall" || in.size() < 2) return;
+  if (!starts_with(record.name, "alltoall")) return;
+  if (in.size() == 1 && out.size() == 1) record.out_elements = out.elements(0);
+  if (in.size() < 2) return;
   record.splits.emplace();
   for (std::size_t index = 0; index < in.size(); ++index) {
     record.splits->push_back(in.elements(index));
@@ -99,49 +99,93 @@ class Collector final : public JsonVisitor {
   std::vector<ConfiguredGroup> groups;
   std::set<std::string> subgroups;
   bool uses_gloo = false;
+  bool uses_nccl = false;
+  std::int64_t unrecorded_collectives = 0;
+  std::int64_t empty_batches = 0;  ///< Those whose calls have no entries of their own.
 
  private:
   void read_entry(const json::value& entry) {
     const std::string_view title = text_of(member(entry, "profiling_name"));
     if (title.empty())
       throw InputError("an entry has no 'profiling_name'; dump the recorder again");
-    if (std::exchange(is_first_, false) && integer_of(member(entry, "record_id")) > 0) {
+    const bool is_first = std::exchange(is_first_, false);
+    if (is_first && integer_of(member(entry, "record_id")) > 0) {
       rank_.cut_at_start = true;
       assumptions_.note("a rank's recorder had overwritten its oldest calls");
     }
-    if (closes_batch(title)) return;
-    uses_gloo |= starts_with(title, "gloo:");
+    const json::value& group = member(entry, "process_group");
+    count_unrecorded(entry, label_of(item_at(group, 0)));
+    const bool is_completed = text_of(member(entry, "state")) == "completed";
+    if (closes_batch(title)) {
+      const bool has_calls = open_ < actions.size() &&
+                             (was_message_ || actions.back().record.sequence ==
+                                                  integer_of(member(entry, "collective_seq_id")));
+      if (has_calls) return close_batch(is_completed);
+      empty_batches += is_first ? 0 : 1;
+      return;
+    }
+    (starts_with(title, "gloo:") ? uses_gloo : uses_nccl) = true;
 
     HostAction& action = actions.emplace_back();
     CallRecord& record = action.record = read_title(title);
     if (record.name.empty())
       throw InputError("an entry's 'profiling_name' names no call; dump the recorder again");
-    const json::value& group = member(entry, "process_group");
     record.group.name = label_of(item_at(group, 0));
     record.group_id = integer_of(member(entry, "pg_id"));
     if (!record.group.name.empty() && text_of(item_at(group, 1)) != "default_pg") {
       subgroups.insert(record.group.name);
     }
     read_sizes(entry, record);
-    if (record.name != "send" && record.name != "recv") {
-      record.sequence = integer_of(member(entry, "collective_seq_id"));
+    const bool is_message = record.name == "send" || record.name == "recv";
+    record.sequence = integer_of(member(entry, is_message ? "p2p_seq_id" : "collective_seq_id"));
+    if (open_ + 1 < actions.size()) {
+      const CallRecord& before = actions[actions.size() - 2].record;
+      const bool is_same_launch = was_message_ == is_message &&
+                                  before.sequence == record.sequence &&
+                                  before.group.name == record.group.name;
+      if (!is_same_launch) open_ = actions.size() - 1;
+      action.joins_previous = is_same_launch && is_message && record.sequence;
     }
+    was_message_ = is_message;
+    action.is_unfinished = !is_completed && truth_of(member(entry, "retired")) == false;
     const auto microseconds = thousandths_of(member(entry, "duration_ms"));
     if (microseconds >= 0 && microseconds <= kDayInMicroseconds) {
       action.duration = microseconds.value_or(0) * kMicrosecond;
     }
-    // The state of a call in a batch, or of one of gloo's, is never brought up to date.
-    if (record.sequence && title.find("_oop") == std::string_view::npos &&
-        truth_of(member(entry, "retired")) == false &&
-        text_of(member(entry, "state")) != "completed") {
-      assumptions_.note("a collective that had not ended at the dump is read like the others");
-    }
   }
+
+  /// Only the closing entry's state is ever brought up to date.
+  void close_batch(bool is_completed) {
+    for (; open_ < actions.size(); ++open_) actions[open_].is_unfinished = !is_completed;
+  }
+
+  /// A collective that is captured into a CUDA graph takes its numbers, and gets no entry.
+  void count_unrecorded(const json::value& entry, const std::string& group) {
+    const auto number = [&](std::string_view key) {
+      return std::clamp<std::int64_t>(integer_of(member(entry, key)).value_or(0), 0, kMaxNumber);
+    };
+    const Numbers now{number("record_id"), number("collective_seq_id"), number("op_id")};
+    const Numbers before = std::exchange(latest_.try_emplace(group, now).first->second, now);
+    const std::int64_t made =
+        std::min(now.collective - before.collective, now.operation - before.operation);
+    const std::int64_t recorded = now.record - before.record;
+    if (recorded > 0 && made > recorded)
+      unrecorded_collectives = std::min(unrecorded_collectives + made - recorded, kMaxNumber);
+  }
+
+  struct Numbers {
+    std::int64_t record = 0;
+    std::int64_t collective = 0;
+    std::int64_t operation = 0;
+  };
 
   RankTrace& rank_;
   AssumptionLog& assumptions_;
   bool in_entries_ = false;
   bool is_first_ = true;
+  bool was_message_ = false;
+  std::size_t open_ = 0;  ///< The first action of the launch that no entry has closed yet.
+  std::map<std::string, Numbers> latest_;  ///< By group.
 };
 
 class Reader final : public RankReader {
@@ -149,48 +193,79 @@ class Reader final : public RankReader {
   using RankReader::RankReader;
 
   void read(InputFile& file) override {
-    if (is_pickle(file.chunk())) {
-      throw ForeignFile(
-          fmt::format("{0}: is a flight-recorder dump as a Python pickle. Loading a pickle runs "
-                      "code, so if you "
-                      "trust it, convert each with: python3 -c 'import json, pickle, sys; "
-                      "json.dump(pickle.load(sys.stdin.buffer), sys.stdout)' < {0} > {0}.json",
-                      file.path()));
-    }
+    // A pickle may lie beside its conversion to JSON, which sorts after it.
+    if (conversions_.count(file.path()) > 0) return;
     RankTrace rank;
     rank.summary.file = file.path();
     rank.summary.rank = kNone;
     // Each rank is dumped wherever it has come to.
     rank.cut_at_end = true;
+    rank.is_ring_buffer = true;
     Collector collector(rank, assumptions_);
-    stream_json(file, collector);
+    if (starts_like_pickle(file.chunk())) {
+      stream_pickle(file, "frames", collector);
+      conversions_.insert(file.path() + ".json");
+    } else {
+      stream_json(file, collector);
+    }
     CallMaker maker(rank, given_groups_, "dump the recorder of PyTorch 2.4 or later", assumptions_);
     maker.configure(collector.groups);
-    if (collector.actions.empty()) {
-      maker.object(
-          "the dump has no entries; set TORCH_FR_BUFFER_SIZE, and include all calls in it");
-    }
     build_untimed_program(collector.actions, maker, rank, assumptions_);
     for (const RecordedGroup& group : rank.groups) {
       if (!group.ranks.empty() || collector.subgroups.count(group.name) == 0) continue;
       maker.object(fmt::format("it does not list the ranks of group '{}'; give them with --groups",
                                group.name));
     }
-    for (const Call& call : rank.calls) {
-      if (!rank.cut_at_start || call.role == Operation::Kind::Collective) continue;
-      assumptions_.note(
-          "a send or receive in an overwritten ring may be paired with another step's");
-    }
-    if (collector.uses_gloo) {
-      assumptions_.note("a dump lacks any sends and receives over gloo, which records none");
-    }
+    report_gaps(collector, rank);
     reading_.has_times = false;
     reading_.ranks.push_back(std::move(rank));
   }
+
+  Reading finish() override {
+    Reading reading = RankReader::finish();
+    const auto is_empty = [](const RankTrace& rank) {
+      return rank.summary.collectives.empty() && rank.obstacle.empty();
+    };
+    if (std::all_of(reading.ranks.begin(), reading.ranks.end(), is_empty)) {
+      reading.ranks.front().obstacle =
+          "the dump has no entries; set TORCH_FR_BUFFER_SIZE, and turn CUDA graphs off, whose "
+          "calls are not recorded";
+    }
+    return reading;
+  }
+
+ private:
+  void report_gaps(const Collector& collector, RankTrace& rank) {
+    // Nothing tells how often the graph was replayed.
+    if (collector.unrecorded_collectives > 0) {
+      report_missing_calls(
+          fmt::format("collective_seq_id skips {} that the dump lacks, as when a CUDA graph "
+                      "captured them, and a graph's replays are not recorded either",
+                      counted(collector.unrecorded_collectives, "collective")),
+          true, options_, rank, assumptions_);
+    } else if (collector.uses_nccl) {
+      assumptions_.note(kUnseenGraphNote);
+    }
+    if (collector.empty_batches > 0) {
+      report_missing_calls(
+          "it coalesces calls in a version of PyTorch that does not record their sizes",
+          is_material(collector.empty_batches, static_cast<std::int64_t>(rank.calls.size())),
+          options_, rank, assumptions_);
+    }
+    if (collector.uses_gloo) {
+      assumptions_.note("a dump lacks any sends and receives over gloo, which records none");
+      return;
+    }
+    assumptions_.note("a call that had not ended at the dump is read like the others",
+                      std::count_if(rank.calls.begin(), rank.calls.end(),
+                                    [](const Call& call) { return call.is_unfinished; }));
+  }
+
+  std::set<std::string> conversions_;
 };
 
 bool recognizes(std::string_view head) {
-  if (is_pickle(head)) return true;
+  if (starts_like_pickle(head)) return contains(head, "pg_config") || contains(head, "entries");
   // The profiler has a pg_config too.
   return trim(head).substr(0, 1) == "{" && !has_key(head, "traceEvents") &&
          !has_key(head, "distributedInfo") &&

@@ -4,7 +4,7 @@
 
 namespace inflight::flight_recorder {
 
-/// A dump of PyTorch's flight recorder as JSON, one file a rank.
+/// A dump of PyTorch's flight recorder as a pickle or as JSON, one file a rank.
 TraceFormat format();
 
 }  // namespace inflight::flight_recorder

@@ -4,18 +4,20 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
+#include <functional>
 #include <utility>
 
 #include "models/base/line_reader.h"
 #include "models/base/text.h"
 #include "traces/nccl/log_line.h"
-#include "traces/nccl/membership.h"
+#include "traces/nccl/processes.h"
 
 namespace inflight::nccl {
 namespace {
 
-constexpr std::size_t kLongestHost = 255;
+constexpr std::int64_t kMaxOpCount = std::int64_t{1} << 40;
+/// A launch has room for the messages with at least this many peers.
+constexpr int kPeersInLaunch = 16;
 
 /// By ncclDataType_t.
 constexpr std::array<DataType, 12> kTypes{DataType::Int8,   DataType::Uint8,   DataType::Int32,
@@ -28,10 +30,56 @@ struct Incomplete {
   std::string_view missing;
 };
 
-struct Process {
-  std::string host;
-  /// The membership that a communicator's address means, until it is destroyed.
-  std::map<std::string, int, std::less<>> handles;
+/// The function that a line names. RCCL runs some through MSCCL, or with an algorithm of its own.
+struct CalledFunction {
+  explicit CalledFunction(std::string_view name) {
+    for (const std::string_view prefix : {"mscclFunc", "mscclpp_nccl"}) {
+      if (!starts_with(name, prefix)) continue;
+      name.remove_prefix(prefix.size());
+      is_msccl = true;
+    }
+    function = find_function(lower_case(name) == "alltoallpivot" ? "alltoall" : name);
+    // MSCCL logs no peer.
+    if (is_msccl && function != nullptr && function->role != Operation::Kind::Collective)
+      function = nullptr;
+  }
+
+  const Function* function = nullptr;
+  bool is_msccl = false;
+};
+
+/// Finds launches that a communicator's opCount has counted, and that no logged call accounts for.
+class LaunchAudit {
+ public:
+  /// `max_launches` is how many the call itself can need.
+  void add(const Membership& own, const LoggedCall& call, int max_launches, Gpu& gpu) {
+    std::int64_t& accounted = accounted_[own.gpu];
+    const Mark now{call.op_count, accounted};
+    accounted += max_launches;
+    if (call.op_count == kNone) return;
+    Mark& mark = marks_.try_emplace(call.communicator, now).first->second;
+    if (mark.op_count == now.op_count) return;
+    const Mark before = std::exchange(mark, now);
+    has_counted_ = true;
+    const std::int64_t missing =
+        (now.op_count - before.op_count) - (now.accounted - before.accounted);
+    if (missing <= 0) return;
+    if (gpu.unlogged_launches == 0)
+      gpu.first_jump = fmt::format("from {:x} to {:x}", before.op_count, now.op_count);
+    gpu.unlogged_launches = std::min(gpu.unlogged_launches + missing, kMaxOpCount);
+  }
+
+  bool has_counted() const { return has_counted_; }
+
+ private:
+  struct Mark {
+    std::int64_t op_count = 0;
+    std::int64_t accounted = 0;  ///< When that opCount first appeared.
+  };
+
+  std::map<int, std::int64_t> accounted_;  ///< By GPU.
+  std::map<int, Mark> marks_;              ///< By membership.
+  bool has_counted_ = false;
 };
 
 class Reader final : public TraceReader {
@@ -43,6 +91,7 @@ class Reader final : public TraceReader {
     LineReader lines(file);
     lines_ = &lines;
     path_ = file.path();
+    processes_.begin_file(path_);
     std::string damage;
     std::string buffer;
     while (const std::optional<std::string_view> line = lines.next()) {
@@ -62,19 +111,18 @@ class Reader final : public TraceReader {
   }
 
   Reading finish() override {
-    if (std::all_of(job_.gpus.begin(), job_.gpus.end(),
-                    [](const Gpu& gpu) { return gpu.calls.empty(); })) {
+    if (std::all_of(job_.gpus.begin(), job_.gpus.end(), [](const Gpu& gpu) {
+          return gpu.calls.empty() && gpu.unknown_calls.empty();
+        })) {
       throw InputError(fmt::format("{}: no communication was found: the log has no calls; {}",
                                    path_, kHowToCapture));
     }
-    for (const auto& [pid, processes] : processes_) {
-      for (const auto& [host, process] : processes) {
-        for (const auto& [address, handle] : process.handles)
-          job_.gpus[memberships_[handle].gpu].is_cut = true;
-      }
-    }
-    join_memberships(memberships_, job_, assumptions_);
-    return to_reading(job_, options_, assumptions_);
+    std::vector<Membership> memberships = processes_.finish();
+    join_runs(memberships, job_, assumptions_);
+    if (!audit_.has_counted())
+      assumptions_.note(kUnseenGraphNote, static_cast<std::int64_t>(job_.gpus.size()));
+    join_memberships(memberships, job_, assumptions_);
+    return to_reading(std::move(job_), options_, assumptions_);
   }
 
  private:
@@ -86,12 +134,9 @@ class Reader final : public TraceReader {
     } else if (contains(text, "Init COMPLETE") && contains(text, "nranks")) {
       read_init(message);
     } else if (contains(text, "Destroy COMPLETE") || contains(text, "Abort COMPLETE")) {
-      const std::string_view address = message.word_after("comm");
-      if (Process* process = owner_of(message, address))
-        process->handles.erase(std::string(address));
+      processes_.destroy(message);
     } else if (!message.host.empty()) {
-      // So that the host is known if a line that matters has other output glued to it.
-      process_of(message);
+      processes_.read_other(message);
     }
   }
 
@@ -102,59 +147,20 @@ class Reader final : public TraceReader {
     return *number;
   }
 
-  /// Of those with the message's pid that pass `test`, the one whose host ends the message's best.
-  template <class Test>
-  Process* best_process(const LogMessage& message, Test test) {
-    auto& by_host = processes_[message.pid];
-    const std::size_t longest = std::min(message.host.size(), kLongestHost);
-    for (std::size_t length = longest; length > 0; --length) {
-      const auto found = by_host.find(message.host.substr(message.host.size() - length));
-      if (found != by_host.end() && test(found->second)) return &found->second;
-    }
-    return nullptr;
-  }
-
-  Process* owner_of(const LogMessage& message, std::string_view address) {
-    return best_process(message,
-                        [&](const Process& process) { return process.handles.count(address) > 0; });
-  }
-
-  Process& process_of(const LogMessage& message) {
-    if (message.host.empty()) throw Incomplete{"HOST:PID:TID"};
-    Process* known = best_process(message, [&](const Process& process) {
-      return !message.host_is_clean || process.host == message.host;
-    });
-    if (known != nullptr) return *known;
-    const std::string host(message.host);
-    return processes_[message.pid].try_emplace(host, Process{host, {}}).first->second;
-  }
-
-  int gpu_of(const std::string& host, bool is_device, std::int64_t place) {
-    const auto [entry, added] = gpus_.try_emplace({host, is_device, place}, job_.gpus.size());
-    if (added) job_.gpus.push_back({host, path_, place, {}});
-    return entry->second;
-  }
-
   /// Finds what all members' init lines have in common.
-  void identify(const LogMessage& message, const Process& process, Membership& own) const {
+  void identify(const LogMessage& message, Membership& own) {
     const std::string_view id = message.word_after("commId");
     own.identity = id.substr(0, id.find('-'));
     const std::string_view address = message.word_after("parent");
     if (!id.empty() || address.empty()) return;
-    const auto parent = process.handles.find(address);
-    if (parent == process.handles.end()) {
+    own.parent = processes_.find(message, address);
+    if (own.parent == kNone) {
       lines_->fail("splits a communicator that was never initialized; give the log from its start");
     }
-    own.parent = parent->second;
     std::string_view count = message.word_after("splitCount");
     if (count.empty()) count = message.word_after("childCount");
     own.identity =
         fmt::format("{}{}{}", count, count.empty() ? "" : ".", message.word_after("color"));
-  }
-
-  int enter(Process& process, std::string_view address, Membership own) {
-    memberships_.push_back(std::move(own));
-    return process.handles[std::string(address)] = static_cast<int>(memberships_.size()) - 1;
   }
 
   void read_init(const LogMessage& message) {
@@ -165,32 +171,19 @@ class Reader final : public TraceReader {
     if (!device) device = message.number_after("nvmlDev");
     if (!device) device = message.number_after("cudaDev");
     if (address.empty() || !device) throw Incomplete{address.empty() ? "comm" : "busId"};
-    Process& process = process_of(message);
-    const int gpu = gpu_of(process.host, true, *device);
-    if (std::exchange(users_.try_emplace(gpu, message.pid).first->second, message.pid) !=
-        message.pid) {
-      assumptions_.note("a further process on a GPU, as from another run, continues the same rank");
-    }
-    Membership own{gpu, member, size, {}};
-    identify(message, process, own);
-    enter(process, address, std::move(own));
-  }
-
-  /// Without an init line the calls can be counted, but nothing says who the others are.
-  int adopt(const LogMessage& message, std::string_view address, int size) {
-    Process& process = process_of(message);
-    const int gpu = process.handles.empty() ? gpu_of(process.host, false, message.pid)
-                                            : memberships_[process.handles.begin()->second].gpu;
-    return enter(process, address, {gpu, kNone, size, std::string(address)});
+    if (message.host.empty()) throw Incomplete{"HOST:PID:TID"};
+    Membership own{0, member, size, {}};
+    identify(message, own);
+    processes_.initialize(message, *device, std::move(own));
   }
 
   void read_call(const LogMessage& message, std::string_view name) {
+    const CalledFunction called(name);
+    if (called.function == nullptr && !contains(message.text, "sendbuff")) return;
+    if (message.host.empty()) throw Incomplete{"HOST:PID:TID"};
+    if (called.function == nullptr) return leave_out(message, name, called.is_msccl);
     LoggedCall call;
-    call.function = find_function(name);
-    if (call.function == nullptr) {
-      if (contains(message.text, "sendbuff")) note_unknown_function(name, assumptions_);
-      return;
-    }
+    call.function = called.function;
     const std::int64_t count = require(message, "count", 0, kMaxCallBytes);
     call.type = kTypes[require(message, "datatype", 0, kTypes.size() - 1)];
     call.bytes = count * size_of(call.type);
@@ -204,17 +197,40 @@ class Reader final : public TraceReader {
       lines_->fail("the call exceeds 1 TiB on a rank; correct its count");
     }
 
-    Process* owner = owner_of(message, address);
-    call.communicator =
-        owner != nullptr ? owner->handles.find(address)->second : adopt(message, address, size);
-    const Membership& own = memberships_[call.communicator];
+    call.communicator = processes_.use(message, size);
+    const Membership& own = processes_.membership(call.communicator);
     if (own.size != size) {
       lines_->fail(fmt::format(
           "the call is on {} ranks, but its communicator has {}; give the whole log of one job",
           size, own.size));
     }
     call.member = own.member;
-    job_.gpus[own.gpu].calls.push_back(call);
+    call.stream = std::hash<std::string_view>()(message.word_after("stream"));
+    call.op_count = called.is_msccl ? kNone : op_count_of(message);
+    const bool is_exchange = call.function->kind == CollectiveKind::AllToAll;
+    Gpu& gpu = job_.gpus[own.gpu];
+    audit_.add(own, call, is_exchange ? 1 + size / kPeersInLaunch : 1, gpu);
+    gpu.calls.push_back(std::move(call));
+  }
+
+  static std::int64_t op_count_of(const LogMessage& message) {
+    return std::clamp<std::int64_t>(message.number_after("opCount", 16).value_or(0), 0,
+                                    kMaxOpCount);
+  }
+
+  void leave_out(const LogMessage& message, std::string_view name, bool is_msccl) {
+    const int size = static_cast<int>(require(message, "nranks", 1, kMaxRanks));
+    const std::int64_t count = require(message, "count", 0, kMaxCallBytes);
+    const auto type = static_cast<std::size_t>(require(message, "datatype", 0, kNever));
+    LoggedCall call;
+    call.communicator = processes_.use(message, size);
+    call.op_count = kNone;
+    const Membership& own = processes_.membership(call.communicator);
+    audit_.add(own, call, 1, job_.gpus[own.gpu]);
+    // MSCCL's uneven all-to-all logs a count of zero.
+    const bool has_size = type < kTypes.size() && !(is_msccl && count == 0);
+    job_.gpus[own.gpu].leave_out(
+        name, has_size ? std::optional(count * size_of(kTypes[type])) : std::nullopt);
   }
 
   ReduceOp operator_of(std::int64_t number) {
@@ -230,12 +246,8 @@ class Reader final : public TraceReader {
   const LineReader* lines_ = nullptr;
   std::string path_;
   Job job_;
-  /// By pid and host.
-  std::map<std::int64_t, std::map<std::string, Process, std::less<>>> processes_;
-  /// By host and device or, where no line names that, by host and pid.
-  std::map<std::tuple<std::string, bool, std::int64_t>, int> gpus_;
-  std::map<int, std::int64_t> users_;  ///< Each GPU's latest pid.
-  std::vector<Membership> memberships_;
+  ProcessTable processes_{job_};
+  LaunchAudit audit_;
 };
 
 bool starts_like_log(std::string_view head) {

@@ -40,6 +40,7 @@ class Reader final : public TraceReader {
     LineReader lines(file);
     lines_ = &lines;
     path_ = file.path();
+    processes_.clear();
     std::string damage;
     json::parse_options lenient;
     lenient.allow_invalid_utf8 = lenient.allow_trailing_commas = true;
@@ -71,12 +72,12 @@ class Reader final : public TraceReader {
     count_gaps();
     keep_shared_collectives();
     keep_paired_messages();
-    // One order for all ranks, so that none can wait for another in a cycle.
+    // Collectives have one order for all ranks, so that none can wait for another in a cycle.
     std::stable_sort(kept_.begin(), kept_.end(), [](const Record& left, const Record& right) {
       return left.moment < right.moment;
     });
     for (const Record& record : kept_) job_.gpus[record.gpu].calls.push_back(record.call);
-    return to_reading(job_, options_, assumptions_);
+    return to_reading(std::move(job_), options_, assumptions_);
   }
 
  private:
@@ -88,6 +89,14 @@ class Reader final : public TraceReader {
                                key, least, most));
     }
     return *number;
+  }
+
+  /// Containers can share a host name and a pid. So a file has processes of its own, unless it goes
+  /// on with a rank that an earlier one had.
+  int process_of(const std::string& host, std::int64_t pid, const std::string& id, int rank) {
+    const int next = static_cast<int>(owners_.size());
+    int& owner = owners_.try_emplace({host, pid, id, rank}, next).first->second;
+    return owner = processes_.try_emplace({host, pid}, owner).first->second;
   }
 
   /// Enters the record's GPU and communicator in the job.
@@ -104,13 +113,16 @@ class Reader final : public TraceReader {
 
     const auto [known, is_new] = communicators_.try_emplace({id, size}, job_.communicators.size());
     if (is_new) job_.communicators.push_back({id, size, {}, {}});
-    const bool is_further = first_ranks_.try_emplace({host, pid, id}, rank).first->second != rank;
+    Communicator& communicator = job_.communicators[known->second];
+    if (const auto nodes = integer_of(member(header, "nnodes")); nodes >= 1 && nodes <= size)
+      communicator.positions[rank].nodes = static_cast<int>(nodes.value_or(0));
+    const int process = process_of(host, pid, id, rank);
+    const bool is_further = first_ranks_.try_emplace({process, id}, rank).first->second != rank;
     shares_process_ |= is_further;
     const auto [gpu, added] =
-        gpus_.try_emplace({host, pid, is_further ? rank : kNone}, job_.gpus.size());
+        gpus_.try_emplace({process, is_further ? rank : kNone}, job_.gpus.size());
     if (added) job_.gpus.push_back({host, path_, pid, {}});
-    if (job_.communicators[known->second].members.try_emplace(rank, gpu->second).first->second !=
-        gpu->second) {
+    if (communicator.members.try_emplace(rank, gpu->second).first->second != gpu->second) {
       lines_->fail(fmt::format(
           "another process is rank {} of communicator {}; give the logs of one job", rank, id));
     }
@@ -131,9 +143,9 @@ class Reader final : public TraceReader {
     const std::string_view name = trim(text_of(member(perf, sort)));
     if (name.empty()) lines_->fail("names no function; correct or remove the record");
     call.function = find_function(name);
-    if (call.function == nullptr) return note_unknown_function(name, assumptions_);
     const int size = job_.communicators[call.communicator].size;
     call.bytes = require(perf, sort + "_msg_size_bytes", 0, kMaxCallBytes);
+    if (call.function == nullptr) return job_.gpus[record.gpu].leave_out(name, call.bytes);
     if (!fits(*call.function, call.bytes, size))
       lines_->fail("the call exceeds 1 TiB on a rank; correct its size");
     if (const Time micros = require(perf, sort + "_exec_time_us", 0, kLargestNumber); micros > 0) {
@@ -152,6 +164,7 @@ class Reader final : public TraceReader {
 
     if (call.function->role != Kind::Collective) {
       call.peer = static_cast<int>(require(perf, "p2p_peer", 0, size - 1));
+      call.type = DataType::Uint8;
       messages_[{call.communicator, call.member}].try_emplace(number, record);
     } else {
       assume_the_unrecorded(call);
@@ -228,8 +241,9 @@ class Reader final : public TraceReader {
                         static_cast<std::int64_t>(sends.size() + receives.size() - 2 * pairs));
       for (std::size_t left = pairs; left > 0; --left) {
         const Record& send = *sends[sends.size() - left];
+        const Record& receive = *receives[receives.size() - left];
         keep(send, send);
-        keep(*receives[receives.size() - left], send);
+        keep(receive, receive);
       }
     }
   }
@@ -244,10 +258,12 @@ class Reader final : public TraceReader {
   std::string path_;
   Job job_;
   std::map<std::pair<std::string, int>, int> communicators_;  ///< By id and size.
-  /// By host, pid and, for a process's further GPUs, rank.
-  std::map<std::tuple<std::string, std::int64_t, int>, int> gpus_;
-  std::map<std::tuple<std::string, std::int64_t, std::string>, int>
-      first_ranks_;  ///< By host, pid and id.
+  std::map<std::pair<std::string, std::int64_t>, int>
+      processes_;  ///< This file's, by host and pid.
+  /// Each rank's process, by host, pid, communicator and rank.
+  std::map<std::tuple<std::string, std::int64_t, std::string, int>, int> owners_;
+  std::map<std::pair<int, int>, int> gpus_;  ///< By process and, for its further GPUs, rank.
+  std::map<std::pair<int, std::string>, int> first_ranks_;  ///< By process and communicator.
   bool shares_process_ = false;
   /// By communicator and function, then by member.
   std::map<std::pair<int, const Function*>, std::map<int, Records>> collectives_;

@@ -4,11 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <numeric>
 #include <set>
 #include <tuple>
 
 #include "models/base/text.h"
+#include "traces/launch_order.h"
+#include "traces/nccl/folding.h"
+#include "traces/nccl/hosts.h"
+#include "traces/nccl/launches.h"
 
 namespace inflight::nccl {
 namespace {
@@ -22,21 +27,22 @@ constexpr std::array<Function, 10> kFunctions{{
     {"alltoall", Kind::Collective, CollectiveKind::AllToAll},
     {"broadcast", Kind::Collective, CollectiveKind::Broadcast},
     {"reduce", Kind::Collective, CollectiveKind::Reduce},
-    {"gather", Kind::Collective, CollectiveKind::AllToAll, RootedExchange::Gather},
-    {"scatter", Kind::Collective, CollectiveKind::AllToAll, RootedExchange::Scatter},
+    {"gather", Kind::Collective, CollectiveKind::AllToAll, Call::Fan::Gather},
+    {"scatter", Kind::Collective, CollectiveKind::AllToAll, Call::Fan::Scatter},
     {"send", Kind::Send, CollectiveKind::SendRecv},
     {"recv", Kind::Receive, CollectiveKind::SendRecv},
 }};
 
 bool counts_each_member(const Function& function) {
   return function.kind == CollectiveKind::ReduceScatter ||
-         function.kind == CollectiveKind::AllToAll;
+         (function.kind == CollectiveKind::AllToAll && function.fan == Call::Fan::None);
 }
 
 struct Numbering {
   std::vector<int> ranks;  ///< By GPU.
   int world_size = 0;
-  bool is_partial = false;  ///< Whether some ranks have no log.
+  bool is_partial = false;              ///< Whether some ranks have no log.
+  const Communicator* world = nullptr;  ///< The one that gave the numbers, if any did.
 };
 
 /// A GPU's rank is that in the first of the largest communicators that holds every GPU seen.
@@ -53,6 +59,7 @@ Numbering number_gpus(const Job& job, AssumptionLog& assumptions) {
     for (const auto& [member, gpu] : world.members) held.insert(gpu);
     if (world.size < numbering.world_size || held.size() < job.gpus.size()) continue;
     for (const auto& [member, gpu] : world.members) numbering.ranks[gpu] = member;
+    numbering.world = &world;
     assumptions.note("a GPU's rank is that in the largest communicator", gpus);
     return numbering;
   }
@@ -85,8 +92,15 @@ class RankBuilder {
     rank_.world_size = numbering_.world_size;
     rank_.host = gpu.host;
     rank_.cut_at_end = gpu.is_cut;
-    rank_.program.push_back({Kind::Gap, 0, 0, {}});
+    rank_.obstacle = job_.obstacle;
+    if (numbering_.world != nullptr) {
+      const auto& positions = numbering_.world->positions;
+      if (const auto own = positions.find(rank_.summary.rank); own != positions.end())
+        rank_.ranks_per_host = own->second.local_ranks;
+    }
     for (const LoggedCall& logged : gpu.calls) add(logged);
+    chain_launches(rank_);
+    report_gaps(gpu);
     return std::move(rank_);
   }
 
@@ -97,43 +111,45 @@ class RankBuilder {
     Call call;
     call.role = function.role;
     call.kind = function.kind;
+    call.fan = function.fan;
     // The two ends of a message need only agree on its bytes.
     call.type = call.role == Kind::Collective ? logged.type : DataType::Uint8;
     call.op = logged.op;
-    call.bytes = logged.bytes * (counts_each_member(function) ? members : 1);
+    call.parts = logged.parts;
+    call.bytes = !call.parts.empty()
+                     ? std::accumulate(call.parts.begin(), call.parts.end(), Bytes{0})
+                     : logged.bytes * (counts_each_member(function) ? members : 1);
     call.peer = function.has_peer() ? logged.peer : kNone;
     call.measured = logged.duration.has_value();
     call.duration = logged.duration.value_or(0);
-    if (function.exchange != RootedExchange::None) set_parts(logged, call);
+    call.joins_previous = logged.joins_previous;
     rank_.summary.count(summary_name(call), call.bytes);
     if (members == 1) return assumptions_.note("a call in a group of one is not replayed");
     call.group = group_of(logged.communicator);
-    call.operation = append(call.role != Kind::Collective);
     rank_.calls.push_back(std::move(call));
   }
 
-  void set_parts(const LoggedCall& logged, Call& call) {
-    const Communicator& communicator = job_.communicators[logged.communicator];
-    const RootedExchange exchange = logged.function->exchange;
-    assumptions_.note(kRootedExchangeNote);
-    if (!options_.mirror && static_cast<int>(communicator.members.size()) == communicator.size) {
-      return spread(call, exchange, logged.bytes, communicator.size, logged.member, logged.peer);
+  void report_gaps(const Gpu& gpu) {
+    if (gpu.unlogged_launches > 0) {
+      report_missing_calls(
+          fmt::format("opCount jumps {}, and in all the log lacks {} or more, as when a CUDA graph "
+                      "replays calls, which are logged only once, when the graph is captured",
+                      gpu.first_jump, counted(gpu.unlogged_launches, "launch", "launches")),
+          is_material(gpu.unlogged_launches, static_cast<std::int64_t>(rank_.calls.size())),
+          options_, rank_, assumptions_);
     }
-    rank_.obstacle = kMirroredExchangeObstacle;
-    if (exchange == RootedExchange::Gather) call.bytes = logged.bytes;
-    if (exchange == RootedExchange::Scatter && logged.member != logged.peer) call.bytes = 0;
-  }
-
-  /// The log does not mark group calls, and a send that blocked its own receive would deadlock.
-  int append(bool is_message) {
-    if (!is_message || !in_batch_) {
-      before_ = std::move(latest_);
-      latest_.clear();
+    Bytes known = 0;
+    for (const Call& call : rank_.calls) known = std::min(known + call.bytes, kNever);
+    for (const auto& [function, total] : gpu.unknown_calls) {
+      if (total.bytes == 0) {
+        assumptions_.note("a call of " + function + " moves no data and is left out", total.count);
+        continue;
+      }
+      report_missing_calls(
+          fmt::format("it calls {}, which is not modelled or does not log its sizes and peers",
+                      function),
+          is_material(total.bytes, known), options_, rank_, assumptions_);
     }
-    in_batch_ = is_message;
-    latest_.push_back(static_cast<int>(rank_.program.size()));
-    rank_.program.push_back({Kind::Gap, 0, 0, before_});
-    return latest_.back();
   }
 
   int group_of(int index) {
@@ -163,17 +179,14 @@ class RankBuilder {
   const TraceOptions& options_;
   AssumptionLog& assumptions_;
   RankTrace rank_;
-  std::map<int, int> groups_;   ///< Into RankTrace::groups, by communicator.
-  std::vector<int> before_;     ///< What the latest operations follow.
-  std::vector<int> latest_{0};  ///< One collective, or a run of sends and receives.
-  bool in_batch_ = false;
+  std::map<int, int> groups_;  ///< Into RankTrace::groups, by communicator.
 };
 
 }  // namespace
 
 bool Function::has_peer() const {
-  return role != Kind::Collective || exchange != RootedExchange::None ||
-         kind == CollectiveKind::Broadcast || kind == CollectiveKind::Reduce;
+  return role != Kind::Collective || fan != Call::Fan::None || kind == CollectiveKind::Broadcast ||
+         kind == CollectiveKind::Reduce;
 }
 
 const Function* find_function(std::string_view name) {
@@ -184,27 +197,38 @@ const Function* find_function(std::string_view name) {
   return nullptr;
 }
 
-void note_unknown_function(std::string_view name, AssumptionLog& assumptions) {
-  constexpr std::size_t kMostNotes = 64;
-  const bool has_room = assumptions.entries().size() < kMostNotes;
-  assumptions.note(fmt::format("a call of {} is left out, with any data that it moves",
-                               has_room ? name.substr(0, 40) : "an unknown function"));
+void Gpu::leave_out(std::string_view function, std::optional<Bytes> bytes) {
+  constexpr std::size_t kMaxNames = 16;
+  const bool has_room = unknown_calls.size() < kMaxNames;
+  CallTotal& total = unknown_calls[std::string(has_room ? function.substr(0, 40) : "a function")];
+  ++total.count;
+  total.bytes = std::min(total.bytes + bytes.value_or(kNever), kNever);
+}
+
+void Gpu::continue_with(Gpu later) {
+  std::move(later.calls.begin(), later.calls.end(), std::back_inserter(calls));
+  is_cut |= later.is_cut;
+  if (first_jump.empty()) first_jump = later.first_jump;
+  unlogged_launches += later.unlogged_launches;
+  unknown_calls.merge(later.unknown_calls);
 }
 
 bool fits(const Function& function, Bytes bytes, int members) {
   return bytes <= kMaxCallBytes / (counts_each_member(function) ? members : 1);
 }
 
-Reading to_reading(const Job& job, const TraceOptions& options, AssumptionLog& assumptions) {
+Reading to_reading(Job job, const TraceOptions& options, AssumptionLog& assumptions) {
   Reading reading;
   reading.has_times = false;
   const Numbering numbering = number_gpus(job, assumptions);
+  name_hosts(job, numbering.ranks, numbering.world);
+  find_launches(job, assumptions);
+  fold_launches(job);
   for (std::size_t gpu = 0; gpu < job.gpus.size(); ++gpu) {
     reading.ranks.push_back(RankBuilder(job, numbering, options, assumptions).run(gpu));
   }
-  assumptions.note(
-      "a rank's calls run one at a time, except that consecutive sends and receives go together",
-      static_cast<std::int64_t>(job.gpus.size()));
+  assumptions.note("a rank's launches run one at a time, whatever their streams",
+                   static_cast<std::int64_t>(job.gpus.size()));
   return reading;
 }
 

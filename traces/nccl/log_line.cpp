@@ -43,9 +43,21 @@ std::optional<std::int64_t> leading_number(std::string_view word, int base) {
   return number;
 }
 
+/// From "3: " of srun, "[1,3]<stdout>:" of mpirun, "[rank3]:" of torchrun, "worker-3 | " of Docker
+/// or "[pod/worker-3/main] " of kubectl. A timestamp is none.
+std::string_view label_in(std::string_view prefix) {
+  const std::size_t end = std::min(prefix.find_first_of(" \t:|"), prefix.size());
+  const std::string_view label = prefix.substr(0, end);
+  const std::string_view rest = trim(prefix.substr(end));
+  const bool has_colon =
+      prefix.substr(end, 1) == ":" && (end + 1 == prefix.size() || !is_digit(prefix[end + 1]));
+  return has_colon || starts_with(rest, "|") || starts_with(label, "[pod/") ? label : "";
+}
+
 /// From the last "HOST:PID:TID [" in what stands before the marker.
 void read_origin(std::string_view before, LogMessage& message) {
   for (std::size_t bracket = before.rfind('['); bracket != kNowhere; bracket = before.rfind('[')) {
+    const std::string_view inside = before.substr(bracket + 1);
     before = before.substr(0, bracket);
     std::string_view rest = before;
     take_back(rest, [](char letter) { return kBlanks.find(letter) != kNowhere; });
@@ -53,9 +65,11 @@ void read_origin(std::string_view before, LogMessage& message) {
     const std::optional<std::int64_t> pid = leading_number(take_back(rest, is_digit), 10);
     if (!pid || !drop_colon(rest)) continue;
     message.pid = *pid;
+    message.device = leading_number(inside, 10);
     message.host = take_back(rest, is_host_letter);
     // Launchers and timestamps end like "3: ", "[1,3]<stdout>:" or "[12:00:00] ".
     const std::string_view prefix = trim(rest);
+    message.label = label_in(prefix);
     message.host_is_clean =
         rest.empty() || (!prefix.empty() && (prefix.back() == ':' || prefix.back() == ']'));
     return;

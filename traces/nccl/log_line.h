@@ -14,6 +14,8 @@ struct LogMessage {
   std::string_view host;
   bool host_is_clean = false;
   std::int64_t pid = 0;
+  std::optional<std::int64_t> device;  ///< The thread's current one.
+  std::string_view label;  ///< A launcher's name for the process, at the start of the line.
   std::string_view text;
 
   /// The word after the word `key`, or empty.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "models/base/text.h"
@@ -52,6 +54,7 @@ Joining join_by(Counting counting, const std::vector<Membership>& memberships) {
     if (added && own.identity.empty()) ++joining.anonymous;
     joining.numbers.push_back(entry->second);
     Communicator& communicator = joining.communicators[entry->second];
+    if (own.position.nodes > 0) communicator.positions[own.member] = own.position;
     if (communicator.members.try_emplace(own.member, own.gpu).second) continue;
     joining.has_clash = true;
     communicator.obstacle = fmt::format(
@@ -62,7 +65,70 @@ Joining join_by(Counting counting, const std::vector<Membership>& memberships) {
   return joining;
 }
 
+/// For each GPU, a number that it shares with all those that a chain of commIds links it to. kNone
+/// if it has no commId.
+std::vector<int> find_runs(const std::vector<Membership>& memberships, std::size_t gpus) {
+  std::vector<int> runs(gpus, kNone);
+  const auto run_of = [&](int gpu) {
+    while (runs[gpu] != gpu) gpu = runs[gpu] = runs[runs[gpu]];
+    return gpu;
+  };
+  std::map<std::string_view, int> first_members;
+  for (const Membership& own : memberships) {
+    if (own.member == kNone || own.parent != kNone || own.identity.empty()) continue;
+    if (runs[own.gpu] == kNone) runs[own.gpu] = own.gpu;
+    const int other = run_of(first_members.try_emplace(own.identity, own.gpu).first->second);
+    runs[run_of(own.gpu)] = other;
+  }
+  for (std::size_t gpu = 0; gpu < gpus; ++gpu) {
+    if (runs[gpu] != kNone) runs[gpu] = run_of(static_cast<int>(gpu));
+  }
+  return runs;
+}
+
 }  // namespace
+
+void join_runs(std::vector<Membership>& memberships, Job& job, AssumptionLog& assumptions) {
+  struct Rank {
+    int gpu = 0;
+    int first_member = 0;  ///< Its rank in its first communicator.
+    std::set<int> runs;
+  };
+  const std::vector<int> runs = find_runs(memberships, job.gpus.size());
+  std::map<std::pair<std::string, std::int64_t>, std::vector<Rank>> by_device;
+  std::vector<Gpu> joined;
+  std::vector<int> numbers(job.gpus.size(), kNone);
+  for (Membership& own : memberships) {
+    int& number = numbers[own.gpu];
+    if (number == kNone) {
+      Gpu& gpu = job.gpus[own.gpu];
+      const int run = runs[own.gpu];
+      std::vector<Rank>& ranks = by_device[{gpu.host, gpu.place}];
+      const auto is_free = [&](const Rank& rank) {
+        return run != kNone && rank.runs.count(run) == 0;
+      };
+      auto earlier = std::find_if(ranks.begin(), ranks.end(), [&](const Rank& rank) {
+        return own.member != kNone && rank.first_member == own.member &&
+               (run == kNone || is_free(rank));
+      });
+      // On a device that several ranks seem to share, only the same rank continues one.
+      if (earlier == ranks.end() && ranks.size() == 1 && is_free(ranks[0])) earlier = ranks.begin();
+      if (earlier == ranks.end()) {
+        number = static_cast<int>(joined.size());
+        ranks.push_back({number, own.member, {run}});
+        joined.push_back(std::move(gpu));
+      } else {
+        assumptions.note(
+            "a further process on a GPU, as from another run, continues the same rank");
+        number = earlier->gpu;
+        earlier->runs.insert(run);
+        joined[number].continue_with(std::move(gpu));
+      }
+    }
+    own.gpu = number;
+  }
+  job.gpus = std::move(joined);
+}
 
 void join_memberships(const std::vector<Membership>& memberships, Job& job,
                       AssumptionLog& assumptions) {

@@ -15,7 +15,12 @@ struct Membership {
   /// The commId or, for a split without one, its count and colour. Empty before NCCL 2.16.
   std::string identity;
   int parent = kNone;  ///< Of a split without a commId: an earlier membership.
+  NodePosition position = {};
 };
+
+/// The job's GPUs are one for each process on each device. Makes those of a later run, such as a
+/// restart, continue the earlier ones on the same devices.
+void join_runs(std::vector<Membership>& memberships, Job& job, AssumptionLog& assumptions);
 
 /// Makes the job's communicators. LoggedCall::communicator is an index into `memberships` before,
 /// and into Job::communicators after.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "models/base/text.h"
 #include "traces/json_stream.h"
 #include "traces/pytorch/rank_reader.h"
@@ -35,7 +37,10 @@ class Collector final : public JsonVisitor {
     record.name = letters_of(text_of(member(entry, "comms")));
     if (record.name == "isend" || record.name == "irecv") record.name.erase(0, 1);
     // It only starts the sends and receives before it.
+    const bool was_in_batch = std::exchange(in_batch_, false);
     if (record.name == "batchisendirecv") return;
+    in_batch_ = truth_of(member(entry, "use_batch")) == true;
+    action.joins_previous = was_in_batch && in_batch_;
     if (record.name.empty()) throw InputError("'comms' must be a name such as \"all_reduce\"");
     read_group(entry, record);
     if (record.name == "init") {
@@ -95,6 +100,7 @@ class Collector final : public JsonVisitor {
 
   RankTrace& rank_;
   AssumptionLog& assumptions_;
+  bool in_batch_ = false;
 };
 
 class Reader final : public RankReader {

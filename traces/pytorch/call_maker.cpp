@@ -105,6 +105,15 @@ void CallMaker::read_size(const CallRecord& record, Call& call) const {
 }
 
 void CallMaker::read_parts(const CallRecord& record, Call& call) {
+  if (Call output; !record.splits && record.out_elements &&
+                   set_size(record.type, *record.out_elements, output) &&
+                   output.bytes <= kMaxCallBytes) {
+    assumptions_.note(
+        "an all-to-all whose splits are not recorded sends parts in proportion to what each rank "
+        "receives");
+    call.received = output.bytes;
+    return;
+  }
   if (!record.splits) {
     assumptions_.note("an all-to-all whose splits are not recorded sends equal parts");
     return;

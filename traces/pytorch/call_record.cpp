@@ -44,7 +44,13 @@ constexpr std::array<TypeSpelling, 17> kTypes{{
 
 void CallRecord::complete_from(const CallRecord& other) {
   if (!names_a_call() && !other.name.empty()) name = other.name;
+  if (name == "barrier" && other.name == kBarrierAllReduce && other.elements) {
+    name = other.name;
+    type = other.type;
+    elements = other.elements;
+  }
   if (type.empty()) type = other.type;
+  if (!out_elements) out_elements = other.out_elements;
   if (!elements) elements = other.elements;
   if (!splits) splits = other.splits;
   if (group.name.empty()) group.name = other.group.name;
@@ -190,6 +196,15 @@ CallRecord read_title(std::string_view title) {
   return record;
 }
 
+int device_in(std::string_view text) {
+  constexpr std::string_view kPrefix = "cuda:";
+  const std::size_t start = text.find(kPrefix);
+  if (start == std::string_view::npos) return kNone;
+  text = text.substr(start + kPrefix.size(), 4);
+  const auto number = parse_integer(text.substr(0, text.find_first_not_of("0123456789")));
+  return static_cast<int>(number.value_or(kNone));
+}
+
 bool classify(std::string_view name, Call& call) {
   if (name == "gather" || name == "scatter") {
     call.kind = CollectiveKind::AllToAll;
@@ -205,9 +220,9 @@ bool classify(std::string_view name, Call& call) {
   if (name.find("sparse") != std::string_view::npos) return false;
   // Names carry suffixes such as "base" and "coalesced". The first that fits wins.
   constexpr std::array<std::pair<std::string_view, CollectiveKind>, 7> kStems{{
-      {"barrier", CollectiveKind::Barrier},
       {"reducescatter", CollectiveKind::ReduceScatter},
       {"allreduce", CollectiveKind::AllReduce},
+      {"barrier", CollectiveKind::Barrier},
       {"allgather", CollectiveKind::AllGather},
       {"alltoall", CollectiveKind::AllToAll},
       {"broadcast", CollectiveKind::Broadcast},

@@ -19,6 +19,7 @@ struct CallRecord {
   std::optional<std::int64_t> elements;  ///< Of the input; of one share for a scatter.
   /// Empty for equal parts; none if not recorded or cut short.
   std::optional<std::vector<std::int64_t>> splits;
+  std::optional<std::int64_t> out_elements;  ///< Of an all-to-all's output.
   RecordedGroup group;
   std::optional<std::int64_t> group_id;     ///< Stands in for the name in files of early 2024.
   std::optional<std::int64_t> local_peer;   ///< Member index of the other end, or of the root.
@@ -36,6 +37,9 @@ struct CallRecord {
   /// Adds a tensor to `elements`. Tensors of several types count as bytes. Throws InputError.
   void add_tensor(std::string_view tensor_type, std::int64_t tensor_elements);
 };
+
+/// NCCL has no barrier, so PyTorch carries one out as an all-reduce of one element, by this name.
+constexpr std::string_view kBarrierAllReduce = "allreducebarrier";
 
 /// A group as a file's list of groups gives it.
 struct ConfiguredGroup : RecordedGroup {
@@ -72,6 +76,9 @@ std::vector<int> read_ranks(const boost::json::value& list);
 /// A number from 0 to `largest`, or none if absent. Throws InputError for anything else.
 std::optional<std::int64_t> read_count(const boost::json::value& object, std::string_view key,
                                        std::int64_t largest);
+
+/// The first GPU that the text names, as in "cuda:3", or kNone.
+int device_in(std::string_view text);
 
 /// Sets the role, kind and fan. False for an operation that cannot be replayed.
 bool classify(std::string_view name, Call& call);

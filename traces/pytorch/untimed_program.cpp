@@ -4,6 +4,9 @@
 #include <map>
 #include <utility>
 
+#include "models/base/text.h"
+#include "traces/launch_order.h"
+
 namespace inflight::pytorch {
 namespace {
 
@@ -16,6 +19,25 @@ class ProgramBuilder {
 
   void build(const std::vector<HostAction>& actions) {
     has_waits_ = std::any_of(actions.begin(), actions.end(), is_wait);
+    const auto is_async = [](const HostAction& action) { return action.record.is_async == true; };
+    if (!has_waits_ && std::none_of(actions.begin(), actions.end(), is_async)) {
+      chain(actions);
+    } else {
+      follow_waits(actions);
+    }
+    maker_.note_unnamed_groups("communicator");
+  }
+
+ private:
+  void chain(const std::vector<HostAction>& actions) {
+    for (const HostAction& action : actions) {
+      if (!action.record.names_a_call() || !make_call(action) || action.record.is_async) continue;
+      assumptions_.note("a call without a recorded wait ends before the next launch begins");
+    }
+    chain_launches(rank_);
+  }
+
+  void follow_waits(const std::vector<HostAction>& actions) {
     add({});
     for (const HostAction& action : actions) {
       if (is_wait(action)) {
@@ -30,10 +52,8 @@ class ProgramBuilder {
                           each.operation != kNone ? 1 : 0);
       }
     }
-    maker_.note_unnamed_groups("communicator");
   }
 
- private:
   struct Pending {
     const CallRecord* record;
     int operation;  ///< kNone in a group of one.
@@ -50,18 +70,26 @@ class ProgramBuilder {
     return awaited_.front();
   }
 
-  void call(const HostAction& action) {
+  /// Returns whether the call is one to replay, and so the last of the rank's.
+  bool make_call(const HostAction& action) {
     const CallRecord& record = action.record;
     std::optional<Call> counted = maker_.count(record);
-    if (!counted) return;
-    if (maker_.is_alone(record)) {
+    if (!counted || maker_.is_alone(record)) return false;
+    counted->measured = action.duration.has_value();
+    counted->duration = action.duration.value_or(0);
+    counted->joins_previous = action.joins_previous;
+    counted->is_unfinished = action.is_unfinished;
+    maker_.add(record, std::move(*counted), record.group_id.value_or(0));
+    return true;
+  }
+
+  void call(const HostAction& action) {
+    const CallRecord& record = action.record;
+    if (!make_call(action)) {
       // Its wait must not be taken for another call's.
       if (action.request) pending_[*action.request].push_back({&record, kNone});
       return;
     }
-    counted->measured = action.duration.has_value();
-    counted->duration = action.duration.value_or(0);
-    maker_.add(record, std::move(*counted), record.group_id.value_or(0));
     Call& made = rank_.calls.back();
     const bool is_message = made.role != Operation::Kind::Collective;
     const bool guessed = !has_waits_ && !record.is_async;
@@ -83,8 +111,7 @@ class ProgramBuilder {
                                    : "a collective without a recorded wait ends before the next "
                                      "call begins");
       (is_message ? messages_ : awaited_).push_back(made.operation);
-    } else if (record.is_async == false ||
-               (made.kind == CollectiveKind::Barrier && !action.request)) {
+    } else if (record.is_async == false || (contains(record.name, "barrier") && !action.request)) {
       awaited_.push_back(made.operation);
       if (action.request) pending_[*action.request].push_back({&record, kNone});
     } else {

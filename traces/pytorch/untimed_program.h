@@ -15,6 +15,8 @@ struct HostAction {
   /// What a wait knows its call by. A wait without one is for all calls.
   std::optional<std::string> request;
   std::optional<Time> duration;
+  bool joins_previous = false;  ///< This and the next are as in Call.
+  bool is_unfinished = false;
 };
 
 /// Gives the rank its calls, and a program in which each follows those that were waited for.

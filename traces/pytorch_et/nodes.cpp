@@ -28,6 +28,7 @@ struct Arguments {
 struct Tensor {
   std::string_view type;
   std::int64_t elements = 0;
+  int device = kNone;
 };
 
 /// A tensor is [id, storage, offset, elements, bytes of one, device], and may lie in nested lists.
@@ -47,7 +48,8 @@ void collect_tensors(const json::value& value, std::string_view& types, std::vec
   }
   const std::string_view type = types.substr(0, types.find(')'));
   // An undefined tensor only holds a place.
-  if (!starts_with(type, "nullptr")) into.push_back({type, elements});
+  if (!starts_with(type, "nullptr"))
+    into.push_back({type, elements, device_in(text_of(item_at(value, 5)))});
 }
 
 std::vector<Tensor> tensors_at(const Arguments& arguments, std::size_t position) {
@@ -140,9 +142,10 @@ class Collector final : public JsonVisitor {
     if (name == "record_param_comms") {
       CommNode& comm = nodes.comms.emplace_back();
       comm.id = id_of(node);
-      const json::value& parent = member(node, "parent");
-      comm.parent = integer_of(parent.is_null() ? member(node, "ctrl_deps") : parent).value_or(0);
+      comm.parent = parent_of(node);
       read_comm(node, comm);
+      for (const Tensor& tensor : tensors_at(Arguments(node, "input"), 0))
+        nodes.device = std::max(nodes.device, tensor.device);
     } else if (starts_with(name, "c10d::")) {
       const Arguments in(node, "input");
       CallRecord record = read_operator(name, in.values);
@@ -156,6 +159,12 @@ class Collector final : public JsonVisitor {
       nodes.gloo_annotations.push_back({std::move(record), id_of(node), id_of(node)});
     } else if (starts_with(name, "nccl:")) {
       ++nodes.nccl_annotations;
+      if (CallRecord record = read_title(name); record.name == kBarrierAllReduce) {
+        add_tensors(tensors_at(Arguments(node, "input"), 0), record);
+        nodes.barriers[parent_of(node)] = std::move(record);
+      }
+    } else if (starts_with(name, "symm_mem::")) {
+      nodes.symmetric_calls.push_back(id_of(node));
     } else if (name == "## process_group:init ##") {
       read_groups(text_of(item_at(Arguments(node, "input").values, 0)));
     } else if (const auto number = step_number(name)) {
@@ -170,6 +179,11 @@ class Collector final : public JsonVisitor {
     const std::int64_t id = integer_of(member(node, "id")).value_or(-1);
     if (id < 0) throw InputError("a node has no usable 'id'; export the trace again");
     return id;
+  }
+
+  static std::int64_t parent_of(const json::value& node) {
+    const json::value& parent = member(node, "parent");
+    return integer_of(parent.is_null() ? member(node, "ctrl_deps") : parent).value_or(0);
   }
 
   void read_groups(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "traces/input_file.h"
@@ -25,6 +26,10 @@ struct Nodes {
   std::vector<pytorch::ConfiguredGroup> groups;
   int world_size = 0;  ///< Zero if the file does not say.
   std::int64_t nccl_annotations = 0;
+  /// The all-reduce that carries out a barrier, by the id of that barrier's node.
+  std::map<std::int64_t, pytorch::CallRecord> barriers;
+  std::vector<std::int64_t> symmetric_calls;  ///< The ids of symmetric memory's operators.
+  int device = kNone;                         ///< Of the calls' tensors.
 };
 
 /// Throws InputError.

@@ -29,6 +29,8 @@ std::vector<HostAction> nccl_actions(Nodes& nodes, const std::optional<Range>& w
       comm.record.is_async = found->second;
     }
     is_async[comm.id] = comm.record.is_async;
+    if (const auto inner = nodes.barriers.find(comm.id); inner != nodes.barriers.end())
+      comm.record.complete_from(inner->second);
     if (wrappers.count(comm.id) > 0 || (window && !window->holds(comm.id))) continue;
     actions.push_back(std::move(comm));
   }
@@ -53,6 +55,7 @@ class Reader final : public RankReader {
     rank.summary.file = file.path();
     rank.summary.rank = kNone;
     rank.world_size = nodes.world_size;
+    rank.device = nodes.device;
     const auto window = choose_steps(nodes.steps, options_.steps, file.path(), rank.summary.steps);
     CallMaker maker(rank, given_groups_, "capture again with a newer PyTorch", assumptions_);
     maker.configure(nodes.groups);
@@ -62,6 +65,7 @@ class Reader final : public RankReader {
       actions = nccl_actions(nodes, window);
       assumptions_.note("a gloo call beside NCCL's is not replayed",
                         static_cast<std::int64_t>(nodes.gloo_annotations.size()));
+      assumptions_.note(kUnseenGraphNote);
       find_rank(actions, maker, rank);
     } else if (nodes.nccl_annotations > 0) {
       maker.fail("its NCCL calls have no record_param_comms; capture again with PyTorch 2");
@@ -75,12 +79,28 @@ class Reader final : public RankReader {
       }
     }
     build_untimed_program(actions, maker, rank, assumptions_);
+    const auto symmetric =
+        std::count_if(nodes.symmetric_calls.begin(), nodes.symmetric_calls.end(),
+                      [&](std::int64_t id) { return !window || window->holds(id); });
+    if (symmetric > 0) {
+      report_missing_calls("it communicates through symmetric memory, which is not modelled",
+                           is_material(symmetric, static_cast<std::int64_t>(rank.calls.size())),
+                           options_, rank, assumptions_);
+    }
     reading_.has_times = false;
     reading_.ranks.push_back(std::move(rank));
   }
 
   Reading finish() override {
     Reading reading = RankReader::finish();
+    const auto is_silent = [](const RankTrace& rank) {
+      return rank.summary.collectives.empty() && rank.obstacle.empty();
+    };
+    if (std::all_of(reading.ranks.begin(), reading.ranks.end(), is_silent)) {
+      reading.ranks.front().obstacle =
+          "it has no collective, send or receive, and an execution trace never has those that a "
+          "CUDA graph replays; capture a distributed job with CUDA graphs turned off";
+    }
     if (reading.ranks.size() == 1 || options_.groups) return reading;
     for (RankTrace& rank : reading.ranks) {
       for (const std::int64_t member : members_of_unknown_groups_[rank.summary.file]) {
