@@ -8,7 +8,7 @@
 namespace inflight {
 namespace {
 
-constexpr std::size_t kMaxNameLength = 120;
+constexpr std::size_t kMaxNameLength = 200;
 
 // The lists hold parts of names, in lower case and without underscores.
 constexpr std::array<std::string_view, 3> kNcclParts{"nccl", "rccl", "msccl"};
@@ -53,9 +53,10 @@ std::string function_name(std::string_view kernel) {
     const std::size_t end = std::min({kernel.find('('), kernel.find('<'), kernel.size()});
     name += kernel.substr(0, end);
     kernel.remove_prefix(end);
-    if (!starts_with(kernel, kAnonymous)) return name;
+    if (!starts_with(kernel, kAnonymous)) break;
     kernel.remove_prefix(kAnonymous.size());
   }
+  return valid_utf8(std::string_view(name).substr(0, kMaxNameLength));
 }
 
 bool is_nccl_kernel(std::string_view kernel) {
@@ -63,10 +64,10 @@ bool is_nccl_kernel(std::string_view kernel) {
 }
 
 std::optional<std::string> communication_kernel(std::string_view kernel) {
-  const std::string name = function_name(kernel);
+  std::string name = function_name(kernel);
   const std::string plain = plain_spelling(name);
   if (!has_any(plain, kCommunicationParts) || has_any(plain, kLocalParts)) return std::nullopt;
-  return valid_utf8(std::string_view(name).substr(0, kMaxNameLength));
+  return name;
 }
 
 }  // namespace inflight

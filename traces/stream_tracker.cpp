@@ -37,7 +37,7 @@ StreamTracker::WorkList StreamTracker::issue(int index) {
   Stream& stream = streams_[issued.stream];
   const Time done_by = issued.start + kRounding;
   WorkList list;
-  if (follows_host(issued)) {
+  if (has_known_waits(issued)) {
     const bool own_stream = !issued.communicates || thread_streams_[issued.thread] == issued.stream;
     const int caller = own_stream ? issued.stream : current_stream(issued.thread, done_by);
     if (caller != kNone) {
@@ -45,7 +45,6 @@ StreamTracker::WorkList StreamTracker::issue(int index) {
       add_tail(caller, done_by, list);
     }
     if (caller != issued.stream) unawaited_.push_back({index, caller, issued_});
-    if (!issued.communicates) thread_streams_[issued.thread] = issued.stream;
     stream.awaited.clear();
   } else if (issued.communicates) {
     add_producer(issued, list);
@@ -57,6 +56,7 @@ StreamTracker::WorkList StreamTracker::issue(int index) {
   if (!issued.communicates) {
     stream.computes.push_back(index);
     stream.last_used = issued_;
+    if (follows_host(issued)) thread_streams_[issued.thread] = issued.stream;
   }
   ++issued_;
   return list;
@@ -78,6 +78,13 @@ StreamTracker::WorkList StreamTracker::host_waits_for(const HostStep& step) {
       add_tail(stream, step.end + kReaction, list);
     }
     return list;
+  }
+  if (step.kind == Step::Silence) {
+    // The host is taken to have waited only if the GPU ran out of work meanwhile.
+    const bool drained = std::all_of(streams_.begin(), streams_.end(), [&](const Stream& stream) {
+      return stream.issued.empty() || work(stream.issued.back()).end <= done_by;
+    });
+    return released_by != kNone && drained ? WorkList{released_by} : WorkList{};
   }
   if (step.kind == Step::Polling) {
     // The answer changed between the last two queries.
@@ -188,7 +195,7 @@ void StreamTracker::add_producer(const DeviceWork& collective, WorkList& list) c
 
 /// Work that was ready and did not start was waiting for whatever ended last before it did.
 void StreamTracker::add_cause_of_idling(const DeviceWork& idle, WorkList& list) const {
-  const bool launched = follows_host(idle);
+  const bool launched = has_known_waits(idle);
   const Time ready = last_end(list, launched ? idle.launched.value_or(0) : 0);
   if (idle.start <= ready) return;
   int cause = last_ended(ready, idle.start + kRounding);

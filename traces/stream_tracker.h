@@ -25,9 +25,9 @@ class StreamTracker {
   /// What the host waited for in this step, or would have with a slower network.
   WorkList host_waits_for(const HostStep& step);
 
-  /// Whether the work's launch and the waits around it are known.
+  /// Whether the work's launch is known.
   bool follows_host(const DeviceWork& work) const {
-    return timeline_.has_host_waits && work.launched.has_value();
+    return timeline_.has_launches && work.launched.has_value();
   }
   /// When the last of `list` ended, but not before `earliest`.
   Time last_end(const WorkList& list, Time earliest) const;
@@ -46,6 +46,9 @@ class StreamTracker {
     int position;  ///< In issue order.
   };
 
+  bool has_known_waits(const DeviceWork& work) const {
+    return timeline_.has_stream_waits && follows_host(work);
+  }
   const DeviceWork& work(int index) const { return timeline_.work[index]; }
   int current_stream(int thread, Time done_by) const;
   void resolve_waits(int stream, Time done_by);

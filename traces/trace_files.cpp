@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "models/base/text.h"
 #include "traces/chakra/group_finder.h"
 #include "traces/group_file.h"
+#include "traces/trace_folder.h"
 
 namespace inflight {
 namespace {
@@ -23,58 +25,10 @@ std::string lower_name(const std::string& path) {
   return lower_case(fs::path(path).filename().string());
 }
 
-/// The name only tells whether a file that cannot be read is a broken trace or something else.
-bool named_like_json(const std::string& path) {
-  return lower_name(path).find(".json") != std::string::npos;
-}
-
 std::vector<std::string> format_names() {
   std::vector<std::string> names;
   for (const TraceFormat& format : trace_formats()) names.emplace_back(format.name);
   return names;
-}
-
-std::vector<std::string> list_folder(const std::string& path) {
-  std::vector<std::string> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(path, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    // A dangling link that is named like a trace must fail when it is opened.
-    const bool readable = entry->is_regular_file(ignored) ||
-                          (!entry->exists(ignored) && named_like_json(entry->path().string()));
-    if (readable && entry->path().filename().string().front() != '.') {
-      files.push_back(entry->path().string());
-    }
-  }
-  if (error) throw InputError(fmt::format("{}: cannot be listed: {}", path, error.message()));
-  std::sort(files.begin(), files.end());
-  return files;
-}
-
-/// Chakra's tools name a trace by what stands before ".RANK.et".
-std::vector<std::string> list_prefix(const std::string& prefix) {
-  const fs::path folder = fs::path(prefix).parent_path();
-  const std::string start = fs::path(prefix).filename().string() + ".";
-  std::error_code error;
-  std::vector<std::string> files;
-  if (!folder.empty() && !fs::is_directory(folder, error)) return files;
-  for (std::string& file : list_folder(folder.empty() ? "." : folder.string())) {
-    const std::string name = fs::path(file).filename().string();
-    const std::size_t after_rank = name.find_first_not_of(kDigits, start.size());
-    if (starts_with(name, start) && after_rank > start.size() && after_rank != std::string::npos &&
-        name.compare(after_rank, 3, ".et") == 0)
-      files.push_back(std::move(file));
-  }
-  return files;
-}
-
-/// Null if it is of none.
-const TraceFormat* format_of(const InputFile& file) {
-  for (const TraceFormat& format : trace_formats()) {
-    if (format.recognizes(file.chunk())) return &format;
-  }
-  return nullptr;
 }
 
 std::string why_unknown(const InputFile& file) {
@@ -83,10 +37,27 @@ std::string why_unknown(const InputFile& file) {
                      file.path(), join(format_names()));
 }
 
+using FilesByFormat = std::map<const TraceFormat*, std::vector<std::string>>;
+
+/// Where each format has subfolders of its own, the job was captured in several ways. The
+/// profiler's is the only one of those with times. Null otherwise.
+const TraceFormat* format_with_times(const FilesByFormat& by_format) {
+  const TraceFormat* profiler = nullptr;
+  std::map<fs::path, const TraceFormat*> folders;
+  for (const auto& [format, names] : by_format) {
+    for (const std::string& name : names) {
+      if (folders.try_emplace(fs::path(name).parent_path(), format).first->second != format)
+        return nullptr;
+    }
+    if (format->name == "kineto" && names.size() > 1) profiler = format;
+  }
+  return profiler;
+}
+
 /// Keeps the files of the format that the folder is read as, and returns that.
 const TraceFormat& choose_among(const std::string& path, std::vector<std::string>& files,
                                 const TraceFormat* wanted, AssumptionLog& assumptions) {
-  std::map<const TraceFormat*, std::vector<std::string>> by_format;
+  FilesByFormat by_format;
   for (const std::string& name : files) {
     const InputFile file(name);
     if (starts_like_group_file(file.chunk())) continue;
@@ -99,6 +70,7 @@ const TraceFormat& choose_among(const std::string& path, std::vector<std::string
       assumptions.note(kSkippedJsonNote);
     }
   }
+  if (wanted == nullptr) wanted = format_with_times(by_format);
   if (wanted == nullptr && !by_format.empty()) {
     // A launcher's log or a list of groups may lie beside the files of the ranks.
     wanted = std::max_element(by_format.begin(), by_format.end(), [](const auto& a, const auto& b) {
@@ -161,6 +133,34 @@ int rank_in_name(const std::string& path, bool one_of_several) {
   return number_at(name, name.find_last_not_of(kDigits, last_digit) + 1);
 }
 
+/// Where each rank has a folder of its own, the nearest folder whose name tells the files apart.
+bool take_ranks_from_folders(std::vector<RankTrace>& ranks) {
+  std::vector<fs::path> folders;
+  folders.reserve(ranks.size());
+  for (const RankTrace& rank : ranks) folders.push_back(fs::path(rank.summary.file).parent_path());
+  while (folders.front().has_relative_path()) {
+    std::vector<int> numbers;
+    for (fs::path& folder : folders) {
+      numbers.push_back(rank_in_name(folder.string(), true));
+      folder = folder.parent_path();
+    }
+    const std::set<int> distinct(numbers.begin(), numbers.end());
+    if (distinct.size() < ranks.size() || distinct.count(kNone) > 0) continue;
+    for (std::size_t index = 0; index < ranks.size(); ++index) {
+      if (ranks[index].summary.rank == kNone) ranks[index].summary.rank = numbers[index];
+    }
+    return true;
+  }
+  return false;
+}
+
+/// Whether several files' own names fail to give each a rank of its own.
+bool names_are_ambiguous(const std::vector<RankTrace>& ranks) {
+  std::set<int> numbers;
+  for (const RankTrace& rank : ranks) numbers.insert(rank_in_name(rank.summary.file, true));
+  return ranks.size() > 1 && (numbers.size() < ranks.size() || numbers.count(kNone) > 0);
+}
+
 double size_on_disk(const std::string& path) {
   std::error_code error;
   const std::uintmax_t size = fs::file_size(path, error);
@@ -170,6 +170,12 @@ double size_on_disk(const std::string& path) {
 }  // namespace
 
 void number_ranks(std::vector<RankTrace>& ranks, AssumptionLog& assumptions) {
+  const auto unnumbered = std::count_if(
+      ranks.begin(), ranks.end(), [](const RankTrace& rank) { return rank.summary.rank == kNone; });
+  if (unnumbered > 0 && names_are_ambiguous(ranks) && take_ranks_from_folders(ranks)) {
+    assumptions.note("a file that does not record its rank has the rank in its folder's name",
+                     unnumbered);
+  }
   for (RankTrace& rank : ranks) {
     RankSummary& summary = rank.summary;
     if (summary.rank != kNone) continue;
@@ -193,7 +199,8 @@ void number_ranks(std::vector<RankTrace>& ranks, AssumptionLog& assumptions) {
     const RankSummary& before = ranks[index - 1].summary;
     if (before.rank == ranks[index].summary.rank) {
       throw InputError(
-          fmt::format("{} and {} are both rank {}; keep one capture of each rank in the folder",
+          fmt::format("{} and {} are both rank {}; keep one capture of each rank in the folder, or "
+                      "give the subfolder of one capture",
                       before.file, ranks[index].summary.file, before.rank));
     }
   }
@@ -201,8 +208,9 @@ void number_ranks(std::vector<RankTrace>& ranks, AssumptionLog& assumptions) {
 
 std::vector<std::string> files_of_trace(const std::string& path) {
   std::error_code error;
-  if (fs::is_directory(path, error)) return list_folder(path);
-  std::vector<std::string> files = fs::exists(path, error) ? std::vector{path} : list_prefix(path);
+  if (fs::is_directory(path, error)) return list_trace_folder(path);
+  std::vector<std::string> files =
+      fs::exists(path, error) ? std::vector{path} : list_chakra_prefix(path);
   if (files.empty()) return {path};
   const std::vector<std::string> groups =
       chakra::group_files_beside(chakra::parse_file_name(files.front()).prefix);
@@ -216,7 +224,7 @@ TraceFiles read_trace_files(const std::string& path, const TraceOptions& options
   const bool is_folder = fs::is_directory(path, error);
   std::vector<std::string> files;
   if (is_folder || !fs::exists(path, error))
-    files = is_folder ? list_folder(path) : list_prefix(path);
+    files = is_folder ? list_trace_folder(path) : list_chakra_prefix(path);
   const TraceFormat* format =
       options.format ? &trace_formats()[choose("trace format", *options.format, format_names())]
                      : nullptr;

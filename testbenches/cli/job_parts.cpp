@@ -10,9 +10,9 @@
 #include "models/base/percentile.h"
 #include "models/base/text.h"
 #include "testbenches/cli/collective_parts.h"
+#include "testbenches/cli/csv_output.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/workload_parts.h"
-#include "traces/table/csv.h"
 #include "traces/window.h"
 #include "traces/workload_summary.h"
 
@@ -80,12 +80,11 @@ std::string rows_csv(const std::vector<Row>& rows) {
   std::string csv =
       "job,kind,group,ranks,bytes,algorithm,start_ns,end_ns,transfer_ns,captured_ns\n";
   for (const Row& row : rows) {
-    csv +=
-        fmt::format("{},{},{},{},{},{},{:.3f},{:.3f},{:.3f},{}\n", table::text_cell(row.job->name),
-                    name_of(row.record->kind), table::text_cell(row.group), row.ranks, row.bytes,
-                    row.algorithm(), to_nanoseconds(row.record->start),
-                    to_nanoseconds(row.record->end), to_nanoseconds(row.transfer()),
-                    row.captured ? fmt::format("{:.3f}", to_nanoseconds(*row.captured)) : "");
+    csv += fmt::format("{},{},{},{},{},{},{:.3f},{:.3f},{:.3f},{}\n", csv_text(row.job->name),
+                       name_of(row.record->kind), csv_text(row.group), row.ranks, row.bytes,
+                       row.algorithm(), to_nanoseconds(row.record->start),
+                       to_nanoseconds(row.record->end), to_nanoseconds(row.transfer()),
+                       row.captured ? fmt::format("{:.3f}", to_nanoseconds(*row.captured)) : "");
   }
   return csv;
 }

@@ -249,8 +249,8 @@ TEST(CapturedRun, MegatronOnItsOwnNodeSpansWhatWasCaptured) {
   const Result result = simulate("run --trace", {capture_path("kineto/megatron_tp8_8xA100")});
   EXPECT_EQ(result.text("/config/node.gpu"), "a100");
   EXPECT_EQ(result["/config/node.gpus"], 8);
-  EXPECT_NEAR(result["/time_ns"], 630.5e6, 0.02 * 630.5e6);
-  // The aim is 15%, which docs/traces.md explains that we miss.
+  EXPECT_NEAR(result["/time_ns"], 633.7e6, 0.02 * 633.7e6);
+  // docs/traces.md explains why they are this much too short.
   EXPECT_NEAR(transfer_time(result), 50.1e6, 0.18 * 50.1e6);
 }
 

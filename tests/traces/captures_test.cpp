@@ -131,9 +131,8 @@ TEST(Captures, AStepReproducesItsSpan) {
       load_trace(capture_path("kineto/single_rank/hta_ddp_2xA100_rank0.json.gz"), options).workload;
   check_workload(workload);
   EXPECT_EQ(workload.collectives.size(), 7U);
-  // From the step's first launch, 5.6 ms into its 219.7, to the end of the last work that it
-  // launched.
-  EXPECT_NEAR(step(workload, 1), 213.552, 0.05);
+  // The file's ProfilerStep#5 lasts this long, and the GPU lags by less than 0.1 ms at either end.
+  EXPECT_NEAR(step(workload, 1), 219.727, 0.1);
 }
 
 TEST(Captures, MegatronReproducesItsSpan) {
@@ -144,9 +143,10 @@ TEST(Captures, MegatronReproducesItsSpan) {
   Time transfer = 0;
   for (const Collective& collective : workload.collectives) transfer += as_captured(collective);
   EXPECT_NEAR(milliseconds(transfer), 50.1, 0.05);
-  EXPECT_NEAR(step(workload, 1), 630.5, 1);
+  // From the first start of a rank's step to the last end. The ranks share a host, and so a clock.
+  EXPECT_NEAR(step(workload, 1), 633.716, 0.05);
 
-  // Rank 0's host issues its last launch at 630.8 ms and hardly ever waits, so a network twice as
+  // Rank 0's host launches until the very end and hardly ever waits, so a network twice as
   // slow hides behind it. Once the GPUs are the bottleneck, every collective adds its whole time.
   EXPECT_LT(step(workload, 2) - step(workload, 1), 2);
   EXPECT_NEAR(step(workload, 41) - step(workload, 40), milliseconds(transfer), 0.05);
@@ -157,18 +157,21 @@ TEST(Captures, DlrmReproducesItsSpan) {
   const Workload workload = load_trace(capture_path("kineto/dlrm_8xV100")).workload;
   check_workload(workload);
   EXPECT_EQ(workload.collectives.size(), 8U);
-  // From rank 3's first kernel to rank 4's last. The ranks share a host, and so a clock.
-  EXPECT_NEAR(step(workload, 1), 19.685, 0.05);
+  // From the first start of a rank's step to the last end. The ranks share a host, and so a clock.
+  EXPECT_NEAR(step(workload, 1), 20.823, 0.05);
 }
 
 TEST(Captures, AMirroredRankReproducesItsSpanAndShedsItsWaiting) {
   SKIP_WITHOUT_CAPTURES();
-  for (const char* file : {"kineto/single_rank/hta_ddp_2xA100_rank0.json.gz",
-                           "kineto/single_rank/hta_2xV100_rank1.json.gz",
-                           "kineto/single_rank/tracelens_8xB200_rank0.json.gz"}) {
+  // From the first step, launch or GPU work in each file to the end of the last. The older file
+  // rounds to microseconds, which makes some work overlap what it follows.
+  for (const auto& [file, span] :
+       {std::pair("kineto/single_rank/hta_ddp_2xA100_rank0.json.gz", 667.226),
+        {"kineto/single_rank/hta_2xV100_rank1.json.gz", 745.277},
+        {"kineto/single_rank/tracelens_8xB200_rank0.json.gz", 84.487}}) {
     const Trace trace = load_trace(capture_path(file), {2, {}});
     check_workload(trace.workload);
-    EXPECT_NEAR(step(trace.workload, 1), milliseconds(trace.summary.ranks[0].span), 0.1) << file;
+    EXPECT_NEAR(step(trace.workload, 1), span, contains(file, "V100") ? 0.12 : 0.01) << file;
   }
   // This rank's host is blocked for 4767 us in a stream synchronization and 865 us in a copy.
   const Workload dlrm =

@@ -181,7 +181,7 @@ TEST(KnownTrap, AKernelIsFoundWhateverItsPrefixOrCase) {
               Mentions("no communication"));
 }
 
-TEST(KnownTrap, AKernelWithoutMetadataHasItsSizeFromTheHostOrIsCounted) {
+TEST(KnownTrap, AKernelWithoutMetadataHasItsSizeFromTheHostOrKeepsItsTime) {
   Recorder gpu;
   gpu.compute(10);
   gpu.call_without_kernel({"allgather_into_tensor_coalesced", 300});
@@ -192,7 +192,7 @@ TEST(KnownTrap, AKernelWithoutMetadataHasItsSizeFromTheHostOrIsCounted) {
   EXPECT_EQ(trace.workload.collectives[0].kind, CollectiveKind::AllGather);
   EXPECT_EQ(trace.workload.collectives[0].bytes, 1200);
   EXPECT_EQ(trace.workload.collectives[0].captured, 40 * kMicrosecond);
-  EXPECT_EQ(assumed(trace.summary, "communication is understated"), 1);
+  EXPECT_EQ(total(trace.workload.programs[0], Operation::Kind::Unsimulated), 70 * kMicrosecond);
 }
 
 /// A call made at `made` that one of gloo's threads carries out until `ended`.

@@ -195,18 +195,6 @@ TEST(Reading, ACallCountsOnceWhenItsLaunchIsMissing) {
   EXPECT_EQ(trace.workload.collectives.size(), 1U);
 }
 
-TEST(Reading, AKernelOfUnknownSizeIsCounted) {
-  Recorder gpu;
-  gpu.compute(10);
-  gpu.call(10);
-  gpu.end_batch(5000);
-  const Trace trace = load_text(gpu.text());
-  EXPECT_EQ(assumed(trace.summary, "communication is understated"), 1);
-  EXPECT_LT(evaluate(trace.workload, as_captured), 100 * kMicrosecond);
-  gpu.end_batch(5000);
-  EXPECT_THAT(refusal(gpu.text()), Mentions("most of its NCCL kernels"));
-}
-
 TEST(Reading, AnyValueInAnyPlaceGivesASoundWorkloadOrAMessage) {
   const std::string text =
       one_call({"all_to_all", 1024,

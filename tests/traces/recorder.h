@@ -48,8 +48,46 @@ class Recorder {
     step_start_ = host_;
   }
 
-  void compute(std::int64_t duration) {
-    compute_free_ = launch("kernel", "gemm", kCompute, compute_free_, duration);
+  void compute(std::int64_t duration, const std::string& kernel = "gemm") {
+    compute_free_ = launch("kernel", kernel, kCompute, compute_free_, duration);
+  }
+
+  struct Work {
+    std::string category;
+    std::string name;
+    std::int64_t duration;
+  };
+
+  /// A blocking call of recent PyTorch, whose work runs on the compute stream.
+  void call_in_stream(const std::vector<Work>& parts, const CallSpec& spec = {}) {
+    const std::int64_t start = host_;
+    for (const Work& part : parts)
+      compute_free_ = launch(part.category, part.name, kCompute, compute_free_, part.duration);
+    annotate(start, spec);
+  }
+
+  /// One launch for all of them.
+  void graph(const std::vector<Work>& parts) {
+    for (const Work& part : parts) {
+      const std::int64_t start = std::max(host_ + 10, compute_free_) + 2;
+      compute_free_ = start + part.duration;
+      add(part.category, part.name, kCompute, start, part.duration,
+          fmt::format(R"("stream": {}, "correlation": {})", kCompute, correlation_));
+    }
+    runtime("cudaGraphLaunch", 10);
+  }
+
+  /// A call that is only recorded into a graph.
+  void capture_graph_of_call() {
+    runtime("cudaStreamBeginCapture", 1);
+    call_without_kernel();
+    runtime("cudaStreamEndCapture", 1);
+  }
+
+  /// The host waits for a barrier that one of gloo's threads carries out.
+  void gloo_barrier(std::int64_t duration) {
+    add("user_annotation", "gloo:barrier", kThread + 1, host_, duration, "");
+    think(duration);
   }
 
   /// Asynchronous. Its kernel runs for `duration`, the wait for other ranks included.
@@ -116,6 +154,9 @@ class Recorder {
   }
 
   std::int64_t end() const { return std::max(compute_free_, nccl_free_); }
+
+  /// When the host has finished too.
+  std::int64_t end_with_host() const { return std::max(end(), host_); }
 
   /// The events stand in reverse, and the metadata after them.
   std::string text() const {

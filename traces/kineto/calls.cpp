@@ -20,15 +20,37 @@ class CallFinder {
         assumptions_(assumptions),
         sightings_(sight_calls(events)) {}
 
-  std::vector<CallSite> run() {
-    rank_.cut_at_start = sightings_.early_kernels > 0;
+  Communication run() {
+    rank_.cut_at_start =
+        std::any_of(events_.device.begin(), events_.device.end(), [](const DeviceEvent& event) {
+          return event.kind == DeviceEvent::Kind::NcclKernel && event.early &&
+                 !event.before_chosen_steps;
+        });
+    set_earlier_calls_aside();
     choose_streams();
     for (const Sighting& call : sightings_.calls) add(call);
-    report_gaps();
-    return std::move(sites_);
+    require_some_call();
+    maker_.note_unnamed_groups("NCCL stream");
+    return {std::move(sites_), std::move(sightings_.bare_kernels)};
   }
 
  private:
+  void set_earlier_calls_aside() {
+    std::vector<Sighting> chosen;
+    for (Sighting& call : sightings_.calls) {
+      const CallSite& site = call.site;
+      const bool is_earlier = site.kernel != kNone
+                                  ? events_.device[site.kernel].before_chosen_steps
+                                  : events_.is_before_chosen_steps(site.host.start);
+      if (!is_earlier) {
+        chosen.push_back(std::move(call));
+      } else if (site.kernel != kNone) {
+        sites_.push_back(site);
+      }
+    }
+    sightings_.calls = std::move(chosen);
+  }
+
   /// A call without a kernel keeps its place, unless the capture ended before its kernel ran.
   void choose_streams() {
     int stream = kNone;
@@ -66,35 +88,39 @@ class CallFinder {
     if (!counted || sighting.site.stream == kNone) return;
     Call& call = *counted;
     if (sighting.site.kernel != kNone) {
-      const DeviceEvent& kernel = events_.device[sighting.site.kernel];
+      const Interval& transfer = events_.device[sighting.site.kernel].transfer;
       call.measured = true;
-      call.duration = kernel.end - kernel.start + sighting.extra_duration;
-      call.end = kernel.end;
+      call.duration = transfer.end - transfer.start;
+      call.end = transfer.end;
     }
     // PyTorch gives each communicator a stream of its own.
     maker_.add(record, std::move(call), sighting.site.stream);
     sites_.push_back(sighting.site);
+    sites_.back().call = static_cast<int>(rank_.calls.size()) - 1;
   }
 
-  void report_gaps() {
-    assumptions_.note("an NCCL kernel launched before the capture has no size and is left out",
-                      sightings_.early_bare_kernels);
-    if (rank_.summary.collectives.empty() && sightings_.unknown_kernels > 0) {
+  /// NCCL kernels that belong to no call keep their captured time, but cannot be all there is.
+  void require_some_call() const {
+    if (!rank_.summary.collectives.empty()) return;
+    std::int64_t in_graphs = 0;
+    std::int64_t others = 0;
+    for (const int index : sightings_.bare_kernels) {
+      const DeviceEvent& kernel = events_.device[index];
+      if (kernel.early || kernel.before_chosen_steps) continue;
+      ++(is_in_graph(kernel, events_) ? in_graphs : others);
+    }
+    if (others > 0) {
       maker_.fail(
           fmt::format("it has {}, but not their operations or sizes; {}, with CPU activity on",
-                      counted(sightings_.unknown_kernels, "NCCL kernel"), kRecapture));
+                      counted(others + in_graphs, "NCCL kernel"), kRecapture));
     }
-    assumptions_.note(
-        "an NCCL kernel that records no operation or size is left out, so communication is "
-        "understated",
-        sightings_.unknown_kernels);
-    if (sightings_.unknown_kernels > static_cast<std::int64_t>(rank_.calls.size())) {
-      maker_.object(fmt::format(
-          "most of its NCCL kernels ({}) record no operation or size; capture again without CUDA "
-          "graphs, communicating through torch.distributed",
-          sightings_.unknown_kernels));
+    if (in_graphs > 0) {
+      maker_.fail(fmt::format(
+          "all its communication is in CUDA graphs, and the profiler records no size, type or "
+          "group for the {} that they ran; capture again with CUDA graphs turned off, or write the "
+          "calls in a trace table",
+          counted(in_graphs, "NCCL kernel")));
     }
-    maker_.note_unnamed_groups("NCCL stream");
   }
 
   const Events& events_;
@@ -107,8 +133,8 @@ class CallFinder {
 
 }  // namespace
 
-std::vector<CallSite> find_calls(const Events& events, pytorch::CallMaker& maker, RankTrace& rank,
-                                 AssumptionLog& assumptions) {
+Communication find_calls(const Events& events, pytorch::CallMaker& maker, RankTrace& rank,
+                         AssumptionLog& assumptions) {
   return CallFinder(events, maker, rank, assumptions).run();
 }
 

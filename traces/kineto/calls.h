@@ -11,9 +11,14 @@ namespace inflight::kineto {
 constexpr std::string_view kRecapture =
     "capture again with torch.profiler.profile(record_shapes=True), or with PyTorch 2.4 or later";
 
-/// Works out what each communication call does. Fills the calls, groups and totals of `rank`, and
-/// returns the site of each call. Throws InputError where sizes were not recorded.
-std::vector<CallSite> find_calls(const Events& events, pytorch::CallMaker& maker, RankTrace& rank,
-                                 AssumptionLog& assumptions);
+struct Communication {
+  std::vector<CallSite> sites;
+  std::vector<int> bare_kernels;  ///< As in Sightings.
+};
+
+/// Works out what each communication call does, and fills the calls, groups and totals of `rank`.
+/// Throws InputError where sizes were not recorded.
+Communication find_calls(const Events& events, pytorch::CallMaker& maker, RankTrace& rank,
+                         AssumptionLog& assumptions);
 
 }  // namespace inflight::kineto

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "models/base/text.h"
+#include "traces/communication_kernels.h"
 #include "traces/json_stream.h"
 
 namespace inflight::kineto {
@@ -20,14 +21,12 @@ using namespace pytorch;
 constexpr std::int64_t kDayInNanoseconds = 86'400'000'000'000;
 constexpr std::size_t kMostGpus = 1024;
 
-bool is_nccl_kernel(std::string_view name) {
-  const std::string head = lower_case(name.substr(0, std::min(name.find('('), name.find('<'))));
-  return contains(head, "nccl") || contains(head, "rccl") || contains(head, "msccl");
-}
-
 /// The runtime, the driver and HIP differ only in their prefixes.
 RuntimeCall::Kind runtime_kind(std::string_view name) {
   using Kind = RuntimeCall::Kind;
+  if (contains(name, "GraphLaunch")) return Kind::GraphLaunch;
+  if (contains(name, "StreamBeginCapture")) return Kind::BeginGraphCapture;
+  if (contains(name, "StreamEndCapture")) return Kind::EndGraphCapture;
   if (contains(name, "Launch") || contains(name, "Memset")) return Kind::Launch;
   if (contains(name, "Memcpy")) return contains(name, "Async") ? Kind::Launch : Kind::BlockingCopy;
   if (contains(name, "EventQuery") || contains(name, "StreamQuery")) return Kind::Query;
@@ -66,6 +65,11 @@ class Numbering {
   std::map<std::pair<std::string, std::string>, int> numbers_;
 };
 
+struct WorkClass {
+  DeviceEvent::Kind kind;
+  int name = kNone;
+};
+
 class Collector : public JsonVisitor {
  public:
   explicit Collector(std::string path) : path_(std::move(path)) {}
@@ -94,6 +98,12 @@ class Collector : public JsonVisitor {
     }
   }
 
+  std::string_view syntax_remedy() const {
+    return "if it was captured with with_stack=True, under which PyTorch leaves the quotes in "
+           "frames' names unescaped, capture again without that; otherwise repair it or export "
+           "the trace again";
+  }
+
   Events finish() {
     if (!has_events_) {
       throw ForeignFile(fmt::format(
@@ -119,6 +129,7 @@ class Collector : public JsonVisitor {
     rebase_and_sort(events_.host_operators);
     rebase_and_sort(events_.gloo_operators);
     rebase_and_sort(events_.gloo_annotations);
+    for (DeviceEvent& event : events_.device) event.transfer = event;
     events_.streams = streams_.size();
     events_.threads = threads_.size();
     return std::move(events_);
@@ -145,13 +156,13 @@ class Collector : public JsonVisitor {
     const std::string category = lower_case(text_of(member(event, "cat")));
     const std::string_view name = text_of(member(event, "name"));
     if (category == "kernel") {
-      add_device_event(
-          event, is_nccl_kernel(name) ? DeviceEvent::Kind::NcclKernel : DeviceEvent::Kind::Kernel);
+      add_device_event(event, kernel_class(name));
     } else if (category == "gpu_memcpy" || category == "memcpy") {
-      add_device_event(event, contains(name, "-> Pageable") ? DeviceEvent::Kind::CopyToPageable
-                                                            : DeviceEvent::Kind::Copy);
+      add_device_event(event, copy_class(name));
+      events_.device.back().is_copy = true;
     } else if (category == "gpu_memset" || category == "memset") {
-      add_device_event(event, DeviceEvent::Kind::Fill);
+      add_device_event(event, {DeviceEvent::Kind::Fill});
+      events_.device.back().is_copy = true;
     } else if (category == "cuda_runtime" || category == "cuda_driver" || category == "runtime") {
       add_runtime_call(event, runtime_kind(name));
     } else if (category == "gpu_user_annotation") {
@@ -166,12 +177,33 @@ class Collector : public JsonVisitor {
       add_gloo_event(events_.gloo_annotations, event,
                      read_call_annotation(name, member(event, "args")));
     } else if (const auto number = step_number(name)) {
-      if (const auto step = try_interval(event))
+      if (const auto step = try_interval(event)) {
         events_.steps.push_back({*number, step->start, step->end});
+        span(step->start, step->end);
+      }
     } else if (!uses_nccl_ &&
                (category == "cpu_op" || category == "operator" || category == "user_annotation")) {
       add_host_operator(event, name, category == "user_annotation");
     }
+  }
+
+  /// A trace has few kernels, each of them many times.
+  WorkClass kernel_class(std::string_view name) {
+    if (const auto known = kernels_.find(name); known != kernels_.end()) return known->second;
+    WorkClass found{DeviceEvent::Kind::Kernel};
+    if (is_nccl_kernel(name)) {
+      found = {DeviceEvent::Kind::NcclKernel, name_index(events_.names, function_name(name))};
+    } else if (const auto other = communication_kernel(name)) {
+      found = {DeviceEvent::Kind::OtherCommunication, name_index(events_.names, *other)};
+    }
+    return kernels_.emplace(name, found).first->second;
+  }
+
+  WorkClass copy_class(std::string_view name) {
+    if (contains(name, "PtoP"))
+      return {DeviceEvent::Kind::OtherCommunication, name_index(events_.names, "Memcpy PtoP")};
+    return {contains(name, "-> Pageable") ? DeviceEvent::Kind::CopyToPageable
+                                          : DeviceEvent::Kind::Copy};
   }
 
   void note_nccl() {
@@ -220,16 +252,17 @@ class Collector : public JsonVisitor {
     span(interval.start, interval.end);
   }
 
-  void add_device_event(const json::value& event, DeviceEvent::Kind kind) {
+  void add_device_event(const json::value& event, WorkClass work) {
     const json::value& args = member(event, "args");
     const json::value& stream = member(args, "stream");
     DeviceEvent& added = events_.device.emplace_back();
     read_interval(event, added);
-    added.kind = kind;
+    added.kind = work.kind;
+    added.name = work.name;
     added.stream =
         streams_.number(member(event, "pid"), stream.is_null() ? member(event, "tid") : stream);
     added.correlation = integer_of(member(args, "correlation")).value_or(kNone);
-    if (kind != DeviceEvent::Kind::NcclKernel) return;
+    if (work.kind != DeviceEvent::Kind::NcclKernel) return;
     note_nccl();
     const auto device = integer_of(member(args, "device"));
     events_.nccl_devices.insert(device ? *device
@@ -267,11 +300,8 @@ class Collector : public JsonVisitor {
   template <class Event>
   void rebase_and_sort(std::vector<Event>& events) const {
     for (Event& event : events) {
-      // Only a step can lie far outside the events that are kept.
-      for (std::int64_t* time : {&event.start, &event.end}) {
-        *time = std::clamp(*time - earliest_, -2 * kDayInNanoseconds, 2 * kDayInNanoseconds) *
-                kNanosecond;
-      }
+      for (std::int64_t* time : {&event.start, &event.end})
+        *time = (*time - earliest_) * kNanosecond;
     }
     std::stable_sort(events.begin(), events.end(), [](const Event& left, const Event& right) {
       return std::pair(left.start, left.end) < std::pair(right.start, right.end);
@@ -283,6 +313,7 @@ class Collector : public JsonVisitor {
   bool has_events_ = false;
   bool uses_nccl_ = false;
   Events events_;
+  std::map<std::string, WorkClass, std::less<>> kernels_;
   Numbering streams_;
   Numbering threads_;
   std::int64_t earliest_ = std::numeric_limits<std::int64_t>::max();
@@ -295,9 +326,9 @@ void link_launches(Events& events) {
   std::int64_t first_correlation = kNone;
   for (std::size_t index = 0; index < events.runtime_calls.size(); ++index) {
     const RuntimeCall& call = events.runtime_calls[index];
-    const bool may_launch = call.kind == RuntimeCall::Kind::Launch ||
-                            call.kind == RuntimeCall::Kind::BlockingCopy ||
-                            call.kind == RuntimeCall::Kind::Other;
+    const bool may_launch =
+        call.kind == RuntimeCall::Kind::Launch || call.kind == RuntimeCall::Kind::GraphLaunch ||
+        call.kind == RuntimeCall::Kind::BlockingCopy || call.kind == RuntimeCall::Kind::Other;
     if (!may_launch || call.correlation == kNone) continue;
     if (launches.empty()) first_correlation = call.correlation;
     launches.emplace(call.correlation, static_cast<int>(index));

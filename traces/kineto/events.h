@@ -21,21 +21,37 @@ struct Interval {
 };
 
 struct DeviceEvent : Interval {
-  enum class Kind : std::uint8_t { Kernel, NcclKernel, Copy, CopyToPageable, Fill };
+  enum class Kind : std::uint8_t {
+    Kernel,
+    NcclKernel,  ///< Or other work that carries out a recorded call.
+    /// A communication kernel of another library, or a copy between GPUs.
+    OtherCommunication,
+    Copy,
+    CopyToPageable,
+    Fill,
+  };
 
   Kind kind = Kind::Kernel;
   int stream = 0;  ///< Numbered from zero.
   std::int64_t correlation = kNone;
   int record = kNone;  ///< Index into Events::records.
   int launch = kNone;  ///< Index into Events::runtime_calls.
+  int name = kNone;    ///< Only for communication: an index into Events::names.
   /// It was launched before the capture began.
   bool early = false;
+  bool is_copy = false;
+  bool before_chosen_steps = false;
+  /// For a call: the part of its work that is the transfer itself.
+  Interval transfer;
 };
 
 /// A call of the CUDA or HIP runtime or driver.
 struct RuntimeCall : Interval {
   enum class Kind : std::uint8_t {
     Launch,
+    GraphLaunch,
+    BeginGraphCapture,
+    EndGraphCapture,
     BlockingCopy,
     StreamWait,
     StreamSync,
@@ -80,12 +96,15 @@ struct Events {
   std::vector<HostSpan> annotations;
   std::vector<HostSpan> operators;
   std::deque<CallRecord> records;
+  std::vector<std::string> names;
   int streams = 0;
   int threads = 0;
   std::set<std::int64_t> nccl_devices;  ///< The GPUs that ran NCCL kernels.
   std::vector<pytorch::Step> steps;
-  /// Until then the GPU was busy with steps that were left out, so the replay starts no earlier.
-  Time backlog_end = 0;
+  /// The host's time in the steps that are replayed, if any are marked.
+  std::optional<Interval> step_span;
+  /// Whether some steps were chosen. The events before them are kept, for what they leave behind.
+  bool has_chosen_steps = false;
 
   bool is_host_job = false;  ///< It communicates over gloo alone.
   std::vector<HostOperator> host_operators;
@@ -98,7 +117,16 @@ struct Events {
   int visible_gpus = 0;
   std::string host;
   std::vector<pytorch::ConfiguredGroup> groups;
+
+  bool is_before_chosen_steps(Time time) const {
+    return has_chosen_steps && time < step_span->start;
+  }
 };
+
+inline bool is_in_graph(const DeviceEvent& event, const Events& events) {
+  return event.launch != kNone &&
+         events.runtime_calls[event.launch].kind == RuntimeCall::Kind::GraphLaunch;
+}
 
 /// Throws InputError, or ForeignFile for JSON of another kind.
 Events read_events(InputFile& file);

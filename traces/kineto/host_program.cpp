@@ -56,10 +56,12 @@ class HostActivity {
     std::sort(edges_.begin(), edges_.end());
     for (const pytorch::Step& step : events.steps) consumers_.push_back(step.start);
     std::sort(consumers_.begin(), consumers_.end());
+    const Interval steps = events.step_span.value_or(Interval{kNever, -kNever});
+    span_ = {std::min(edges_.front(), steps.start), std::max(edges_.back(), steps.end)};
   }
 
-  Time start() const { return edges_.front(); }
-  Time end() const { return edges_.back(); }
+  Time start() const { return span_.start; }
+  Time end() const { return span_.end; }
 
   /// When the host stood still for a call that it made at `issued`. Profilers record no waits.
   std::optional<Interval> find_wait(const GlooCall& call, Time issued) const {
@@ -86,6 +88,7 @@ class HostActivity {
   Stretches calling;
 
  private:
+  Interval span_;
   Stretches busy_;               ///< In an operator that waits for no earlier call.
   std::vector<Time> edges_;      ///< The starts and ends of all operators.
   std::vector<Time> consumers_;  ///< Where results are taken to be needed.

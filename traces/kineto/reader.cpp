@@ -1,10 +1,14 @@
 #include "traces/kineto/reader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "models/base/text.h"
 #include "traces/dependencies.h"
+#include "traces/kineto/call_work.h"
 #include "traces/kineto/calls.h"
 #include "traces/kineto/events.h"
 #include "traces/kineto/host_program.h"
@@ -21,14 +25,28 @@ void summarize(const Events& events, RankTrace& rank) {
   rank.world_size = events.world_size;
   rank.gpu = events.gpu;
   rank.host = events.host;
+  Time first = kNever;
   for (const DeviceEvent& event : events.device) {
-    if (event.kind == DeviceEvent::Kind::Kernel || event.kind == DeviceEvent::Kind::NcclKernel) {
-      ++rank.summary.kernels;
-    }
-    rank.summary.span = std::max(rank.summary.span, event.end - events.device.front().start);
+    if (event.before_chosen_steps) continue;
+    if (!event.is_copy) ++rank.summary.kernels;
+    first = std::min(first, event.start);
+    rank.summary.span = std::max(rank.summary.span, event.end - first);
   }
   if (events.nccl_devices.size() > 1) {
     rank.obstacle = "it communicates from several GPUs; capture with one process for each GPU";
+  }
+}
+
+void explain_lack_of_calls(std::vector<RankTrace>& ranks) {
+  if (std::any_of(ranks.begin(), ranks.end(),
+                  [](const RankTrace& rank) { return !rank.calls.empty(); }))
+    return;
+  for (RankTrace& rank : ranks) {
+    if (rank.summary.unsimulated.empty() || !rank.obstacle.empty()) continue;
+    rank.obstacle = fmt::format(
+        "there are only kernels that record no size, such as {}; capture a part of the job that "
+        "calls torch.distributed, or write its calls in a trace table",
+        rank.summary.unsimulated.begin()->first);
   }
 }
 
@@ -45,7 +63,9 @@ class Reader final : public pytorch::RankReader {
 
   Reading finish() override {
     Reading reading = RankReader::finish();
+    forget_shared_host_names(reading.ranks);
     find_ranks_per_host(reading.ranks);
+    explain_lack_of_calls(reading.ranks);
     return reading;
   }
 
@@ -61,7 +81,8 @@ class Reader final : public pytorch::RankReader {
     rank.summary.file = file.path();
     const auto window =
         pytorch::choose_steps(events.steps, options_.steps, file.path(), rank.summary.steps);
-    if (window) keep_window(events, *window, assumptions_);
+    keep_steps(events, window, assumptions_);
+    rank.follows_earlier_step = window && events.steps.front().start < window->first;
     summarize(events, rank);
     if (events.nccl_devices.size() == 1) {
       seats_[file.path()] = {*events.nccl_devices.begin(), events.visible_gpus};
@@ -72,26 +93,41 @@ class Reader final : public pytorch::RankReader {
       read_host_job(events, window, given_groups_, maker, rank, assumptions_);
       return std::nullopt;
     }
-    assumptions_.note(
-        "a gloo call beside NCCL's is not replayed, and its time stays host time",
-        std::count_if(events.gloo_annotations.begin(), events.gloo_annotations.end(),
-                      [&](const auto& call) { return !window || window->holds(call.start); }));
     if (events.device.empty()) {
       read_calls_alone(events, maker, rank);
       return std::nullopt;
     }
-    const std::vector<CallSite> sites = find_calls(events, maker, rank, assumptions_);
-    return build_timeline(events, sites, rank.calls);
+    join_work_of_calls(events, maker);
+    return build_timeline(events, find_calls(events, maker, rank, assumptions_), rank);
   }
 
   void read_calls_alone(const Events& events, pytorch::CallMaker& maker, RankTrace& rank) {
     std::vector<pytorch::HostAction> actions;
     for (Sighting& call : sight_calls(events).calls) {
+      if (events.is_before_chosen_steps(call.site.host.start)) continue;
       actions.push_back({std::move(call.record), std::nullopt, std::nullopt});
     }
+    assumptions_.note("a gloo call beside NCCL's is not replayed",
+                      std::count_if(events.gloo_annotations.begin(), events.gloo_annotations.end(),
+                                    [&](const auto& call) {
+                                      return !events.is_before_chosen_steps(call.start);
+                                    }));
     assumptions_.note("a file without GPU activity gives the order of its calls, and no times");
     build_untimed_program(actions, maker, rank, assumptions_);
     reading_.has_times = false;
+  }
+
+  /// Containers often have the same name. Two ranks that see several GPUs and have the same one
+  /// are on different hosts.
+  void forget_shared_host_names(std::vector<RankTrace>& ranks) const {
+    std::set<std::pair<std::string, std::int64_t>> taken;
+    const bool is_shared = std::any_of(ranks.begin(), ranks.end(), [&](const RankTrace& rank) {
+      const auto seat = seats_.find(rank.summary.file);
+      return seat != seats_.end() && seat->second.devices > 1 &&
+             !taken.emplace(rank.host, seat->second.device).second;
+    });
+    if (!is_shared) return;
+    for (RankTrace& rank : ranks) rank.host.clear();
   }
 
   /// Launchers fill a host before the next, so with n on each, rank r has GPU r mod n. A process

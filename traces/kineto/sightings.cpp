@@ -6,27 +6,6 @@
 namespace inflight::kineto {
 namespace {
 
-/// Finds the span that was open on a thread at a time. Spans are added in order of start.
-class SpanIndex {
- public:
-  explicit SpanIndex(int threads) : by_thread_(threads) {}
-
-  void add(const HostSpan& span, std::size_t id) {
-    by_thread_[span.thread].emplace_back(span, static_cast<int>(id));
-  }
-
-  int enclosing(int thread, Time time) const {
-    const auto& spans = by_thread_[thread];
-    const auto after = std::partition_point(
-        spans.begin(), spans.end(), [&](const auto& entry) { return entry.first.start <= time; });
-    if (after == spans.begin() || std::prev(after)->first.end < time) return kNone;
-    return std::prev(after)->second;
-  }
-
- private:
-  std::vector<std::vector<std::pair<Interval, int>>> by_thread_;
-};
-
 /// For each operator, whether it only wraps other calls, as an uneven all-gather its broadcasts.
 std::vector<bool> find_wrappers(const Events& events) {
   std::vector<bool> wraps(events.operators.size());
@@ -78,6 +57,22 @@ std::vector<Sighting> find_host_calls(const Events& events, const std::vector<bo
   return calls;
 }
 
+/// While a CUDA graph is being captured, a call is recorded in the graph and does not run.
+SpanIndex find_graph_captures(const Events& events) {
+  SpanIndex captures(events.threads);
+  std::vector<std::optional<Time>> begun(events.threads);
+  for (const RuntimeCall& call : events.runtime_calls) {
+    std::optional<Time>& start = begun[call.thread];
+    if (call.kind == RuntimeCall::Kind::BeginGraphCapture) start = call.start;
+    if (call.kind != RuntimeCall::Kind::EndGraphCapture || !start) continue;
+    // The backward pass makes its calls on another thread.
+    for (int thread = 0; thread < events.threads; ++thread)
+      captures.add({{*start, call.end}, thread}, 0);
+    start.reset();
+  }
+  return captures;
+}
+
 class KernelJoiner {
  public:
   explicit KernelJoiner(const Events& events)
@@ -85,9 +80,13 @@ class KernelJoiner {
 
   Sightings run() {
     attach_kernels();
-    calls_.erase(std::remove_if(calls_.begin(), calls_.end(),
-                                [](const Sighting& call) { return !call.record.names_a_call(); }),
-                 calls_.end());
+    const SpanIndex captures = find_graph_captures(events_);
+    const auto did_not_run = [&](const Sighting& call) {
+      const HostSpan& host = call.site.host;
+      return !call.record.names_a_call() ||
+             (call.site.kernel == kNone && captures.enclosing(host.thread, host.start) != kNone);
+    };
+    calls_.erase(std::remove_if(calls_.begin(), calls_.end(), did_not_run), calls_.end());
     result_.calls = std::move(calls_);
     return std::move(result_);
   }
@@ -107,7 +106,6 @@ class KernelJoiner {
     for (int index = 0; index < static_cast<int>(events_.device.size()); ++index) {
       const DeviceEvent& kernel = events_.device[index];
       if (kernel.kind != DeviceEvent::Kind::NcclKernel) continue;
-      result_.early_kernels += kernel.early ? 1 : 0;
       int owner = kNone;
       bool is_of_batch = false;
       if (kernel.launch != kNone) {
@@ -119,11 +117,7 @@ class KernelJoiner {
       if (is_of_batch || !attach(index, owner)) bare_kernels.push_back(index);
     }
     for (const int index : bare_kernels) {
-      if (events_.device[index].early) {
-        ++result_.early_bare_kernels;
-      } else if (!adopt_batch(index)) {
-        ++result_.unknown_kernels;
-      }
+      if (!adopt_batch(index)) result_.bare_kernels.push_back(index);
     }
     // Where launches were cut out of a file, both halves of a call would count.
     if (calls_.size() > host_calls_) drop_host_halves();
@@ -136,9 +130,7 @@ class KernelJoiner {
     if (!record.names_a_call()) return false;
     Sighting& call = owner != kNone ? calls_[owner] : calls_.emplace_back();
     if (owner == kNone) call.site.host.thread = kNone;
-    if (call.site.kernel != kNone) {
-      call.extra_duration += kernel.end - kernel.start;
-    } else {
+    if (call.site.kernel == kNone) {
       call.site.kernel = index;
       call.record = std::move(record);
     }
@@ -149,6 +141,7 @@ class KernelJoiner {
   bool adopt_batch(int index) {
     if (events_.device[index].launch == kNone) return false;
     const RuntimeCall& launch = events_.runtime_calls[events_.device[index].launch];
+    if (launch.kind == RuntimeCall::Kind::GraphLaunch) return false;
     auto call = std::partition_point(
         calls_.begin(), calls_.begin() + static_cast<std::ptrdiff_t>(host_calls_),
         [&](const Sighting& other) { return other.site.host.start <= launch.start; });
@@ -190,6 +183,22 @@ class KernelJoiner {
 };
 
 }  // namespace
+
+void SpanIndex::add(const HostSpan& span, std::size_t id) {
+  by_thread_[span.thread].emplace_back(span, static_cast<int>(id));
+}
+
+int SpanIndex::enclosing(int thread, Time time) const {
+  const auto& spans = by_thread_[thread];
+  const auto after = std::partition_point(
+      spans.begin(), spans.end(), [&](const auto& entry) { return entry.first.start <= time; });
+  if (after == spans.begin() || std::prev(after)->first.end < time) return kNone;
+  return std::prev(after)->second;
+}
+
+std::vector<Sighting> sight_host_calls(const Events& events) {
+  return find_host_calls(events, find_wrappers(events));
+}
 
 Sightings sight_calls(const Events& events) { return KernelJoiner(events).run(); }
 

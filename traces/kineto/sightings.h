@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "traces/kineto/events.h"
@@ -15,21 +15,35 @@ struct CallSite {
   int kernel = kNone;  ///< Index into Events::device. A batch of calls shares one.
   /// The stream of its kernel, or else of its neighbours'. kNone if the call is not replayed.
   int stream = kNone;
+  int call = kNone;  ///< Index into RankTrace::calls; kNone for one before the chosen steps.
 };
 
 /// A communication call, with all that its events say.
 struct Sighting {
   CallSite site;
   CallRecord record;
-  Time extra_duration = 0;  ///< Of further kernels of the same call.
 };
 
 struct Sightings {
   std::vector<Sighting> calls;
-  std::int64_t early_kernels = 0;       ///< NCCL kernels launched before the capture began.
-  std::int64_t early_bare_kernels = 0;  ///< Those of them that belong to no call.
-  std::int64_t unknown_kernels = 0;     ///< Later ones that belong to no call.
+  std::vector<int> bare_kernels;  ///< The NCCL kernels that belong to no call.
 };
+
+/// Finds the span that was open on a thread at a time. Spans are added in order of start.
+class SpanIndex {
+ public:
+  explicit SpanIndex(int threads) : by_thread_(threads) {}
+
+  void add(const HostSpan& span, std::size_t id);
+  /// Its id, or kNone.
+  int enclosing(int thread, Time time) const;
+
+ private:
+  std::vector<std::vector<std::pair<Interval, int>>> by_thread_;
+};
+
+/// What the host's events alone say, in order. It includes spans that only end a batch of calls.
+std::vector<Sighting> sight_host_calls(const Events& events);
 
 /// Joins each call's operator, annotation and kernel, of which any may be missing.
 Sightings sight_calls(const Events& events);

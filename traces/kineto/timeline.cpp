@@ -13,25 +13,38 @@ using Runtime = RuntimeCall::Kind;
 /// The allocator also queries events, but a few at a time.
 constexpr int kFewestPolls = 4;
 
+bool has_runtime_call(const Events& events, std::initializer_list<Runtime> kinds) {
+  return std::any_of(events.runtime_calls.begin(), events.runtime_calls.end(),
+                     [&](const RuntimeCall& call) {
+                       return std::find(kinds.begin(), kinds.end(), call.kind) != kinds.end();
+                     });
+}
+
+bool has_launches(const Events& events) {
+  return std::any_of(events.device.begin(), events.device.end(), [](const DeviceEvent& event) {
+    return event.kind != DeviceEvent::Kind::NcclKernel && event.launch != kNone;
+  });
+}
+
 /// Without cudaStreamWaitEvent nothing tells how a stream of NCCL's own meets the others.
-bool has_host_waits(const Events& events) {
-  const auto recorded = [&](Runtime kind) {
-    return std::any_of(events.runtime_calls.begin(), events.runtime_calls.end(),
-                       [&](const RuntimeCall& call) { return call.kind == kind; });
-  };
+bool has_stream_waits(const Events& events) {
+  if (has_runtime_call(events, {Runtime::StreamWait})) return true;
   std::vector<bool> computes(events.streams);
-  bool launched = false;
   for (const DeviceEvent& event : events.device) {
-    if (event.kind == DeviceEvent::Kind::NcclKernel) continue;
-    computes[event.stream] = true;
-    launched |= event.launch != kNone;
+    if (event.kind != DeviceEvent::Kind::NcclKernel) computes[event.stream] = true;
   }
-  if (!launched) return false;
-  if (recorded(Runtime::StreamWait)) return true;
-  return (recorded(Runtime::StreamSync) || recorded(Runtime::DeviceSync) ||
-          recorded(Runtime::EventSync)) &&
-         std::all_of(events.device.begin(), events.device.end(),
+  return std::all_of(events.device.begin(), events.device.end(),
                      [&](const DeviceEvent& event) { return computes[event.stream]; });
+}
+
+/// The stream with the most compute in the chosen steps.
+int main_stream(const Events& events) {
+  std::vector<Time> compute(events.streams);
+  for (const DeviceEvent& event : events.device) {
+    if (event.before_chosen_steps || event.kind == DeviceEvent::Kind::NcclKernel) continue;
+    compute[event.stream] = std::min(compute[event.stream] + event.end - event.start, kNever);
+  }
+  return static_cast<int>(std::max_element(compute.begin(), compute.end()) - compute.begin());
 }
 
 bool blocks_host(const DeviceEvent& event, const RuntimeCall& launch) {
@@ -39,25 +52,38 @@ bool blocks_host(const DeviceEvent& event, const RuntimeCall& launch) {
   const bool may_block =
       launch.kind == Runtime::BlockingCopy || launch.end - launch.start > kSlowCall;
   // Under CUDA_LAUNCH_BLOCKING a collective's launch lasts as long as the collective.
-  const bool moves_data =
-      event.kind == DeviceEvent::Kind::Copy || event.kind == DeviceEvent::Kind::NcclKernel;
+  const bool moves_data = event.kind == DeviceEvent::Kind::Copy ||
+                          event.kind == DeviceEvent::Kind::NcclKernel ||
+                          event.kind == DeviceEvent::Kind::OtherCommunication;
   return moves_data && may_block && event.end <= launch.end;
 }
 
 class TimelineBuilder {
  public:
-  TimelineBuilder(const Events& events, const std::vector<CallSite>& sites)
-      : events_(events), sites_(sites), launches_work_(events.threads) {
+  TimelineBuilder(const Events& events, const Communication& communication, RankTrace& rank)
+      : events_(events),
+        sites_(communication.sites),
+        bare_kernels_(communication.bare_kernels),
+        rank_(rank),
+        launches_work_(events.threads) {
     timeline_.streams = events.streams;
     timeline_.threads = std::max(events.threads, 1);
-    timeline_.has_host_waits = has_host_waits(events);
+    timeline_.has_launches = has_launches(events);
+    timeline_.has_stream_waits = timeline_.has_launches && has_stream_waits(events);
   }
 
-  GpuTimeline build(std::vector<Call>& calls) {
+  GpuTimeline build() {
     add_work();
+    add_steps();
     add_calls();
     order_issues();
-    if (timeline_.has_host_waits) add_waits();
+    if (timeline_.has_launches) {
+      add_waits();
+      add_gloo_calls();
+      if (!has_runtime_call(events_, {Runtime::StreamWait, Runtime::StreamSync, Runtime::DeviceSync,
+                                      Runtime::EventSync}))
+        add_silences();
+    }
     // A call that was blocked comes before the work that it then issues.
     const auto key = [](const HostStep& step) {
       return std::tuple(step.end, step.start, step.kind != Step::SlowCall);
@@ -65,25 +91,68 @@ class TimelineBuilder {
     std::stable_sort(timeline_.steps.begin(), timeline_.steps.end(),
                      [&](const HostStep& a, const HostStep& b) { return key(a) < key(b); });
 
-    // What overlapped with steps that were left out takes no time, or theirs would be replayed.
-    const bool has_backlog = events_.backlog_end > origin_;
-    if (has_backlog) origin_ = events_.backlog_end;
-    const auto move = [&](Time& time) {
-      time = has_backlog ? std::max<Time>(time - origin_, 0) : time - origin_;
-    };
+    const Time start = start_of_replay();
+    for (Call& call : rank_.calls) call.end -= start;
     for (HostStep& step : timeline_.steps) {
-      for (Time* time : {&step.start, &step.end, &step.last_miss}) move(*time);
+      for (Time* time : {&step.start, &step.end, &step.last_miss}) *time -= origin_;
     }
     for (DeviceWork& work : timeline_.work) {
-      move(work.start);
-      move(work.end);
-      if (work.launched) move(*work.launched);
+      work.start -= origin_;
+      work.end -= origin_;
+      if (work.launched) *work.launched -= origin_;
     }
-    for (Call& call : calls) call.end -= origin_;
+    if (timeline_.host_end) *timeline_.host_end -= origin_;
     return std::move(timeline_);
   }
 
  private:
+  /// In the capture: when the host had reached the chosen steps, and the GPU had too.
+  Time start_of_replay() const {
+    if (!timeline_.main_stream) return origin_;
+    Time start = timeline_.has_launches ? events_.step_span->start : origin_;
+    for (const DeviceWork& work : timeline_.work) {
+      if (work.is_earlier && work.stream == timeline_.main_stream)
+        start = std::max(start, work.end);
+    }
+    return start;
+  }
+
+  void add_steps() {
+    if (!events_.step_span) return;
+    const Interval& span = *events_.step_span;
+    const bool has_earlier_work =
+        std::any_of(timeline_.work.begin(), timeline_.work.end(),
+                    [](const DeviceWork& work) { return work.is_earlier; });
+    if (has_earlier_work) timeline_.main_stream = main_stream(events_);
+    if (!timeline_.has_launches) return;
+    origin_ = std::min(origin_, span.start);
+    timeline_.host_end = span.end;
+    if (has_earlier_work)
+      timeline_.steps.push_back({Step::FirstChosenStep, 0, kNone, span.start, span.start});
+  }
+
+  void add_gloo_calls() {
+    for (const pytorch::GlooEvent& call : events_.gloo_annotations) {
+      HostStep step{Step::HostCall, 0, kNone, call.start, call.end};
+      step.unsimulated = name_index(rank_.unsimulated, "gloo " + call.record.name.substr(0, 40));
+      timeline_.steps.push_back(step);
+    }
+  }
+
+  /// Where the host made no call for long.
+  void add_silences() {
+    Time busy_until = origin_;
+    const auto add_until = [&](Time end) {
+      if (end - busy_until > kSlowCall)
+        timeline_.steps.push_back({Step::Silence, 0, kNone, busy_until, end});
+    };
+    for (const RuntimeCall& call : events_.runtime_calls) {
+      add_until(call.start);
+      busy_until = std::max(busy_until, call.end);
+    }
+    if (timeline_.host_end) add_until(*timeline_.host_end);
+  }
+
   void add_work() {
     for (const DeviceEvent& event : events_.device) {
       DeviceWork& work = timeline_.work.emplace_back();
@@ -91,6 +160,9 @@ class TimelineBuilder {
       work.end = event.end;
       work.stream = event.stream;
       work.communicates = event.kind == DeviceEvent::Kind::NcclKernel;
+      work.is_earlier = event.before_chosen_steps;
+      if (event.kind == DeviceEvent::Kind::OtherCommunication)
+        work.unsimulated = name_index(rank_.unsimulated, events_.names[event.name]);
       origin_ = std::min(origin_, event.start);
       if (event.launch == kNone) continue;
       const RuntimeCall& launch = events_.runtime_calls[event.launch];
@@ -103,12 +175,20 @@ class TimelineBuilder {
       launches_work_[launch.thread] = true;
       origin_ = std::min(origin_, launch.start);
     }
+    for (const int index : bare_kernels_) {
+      const DeviceEvent& kernel = events_.device[index];
+      const char* place = is_in_graph(kernel, events_) ? " in a CUDA graph"
+                          : kernel.early               ? " launched before the capture"
+                                                       : " without a recorded call";
+      timeline_.work[index].unsimulated =
+          name_index(rank_.unsimulated, events_.names[kernel.name] + place);
+    }
   }
 
   void add_calls() {
     std::vector<Time> stream_free(events_.streams);
-    for (std::size_t index = 0; index < sites_.size(); ++index) {
-      const CallSite& site = sites_[index];
+    for (const CallSite& site : sites_) {
+      if (site.call == kNone) continue;
       DeviceWork& work =
           site.kernel != kNone ? timeline_.work[site.kernel] : timeline_.work.emplace_back();
       if (site.kernel == kNone) {
@@ -118,7 +198,7 @@ class TimelineBuilder {
         work.launched = site.host.end;
         work.thread = site.host.thread;
       }
-      work.calls.push_back(static_cast<int>(index));
+      work.calls.push_back(site.call);
       stream_free[site.stream] = work.end;
     }
   }
@@ -131,12 +211,13 @@ class TimelineBuilder {
     std::stable_sort(by_start.begin(), by_start.end(), [&](int a, int b) {
       return std::tie(work[a].start, work[a].end) < std::tie(work[b].start, work[b].end);
     });
-    timeline_.steps.resize(work.size());
+    const std::size_t first = timeline_.steps.size();
+    timeline_.steps.resize(first + work.size());
     std::vector<std::pair<Time, Time>> next_issue(events_.streams, {kNever, kNever});
     for (std::size_t position = work.size(); position-- > 0;) {
       const int index = by_start[position];
       std::pair issue(work[index].start, work[index].start);  // The step's end and start.
-      if (timeline_.has_host_waits) {
+      if (timeline_.has_launches) {
         issue.first = issue.second = work[index].launched.value_or(work[index].start);
         if (index < static_cast<int>(events_.device.size())) {
           const DeviceEvent& event = events_.device[index];
@@ -145,8 +226,8 @@ class TimelineBuilder {
         }
       }
       issue = next_issue[work[index].stream] = std::min(issue, next_issue[work[index].stream]);
-      timeline_.steps[position] = {Step::Issue, work[index].thread, index, issue.second,
-                                   issue.first};
+      timeline_.steps[first + position] = {Step::Issue, work[index].thread, index, issue.second,
+                                           issue.first};
     }
   }
 
@@ -231,6 +312,8 @@ class TimelineBuilder {
 
   const Events& events_;
   const std::vector<CallSite>& sites_;
+  const std::vector<int>& bare_kernels_;
+  RankTrace& rank_;
   GpuTimeline timeline_;
   std::vector<bool> launches_work_;  ///< By thread.
   Time origin_ = kNever;
@@ -238,9 +321,9 @@ class TimelineBuilder {
 
 }  // namespace
 
-GpuTimeline build_timeline(const Events& events, const std::vector<CallSite>& sites,
-                           std::vector<Call>& calls) {
-  return TimelineBuilder(events, sites).build(calls);
+GpuTimeline build_timeline(const Events& events, const Communication& communication,
+                           RankTrace& rank) {
+  return TimelineBuilder(events, communication, rank).build();
 }
 
 }  // namespace inflight::kineto

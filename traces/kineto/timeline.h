@@ -7,9 +7,9 @@
 
 namespace inflight::kineto {
 
-/// Puts the GPU's work and the host's waits in issue order. Moves the ends of `calls` to the
-/// timeline's time zero.
-GpuTimeline build_timeline(const Events& events, const std::vector<CallSite>& sites,
-                           std::vector<Call>& calls);
+/// Puts the GPU's work and the host's waits in issue order. Makes the ends of the rank's calls
+/// count from its start, and gives it the names of what is not simulated.
+GpuTimeline build_timeline(const Events& events, const Communication& communication,
+                           RankTrace& rank);
 
 }  // namespace inflight::kineto

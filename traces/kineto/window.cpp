@@ -18,45 +18,32 @@ Time launch_time(const DeviceEvent& event, const Events& events) {
   return event.early ? -kNever : event.start;
 }
 
-/// When the stream with the most compute in the window had finished what was launched before it.
-Time end_of_backlog(const Events& events, Range window) {
-  std::vector<Time> compute(events.streams);
-  std::vector<Time> ends(events.streams);
-  for (const DeviceEvent& event : events.device) {
-    const Time launched = launch_time(event, events);
-    if (launched < window.first) ends[event.stream] = std::max(ends[event.stream], event.end);
-    if (window.holds(launched) && event.kind != DeviceEvent::Kind::NcclKernel) {
-      compute[event.stream] = std::min(compute[event.stream] + event.end - event.start, kNever);
-    }
-  }
-  if (compute.empty()) return 0;
-  return ends[std::max_element(compute.begin(), compute.end()) - compute.begin()];
-}
-
 }  // namespace
 
-void keep_window(Events& events, Range window, AssumptionLog& assumptions) {
-  events.backlog_end = end_of_backlog(events, window);
-  keep_if(events.device,
-          [&](const DeviceEvent& event) { return window.holds(launch_time(event, events)); });
-  const auto calls_before =
-      std::count_if(events.runtime_calls.begin(), events.runtime_calls.end(),
-                    [&](const RuntimeCall& call) { return call.start < window.first; });
-  std::int64_t unlaunched = 0;
-  for (DeviceEvent& event : events.device) {
-    if (event.launch == kNone) {
-      ++unlaunched;
-    } else {
-      event.launch -= static_cast<int>(calls_before);
-    }
+void keep_steps(Events& events, const std::optional<Range>& window, AssumptionLog& assumptions) {
+  if (events.steps.empty()) return;
+  if (!window) {
+    events.step_span = {events.steps.front().start, events.steps.back().end};
+    return;
   }
-  assumptions.note("work whose launch was not captured belongs to the step in which it started",
-                   unlaunched);
-  const auto starts_inside = [&](const Interval& event) { return window.holds(event.start); };
-  keep_if(events.runtime_calls, starts_inside);
-  keep_if(events.annotations, starts_inside);
-  keep_if(events.operators, starts_inside);
-  keep_if(events.host_operators, starts_inside);
+  const bool has_next = events.steps.back().start > window->last;
+  events.step_span = {window->first, window->last + (has_next ? 1 : 0)};
+  events.has_chosen_steps = true;
+
+  keep_if(events.device,
+          [&](const DeviceEvent& event) { return launch_time(event, events) <= window->last; });
+  for (DeviceEvent& event : events.device) {
+    event.before_chosen_steps = launch_time(event, events) < window->first;
+    assumptions.note("work whose launch was not captured belongs to the step in which it started",
+                     event.launch == kNone && !event.before_chosen_steps ? 1 : 0);
+  }
+  const auto starts_in_time = [&](const auto& event) { return event.start <= window->last; };
+  keep_if(events.runtime_calls, starts_in_time);
+  keep_if(events.annotations, starts_in_time);
+  keep_if(events.operators, starts_in_time);
+  keep_if(events.host_operators, [&](const Interval& event) { return window->holds(event.start); });
+  // A job on gloo alone pairs these with operators, across the window's edges.
+  if (!events.is_host_job) keep_if(events.gloo_annotations, starts_in_time);
 }
 
 }  // namespace inflight::kineto

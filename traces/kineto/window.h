@@ -5,7 +5,8 @@
 
 namespace inflight::kineto {
 
-/// Keeps what the host began within `window`, and the work that it launched then.
-void keep_window(Events& events, Range window, AssumptionLog& assumptions);
+/// Drops what the host began after `window`, and marks the work that it launched before. Without a
+/// window, all steps are replayed.
+void keep_steps(Events& events, const std::optional<Range>& window, AssumptionLog& assumptions);
 
 }  // namespace inflight::kineto
