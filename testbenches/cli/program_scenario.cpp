@@ -7,6 +7,7 @@
 
 #include "models/base/settings_yaml.h"
 #include "testbenches/cli/extensions.h"
+#include "testbenches/system/command_files.h"
 
 namespace inflight {
 namespace {
@@ -51,11 +52,13 @@ std::uint64_t parse_seed(const std::string& text) {
 }
 
 void apply_settings(Scenario& scenario, const SettingArguments& arguments) {
+  for (const std::string& file : arguments.files) protect_input(file, "--config");
   from_flag("--preset", [&] { apply_preset(scenario.settings, arguments.preset); });
   for (const std::string& file : arguments.files) load_settings_file(scenario.settings, file);
   for (const std::string& assignment : arguments.assignments) scenario.settings.assign(assignment);
   for (const SettingArguments::Shorthand& each : arguments.shorthands)
     scenario.settings.set(each.key, each.value, each.flag);
+  protect_paths_in(scenario.settings);
 }
 
 json::object settings_json(const Settings& settings) {

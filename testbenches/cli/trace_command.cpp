@@ -149,9 +149,6 @@ ExitCode trace_write_command(const TraceArguments& arguments) {
   ProgramScenario scenario;
   apply_settings(scenario, arguments.settings);
   const std::filesystem::path output = std::filesystem::absolute(arguments.output);
-  if (std::error_code ignored; std::filesystem::equivalent(output, arguments.path, ignored))
-    throw InputError(
-        fmt::format("--output {}: that is the trace itself; choose another", arguments.output));
   if (as_chakra) {
     prepare_output_folder(output.parent_path(), "--output");
   } else {

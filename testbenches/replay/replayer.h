@@ -19,9 +19,6 @@ struct ReplayOptions {
   std::string algorithm = "auto";
   Algorithms algorithms = standard_algorithms();
   GpuConfig gpu;
-  /// No rank starts a collective until all have finished the one before it in
-  /// Workload::collectives, as if each were timed alone.
-  bool one_at_a_time = false;
   std::optional<UserTensors> tensors;  ///< For a payload run, in place of seeded data.
   std::function<void()> on_done;       ///< Called when the last operation has finished.
   std::vector<int> placement;          ///< Each rank's GPU. If empty, rank r is on GPU r.
@@ -45,7 +42,7 @@ struct CallRecord {
   /// "streaming" or "low_latency" if the switches took part, and otherwise empty.
   std::string tree;
   bool widens = false;   ///< The switches added in a type wider than the data's.
-  Bytes bytes = 0;       ///< A member's input, times the members.
+  Bytes bytes = 0;       ///< What the members must send each other in all.
   std::string fallback;  ///< Why the algorithm asked for was not used, if it was not.
   Time first_ready = kNever;
   Time start = 0;  ///< When its last rank was ready.
