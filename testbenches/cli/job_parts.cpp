@@ -219,6 +219,8 @@ void add_unsimulated(const Job& job, const ReplayResult& result, JobReport& repo
   const double share = share_of(result.mean_split().any_unsimulated);
   report.fields["unsimulated"] = {{"share", share}, {"kernels", std::move(kernels)}};
   report.text += "\n" + table.text();
+  constexpr double kNotableShare = 0.005;
+  if (share < kNotableShare) return;
   report.warnings.push_back(fmt::format(
       "for {:.1f}% of {}, a rank is in communication that was not simulated, most of all in {}; "
       "it keeps its captured time on any fabric",
@@ -318,8 +320,8 @@ std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayRe
     if (job.trace.summary.has_times) {
       add_step(result, report);
       if (const std::size_t marked = job.trace.summary.ranks.front().steps.size();
-          marked > 1 && lower_case(job.replay.steps) == "all" &&
-          lower_case(job.replay.window) == "all" && lower_case(job.replay.calls) == "all")
+          marked > 1 && lower_case(job.replay.window) == "all" &&
+          lower_case(job.replay.calls) == "all")
         report.text +=
             fmt::format("# That step spans {} profiler steps; --steps N replays one\n", marked);
     } else {

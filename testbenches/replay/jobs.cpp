@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "models/base/errors.h"
@@ -16,31 +17,53 @@
 namespace inflight {
 namespace {
 
-/// Our name for a GPU as a capture calls it, or nothing.
-std::optional<std::string> gpu_named(const std::string& captured) {
+struct KnownGpu {
+  std::string_view name;              ///< A part of what a capture calls it.
+  std::string_view gpu;               ///< As node.gpu.
+  std::string_view nvlink_rate = {};  ///< Where it is not that of `gpu`.
+};
+
+/// The A800 and H800 have 8 NVLinks of 25 GB/s each way, in place of 12 and 18.
+constexpr std::array<KnownGpu, 7> kKnownGpus{{{"v100", "v100"},
+                                              {"a100", "a100"},
+                                              {"a800", "a100", "200GB/s"},
+                                              {"h100", "h100"},
+                                              {"h800", "h100", "200GB/s"},
+                                              {"h200", "h200"},
+                                              {"b200", "b200"}}};
+
+/// Null if the capture's GPU is none of ours.
+const KnownGpu* gpu_named(const std::string& captured) {
   const std::string name = lower_case(captured);
-  for (const auto& [part, gpu] : {std::pair("v100", "v100"),
-                                  {"a100", "a100"},
-                                  {"a800", "a100"},
-                                  {"h100", "h100"},
-                                  {"h800", "h100"},
-                                  {"h200", "h200"},
-                                  {"b200", "b200"}}) {
-    if (name.find(part) != std::string::npos) return gpu;
+  for (const KnownGpu& known : kKnownGpus) {
+    if (contains(name, known.name)) return &known;
   }
-  return {};
+  return nullptr;
 }
 
 void choose_gpu(const JobSet& set, Scenario& scenario, std::vector<std::string>& warnings) {
   if (scenario.settings.set_by_user("node.gpu")) return;
+  const bool has_own_rate = scenario.settings.set_by_user("node.nvlink.rate");
   // A generated step's compute is already that of the default.
   bool is_chosen = std::any_of(set.jobs.begin(), set.jobs.end(),
                                [](const Job& job) { return !job.model.empty(); });
   for (const Job& job : set.jobs) {
     const std::string& captured = job.trace.summary.gpu;
-    const std::optional<std::string> known = gpu_named(captured);
-    if (known && !std::exchange(is_chosen, true)) scenario.gpu.gpu = *known;
-    if (captured.empty() || known == scenario.gpu.gpu) continue;
+    const KnownGpu* known = gpu_named(captured);
+    if (known != nullptr && !std::exchange(is_chosen, true)) {
+      scenario.gpu.gpu = known->gpu;
+      if (!known->nvlink_rate.empty() && !has_own_rate)
+        scenario.gpu.nvlink_rate = parse_quantity(known->nvlink_rate, Unit::Rate);
+    }
+    if (const std::string name = lower_case(captured);
+        (contains(name, "pcie") || contains(name, " nvl")) && job.gpus_per_node > 1 &&
+        !has_own_rate) {
+      warnings.push_back(fmt::format(
+          "the trace's GPU is '{}', a card that has no NVSwitch, but a node's GPUs are joined as "
+          "if by one; set node.nvlink.rate to what joins them",
+          captured));
+    }
+    if (captured.empty() || (known != nullptr && known->gpu == scenario.gpu.gpu)) continue;
     warnings.push_back(fmt::format(
         "the trace's GPU is '{}', but its collectives run as on {}; set node.gpu to choose",
         captured, scenario.gpu.gpu));

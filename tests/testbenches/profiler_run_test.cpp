@@ -87,6 +87,17 @@ TEST(ProfilerRun, EachRankMayHaveAFolder) {
       2U);
 }
 
+TEST(ProfilerRun, ACapturesGpuBringsItsOwnNvlink) {
+  const ScratchFolder folder;
+  const auto time_on = [&](const std::string& gpu, const std::string& flags = "") {
+    const std::string table = "inflight,1\nranks,8\nranks_per_host,8\ngpu," + gpu +
+                              "\nranks,operation,size\nall,all_gather,1MiB\n";
+    return simulate("run" + flags + " --trace", {folder.write("t.csv", table)})["/time_ns"];
+  };
+  EXPECT_EQ(time_on("NVIDIA H800"), time_on("NVIDIA H100", set("node.nvlink.rate=200GB/s")));
+  EXPECT_GT(time_on("NVIDIA H800"), 1.3 * time_on("NVIDIA H100"));
+}
+
 TEST(ProfilerRun, NoFabricCanSaveTheComputeThatACallHid) {
   const Result result = simulate("run --mirror 16 --algo sharp --trace",
                                  {source_path("traces/samples/ddp_gradients.json")});
