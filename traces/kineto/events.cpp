@@ -98,7 +98,7 @@ class Collector : public JsonVisitor {
     }
   }
 
-  std::string_view syntax_remedy() const {
+  std::string_view syntax_remedy() const override {
     return "if it was captured with with_stack=True, under which PyTorch leaves the quotes in "
            "frames' names unescaped, capture again without that; otherwise repair it or export "
            "the trace again";
