@@ -26,6 +26,6 @@ RandomStream::RandomStream(std::uint64_t seed, std::string_view component, Chanc
 }
 
 RandomStream::RandomStream(std::uint64_t seed, std::string_view component)
-    : RandomStream(seed, component, Chance::None) {}
+    : RandomStream(seed, component, Chance::Other) {}
 
 }  // namespace inflight

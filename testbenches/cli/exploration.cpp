@@ -7,17 +7,20 @@
 
 #include "models/base/text.h"
 #include "testbenches/area/chip_area.h"
+#include "testbenches/cli/differences.h"
 #include "testbenches/cli/result_parts.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
 #include "testbenches/replay/jobs.h"
+#include "testbenches/system/command_files.h"
 #include "traces/trace_files.h"
 
 namespace inflight::explore {
 namespace {
 
-constexpr std::size_t kMostWarningsPassedOn = 8;
+constexpr std::size_t kMaxWarningsPassedOn = 8;
+constexpr const char* kPartialCsv = "points.partial.csv";
 
 void add_paths(const Settings& settings, Strings& inputs) {
   for (const Settings::Entry& entry : settings.entries()) {
@@ -51,6 +54,32 @@ Experiment::Inspection inspect(const Strings& words) {
   return {inputs, parse_seed(command.simulation.seed)};
 }
 
+void protect_inputs_of(const Trial& trial) {
+  for (const Strings& workload : trial.workloads) {
+    Strings inputs;
+    try {
+      inputs = inspect(with_values(workload, trial.values)).inputs;
+    } catch (const InputError&) {
+      // The trial's own point reports it.
+      continue;
+    }
+    for (const std::string& input : inputs) protect_found_input(input, "the command after --");
+  }
+}
+
+bool varies(const PointSet& set, const std::string& key) {
+  return std::any_of(set.axes.begin(), set.axes.end(),
+                     [&](const Axis& axis) { return axis.key == key; });
+}
+
+/// What the seed decided at any point.
+Strings chances_of(const PointSet& set) {
+  std::set<std::string> chances;
+  for (const Point* point : set.points)
+    chances.insert(point->seed_dependence.begin(), point->seed_dependence.end());
+  return {chances.begin(), chances.end()};
+}
+
 }  // namespace
 
 Exploration::Exploration(std::string command, ExploreArguments arguments)
@@ -81,7 +110,8 @@ void Exploration::add_workload(Strings words) {
   workloads_.push_back(std::move(words));
 }
 
-Experiment& Exploration::begin(const Strings& keys, const Strings& question) {
+Experiment& Exploration::begin(const Strings& keys, const Strings& question,
+                               const std::vector<Trial>& trials) {
   for (const std::string& key : keys) {
     if (std::count(keys.begin(), keys.end(), key) > 1)
       throw InputError(fmt::format("{} is there twice; give each key once", key));
@@ -98,6 +128,8 @@ Experiment& Exploration::begin(const Strings& keys, const Strings& question) {
     name.insert(name.end(), workload.begin(), workload.end());
   }
 
+  for (const Trial& trial : trials) protect_inputs_of(trial);
+
   LaunchOptions options;
   options.cores = arguments_.cores;
   if (const std::optional<std::string>& timeout = arguments_.timeout) {
@@ -107,25 +139,23 @@ Experiment& Exploration::begin(const Strings& keys, const Strings& question) {
     options.timeout = Process::Seconds(static_cast<double>(time) / kSecond);
   }
   options.say = [this](const std::string& line) { say(line); };
-  options.on_interrupt = [this](const std::string& message) {
-    if (!arguments_.out) return;
-    write_json_file(std::filesystem::path(*arguments_.out) / kPartialFile,
-                    json::object{{"schema", kResultSchema},
-                                 {"command", command_},
-                                 {"partial", {{"reason", "interrupt"}}},
-                                 {"error", message}});
-  };
   options.on_progress = [this](double done) {
     if (!bar_) bar_.emplace(command_);
     bar_->update(done);
     if (done == 1) bar_.reset();
   };
+  std::optional<int> seeds;
+  // Where the seed is varied, each point is meant to be one draw.
+  if (std::count(keys.begin(), keys.end(), "seed") > 0) seeds = 1;
+  if (arguments_.seeds > 0) seeds = arguments_.seeds;
   const RunStore store(folder_.emplace(arguments_.out, name).path());
+  begin_result();
   experiment_ = std::make_unique<Experiment>(
       store,
       arguments_.slurm ? slurm_launcher(store, options, arguments_.sbatch_options)
                        : local_launcher(store, options),
-      inspect, metric_, arguments_.seeds);
+      inspect, metric_, seeds);
+  deferred_.emplace();
   return *experiment_;
 }
 
@@ -139,26 +169,21 @@ void Exploration::warn(const std::string& warning) {
   warnings_.push_back(warning);
 }
 
-void Exploration::warn_if_random(const Point& point) {
-  Assignment values = point.values;
-  if (point.results.at(0).at("config").at("fabric.failed_uplinks").to_number<double>() > 0 &&
-      std::none_of(values.begin(), values.end(),
-                   [](auto& each) { return each.first == "fabric.failure_seed"; }))
+void Exploration::warn_of_single_draws(const PointSet& set) {
+  const auto has_failed_uplinks = [](const Point* point) {
+    return !point->failed() &&
+           point->results.front().at("config").at("fabric.failed_uplinks").to_number<double>() > 0;
+  };
+  if (!varies(set, "fabric.failure_seed") &&
+      std::any_of(set.points.begin(), set.points.end(), has_failed_uplinks))
     warn("the same uplinks fail with every seed; vary fabric.failure_seed to see others fail");
-  if (arguments_.seeds > 1) return;
-  if (std::any_of(values.begin(), values.end(), [](auto& each) { return each.first == "seed"; }))
-    return;
-  values.emplace_back(
-      "seed", std::to_string(point.results.at(0).at("seed").to_number<std::uint64_t>() + 1));
-  const Point again = experiment_->measure({{workloads_, values}}).front();
-  if (again.workload_ns == point.workload_ns) return;
-  warn(
-      fmt::format("the results are random: at {}, the next seed {}; give --seeds 5 for means and "
-                  "confidence intervals",
-                  describe(point.values),
-                  again.failed() ? "fails"
-                                 : fmt::format("changes the time by {:+.2g}%",
-                                               100 * (again.time_ns / point.time_ns - 1))));
+  if (const Strings chances = chances_of(set);
+      arguments_.seeds == 1 && !chances.empty() && !varies(set, "seed")) {
+    warn(
+        fmt::format("the times are single draws, since the seed decided {}, so their differences "
+                    "may be chance; leave --seeds 1 out for means and intervals",
+                    join(chances)));
+  }
 }
 
 void Exploration::warn_as(const std::vector<const Point*>& points) {
@@ -173,7 +198,7 @@ void Exploration::warn_as(const std::vector<const Point*>& points) {
       }
     }
   }
-  for (std::size_t index = 0; index < std::min(order.size(), kMostWarningsPassedOn); ++index) {
+  for (std::size_t index = 0; index < std::min(order.size(), kMaxWarningsPassedOn); ++index) {
     const std::set<const Point*>& where = places[order[index]];
     const Point* first = *std::find_if(points.begin(), points.end(),
                                        [&](const Point* point) { return where.count(point) > 0; });
@@ -183,40 +208,86 @@ void Exploration::warn_as(const std::vector<const Point*>& points) {
                            where.size() > 1 ? fmt::format(" and {} more", where.size() - 1) : "",
                            order[index]));
   }
-  if (order.size() > kMostWarningsPassedOn) {
+  if (order.size() > kMaxWarningsPassedOn) {
     warn(fmt::format("the runs gave {} more warnings, which --json has with each point",
-                     order.size() - kMostWarningsPassedOn));
+                     order.size() - kMaxWarningsPassedOn));
   }
 }
 
-void Exploration::finish(const std::string& label, const json::object& fields,
-                         const std::string& text, const std::string& csv) {
+void Exploration::finish(const PointSet& set, Output output) {
+  say(fmt::format("{} simulated, {} reused.", counted(experiment_->simulated(), "run"),
+                  experiment_->reused()));
+  give_out(set, std::move(output), "result.json", "points.csv");
+  if (folder_) folder_->finish();
+}
+
+void Exploration::finish_partly(const PointSet& set, Output output, const Error& cause) {
+  if (set.fastest.empty() && !was_interrupted()) return;
+  output.fields["partial"] = {{"reason", was_interrupted() ? "interrupt" : "error"}};
+  output.fields["error"] = cause.what();
+  output.text =
+      fmt::format("# PARTIAL: only the {} that had finished\n{}",
+                  counted(static_cast<std::int64_t>(set.points.size()), "point"), output.text);
+  try {
+    give_out(set, std::move(output), kPartialFile, kPartialCsv);
+  } catch (const InputError& error) {
+    // It must not hide the cause.
+    say(fmt::format("warning: {}", error.what()));
+  }
+}
+
+void Exploration::give_out(const PointSet& set, Output output, const char* json_file,
+                           const char* csv_file) {
+  const Differences differences(set);
+  warn_of_single_draws(set);
+  for (const std::string& warning : differences.gpu_warnings()) warn(warning);
+  std::string notes;
+  if (const Strings chances = chances_of(set); !chances.empty() && set.seeds() > 1) {
+    notes += fmt::format(
+        "# The seed decides {}. A time that depends on it is the mean of its seeds, with a 95% "
+        "confidence interval.\n",
+        join(chances));
+  }
+  json::object held;
+  for (const auto& [key, value] : held_) held[key] = value;
+  if (!held_.empty()) {
+    notes += fmt::format(
+        "# Held the same at every point, so that the GPUs do not change with the fabric: {}\n",
+        describe(held_));
+  }
+  notes += differences.text();
+  if (prints_csv_ && !notes.empty()) say(notes.substr(0, notes.size() - 1));
+
   json::array words;
   for (const Strings& workload : workloads_) {
     if (!words.empty()) words.emplace_back("--");
     words.insert(words.end(), workload.begin(), workload.end());
   }
-  json::object result{{"schema", kResultSchema}, {"command", command_},
-                      {"arguments", words},      {"metric", name_of(metric_)},
-                      {"metric_label", label},   {"seeds", arguments_.seeds}};
-  for (const auto& field : fields) result[field.key()] = field.value();
+  json::object result{
+      {"schema", kResultSchema},
+      {"command", command_},
+      {"arguments", words},
+      {"metric", name_of(metric_)},
+      {"metric_label",
+       set.fastest.empty() ? name_of(metric_) : set.points[set.fastest.front()]->label},
+      {"seeds", set.seeds()}};
+  for (auto& field : output.fields) result[field.key()] = std::move(field.value());
+  result["held"] = std::move(held);
+  result["differences"] = differences.fields();
   result["warnings"] = json::array(warnings_.begin(), warnings_.end());
   json::object host = host_json();
   host["runs_simulated"] = experiment_->simulated();
   host["runs_reused"] = experiment_->reused();
   result["host"] = std::move(host);
 
-  say(fmt::format("{} simulated, {} reused.", counted(experiment_->simulated(), "run"),
-                  experiment_->reused()));
   const auto save = [&] {
-    if (!arguments_.out) return;
-    const std::filesystem::path folder = *arguments_.out;
-    write_text_files(folder, {{"points.csv", csv}, {"result.json", to_text(result)}}, "--out");
-    std::error_code absent;
-    std::filesystem::remove(folder / kPartialFile, absent);
+    if (arguments_.out)
+      write_text_files(*arguments_.out, {{csv_file, output.csv}, {json_file, to_text(result)}},
+                       "--out");
   };
-  save_and_print({save}, arguments_.json ? to_text(result) : printable(text));
-  if (folder_) folder_->finish();
+  save_and_print({save}, arguments_.json
+                             ? to_text(result)
+                             : printable(prints_csv_ ? output.csv : output.text + notes));
 }
 
 void refuse_files_of_one_run(const SimulationArguments& arguments) {

@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/cli/point_parts.h"
 #include "testbenches/cli/program_scenario.h"
 #include "testbenches/cli/progress_bar.h"
 #include "testbenches/explore/experiment.h"
+#include "testbenches/system/interrupts.h"
 
 namespace inflight::explore {
 
@@ -21,24 +23,31 @@ class Exploration {
   /// As that workload's command has them.
   const Settings& settings(std::size_t workload) const { return scenarios_[workload]->settings; }
 
-  /// Refuses a key that a command would override, or that is there twice. Then opens the store,
-  /// which `question` names if there is no --out.
-  Experiment& begin(const Strings& keys, const Strings& question);
+  /// Refuses a key that a command would override, or that is there twice, and an input of `trials`
+  /// that would be overwritten. Then opens the store, which `question` names if there is no --out.
+  Experiment& begin(const Strings& keys, const Strings& question, const std::vector<Trial>& trials);
 
   /// To standard error.
   void say(const std::string& line);
   void warn(const std::string& warning);
-  /// Runs that point with a second seed, unless it has had one, and warns if that changes it.
-  void warn_if_random(const Point& point);
   /// Passes on the warnings of their runs, each once.
   void warn_as(const std::vector<const Point*>& points);
 
-  /// Adds `fields` to the result, prints it or `text`, and writes the --out folder.
-  void finish(const std::string& label, const json::object& fields, const std::string& text,
-              const std::string& csv);
+  /// Settings that were added to the commands, to keep their GPUs the same.
+  void hold(Assignment held) { held_ = std::move(held); }
+  /// Standard output then has the points' CSV, and standard error the notes on them.
+  void print_csv() { prints_csv_ = true; }
+
+  /// Adds what the seeds decided and what else differs between the points. Then prints the result,
+  /// and writes the --out folder.
+  void finish(const PointSet& set, Output output);
+  /// The same for the points that were finished when `cause` ended the work.
+  void finish_partly(const PointSet& set, Output output, const Error& cause);
 
  private:
   void add_workload(Strings words);
+  void warn_of_single_draws(const PointSet& set);
+  void give_out(const PointSet& set, Output output, const char* json_file, const char* csv_file);
 
   std::string command_;
   ExploreArguments arguments_;
@@ -48,6 +57,10 @@ class Exploration {
   std::optional<ProgressBar> bar_;
   std::optional<StoreFolder> folder_;
   std::unique_ptr<Experiment> experiment_;
+  /// So that the finished points are given out, whenever an interrupt comes.
+  std::optional<DeferredInterrupts> deferred_;
+  Assignment held_;
+  bool prints_csv_ = false;
   Strings warnings_;
 };
 

@@ -54,6 +54,9 @@ ExitCode report_command(const ReportArguments& arguments) {
                     "leave --compare out, or run each point with its own --out",
                     folder.result_file().string()));
   }
+  if (other != nullptr) {
+    for (const std::string& caveat : html::caveats_of(first, *other)) print_warning(caveat);
+  }
   const fs::path output =
       arguments.output ? fs::path(*arguments.output) : first.path / "report.html";
   check_output(output);

@@ -4,6 +4,7 @@
 
 #include "models/base/text.h"
 #include "testbenches/cli/exploration.h"
+#include "testbenches/cli/held_gpus.h"
 #include "testbenches/cli/sensitivity_parts.h"
 #include "testbenches/cli/size_parts.h"
 #include "testbenches/explore/sizing.h"
@@ -80,7 +81,7 @@ std::vector<Swing> swings_of(Exploration& exploration, Experiment& experiment, c
 
 ExitCode size_command(const SizeArguments& arguments) {
   Exploration exploration("size", arguments.explore);
-  const SizingProblem problem = problem_of(arguments, exploration);
+  SizingProblem problem = problem_of(arguments, exploration);
   SizingOptions options;
   options.uses_windows = !arguments.whole_trace;
   options.say = [&](const std::string& line) { exploration.say(line); };
@@ -89,32 +90,48 @@ ExitCode size_command(const SizeArguments& arguments) {
     keys.push_back(ladder.key);
     options.as_given.emplace_back(ladder.key, exploration.settings(0).entry(ladder.key).text());
   }
-  Experiment& experiment = exploration.begin(keys, arguments.minimized);
-  const Sizing sizing = find_sizes(experiment, problem, options);
+  Experiment& experiment = exploration.begin(keys, arguments.minimized, {{problem.workloads, {}}});
+  std::string heading;
+  for (const Strings& workload : problem.workloads) heading += "# " + shell_line(workload) + "\n";
+  Sizing sizing;
+  try {
+    if (std::count(keys.begin(), keys.end(), "node.hcas") > 0)
+      exploration.hold(hold_gpus_as_given(problem.workloads, experiment));
+    sizing = find_sizes(experiment, problem, options);
+  } catch (const Error& error) {
+    const std::vector<Point> points = experiment.finished(problem.workloads);
+    PointSet set = sorted_on_ladders(problem.ladders, addresses_of(points));
+    set.knees.clear();
+    const Strings none(set.points.size());
+    exploration.finish_partly(
+        set, {set.fields(), heading + set.table("", none), set.csv("miss", none)}, error);
+    throw;
+  }
 
-  SizeFindings findings = findings_of(sizing);
-  const Point& telling = *findings.telling;
-  exploration.warn_as({&telling});
+  auto [telling, set, output] = findings_of(sizing);
+  exploration.warn_as({telling});
   for (const std::string& warning : sizing.warnings) exploration.warn(warning);
-  exploration.warn_if_random(telling);
-
-  std::string text;
-  for (const Strings& workload : problem.workloads) text += "# " + shell_line(workload) + "\n";
-  text +=
-      fmt::format("# The target: {} {}\n", telling.label,
+  output.text =
+      fmt::format("{}# The target: {} {}\n{}", heading, telling->label,
                   arguments.target ? "of at most " + *arguments.target
-                                   : fmt::format("within {} of the reference", arguments.within));
-  text += findings.text;
-  json::object& fields = findings.fields;
-  fields["windows"] = windows_json(sizing);
+                                   : fmt::format("within {} of the reference", arguments.within),
+                  output.text);
+  output.fields["windows"] = windows_json(sizing);
   if (arguments.sensitivity && sizing.best) {
-    const std::vector<Swing> swings = swings_of(exploration, experiment, sizing, *sizing.best);
-    fields["sensitivity"] = sensitivity_json(swings, sizing.whole->problem(), *sizing.best);
-    text += sensitivity_text(swings, sizing.whole->problem(), *sizing.best);
+    try {
+      const std::vector<Swing> swings = swings_of(exploration, experiment, sizing, *sizing.best);
+      output.fields["sensitivity"] =
+          sensitivity_json(swings, sizing.whole->problem(), *sizing.best);
+      output.text += sensitivity_text(swings, sizing.whole->problem(), *sizing.best);
+    } catch (const Error& error) {
+      output.text += "\nThe search is complete, but its sensitivity is not.\n";
+      exploration.finish_partly(set, std::move(output), error);
+      throw;
+    }
   } else if (arguments.sensitivity) {
     exploration.warn("--sensitivity has no answer to vary");
   }
-  exploration.finish(telling.label, fields, text, findings.csv);
+  exploration.finish(set, std::move(output));
   return ExitCode::Done;
 }
 

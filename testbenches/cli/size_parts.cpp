@@ -6,17 +6,29 @@
 #include <numeric>
 
 #include "models/base/text.h"
-#include "testbenches/cli/point_parts.h"
 #include "testbenches/cli/table.h"
 
 namespace inflight::explore {
 namespace {
 
+/// "auto" comes last.
+std::int64_t rank_of(const std::string& label, const Ladder& ladder) {
+  return label == "auto" ? kNever : parse_quantity(label, ladder.unit);
+}
+
 /// The simulated points, sorted by their values, with what the search made of them.
 class Findings {
  public:
   explicit Findings(const Sizing& sizing)
-      : sizer_(*sizing.whole), best_(sizing.best), order_(sorted(sizer_)), set_(axes(), points()) {}
+      : sizer_(*sizing.whole), best_(sizing.best), set_(set_of(sizer_)) {
+    for (const Point* point : set_.points) {
+      order_.push_back(
+          &*std::find_if(sizer_.points().begin(), sizer_.points().end(),
+                         [&](const JudgedPoint& each) { return &each.point == point; }));
+    }
+  }
+
+  const PointSet& set() const { return set_; }
 
   const Point& reference() const { return sizer_.points()[sizer_.reference()].point; }
   const Point& at(const Steps& steps) const { return order_[place_of(steps).value_or(0)]->point; }
@@ -29,6 +41,7 @@ class Findings {
     for (std::size_t place = 0; place < order_.size(); ++place) {
       json::object& item = all["points"].at(place).as_object();
       item["meets"] = order_[place]->miss.empty();
+      item["is_sure"] = order_[place]->is_sure;
       if (!order_[place]->miss.empty()) item["miss"] = order_[place]->miss;
       if (&order_[place]->point == &reference()) all["reference_point"] = place;
     }
@@ -56,6 +69,7 @@ class Findings {
     for (std::size_t place = 0; place < order_.size(); ++place) {
       if (best_ && order_[place]->steps == best_) remarks[place] = "THE ANSWER";
       if (remarks[place].empty()) remarks[place] = "meets it";
+      if (!order_[place]->is_sure) remarks[place] += ", but within the interval";
       if (&order_[place]->point == &reference()) remarks[place] += "; the reference";
     }
     std::string all = set_.table("target", remarks);
@@ -74,47 +88,10 @@ class Findings {
     return std::accumulate(sizer_.limits_ns().begin(), sizer_.limits_ns().end(), 0.0);
   }
 
-  /// "auto" comes last.
-  static std::int64_t rank_of(const std::string& label, const Ladder& ladder) {
-    return label == "auto" ? kNever : parse_quantity(label, ladder.unit);
-  }
-
-  static std::vector<const JudgedPoint*> sorted(const Sizer& sizer) {
-    std::map<std::vector<std::int64_t>, const JudgedPoint*> by_values;
-    for (const JudgedPoint& each : sizer.points()) {
-      std::vector<std::int64_t> ranks;
-      for (const Ladder& ladder : sizer.problem().ladders)
-        ranks.push_back(rank_of(each.point.values[ranks.size()].second, ladder));
-      by_values[ranks] = &each;
-    }
-    std::vector<const JudgedPoint*> order;
-    order.reserve(by_values.size());
-    for (const auto& [ranks, point] : by_values) order.push_back(point);
-    return order;
-  }
-
-  std::vector<Axis> axes() const {
-    std::vector<Axis> all;
-    for (const Ladder& ladder : ladders()) {
-      std::map<std::int64_t, std::string> labels;
-      for (const JudgedPoint* each : order_) {
-        const std::string& label = each->point.values[all.size()].second;
-        labels[rank_of(label, ladder)] = label;
-      }
-      Axis& axis = all.emplace_back(Axis{ladder.key, {}, {}});
-      for (const auto& [rank, label] : labels) {
-        axis.labels.push_back(label);
-        axis.values.push_back(rank == kNever ? std::nullopt : std::optional<double>(rank));
-      }
-    }
-    return all;
-  }
-
-  std::vector<const Point*> points() const {
-    std::vector<const Point*> all;
-    all.reserve(order_.size());
-    for (const JudgedPoint* each : order_) all.push_back(&each->point);
-    return all;
+  static PointSet set_of(const Sizer& sizer) {
+    std::vector<const Point*> points;
+    for (const JudgedPoint& each : sizer.points()) points.push_back(&each.point);
+    return sorted_on_ladders(sizer.problem().ladders, points);
   }
 
   Strings misses() const {
@@ -135,9 +112,21 @@ class Findings {
     return place_of(steps);
   }
 
+  /// The difference from the reference, with its interval if the seeds give it one.
+  std::string slower_by(const Point& point) const {
+    const Draws differences = combined(point.seed_ns, -1, reference().seed_ns);
+    const double interval = 100 * confidence_half_width(differences) / reference().time_ns;
+    return fmt::format("{:+.2f}%{}", 100 * (point.time_ns / reference().time_ns - 1),
+                       interval > 0 ? fmt::format(" +-{:.2f}%", interval) : "");
+  }
+
   std::string against_reference(const Point& point) const {
-    return fmt::format("{}, {:+.2f}% on the reference", readable_nanoseconds(point.time_ns),
-                       100 * (point.time_ns / reference().time_ns - 1));
+    std::string time = readable_nanoseconds(point.time_ns);
+    if (point.ci95_ns > 0) time += " +-" + readable_nanoseconds(point.ci95_ns.value_or(0));
+    if (has_sure_sign(combined(point.seed_ns, -1, reference().seed_ns)))
+      return fmt::format("{}, {} on the reference", time, slower_by(point));
+    return fmt::format("{}, which the seeds cannot tell from the reference ({})", time,
+                       slower_by(point));
   }
 
   std::string answer() const {
@@ -184,6 +173,12 @@ class Findings {
     const std::string start =
         fmt::format("A step below, at {}, {}", describe({point.values[key]}), below.miss);
     if (point.failed()) return fmt::format("{}: {}\n", start, split(point.error, "\n").at(0));
+    if (!below.is_sure) {
+      return fmt::format(
+          "{} on average: {}.\n  That is within the interval of the target, so less may do; more "
+          "--seeds would tell.\n",
+          start, against_reference(point));
+    }
     return fmt::format("{}: {}.\n  {}\n", start, against_reference(point),
                        why(point, ladders()[key].key));
   }
@@ -195,24 +190,51 @@ class Findings {
     for (const std::size_t place : set_.front) {
       const Point& point = order_[place]->point;
       table.add_row({fmt::format("{:.2f}", point.area_mm2), readable_nanoseconds(point.time_ns),
-                     fmt::format("{:.2f}%", 100 * (point.time_ns / reference().time_ns - 1)),
-                     order_[place]->miss.empty() ? "met" : "missed", describe(point.values)});
+                     slower_by(point), order_[place]->miss.empty() ? "met" : "missed",
+                     describe(point.values)});
     }
     return "\n" + table.text();
   }
 
   const Sizer& sizer_;
   std::optional<Steps> best_;
-  std::vector<const JudgedPoint*> order_;
   PointSet set_;
+  std::vector<const JudgedPoint*> order_;  ///< As in that.
 };
 
 }  // namespace
 
 SizeFindings findings_of(const Sizing& sizing) {
   const Findings findings(sizing);
-  return {sizing.best ? &findings.at(*sizing.best) : &findings.reference(), findings.fields(),
-          findings.text(), findings.csv()};
+  return {sizing.best ? &findings.at(*sizing.best) : &findings.reference(),
+          findings.set(),
+          {findings.fields(), findings.text(), findings.csv()}};
+}
+
+PointSet sorted_on_ladders(const std::vector<Ladder>& ladders, std::vector<const Point*> points) {
+  std::map<std::vector<std::int64_t>, const Point*> by_values;
+  for (const Point* point : points) {
+    std::vector<std::int64_t> ranks;
+    ranks.reserve(ladders.size());
+    for (const Ladder& ladder : ladders)
+      ranks.push_back(rank_of(point->values[ranks.size()].second, ladder));
+    by_values[ranks] = point;
+  }
+  points.clear();
+  for (const auto& [ranks, point] : by_values) points.push_back(point);
+
+  std::vector<Axis> axes;
+  for (const Ladder& ladder : ladders) {
+    std::map<std::int64_t, std::string> labels;
+    for (const auto& [ranks, point] : by_values)
+      labels[ranks[axes.size()]] = point->values[axes.size()].second;
+    Axis& axis = axes.emplace_back(Axis{ladder.key, {}, {}, ladder.unit});
+    for (const auto& [rank, label] : labels) {
+      axis.labels.push_back(label);
+      axis.values.push_back(rank == kNever ? std::nullopt : std::optional<double>(rank));
+    }
+  }
+  return {axes, points};
 }
 
 }  // namespace inflight::explore

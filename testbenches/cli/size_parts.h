@@ -1,18 +1,19 @@
 #pragma once
 
-#include "testbenches/cli/json_output.h"
+#include "testbenches/cli/point_parts.h"
 #include "testbenches/explore/sizing.h"
 
 namespace inflight::explore {
 
-/// What a search found, as JSON, for reading and as CSV.
 struct SizeFindings {
   const Point* telling;  ///< The answer, or if there is none the reference.
-  json::object fields;
-  std::string text;
-  std::string csv;
+  PointSet set;
+  Output output;
 };
 
 SizeFindings findings_of(const Sizing& sizing);
+
+/// The points of a search, sorted by their values, on axes of the values that were tried.
+PointSet sorted_on_ladders(const std::vector<Ladder>& ladders, std::vector<const Point*> points);
 
 }  // namespace inflight::explore

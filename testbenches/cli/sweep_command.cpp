@@ -4,7 +4,7 @@
 
 #include "models/base/text.h"
 #include "testbenches/cli/exploration.h"
-#include "testbenches/cli/point_parts.h"
+#include "testbenches/cli/held_gpus.h"
 
 namespace inflight::explore {
 namespace {
@@ -71,7 +71,21 @@ Strings remarks_on(const PointSet& set) {
     remarks[index] += (remarks[index].empty() ? "" : "; ") + remark;
   };
   for (const Knee& knee : set.knees) add(knee.sample, "knee of " + set.axes[knee.axis].key);
+  for (const std::size_t index : set.fastest) {
+    const Sample& sample = set.samples[index];
+    const Sample& fastest = set.samples[set.fastest.front()];
+    if (sample.time_ns != fastest.time_ns) add(index, "within the intervals of the fastest");
+  }
   return remarks;
+}
+
+Output output_of(const PointSet& set, const Strings& workload) {
+  const Strings remarks = remarks_on(set);
+  const std::string label =
+      set.fastest.empty() ? "" : ": " + set.points[set.fastest.front()]->label;
+  return {set.fields(),
+          fmt::format("# {}{}\n{}", shell_line(workload), label, set.table("", remarks)),
+          set.csv("remark", remarks)};
 }
 
 /// A point that the model refuses or that stalls is a finding. A wrong or lost one is not.
@@ -96,14 +110,29 @@ ExitCode sweep_command(const SweepArguments& arguments) {
   std::vector<Axis> axes;
   axes.reserve(arguments.varied.size());
   for (const std::string& text : arguments.varied) axes.push_back(axis_of(text, exploration));
-  const std::vector<Trial> trials = trials_of(axes, workloads);
+  std::vector<Trial> trials = trials_of(axes, workloads);
 
-  Experiment& experiment = exploration.begin(keys_of(axes, workloads.front()), arguments.varied);
-  const std::vector<Point> points = experiment.measure(trials);
-  std::vector<const Point*> all;
+  Experiment& experiment =
+      exploration.begin(keys_of(axes, workloads.front()), arguments.varied, trials);
+  if (arguments.csv) exploration.print_csv();
+  std::vector<Point> points;
+  try {
+    if (!arguments.own_gpus) {
+      exploration.hold(
+          hold_gpus(trials, exploration.settings(0).entry("node.gpu").text(), experiment));
+    }
+    points = experiment.measure(trials);
+  } catch (const Error& error) {
+    points = experiment.finished();
+    PointSet set(axes, addresses_of(points));
+    // The rest of a curve could move them.
+    set.knees.clear();
+    set.front.clear();
+    exploration.finish_partly(set, output_of(set, workloads.front()), error);
+    throw;
+  }
   std::vector<const Point*> ran;
   for (const Point& point : points) {
-    all.push_back(&point);
     if (point.failed()) {
       exploration.warn(fmt::format("{} failed: {}", describe(point.values), point.error));
     } else {
@@ -111,21 +140,10 @@ ExitCode sweep_command(const SweepArguments& arguments) {
     }
   }
   exploration.warn_as(ran);
-  if (!ran.empty()) exploration.warn_if_random(*ran.back());
 
-  const PointSet set(axes, all);
+  const PointSet set(axes, addresses_of(points));
   if (!ran.empty()) warn_of_idle_axes(set, exploration);
-  const Strings remarks = remarks_on(set);
-  const std::string label = ran.empty() ? arguments.explore.metric : ran.front()->label;
-  const std::string csv = set.csv("remark", remarks);
-  const std::string seeds = arguments.explore.seeds > 1
-                                ? fmt::format(", the mean of {} seeds", arguments.explore.seeds)
-                                : "";
-  exploration.finish(label, set.fields(),
-                     arguments.csv ? csv
-                                   : fmt::format("# {}: {}{}\n{}", shell_line(workloads.front()),
-                                                 label, seeds, set.table("", remarks)),
-                     csv);
+  exploration.finish(set, output_of(set, workloads.front()));
   return exit_code_of(points);
 }
 

@@ -13,9 +13,10 @@ void add_explore_options(CLI::App& command, ExploreArguments& arguments) {
       .add_option("--metric", arguments.metric,
                   "What runs are judged by: transfer, exposed, step or p99")
       ->capture_default_str();
+  arguments.seeds = 0;  // Not given.
   command
       .add_option("--seeds", arguments.seeds,
-                  "Run every point with this many seeds, for a confidence interval")
+                  "Seeds for each point that depends on the seed; 8 unless told")
       ->check(CLI::Range(1, 1000));
   command.add_option("--cores", arguments.cores, "Runs at a time; one a core unless told")
       ->check(CLI::Range(1, 100000));
@@ -112,6 +113,8 @@ CLI::App* add_sweep(CLI::App& app, SweepArguments& arguments) {
       ->allow_extra_args(false)
       ->required();
   add_explore_options(*command, arguments.explore);
+  command->add_flag("--own-gpus", arguments.own_gpus,
+                    "Let each point have the GPUs that its preset or topology implies");
   command->add_flag("--csv", arguments.csv, "Print the points as CSV")->excludes("--json");
   command->footer(
       "End with -- and a run, collective, perftest or traffic COMMAND:\n"

@@ -16,10 +16,12 @@ constexpr std::size_t kMostPoints = 100000;
 
 /// How a key's numbers are written.
 struct Notation {
-  std::optional<Unit> unit;      ///< None for a plain number.
-  bool is_message_size = false;  ///< After a flag, a bare K, M or G is binary.
+  std::optional<Unit> unit;                  ///< None for a plain number.
+  bool is_message_size = false;              ///< After a flag, a bare K, M or G is binary.
+  const Settings::Entry* setting = nullptr;  ///< It may have spellings of its own.
 
-  double read(const std::string& text) const {
+  double read(const std::string& written) const {
+    const std::string text = setting == nullptr ? written : setting->plain(written);
     if (!unit) return parse_ratio(text);
     return static_cast<double>(is_message_size ? parse_message_size(text)
                                                : parse_quantity(text, *unit));
@@ -71,7 +73,7 @@ std::optional<Notation> notation_of_flag(const std::string& key, const Strings& 
 
 std::optional<Notation> notation_of(const Settings::Entry& entry) {
   if (!entry.unit && !entry.is_ratio) return {};
-  return Notation{entry.unit};
+  return Notation{entry.unit, false, &entry};
 }
 
 void add_range(const Strings& parts, const Notation& notation, Axis& axis) {
@@ -130,6 +132,7 @@ Axis parse_axis(const std::string& text, const Settings& settings) {
     axis.key = entry.spec.key;
     notation = notation_of(entry);
   }
+  if (notation) axis.unit = notation->unit;
   for (const std::string& item : items) {
     if (!notation || lower_case(item) == "auto") {
       axis.labels.push_back(item);

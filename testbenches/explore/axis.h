@@ -13,6 +13,7 @@ struct Axis {
   std::string key;
   std::vector<std::string> labels;            ///< As they are given to the command.
   std::vector<std::optional<double>> values;  ///< In base units, where they are numbers.
+  std::optional<Unit> unit = {};              ///< None for plain numbers and for text.
 };
 
 /// Reads KEY=A,B,C, or KEY=A;B;C for values with commas. Each may be a range: LOW..HIGH doubles,

@@ -51,8 +51,8 @@ Ladder parse_ladder(const std::string& text, const Settings& settings) {
     const std::string list = text.substr(equals + 1);
     const std::size_t dots = list.find("..");
     if (dots != std::string::npos && list.find_first_of(",;+") == std::string::npos) {
-      const std::int64_t low = parse_quantity(list.substr(0, dots), ladder.unit);
-      const std::int64_t high = parse_quantity(list.substr(dots + 2), ladder.unit);
+      const std::int64_t low = parse_quantity(entry.plain(list.substr(0, dots)), ladder.unit);
+      const std::int64_t high = parse_quantity(entry.plain(list.substr(dots + 2)), ladder.unit);
       if (low > high) throw InputError("the range runs downwards; write LOW..HIGH");
       steps.insert({low, high});
       steps = {steps.find(low), steps.upper_bound(high)};

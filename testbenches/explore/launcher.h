@@ -22,20 +22,13 @@ struct LaunchOptions {
   std::optional<Process::Seconds> timeout;
   std::function<void(double)> on_progress = [](double) {};
   std::function<void(const std::string&)> say = [](const std::string&) {};
-  std::function<void(const std::string&)> on_interrupt = [](const std::string&) {};
-
-  /// Tells on_interrupt how far it got, and throws the same.
-  [[noreturn]] void stop(const std::string& message) const {
-    on_interrupt(message);
-    throw StallError(message);
-  }
 };
 
 /// Makes runs, each in a process of its own, and leaves a record of each in a store.
 class Launcher {
  public:
   virtual ~Launcher() = default;
-  /// Returns when all have ended. Throws InputError.
+  /// Returns when all have ended. Throws InputError, or StallError after an interrupt.
   virtual void run(const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) = 0;
 };
 

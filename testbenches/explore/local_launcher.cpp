@@ -39,10 +39,10 @@ class LocalLauncher : public Launcher {
         running.emplace_back(runs[started++], options_.timeout);
       Process::nap(running.back().process.age());
       if (was_interrupted()) {
-        options_.stop(fmt::format(
-            "interrupted with {} of these {} runs finished. That is partial, so there is no result "
-            "yet; the same command goes on from there",
-            finished, runs.size()));
+        throw StallError(
+            fmt::format("interrupted with {} of these {} runs finished. The result is partial; the "
+                        "same command goes on from there",
+                        finished, runs.size()));
       }
       running.remove_if([&](Running& each) { return collect(each, fingerprints); });
       finished = started - running.size();

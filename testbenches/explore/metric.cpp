@@ -89,6 +89,22 @@ Metric parse_metric(const std::string& name) {
 
 std::string name_of(Metric metric) { return metric_names()[static_cast<std::size_t>(metric)]; }
 
+std::optional<Rate> read_rate(const json::object& result) {
+  const json::object* holder = &result;
+  if (const json::value* rows = result.if_contains("rows")) {
+    if (rows->as_array().size() != 1) return {};
+    holder = &rows->at(0).as_object();
+  }
+  for (const Rate& rate :
+       {Rate{"busbw_GBps", "busbw, GB/s"}, Rate{"bandwidth_Gbps", "Gb/s"},
+        Rate{"mean_goodput_Gbps", "Gb/s a flow"}, Rate{"throughput", "throughput"}}) {
+    if (const json::value* value = holder->if_contains(rate.field);
+        value != nullptr && value->is_number())
+      return Rate{rate.field, rate.heading, number(*value)};
+  }
+  return {};
+}
+
 const json::value& limit_of_transfer(const json::object& result) {
   const auto is_of_the_step = [](const json::value& finding) {
     const json::value& kind = finding.at("kind");

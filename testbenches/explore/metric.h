@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "testbenches/explore/exact_json.h"
@@ -17,6 +18,16 @@ struct Reading {
   double ns;
   std::string label;  ///< What the metric means for that command.
 };
+
+/// The rate that a command's own table shows.
+struct Rate {
+  const char* field;
+  const char* heading;
+  double value = 0;
+};
+
+/// None unless the result has just one.
+std::optional<Rate> read_rate(const json::object& result);
 
 /// The finding about its communication, which compute or a straggler may come before.
 const json::value& limit_of_transfer(const json::object& result);

@@ -53,6 +53,18 @@ std::vector<const Point*> deciding_points(const Sizer& base, const Steps& best) 
   return points;
 }
 
+/// Whether `best` surely misses in the varied problem, or something smaller surely meets it there
+/// that was not merely in doubt before. Any other change of the answer may be the seeds' doing.
+bool surely_moves(const Sizer& base, const Sizer& varied, const Steps& best) {
+  return std::any_of(varied.points().begin(), varied.points().end(), [&](const JudgedPoint& each) {
+    if (!each.steps || !each.is_sure) return false;
+    if (*each.steps == best) return !each.miss.empty();
+    const std::optional<std::size_t> before = base.index_of(*each.steps);
+    return each.miss.empty() && (!before || base.points()[*before].is_sure) &&
+           !std::equal(best.begin(), best.end(), each.steps->begin(), std::less_equal<>());
+  });
+}
+
 int steps_between(const Swing& swing, const Steps& best, const Steps& tops) {
   int total = 0;
   for (std::size_t key = 0; key < best.size(); ++key) {
@@ -119,9 +131,10 @@ std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, con
       if (!matters[2 * swings.size() + end]) continue;
       try {
         Sizer sizer(experiment, varied(base.problem(), doubt, end), {deciding.front()->values});
-        swing.answers[end] = sizer.search().refine(best);
-      } catch (const Error& error) {
-        if (error.code() != ExitCode::BadInput && error.code() != ExitCode::Stall) throw;
+        const std::optional<Steps> answer = sizer.search().refine(best);
+        if (surely_moves(base, sizer, best)) swing.answers[end] = answer;
+      } catch (const PointFailure& error) {
+        if (!error.is_the_models()) throw;
         swing.answers[end].reset();
         swing.errors[end] = error.what();
       }

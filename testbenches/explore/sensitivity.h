@@ -29,7 +29,8 @@ struct Swing {
   int steps = 0;                                ///< Between the answers, the base's included.
 };
 
-/// Sizes again for each end, one setting at a time. Largest swing first.
+/// Sizes again for each end, one setting at a time. Largest swing first. A move that is within the
+/// seeds' intervals counts as none.
 std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, const Steps& best,
                                   const std::vector<Doubt>& doubts);
 

@@ -27,8 +27,12 @@ std::string shortcut_of(const Point& point, const Point& reference) {
   return "";
 }
 
+bool is_surely_faster(const Point& point, const Point& other) {
+  return point.time_ns < other.time_ns && has_sure_sign(combined(point.seed_ns, -1, other.seed_ns));
+}
+
 [[noreturn]] void give_up(const Point& point) {
-  throw Error(
+  throw PointFailure(
       point.error == kTimedOut ? ExitCode::BadInput : static_cast<ExitCode>(point.exit_code),
       fmt::format("at {}: {}", describe(point.values), point.error));
 }
@@ -60,7 +64,7 @@ Sizer::Sizer(Experiment& experiment, SizingProblem problem,
   for (const std::size_t index : simulate(references)) {
     const Point& point = points_[index].point;
     if (point.failed()) continue;
-    if (!chosen || (point.time_ns < points_[*chosen].point.time_ns &&
+    if (!chosen || (is_surely_faster(point, points_[*chosen].point) &&
                     shortcut_of(point, points_[*chosen].point).empty()))
       chosen = index;
   }
@@ -71,7 +75,7 @@ Sizer::Sizer(Experiment& experiment, SizingProblem problem,
     limits_ns_.push_back(
         problem_.target_ns.value_or(times[workload] * (1 + problem_.within[workload])));
   }
-  for (JudgedPoint& each : points_) each.miss = miss_of(each.point);
+  for (JudgedPoint& each : points_) hold_against_target(each);
 }
 
 std::optional<std::size_t> Sizer::index_of(const Steps& steps) const {
@@ -110,29 +114,45 @@ std::vector<bool> Sizer::judge(const std::vector<Steps>& candidates) {
   for (const std::size_t index : simulate(values)) {
     JudgedPoint& judged = points_[index];
     judged.steps = candidates[verdicts.size()];
-    judged.miss = miss_of(judged.point);
+    hold_against_target(judged);
     verdicts.push_back(judged.miss.empty());
   }
   return verdicts;
 }
 
-std::string Sizer::miss_of(const Point& point) const {
-  if (point.failed())
-    return point.exit_code == static_cast<int>(ExitCode::Stall) ? "it stalls" : "it cannot run";
-  if (std::string shortcut = shortcut_of(point, points_[reference_].point); !shortcut.empty())
-    return shortcut;
-  for (std::size_t workload = 0; workload < limits_ns_.size(); ++workload) {
-    const auto transfer_of = [&](const Point& each) {
-      return read_metric(Metric::Transfer, each.results[workload]).ns;
-    };
-    if (problem_.guards_throughput && transfer_of(point) > transfer_of(points_[reference_].point) *
-                                                               (1 + problem_.within[workload]))
-      return "throughput is lost";
-    if (point.workload_ns[workload] <= limits_ns_[workload]) continue;
-    return limits_ns_.size() == 1 ? "too slow"
-                                  : fmt::format("workload {} is too slow", workload + 1);
+void Sizer::hold_against_target(JudgedPoint& judged) const {
+  const Point& point = judged.point;
+  const Point& reference = points_[reference_].point;
+  judged.is_sure = true;
+  if (point.failed()) {
+    judged.miss =
+        point.exit_code == static_cast<int>(ExitCode::Stall) ? "it stalls" : "it cannot run";
+    return;
   }
-  return "";
+  judged.miss = shortcut_of(point, reference);
+  const auto check = [&](const Draws& times, double factor, const Draws& base,
+                         const std::string& miss) {
+    // One sure miss settles it.
+    if (!judged.miss.empty() && judged.is_sure) return;
+    const bool misses = mean_of(times) > factor * mean_of(base);
+    const bool is_sure = has_sure_sign(combined(times, -factor, base));
+    if (misses) judged.miss = miss;
+    judged.is_sure = is_sure && (misses || judged.is_sure);
+  };
+  for (std::size_t workload = 0; workload < limits_ns_.size(); ++workload) {
+    const double factor = 1 + problem_.within[workload];
+    if (problem_.guards_throughput) {
+      check(point.transfer_draws[workload], factor, reference.transfer_draws[workload],
+            "throughput is lost");
+    }
+    const std::string miss =
+        limits_ns_.size() == 1 ? "too slow" : fmt::format("workload {} is too slow", workload + 1);
+    if (problem_.target_ns) {
+      check(point.workload_draws[workload], 1, {*problem_.target_ns}, miss);
+    } else {
+      check(point.workload_draws[workload], factor, reference.workload_draws[workload], miss);
+    }
+  }
 }
 
 double Sizer::cost_of(const Steps& steps) {

@@ -30,18 +30,27 @@ struct JudgedPoint {
   Point point;
   std::optional<Steps> steps;  ///< The reference need not be on the ladders.
   std::string miss;            ///< Why it does not meet the target; empty if it does.
+  /// False if its time is so near the target that other seeds could well reverse that.
+  bool is_sure = true;
+};
+
+/// A point that a search cannot do without has failed.
+struct PointFailure : Error {
+  using Error::Error;
+  /// Whether the model refused it or stalled, which says nothing against other points.
+  bool is_the_models() const { return code() == ExitCode::BadInput || code() == ExitCode::Stall; }
 };
 
 /// Holds the points of one problem against its reference, for a Search.
 class Sizer {
  public:
-  /// The reference is the first of `references` that runs, unless a later one is faster. Throws
-  /// Error if none runs.
+  /// The reference is the first of `references` that runs, unless a later one is surely faster.
+  /// Throws PointFailure if none runs.
   Sizer(Experiment& experiment, SizingProblem problem, const std::vector<Assignment>& references);
   Sizer(const Sizer&) = delete;
   Sizer& operator=(const Sizer&) = delete;
 
-  /// Its functions throw Error after a run that says nothing about size, such as a crash.
+  /// Its functions throw PointFailure after a run that says nothing about size, such as a crash.
   Search& search() { return search_; }
 
   const SizingProblem& problem() const { return problem_; }
@@ -54,7 +63,7 @@ class Sizer {
  private:
   std::vector<std::size_t> simulate(const std::vector<Assignment>& candidates);
   std::vector<bool> judge(const std::vector<Steps>& candidates);
-  std::string miss_of(const Point& point) const;
+  void hold_against_target(JudgedPoint& judged) const;
   double cost_of(const Steps& steps);
 
   Experiment& experiment_;

@@ -78,8 +78,8 @@ std::unique_ptr<Sizer> sizer_of_windows(Experiment& experiment, Sizing& sizing,
                     join(parts, " and "), cost_text(*sizer, Search::expected_looks(problem.tops())),
                     cost_text(*sizing.whole, 3 + 3 * static_cast<int>(problem.ladders.size()))));
     return sizer;
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::BadInput && error.code() != ExitCode::Stall) throw;
+  } catch (const PointFailure& error) {
+    if (!error.is_the_models()) throw;
     options.say(fmt::format("A window cannot be replayed ({}).", error.what()));
     sizing.windows.assign(sizing.windows.size(), {});
     return nullptr;
@@ -92,7 +92,8 @@ bool differ_only_in(const Steps& lower, const Steps& higher, std::size_t key) {
   return raised == higher && lower[key] < higher[key];
 }
 
-/// A point that ran and missed, and one that met, which differ only in that key.
+/// A point that ran and missed, and one that met, which differ only in that key. If the miss is the
+/// higher, which is the surprise, both must be sure.
 std::optional<std::pair<Steps, Steps>> find_contrast(const Sizer& sizer, std::size_t key,
                                                      bool miss_is_lower) {
   for (const JudgedPoint& missed : sizer.points()) {
@@ -101,8 +102,9 @@ std::optional<std::pair<Steps, Steps>> find_contrast(const Sizer& sizer, std::si
       continue;
     for (const JudgedPoint& met : sizer.points()) {
       if (!met.steps || !met.miss.empty()) continue;
-      if (miss_is_lower ? differ_only_in(*missed.steps, *met.steps, key)
-                        : differ_only_in(*met.steps, *missed.steps, key))
+      if (miss_is_lower
+              ? differ_only_in(*missed.steps, *met.steps, key)
+              : missed.is_sure && met.is_sure && differ_only_in(*met.steps, *missed.steps, key))
         return std::pair(*missed.steps, *met.steps);
     }
   }
@@ -172,22 +174,18 @@ void warn_about_reference(const Point& reference, Strings& warnings) {
 }
 
 void warn_about_noise(const Sizer& sizer, const Steps& best, Strings& warnings) {
-  const Point& point = sizer.points()[sizer.index_of(best).value_or(0)].point;
-  const Point& reference = sizer.points()[sizer.reference()].point;
-  if (!point.ci95_ns || sizer.limits_ns().size() > 1) return;
-  // The seeds are the same at every point, so what is uncertain is their difference.
-  std::vector<double> margins;
-  for (std::size_t seed = 0; seed < point.seed_ns.size(); ++seed) {
-    const SizingProblem& problem = sizer.problem();
-    margins.push_back(
-        problem.target_ns.value_or(reference.seed_ns[seed] * (1 + problem.within[0])) -
-        point.seed_ns[seed]);
+  if (sizer.points()[sizer.index_of(best).value_or(0)].is_sure) return;
+  const Point* safe = nullptr;
+  for (const JudgedPoint& each : sizer.points()) {
+    if (each.is_sure && each.miss.empty() &&
+        (safe == nullptr || each.point.area_mm2 < safe->area_mm2))
+      safe = &each.point;
   }
-  if (sizer.limits_ns()[0] - point.time_ns < confidence_half_width(margins)) {
-    warnings.emplace_back(
-        "the answer meets the target by less than its 95% confidence interval; raise --seeds, or "
-        "take a step more");
-  }
+  warnings.push_back(fmt::format(
+      "the answer meets the target by less than its 95% confidence interval; raise --seeds{}",
+      safe == nullptr ? ""
+                      : ", or take " + describe(safe->values) +
+                            ", the least point tried that surely meets it"));
 }
 
 }  // namespace

@@ -144,9 +144,9 @@ class SlurmLauncher : public Launcher {
       for (Seconds slept{0}; slept < pause && !was_interrupted(); slept += kShortestPause)
         std::this_thread::sleep_for(kShortestPause);
       if (was_interrupted()) {
-        options_.stop(fmt::format(
-            "interrupted with {} left in Slurm, where they go on. That is partial, so there is no "
-            "result yet; the same command waits for them, and 'scancel --name={}' ends them",
+        throw StallError(fmt::format(
+            "interrupted with {} left in Slurm, where they go on. The result is partial; "
+            "the same command waits for them, and 'scancel --name={}' ends them",
             counted(static_cast<std::int64_t>(left.size()), "task"), name_));
       }
       waited += pause;

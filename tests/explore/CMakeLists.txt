@@ -1,4 +1,5 @@
 inflight_test(explore
-  SOURCES parts_test.cpp size_test.cpp slurm_test.cpp sweep_test.cpp
-  LIBRARIES inflight::explore GTest::gmock GTest::gtest_main)
+  SOURCES fairness_test.cpp parts_test.cpp results_test.cpp seeds_test.cpp size_test.cpp
+          slurm_test.cpp sweep_test.cpp
+  LIBRARIES inflight::explore inflight::presets GTest::gmock GTest::gtest_main)
 add_dependencies(explore_tests inflight)

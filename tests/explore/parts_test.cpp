@@ -5,8 +5,9 @@
 #include <cmath>
 #include <random>
 
+#include "testbenches/explore/command_words.h"
 #include "testbenches/explore/curves.h"
-#include "testbenches/explore/experiment.h"
+#include "testbenches/explore/draws.h"
 #include "testbenches/explore/ladder.h"
 #include "testbenches/explore/search.h"
 #include "testbenches/explore/trace_window.h"

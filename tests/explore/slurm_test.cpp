@@ -124,7 +124,7 @@ TEST_F(Slurm, GivesTheSameResultsAsLocalCoresEvenAfterAKill) {
   const std::string awkward = out("it's 100%a $HOME");
   const Finished fresh = run_process(sweep({"--slurm", "--out", awkward}));
   ASSERT_EQ(fresh.code, 0) << fresh.err;
-  EXPECT_THAT(fresh.err, HasSubstr("has 6 tasks"));
+  EXPECT_THAT(fresh.err, Mentions("has 3 tasks", "has 2 tasks"));
   EXPECT_EQ(Result(fresh.out).without_host(), local.without_host());
 
   // The tasks of a killed sweep go on, and the next one takes their results.
@@ -135,7 +135,7 @@ TEST_F(Slurm, GivesTheSameResultsAsLocalCoresEvenAfterAKill) {
   }
   const Finished resumed = run_process(killed);
   EXPECT_THAT(resumed.err, HasSubstr("earlier sweep"));
-  EXPECT_EQ(Result(resumed.out)["/host/runs_reused"], 4);
+  EXPECT_EQ(Result(resumed.out)["/host/runs_reused"], 2);
   EXPECT_EQ(Result(resumed.out).without_host(), local.without_host());
 
   const Finished refused =

@@ -51,6 +51,15 @@ TEST(Sweep, VariesAFlagInThePlaceOfTheCommandsOwn) {
   EXPECT_EQ(sweep["/points/3/result/config/fabric.nodes"], 8);
 }
 
+TEST(Sweep, TakesASettingsOwnSpellings) {
+  const Result sweep = simulate(
+      "sweep --vary pcie.generation=Gen4,Gen5 --vary fabric.oversubscription=2:1" + kShortWrites);
+  EXPECT_EQ(sweep["/vary/0/values/0"], 4);
+  EXPECT_EQ(sweep["/vary/1/values/0"], 2);
+  EXPECT_EQ(sweep["/points/1/result/config/pcie.generation"], 5);
+  EXPECT_EQ(simulate("size --minimize pcie.lanes=x4..x16" + kShortWrites)["/best/pcie.lanes"], 16);
+}
+
 TEST(Sweep, AddsToAFlagThatRepeatsAndWarnsOfAnAxisWithoutEffect) {
   const Result sweep = simulate("sweep --vary set=sharp.radix=4,sharp.radix=8" + kShortWrites +
                                 set("link.length=300m"));
@@ -76,10 +85,11 @@ TEST(Sweep, ReadsEachMetricFromItsPlaceInTheResult) {
   EXPECT_NEAR(point("transfer", "traffic uniform --load 0.5")[time], 41943, 1500);
 }
 
-TEST(Sweep, SeedsGiveAnIntervalAndTheirLackAWarning) {
+TEST(Sweep, SeedsGiveAnIntervalAndOneAloneAWarning) {
   const std::string command = " --vary collective.skew=0us,20us -- collective all_reduce -b 64K";
   const Result seeded = simulate("sweep --seeds 2" + command + " --seed 7");
   EXPECT_EQ(seeded["/points/0/ci95_ns"], 0);
+  EXPECT_EQ(seeded["/host/runs_simulated"], 1 + 2);
   std::vector<double> times;
   for (const char* seed : {"7", "8"}) {
     times.push_back(simulate("collective all_reduce -b 64K --set collective.skew=20us --seed",
@@ -88,7 +98,8 @@ TEST(Sweep, SeedsGiveAnIntervalAndTheirLackAWarning) {
   ASSERT_NE(times[0], times[1]);
   EXPECT_NEAR(seeded["/points/1/time_ns"], (times[0] + times[1]) / 2, 1e-6);
   EXPECT_NEAR(seeded["/points/1/ci95_ns"] / std::abs(times[0] - times[1]), 12.706 / 2, 0.001);
-  EXPECT_THAT(simulate("sweep" + command).text("/warnings"), Mentions("random", "--seeds"));
+  EXPECT_THAT(simulate("sweep --seeds 1" + command).text("/warnings"),
+              Mentions("single draws", "--seeds"));
   EXPECT_EQ(count_of(simulate("sweep --vary link.length=5m,9m" + kShortWrites), "/warnings"), 0);
 }
 
@@ -127,7 +138,8 @@ TEST(Sweep, ReusesARunOnlyWhileItsInputsAndBuildAreTheSame) {
   const ScratchFolder folder;
   const std::string trace = read_file(source_path("traces/samples/ddp_gradients.json"));
   const std::string command = fmt::format(
-      "sweep --seeds 2 --vary link.rate=200Gb/s --out {} -- run --mirror 2 --trace {} --config {}",
+      "sweep --seeds 2 --vary link.rate=200Gb/s --out {} -- run --mirror 2 --trace {} --config {} "
+      "--set collective.skew=1us",
       (folder.path() / "out").string(), folder.write("trace.json", trace),
       folder.write("chip.yaml", "link.length: 10m\n"));
   const auto simulated = [&] { return simulate(command)["/host/runs_simulated"]; };
@@ -168,7 +180,8 @@ class KilledSweep : public ::testing::TestWithParam<bool> {};
 
 TEST_P(KilledSweep, RepeatsNoFinishedPoint) {
   const ScratchFolder folder;
-  const std::string rest = " --cores 1 --vary link.length=1m..12m+1m -- traffic uniform --json";
+  const std::string rest =
+      " --cores 1 --seeds 1 --vary link.length=1m..12m+1m -- traffic uniform --json";
   const Strings command =
       split(fmt::format("env XDG_CACHE_HOME={} {} sweep {}{}", folder.path().string(),
                         built_path("bin/inflight").string(),
@@ -185,8 +198,7 @@ TEST_P(KilledSweep, RepeatsNoFinishedPoint) {
   ASSERT_LT(before.size(), 12);
   const Result resumed(run_process(command).out);
   EXPECT_EQ(resumed["/host/runs_reused"], before.size());
-  // One more, with a second seed, tells whether the results are random.
-  EXPECT_EQ(resumed["/host/runs_simulated"], 13 - before.size());
+  EXPECT_EQ(resumed["/host/runs_simulated"], 12 - before.size());
   EXPECT_EQ(resumed.without_host(), simulate("sweep" + rest).without_host());
   if (GetParam()) {
     EXPECT_THAT(saved_runs(folder.path()), ::testing::IsSupersetOf(before));

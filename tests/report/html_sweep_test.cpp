@@ -91,6 +91,21 @@ TEST_F(SweepReport, ASizeSearchGivesItsAnswerTheStepBelowAndItsSensitivity) {
                        result.text("/sensitivity/settings/0/key")));
 }
 
+TEST_F(SweepReport, SaysWhatWasHeldWhatElseDiffersAndWhatTheSeedsLeaveOpen) {
+  record("a", "sweep --vary preset=sharp-800g,quantum2 OUT -- collective all_reduce -b 1K" +
+                  set("collective.skew=1ms"));
+  EXPECT_THAT(show_report(report("a")).section("verdict"),
+              Mentions("node.gpu=h100", "|link.rate|800Gb/s|400Gb/s|", "|Fastest|not settled|"));
+}
+
+TEST_F(SweepReport, TwoRunsSideBySideSayThatTheirGpusDifferAndThatOneIsADraw) {
+  record("a", "collective all_reduce -b 1K --preset sharp-800g OUT");
+  record("b", "collective all_reduce -b 1K --set collective.skew=1us OUT");
+  EXPECT_THAT(show_report(report("a", "--compare " + folder("b"))).section("verdict"),
+              Mentions("the GPUs differ: a node has 1 b200 in a and 1 h100 in b",
+                       "times of b are one draw"));
+}
+
 TEST_F(SweepReport, ATargetThatCannotBeMetIsNoAnswer) {
   const Result result = record("a",
                                "size --minimize switch.vl_buffer --minimize switch.output_buffer "

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "models/base/errors.h"
+#include "models/base/text.h"
 #include "models/presets/presets.h"
 #include "testbenches/replay/scenario.h"
 #include "testbenches/report/html/call_lanes.h"
@@ -208,10 +209,48 @@ json::object sweep_data(const json::value& result) {
 
 }  // namespace
 
+std::vector<std::string> caveats_of(const ResultFolder& first, const ResultFolder& second) {
+  const auto gpus_of = [](const ResultFolder& run) {
+    return reading(run.result_file(), [&]() -> std::string {
+      if (run.result.at("command") != "run" && run.result.at("command") != "collective") return "";
+      const json::value& config = run.result.at("config");
+      return fmt::format("{} {}", as_text(config.at("node.gpus")), as_text(config.at("node.gpu")));
+    });
+  };
+  const auto is_one_draw = [](const ResultFolder& run) {
+    const json::value* chances = run.result.as_object().if_contains("seed_dependence");
+    return chances != nullptr && *chances != json::array();
+  };
+  std::vector<std::string> caveats;
+  if (const std::string a = gpus_of(first), b = gpus_of(second);
+      !a.empty() && !b.empty() && a != b) {
+    caveats.push_back(
+        fmt::format("the GPUs differ: a node has {} in {} and {} in {}, so the change is not the "
+                    "fabric's alone; run both with the same node.gpu and node.gpus, or compare "
+                    "them with 'inflight sweep'",
+                    a, name_of(first.path), b, name_of(second.path)));
+  }
+  std::vector<std::string> draws;
+  for (const ResultFolder* run : {&first, &second}) {
+    if (is_one_draw(*run)) draws.push_back(name_of(run->path));
+  }
+  if (!draws.empty()) {
+    caveats.push_back(
+        fmt::format("the times of {} are one draw of the seed, so the change may be chance; "
+                    "'inflight sweep' compares means, with their intervals",
+                    join(draws, " and ")));
+  }
+  return caveats;
+}
+
 json::object runs_data(const ResultFolder& run, const ResultFolder* other) {
   json::array runs;
   runs.push_back(run_data(run));
-  if (other != nullptr) runs.push_back(run_data(*other));
+  if (other != nullptr) {
+    runs.push_back(run_data(*other));
+    const std::vector<std::string> caveats = caveats_of(run, *other);
+    runs.back().as_object()["caveats"] = json::array(caveats.begin(), caveats.end());
+  }
   return {{"runs", std::move(runs)}, {"catalogue", settings_catalogue()}};
 }
 

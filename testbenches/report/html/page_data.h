@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include <boost/json/object.hpp>
 
 #include "testbenches/report/html/result_folder.h"
@@ -14,5 +17,8 @@ boost::json::object runs_data(const ResultFolder& run, const ResultFolder* other
 
 /// Of `sweep` or `size`.
 boost::json::object points_data(const ResultFolder& sweep);
+
+/// Why the change from one run to the other may not be the fabric's doing.
+std::vector<std::string> caveats_of(const ResultFolder& first, const ResultFolder& second);
 
 }  // namespace inflight::html

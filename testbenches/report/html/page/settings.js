@@ -14,10 +14,16 @@ function settingsCompared([first, second]) {
   ]);
   const [a, b] = [first, second].map(valuesOf);
   const keys = distinct([...a.keys(), ...b.keys()]).filter((key) => a.get(key) !== b.get(key));
-  return keys.length === 0 ? note('A and B have the same settings and seed.') : table(keys, [
-    ['What differs', (key) => key], ['A', (key) => a.get(key) || '–'],
-    ['B', (key) => b.get(key) || '–']
-  ]);
+  return [
+    warningList({warnings: second.caveats}),
+    keys.length === 0 ? note('A and B have the same settings and seed.') :
+                        table(
+                            keys,
+                            [
+                              ['What differs', (key) => key], ['A', (key) => a.get(key) || '–'],
+                              ['B', (key) => b.get(key) || '–']
+                            ])
+  ];
 }
 
 /** `configs` are [heading, settings]. */

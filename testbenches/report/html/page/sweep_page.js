@@ -2,6 +2,7 @@
 
 const MOST_POINT_ROWS = 500;
 const MOST_KNEE_ROWS = 16;
+const MOST_DIFFERENCE_COLUMNS = 12;
 
 function failedPoints(sweep) {
   const failed = sweep.points.filter((point) => !isFinished(point));
@@ -22,6 +23,38 @@ function severalWorkloads(sweep) {
            sweep.command === 'size' && ' To meet the target, every workload must meet its own.');
 }
 
+/** What was held the same, and what differs between the points besides the keys that vary. */
+function differencesOf({held = {}, differences = [], vary}) {
+  const heldTexts = Object.entries(held).map(([key, value]) => `${key}=${value}`);
+  const following = (key) => differences.filter((each) => each.follows === key);
+  const keyCell = (each) => code(each.key);
+  const tables = [
+    ...vary.filter(({key}) => following(key).length > 0)
+        .map(
+            ({key, labels}) => table(
+                following(key),
+                [
+                  [`Also differs with ${key}`, keyCell],
+                  ...labels.slice(0, MOST_DIFFERENCE_COLUMNS)
+                      .map((label, at) => [` ${label}`, (each) => each.values[at]])
+                ])),
+    following(null).length > 0 &&
+        table(
+            following(null),
+            [
+              ['Also differs with several keys', keyCell],
+              ['Values', (each) => shortened(each.values.join(', '), 200)]
+            ])
+  ];
+  return [
+    heldTexts.length > 0 &&
+        note(
+            'Held the same at every point, so that the GPUs do not change with the fabric: ',
+            code(heldTexts.join(' '))),
+    tables
+  ];
+}
+
 function sweepVerdict(sweep) {
   const fastest = fastestPoint(sweep);
   if (!fastest) return null;
@@ -30,6 +63,14 @@ function sweepVerdict(sweep) {
   const fields = (knee) => sweep.points[knee.point];
   const keyOf = (knee) => sweep.vary.findIndex(({key}) => key === knee.key);
   const others = (knee) => keysThatVary(sweep).filter((key) => key !== keyOf(knee));
+  const extreme = (title, point) => {
+    const rivals = rivalsOf(sweep, point);
+    return rivals === 0 ? [title, timeOf(point), settingsOf(sweep, point)] : [
+      title, 'not settled',
+      `${settingsOf(sweep, point)}, at ${timeOf(point)}, is within the intervals of ${
+          counted(rivals, 'other point')}`
+    ];
+  };
   return [
     el('div.verdict',
        el('h3', knees.length > 0 ? 'Where the curves flatten' : 'No curve has a knee'),
@@ -47,9 +88,11 @@ function sweepVerdict(sweep) {
        knees.length > MOST_KNEE_ROWS &&
            note(`These are ${MOST_KNEE_ROWS} of ${count(knees.length)}. The curves mark all.`)),
     tiles([
-      ['Fastest', timeOf(fastest), settingsOf(sweep, fastest)],
-      ['Slowest', timeOf(slowest), settingsOf(sweep, slowest)],
-      ['Points', count(sweep.points.length), sweep.seeds > 1 && `${sweep.seeds} seeds each`]
+      extreme('Fastest', fastest), extreme('Slowest', slowest),
+      [
+        'Points', count(sweep.points.length),
+        sweep.seeds > 1 && `${sweep.seeds} seeds where the seed matters`
+      ]
     ])
   ];
 }
@@ -123,8 +166,9 @@ function allPointsSection(sweep) {
 }
 
 function sweepSettings(sweep, catalogue) {
+  const differing = [...sweep.vary, ...(sweep.differences ?? [])];
   const common =
-      Object.entries(sweep.config).filter(([key]) => !sweep.vary.some((each) => each.key === key));
+      Object.entries(sweep.config).filter(([key]) => !differing.some((each) => each.key === key));
   return [
     note(
         'Of the first point that finished, without those that vary. ' +
@@ -151,7 +195,7 @@ function sweepPage({sweep, catalogue}) {
         'Verdict',
         () =>
             [(isSize ? sizeVerdict : sweepVerdict)(sweep), failedPoints(sweep),
-             severalWorkloads(sweep), warningList(sweep)]
+             severalWorkloads(sweep), warningList(sweep), differencesOf(sweep)]
       ],
       hasTimes && ['Curves', curvesSection],
       hasTimes && ['Heat maps', heatSection],

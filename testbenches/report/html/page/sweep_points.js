@@ -37,6 +37,15 @@ function fastestPoint(sweep) {
       .reduce((best, point) => (best && best.time_ns <= point.time_ns ? best : point), null);
 }
 
+/** How many other points have another time than this one, but an interval that meets its own. */
+const rivalsOf = (sweep, point) =>
+    sweep.points
+        .filter(
+            (other) => isFinished(other) && other.time_ns !== point.time_ns &&
+                Math.abs(other.time_ns - point.time_ns) <=
+                    (other.ci95_ns ?? 0) + (point.ci95_ns ?? 0))
+        .length;
+
 /** The points at which every key but the `free` ones is as in `held`. */
 function slice(sweep, held, free) {
   return sweep.points.filter(
@@ -78,13 +87,15 @@ function pointsTable(sweep, points, withReasons = false) {
   };
   return table(points, [
     ...sweep.vary.map(({key}, at) => [`>${key}`, (point) => labelOf(sweep, point, at)]),
-    ['>Time', timeOf], ['>Gb/s', (point) => fixed(point.bandwidth_Gbps)],
+    ['>Time', timeOf], ['The seed decides', (point) => point.seed_dependence?.join(', ')],
+    ['>Gb/s', (point) => fixed(point.bandwidth_Gbps)],
     ['>busbw, GB/s', (point) => fixed(point.busbw_GBps)],
     ['>Area', (point) => area(point.area_mm2)],
     [
       'Target',
       (point) => isKnown(point.meets) &&
-          el(point.meets ? 'span.good' : 'span.bad', point.meets ? 'met' : point.miss ?? 'missed')
+          el(point.meets ? 'span.good' : 'span.bad', point.meets ? 'met' : point.miss ?? 'missed',
+             point.is_sure === false && ', but within the interval')
     ],
     ['Limited by', outcome], ['Note', (point) => withReasons && point.roles.join('; ')]
   ]);
