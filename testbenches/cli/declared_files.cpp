@@ -1,5 +1,6 @@
 #include "testbenches/cli/declared_files.h"
 
+#include "models/base/text.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/output_folder.h"
 #include "traces/trace_files.h"
@@ -40,6 +41,10 @@ void declare_simulation(const ParsedCommand& command, std::vector<std::string> o
 void protect_inputs_at(const std::string& path, const std::string& role) {
   if (path.empty()) return;
   protect_input(path, role);
+  // Only a Chakra file is read with others, and finding those opens all its JSON neighbours.
+  if (std::error_code absent;
+      std::filesystem::is_regular_file(path, absent) && !contains(lower_case(path), ".et"))
+    return;
   for (const std::string& file : files_of_trace(path)) protect_found_input(file, role);
 }
 

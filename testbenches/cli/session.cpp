@@ -194,7 +194,7 @@ ExitCode Session::simulate(std::optional<int> ranks,
     bar.clear();
     const std::string message = with_size(mismatch.what() + evidence_of(mismatch, *second_run));
     cosimulation_.finish();
-    const std::string rows = add_finished_rows(result);
+    const std::string rows = add_finished_parts(result);
     result["error"] = message;
     const RunTotals totals = totals_with(simulation);
     finish_result(result, totals, simulation);

@@ -83,6 +83,8 @@ class Session {
   /// The same, with an untouched fabric for each size, so that its row is what it gives alone. If
   /// one does not finish, the rows before it are still given out.
   ExitCode simulate(std::optional<int> ranks, const SizeSeries& series);
+  /// For the fields and the text of what a run that does not end had finished.
+  Outcome& finished_work() { return finished_work_; }
   /// Of the sizes before the one that runs.
   const RunTotals& earlier_totals() const { return earlier_.totals; }
 
@@ -120,8 +122,8 @@ class Session {
                      const PayloadScore& payload) const;
   void save_result(const json::object& result, std::map<std::string, std::string> files,
                    const RunTotals& totals) const;
-  /// Adds the finished sizes, if there are any, and returns them for reading.
-  std::string add_finished_rows(json::object& result) const;
+  /// Adds the sizes or the work that are finished, if any are, and returns them for reading.
+  std::string add_finished_parts(json::object& result) const;
   /// As JSON, and as what to print.
   std::pair<json::object, std::string> partial_result(const UnfinishedRun& run,
                                                       Simulation& simulation) const;
@@ -139,6 +141,7 @@ class Session {
   std::string heading_;
   const SizeSeries* series_ = nullptr;
   EarlierSizes earlier_;
+  Outcome finished_work_;
   std::vector<std::string> warnings_;
   std::set<std::string> warned_;  ///< As they were before any were joined.
   std::function<void()> clear_progress_;

@@ -93,12 +93,9 @@ void Session::save_result(const json::object& result, std::map<std::string, std:
   write_text_files(*arguments_.out, files, "--out");
 }
 
-std::string Session::add_finished_rows(json::object& result) const {
-  if (earlier_.count == 0) return "";
-  const Outcome rows = series_->describe_rows();
-  for (const auto& field : rows.fields) result[field.key()] = field.value();
-  return fmt::format("{}{}# Partial: only {} of {} sizes finished\n", heading_, rows.text,
-                     earlier_.count, series_->sizes.size());
+std::string Session::add_finished_parts(json::object& result) const {
+  for (const auto& field : finished_work_.fields) result[field.key()] = field.value();
+  return finished_work_.text.empty() ? "" : heading_ + finished_work_.text;
 }
 
 std::pair<json::object, std::string> Session::partial_result(const UnfinishedRun& run,
@@ -112,7 +109,7 @@ std::pair<json::object, std::string> Session::partial_result(const UnfinishedRun
       {"data_packet_hops",
        earlier_.totals.data_packet_hops + simulation.fabric().data_packet_hops()},
       {"unfinished", json::array(progress.unfinished.begin(), progress.unfinished.end())}};
-  const std::string rows = add_finished_rows(result);
+  const std::string rows = add_finished_parts(result);
   result["error"] = run.what();
   result["warnings"] = json::array(warnings_.begin(), warnings_.end());
   result["host"] = host();

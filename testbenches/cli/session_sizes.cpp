@@ -134,7 +134,10 @@ void Session::measure_in_copies(Simulation& simulation, ProgressBar& bar) {
     }
     archive_sizes(answer);
     ++earlier_.count;
-    earlier_.time = series_->describe_rows().end;
+    finished_work_ = series_->describe_rows();
+    finished_work_.text += fmt::format("# Partial: only {} of {} sizes finished\n", earlier_.count,
+                                       series_->sizes.size());
+    earlier_.time = finished_work_.end;
 
     // The rows so far must survive an end that leaves no time to give them out.
     const auto [result, text] = partial_result(

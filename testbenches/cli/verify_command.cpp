@@ -8,6 +8,7 @@
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
+#include "testbenches/system/command_files.h"
 #include "testbenches/verify/vector_replay.h"
 
 namespace inflight {
@@ -199,6 +200,8 @@ ExitCode verify_command(const VerifyArguments& arguments) {
     return ExitCode::Done;
   }
   if (arguments.out) prepare_output_folder(*arguments.out);
+  begin_result();
+  if (arguments.junit) prepare_output_file(*arguments.junit, "--junit");
   const std::vector<BuildReport> builds = run_benches(arguments, catalogue);
 
   json::array listed;

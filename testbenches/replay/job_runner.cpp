@@ -333,6 +333,39 @@ std::vector<std::string> JobRunner::owners_of(const PacketLabel& packet) const {
   return calls;
 }
 
+FinishedWork JobRunner::finished_work() {
+  FinishedWork work;
+  for (std::size_t index = 0; index < calls_.size(); ++index) {
+    CallState& call = calls_[index];
+    if (call.finished == plan_.calls[index].call.members)
+      work.calls.emplace_back(index, std::move(call.record));
+  }
+  work.step_ends = step_ends();
+  for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) {
+    const std::vector<OperationRecord>& records = programs_.history()[rank];
+    // Those that finished at the very start look the same as those that are left, so go by count.
+    std::size_t left = programs_.left(rank);
+    for (std::size_t index = records.size(); left > 0 && index-- > 0;) {
+      if (records[index].end > 0) continue;
+      --left;
+      work.step_ends.resize(
+          std::min(work.step_ends.size(), index * options_.steps / records.size()));
+    }
+  }
+  return work;
+}
+
+std::vector<Time> JobRunner::step_ends() const {
+  std::vector<Time> ends(options_.steps);
+  for (const std::vector<OperationRecord>& records : programs_.history()) {
+    for (std::size_t index = 0; index < records.size(); ++index) {
+      Time& end = ends[index * options_.steps / records.size()];
+      end = std::max(end, records[index].end);
+    }
+  }
+  return ends;
+}
+
 ReplayResult JobRunner::result() {
   ReplayResult result;
   result.end = programs_.end();
@@ -348,15 +381,10 @@ ReplayResult JobRunner::result() {
     (index < workload_.collectives.size() ? result.collectives : result.messages)
         .push_back(std::move(record));
   }
-  result.step_ends.resize(options_.steps);
+  result.step_ends = step_ends();
   for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) {
     result.ranks.push_back(programs_.splitter(rank).until(result.end));
     result.ranks.back().idle -= options_.start;
-    const std::vector<OperationRecord>& records = programs_.history()[rank];
-    for (std::size_t index = 0; index < records.size(); ++index) {
-      Time& end = result.step_ends[index * options_.steps / records.size()];
-      end = std::max(end, records[index].end);
-    }
   }
   result.busiest_nvlink = gpus_.busiest_nvlink();
   result.busiest_channels = gpus_.busiest_channels();

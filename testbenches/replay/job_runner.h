@@ -4,6 +4,7 @@
 
 #include "models/base/ring_queue.h"
 #include "testbenches/replay/collective_plan.h"
+#include "testbenches/replay/finished_work.h"
 #include "testbenches/replay/program_runner.h"
 #include "testbenches/replay/rdma_messages.h"
 #include "testbenches/replay/replayer.h"
@@ -30,6 +31,8 @@ class JobRunner final : private ProgramRunner::Owner {
   /// The running calls that the packet may be part of.
   std::vector<std::string> owners_of(const PacketLabel& packet) const;
   ReplayResult result();
+  /// In the place of that, if the run did not end.
+  FinishedWork finished_work();
 
  private:
   /// A rank's place in a communicator, which runs its calls one at a time.
@@ -66,6 +69,7 @@ class JobRunner final : private ProgramRunner::Owner {
   double work_of(std::size_t index) const;
   std::size_t call_of(OperationId id) const;
   std::string describe_call(std::size_t index) const;
+  std::vector<Time> step_ends() const;
 
   void on_ready(OperationId id) override;
   void on_delay_over(OperationId id) override;

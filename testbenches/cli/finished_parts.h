@@ -1,0 +1,12 @@
+#pragma once
+
+#include "testbenches/cli/session.h"
+#include "testbenches/replay/finished_work.h"
+#include "testbenches/replay/jobs.h"
+
+namespace inflight {
+
+/// Adds a job's finished steps and calls to the field `finished`, if it has any.
+void add_finished_work(const Job& job, const FinishedWork& work, Outcome& outcome);
+
+}  // namespace inflight
