@@ -343,13 +343,14 @@ FinishedWork JobRunner::finished_work() {
   work.step_ends = step_ends();
   for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) {
     const std::vector<OperationRecord>& records = programs_.history()[rank];
-    // Those that finished at the very start look the same as those that are left, so go by count.
-    std::size_t left = programs_.left(rank);
-    for (std::size_t index = records.size(); left > 0 && index-- > 0;) {
-      if (records[index].end > 0) continue;
-      --left;
+    for (std::size_t index = 0; index < records.size() && programs_.left(rank) > 0; ++index) {
+      const Operation& operation = workload_.programs[rank][index];
+      // What takes no time may have finished at the very start.
+      if (records[index].end > 0 || (!operation.communicates() && operation.duration == 0))
+        continue;
       work.step_ends.resize(
           std::min(work.step_ends.size(), index * options_.steps / records.size()));
+      break;
     }
   }
   return work;
