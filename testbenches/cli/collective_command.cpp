@@ -202,8 +202,6 @@ ExitCode collective_command(const CollectiveArguments& arguments) {
     const int ranks = Gpus(simulation.fabric(), options.gpu).count();
     if (collective.root < 0 || collective.root >= ranks)
       throw InputError(fmt::format("--root {}: the ranks are 0 to {}", collective.root, ranks - 1));
-    // Better now than after all the smaller sizes.
-    if (simulation.runtime().payload) require_payload_room(collective, sizes.back(), ranks);
     last = time_collective(simulation, collective, size, options, background);
     rows.push_back(last.row);
   };

@@ -51,8 +51,14 @@ struct SharedRun {
 
 SharedRun run_together(const JobSet& set, Simulation& simulation, Session& session) {
   std::deque<BackgroundTraffic> flows;
-  for (const StorageFlows& each : set.storage)
-    flows.emplace_back(simulation, each.traffic(simulation.fabric().topology().hcas_per_node), 0);
+  for (const StorageFlows& each : set.storage) {
+    TrafficOptions traffic = each.traffic(1);
+    for (FlowSpec& flow : traffic.flows) {
+      flow.source = simulation.fabric().first_hca_of(flow.source);
+      flow.destination = simulation.fabric().first_hca_of(flow.destination);
+    }
+    flows.emplace_back(simulation, traffic, 0);
+  }
   std::size_t running = set.jobs.size();
   std::vector<ReplayJob> jobs;
   for (const Job& job : set.jobs) {

@@ -101,6 +101,8 @@ class Session {
     Bytes peak_memory = 0;
   };
 
+  /// Throws the InputError that it would, before the others have cost any time.
+  void check_last_size(Simulation& simulation) const;
   /// Runs all sizes but the last, each in a copy of this process.
   void measure_in_copies(Simulation& simulation, ProgressBar& bar);
   std::string measure_in_this_copy(Simulation& simulation);

@@ -110,7 +110,24 @@ std::string Session::measure_in_this_copy(Simulation& simulation) {
   return answer.bytes();
 }
 
+void Session::check_last_size(Simulation& simulation) const {
+  const auto refusal_of_last = [&](const std::string&) -> std::optional<std::string> {
+    FileDrafts::discard_all();
+    // With no wall time, it is planned and checked, and stops before its first event.
+    simulation.limits().wall_time = 1;
+    try {
+      series_->measure(simulation, series_->sizes.back());
+    } catch (const InputError& refusal) {
+      return refusal.what();
+    }
+    return {};
+  };
+  if (const std::optional<std::string> refusal = SecondRun(refusal_of_last).ask("check"))
+    throw InputError(*refusal);
+}
+
 void Session::measure_in_copies(Simulation& simulation, ProgressBar& bar) {
+  if (series_->sizes.size() > 1) check_last_size(simulation);
   while (earlier_.count + 1 < series_->sizes.size()) {
     std::optional<std::string> bytes =
         SecondRun([&](const std::string&) { return measure_in_this_copy(simulation); }).ask("size");

@@ -70,10 +70,4 @@ TimedCollective time_collective(Simulation& simulation, Collective collective, B
   return timed;
 }
 
-void require_payload_room(const Collective& collective, Bytes size, int ranks) {
-  SweepRow row;
-  require_payload_support({0, collective.kind, collective.type, ranks,
-                           set_size(collective, size, ranks, row), collective.root});
-}
-
 }  // namespace inflight

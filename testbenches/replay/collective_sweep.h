@@ -37,7 +37,4 @@ TimedCollective time_collective(Simulation& simulation, Collective collective, B
                                 ReplayOptions options,
                                 const std::optional<TrafficOptions>& background = {});
 
-/// Throws InputError if that size's payload would not fit this machine.
-void require_payload_room(const Collective& collective, Bytes size, int ranks);
-
 }  // namespace inflight

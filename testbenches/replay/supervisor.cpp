@@ -41,6 +41,7 @@ Supervisor::Supervisor(const Simulation::Options& options, const Simulation::Dri
       scheduler_(scheduler),
       livelock_time_(options.limits.livelock == kAuto ? longest_recovery(fabric.config())
                                                       : options.limits.livelock) {
+  stop_if_out_of_wall_time();
   if (const Time limit = options.limits.simulated_time; limit > 0)
     scheduler.schedule(time_up_, std::max(limit + 1, scheduler.now()));
 }
@@ -50,12 +51,16 @@ void Supervisor::on_heartbeat() {
   if (options_.on_progress) options_.on_progress(share_done);
   if (options_.is_interrupted && options_.is_interrupted())
     stop_if_unfinished("interrupt", "was interrupted");
+  stop_if_out_of_wall_time();
+  if (is_time_up_) on_time_up();
+  if (livelock_time_ > 0) look_for_livelock(share_done);
+}
+
+void Supervisor::stop_if_out_of_wall_time() {
   if (options_.limits.is_out_of_wall_time()) {
     stop_if_unfinished("wall_time", fmt::format("used up its limit.wall_time of {}",
                                                 readable_time(options_.limits.wall_time)));
   }
-  if (is_time_up_) on_time_up();
-  if (livelock_time_ > 0) look_for_livelock(share_done);
 }
 
 void Supervisor::on_time_up() {

@@ -29,6 +29,7 @@ class Supervisor {
     std::int64_t heartbeats = 0;
   };
 
+  void stop_if_out_of_wall_time();
   void on_time_up();
   void look_for_livelock(double share_done);
   void stop_if_unfinished(const std::string& reason, const std::string& cause);

@@ -190,7 +190,7 @@ json::object FabricHistory::json(Time communicating) const {
   for (int device = 0; device < topology.size(); ++device) {
     json::object item{{"name", topology.devices[device].name},
                       {"level", std::max(levels[device], topology.is_switch(device) ? 1 : 0)}};
-    if (!topology.is_switch(device)) item["node"] = device / topology.hcas_per_node;
+    if (!topology.is_switch(device)) item["node"] = topology.node_of(device);
     devices.push_back(std::move(item));
   }
   json::array links;

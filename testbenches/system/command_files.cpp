@@ -75,12 +75,13 @@ class CommandFiles final : public FileDrafts::Observer {
   }
 
   void begin() {
+    repeat_refusal();
     if (replaces_result_) folder_->begin();
   }
 
   std::string end(bool has_succeeded) {
     // Such a command was wrong about the files themselves, so they all stay where they are.
-    if (!replaces_result_ || was_refused_) return "";
+    if (!replaces_result_ || !refusal_.empty()) return "";
     try {
       folder_->begin();
     } catch (const InputError&) {
@@ -100,6 +101,7 @@ class CommandFiles final : public FileDrafts::Observer {
 
  private:
   void before_drafting(const fs::path& target) override {
+    repeat_refusal();
     refuse_if_input(identity_of(target), "the output " + target.string());
     if (replaces_result_) folder_->make_way_for(target);
   }
@@ -116,8 +118,13 @@ class CommandFiles final : public FileDrafts::Observer {
   }
 
   [[noreturn]] void refuse(const std::string& message) {
-    was_refused_ = true;
+    refusal_ = message;
     throw InputError(message);
+  }
+
+  /// A sweep takes a refusal for the failure of one point, and would go on to write.
+  void repeat_refusal() const {
+    if (!refusal_.empty()) throw InputError(refusal_);
   }
 
   // Both have a description for each identity.
@@ -125,7 +132,7 @@ class CommandFiles final : public FileDrafts::Observer {
   std::map<std::string, std::string> outputs_;
   std::optional<OutputFolder> folder_;
   bool replaces_result_ = false;
-  bool was_refused_ = false;
+  std::string refusal_;
 };
 
 CommandFiles& command_files() {
