@@ -14,6 +14,7 @@
 #include "testbenches/cli/terminal.h"
 #include "testbenches/cli/tool_parsers.h"
 #include "testbenches/explore/launcher.h"
+#include "testbenches/replay/usable_memory.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/data_folder.h"
 #include "testbenches/system/interrupts.h"
@@ -165,7 +166,8 @@ int run_command_line(int argc, const char* const* argv, const Extensions& extens
     code = error.code();
     message = error.what();
   } catch (const std::bad_alloc&) {
-    message = "out of memory; use fewer nodes, or leave --payload out";
+    code = ExitCode::BadInput;
+    message = out_of_memory_message();
   } catch (const std::exception& error) {
     message = error.what();
   }

@@ -101,6 +101,8 @@ void handle_interrupts() {
   handle({SIGALRM}, on_alarm);
   // A file that outgrows its limit is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
+  // Whoever started us may have ignored it, which would hide how each forked copy ended.
+  std::signal(SIGCHLD, SIG_DFL);
 }
 
 DeferredInterrupts::DeferredInterrupts() { deferring = deferring + 1; }
