@@ -46,7 +46,7 @@ def seeds_in(folder: Path) -> Iterator[bytes]:
         ]
         texts = [
             gzip.decompress(path.read_bytes())
-            if "samples" in path.parts and path.suffix == ".gz"
+            if path.is_relative_to(ROOT) and path.suffix == ".gz"
             else path.read_bytes()
             for path in paths
             if path.is_file()
@@ -70,7 +70,13 @@ def gather_seeds(seeds: Path) -> None:
             )
         folders = [
             ROOT / each
-            for each in ("traces/samples", "docs/examples", "models/presets", "rtl/plan")
+            for each in (
+                "traces/samples",
+                "docs/examples",
+                "models/presets",
+                "rtl/plan",
+                "tests/data",
+            )
         ]
         found = [seed for folder in (Path(scratch), *folders) for seed in seeds_in(folder)]
     seeds.mkdir(parents=True)

@@ -2,7 +2,7 @@ inflight_test(testbenches
   SOURCES closed_form_test.cpp collective_test.cpp command_line_test.cpp fabric_test.cpp
           honest_figures_test.cpp
           jobs_test.cpp payload_test.cpp random_fabric_test.cpp replay_test.cpp sensitivity_test.cpp
-          profiler_run_test.cpp sharp_test.cpp switch_test.cpp trace_run_test.cpp
+          profiler_run_test.cpp sharp_test.cpp switch_test.cpp text_run_test.cpp trace_run_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::replay)
 add_dependencies(testbenches_tests inflight)
 target_sources(testbenches_tests PRIVATE cluster_test.cpp memory_test.cpp)

@@ -5,6 +5,8 @@
 #include <random>
 
 #include "models/base/errors.h"
+#include "models/base/line_reader.h"
+#include "models/base/settings_yaml.h"
 #include "tests/support/checks.h"
 #include "tests/traces/evaluator.h"
 #include "tests/traces/recorder.h"
@@ -116,6 +118,35 @@ TEST(InputFile, CompressedPiecesOfAnySizeAreJoinedAndACutIsNoticed) {
       }
     }
   }
+}
+
+TEST(InputFile, AWrongGzipChecksumIsNoticed) {
+  std::string packed = gzipped(std::string(200'000, 'x'));
+  packed[packed.size() - 8] ^= 1;
+  EXPECT_THAT(message_of<InputError>([&] { text_in(packed); }), Mentions("gzip", "damaged"));
+}
+
+TEST(InputFile, BytesWithoutAMarkPassUnchanged) {
+  std::mt19937 random(1);
+  std::string bytes = "\x80\x02";
+  while (bytes.size() < 200'000) bytes += static_cast<char>(random());
+  EXPECT_TRUE(text_in(bytes) == bytes);
+  EXPECT_TRUE(text_in(gzipped(bytes)) == bytes);
+  EXPECT_EQ(text_in(std::string("\xff\xfe\0\0\xb5\0\0\0", 8)), "\u00b5");
+}
+
+TEST(InputFile, YamlIsReadAsTracesAre) {
+  const ScratchFolder folder;
+  for (const std::string& bytes : {gzipped("a: 1 \u00b5s\n"), zstd_packed("\ufeffa: 1 \u00b5s\r"),
+                                   utf16(u"a:\u00a01 \u00b5s\r\n", true)})
+    EXPECT_EQ(read_yaml_file(folder.write("file", bytes), "--config"), "a: 1 \u00b5s\n");
+}
+
+TEST(LineReader, CountsLinesWhateverTheyEndIn) {
+  const ScratchFolder folder;
+  InputFile file(folder.write("file", "1\r\r\n2\r\r4\r\n\n6"));
+  for (LineReader lines(file); const auto line = lines.next();)
+    EXPECT_EQ(line->empty() ? "5" : *line, std::to_string(lines.number()));
 }
 
 TEST(InputFile, Utf16BecomesUtf8WhereverAChunkEnds) {

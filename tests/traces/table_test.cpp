@@ -172,6 +172,34 @@ Trace random_trace(unsigned seed) {
 constexpr const char* kSimple =
     "ranks,operation,time,size,type\nall,compute,2.5ms\nall,all_reduce,,64MiB,bf16\n";
 
+TEST(Table, CommunicationThatIsNotSimulatedKeepsItsTimeAndLabel) {
+  const Trace trace = load_rows(
+      "ranks,operation,time,size,label\nall,compute,1ms\nall,unsimulated,2ms,,\"'=a, b\"\n"
+      "all,all_gather,,8\n");
+  for (const Trace& each : {trace, load(written(trace))}) {
+    const Operation& operation = each.workload.programs.at(3).at(1);
+    EXPECT_EQ(operation.kind, Kind::Unsimulated);
+    EXPECT_EQ(operation.duration, 2 * kMillisecond);
+    EXPECT_EQ(each.workload.unsimulated.at(operation.index), "=a, b");
+  }
+}
+
+TEST(Table, IsCountedBeforeAnyRowIsExpanded) {
+  const auto refusal_of = [](const std::string& head, const std::string& row, int times) {
+    // Expanding the first row would fail with another message.
+    const std::string text = "inflight,1\nranks,32768\nranks,operation,size,group,after\n0,oops\n" +
+                             head + join(std::vector<std::string>(times, row), "");
+    return message_of<InputError>([&] { load(text); });
+  };
+  EXPECT_THAT(refusal_of("", "all,all_reduce,1KiB\n", 700),
+              Mentions("line 615", "limit is 20000000", "--calls"));
+  EXPECT_THAT(refusal_of("0..16383,group,,tp\n16384..32767,group,,tp\n", "TP,barrier\n", 700),
+              Mentions("limit is 20000000"));
+  const std::string names = join(std::vector<std::string>(4000, "main"), " ");
+  EXPECT_THAT(refusal_of("", "all,wait,,," + names + "\n", 1), Mentions("names in after"));
+  EXPECT_THAT(refusal_of("", "all,all_reduce,1KiB\n", 600), Mentions("line 4", "oops"));
+}
+
 TEST(Table, RowsFollowOneAnother) {
   const Trace trace = load_rows(kSimple);
   EXPECT_EQ(trace.summary.format, "inflight");

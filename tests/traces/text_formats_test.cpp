@@ -190,6 +190,17 @@ TEST(Goal, PairsByDependenciesAndCountsEachGuess) {
             1);
 }
 
+TEST(Goal, EachNicIsARankOfItsNode) {
+  const Trace trace = load(
+      "num_ranks 2\nrank 0 {\nc: calc 5\na: send 8b to 1 nic 2\nd: calc 7\na requires c\n"
+      "d requires a\n}\nrank 1 {\nrecv 8b from 0 nic 1\n}\n");
+  check_workload(trace.workload);
+  EXPECT_EQ(trace.summary.world_size, 6);
+  EXPECT_EQ(trace.summary.ranks_per_host, 3);
+  EXPECT_EQ(trace.workload.messages.at(0).from, 2);
+  EXPECT_EQ(trace.workload.messages[0].to, 4);
+}
+
 TEST(Goal, NamesWhatIsNeverMatched) {
   const std::string send = "num_ranks 2\nrank 0 {\nsend 8b to 1 tag 3\n}\n";
   EXPECT_THAT(refusal<StallError>(send), Mentions("line 3", "tag 3", "never received"));

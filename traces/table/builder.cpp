@@ -46,7 +46,8 @@ void require(const Row& row, Column column, std::string_view example) {
 }
 
 CollectiveKind collective_named(const std::string& cell) {
-  std::vector<std::string> names{"compute", "gap", "wait", "send", "receive", "group", "trigger"};
+  std::vector<std::string> names{"compute", "gap",     "wait",  "unsimulated",
+                                 "send",    "receive", "group", "trigger"};
   const std::string word = keyword(cell);
   for (int index = 0; index < kCollectiveKinds; ++index) {
     const auto kind = static_cast<CollectiveKind>(index);
@@ -94,6 +95,12 @@ void Builder::add(const Row& row, std::int64_t line) {
     append(row, ranks,
            {word == "gap" ? Kind::Gap : Kind::Compute, 0, notation_.time(row, kTime), {}});
     has_times_ |= word == "compute";
+  } else if (word == "unsimulated") {
+    allow_only(row, kOfAnyOperation | set_of(kTime, kLabel));
+    require(row, kTime, "2ms");
+    require(row, kLabel, "DeepEP");
+    const int label = name_index(workload_.unsimulated, restore_text(row[kLabel]));
+    append(row, ranks, {Kind::Unsimulated, label, notation_.time(row, kTime), {}});
   } else if (word == "wait") {
     allow_only(row, kOfAnyOperation);
     append(row, ranks, {Kind::Gap, 0, 0, {}});

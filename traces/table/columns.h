@@ -27,13 +27,15 @@ enum Column : unsigned {
   kOrder,
   kEngine,
   kNeeded,
+  kLabel,
   kNote,
   kColumns,
 };
 
 constexpr std::array<std::string_view, kColumns> kColumnNames{
-    "ranks", "operation", "time",  "size",     "type", "group", "peer",   "stream", "name", "after",
-    "root",  "reduction", "parts", "captured", "mode", "order", "engine", "needed", "note"};
+    "ranks",  "operation", "time",   "size",   "type",      "group", "peer",
+    "stream", "name",      "after",  "root",   "reduction", "parts", "captured",
+    "mode",   "order",     "engine", "needed", "label",     "note"};
 
 /// By Message::Mode.
 constexpr std::array<std::string_view, 3> kModeNames{"library", "eager", "rendezvous"};

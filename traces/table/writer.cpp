@@ -191,6 +191,10 @@ class Writer {
       if (message.mode != Message::Mode::Library)
         row[kMode] = kModeNames[static_cast<std::size_t>(message.mode)];
       if (orders_[operation.index] != 0) row[kOrder] = std::to_string(orders_[operation.index]);
+    } else if (operation.kind == Kind::Unsimulated) {
+      row[kOperation] = "unsimulated";
+      row[kTime] = time_text(operation.duration);
+      row[kLabel] = protect_text(workload_.unsimulated[operation.index]);
     } else {
       row[kOperation] = operation.kind == Kind::Gap ? "gap" : "compute";
       row[kTime] = time_text(operation.duration);
