@@ -91,6 +91,11 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 
 std::optional<std::int64_t> integer_of(const json::value& value) {
   if (value.is_int64()) return value.get_int64();
+  if (value.is_double()) {
+    boost::json::error_code is_not_whole;
+    const auto number = value.to_number<std::int64_t>(is_not_whole);
+    return is_not_whole ? std::nullopt : std::optional(number);
+  }
   return value.is_string() ? parse_integer(text_of(value)) : std::nullopt;
 }
 

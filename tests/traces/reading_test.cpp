@@ -7,6 +7,7 @@
 #include "models/base/errors.h"
 #include "models/base/line_reader.h"
 #include "models/base/settings_yaml.h"
+#include "models/base/text_width.h"
 #include "tests/support/checks.h"
 #include "tests/traces/evaluator.h"
 #include "tests/traces/recorder.h"
@@ -140,6 +141,12 @@ TEST(InputFile, YamlIsReadAsTracesAre) {
   for (const std::string& bytes : {gzipped("a: 1 \u00b5s\n"), zstd_packed("\ufeffa: 1 \u00b5s\r"),
                                    utf16(u"a:\u00a01 \u00b5s\r\n", true)})
     EXPECT_EQ(read_yaml_file(folder.write("file", bytes), "--config"), "a: 1 \u00b5s\n");
+}
+
+TEST(Text, ItsWidthIsInColumnsHoweverItIsComposed) {
+  EXPECT_EQ(display_width("caf\u00e9 1"), 6U);
+  EXPECT_EQ(display_width("cafe\u0301 1"), 6U);
+  EXPECT_EQ(display_width("\u65e5\u672c"), 4U);
 }
 
 TEST(LineReader, CountsLinesWhateverTheyEndIn) {

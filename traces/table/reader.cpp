@@ -111,7 +111,8 @@ class Reader : public TraceReader {
   void read_record(const Cells& cells, std::int64_t line) {
     const auto first = std::find_if(cells.begin(), cells.end(),
                                     [](const std::string& cell) { return !cell.empty(); });
-    if (first == cells.end()) return;
+    // A table that was copied from a page may still have the fence around it.
+    if (first == cells.end() || (*first == "```" && filled(cells).size() == 1)) return;
     if (first->front() == '#') return require_comment(cells, first - cells.begin());
     if (!rows_) return is_heading(cells) ? read_headings(cells) : read_setting(filled(cells));
     if (cells == headings_) return;

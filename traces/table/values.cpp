@@ -97,6 +97,10 @@ std::vector<Bytes> Notation::parts(std::string_view text) const {
 }
 
 std::string keyword(std::string_view text) {
+  // Most cells are written so already, and a large table has millions.
+  if (std::all_of(text.begin(), text.end(),
+                  [](unsigned char c) { return std::islower(c) != 0 || std::isdigit(c) != 0; }))
+    return std::string(text);
   std::string word;
   for (const std::string_view piece : words_of(text)) word += lower_case(piece);
   word.erase(std::remove_if(word.begin(), word.end(), [](char c) { return c == '-' || c == '_'; }),
@@ -110,6 +114,7 @@ bool means_all(std::string_view cell) {
 }
 
 std::vector<int> read_ranks(std::string_view text, int world_size) {
+  if (is_digits(text)) return {static_cast<int>(whole_number("a rank", text, 0, world_size - 1))};
   const std::size_t comma = text.find(',');
   if (comma != kNowhere && is_digits(text.substr(0, comma)) && is_digits(text.substr(comma + 1))) {
     throw InputError(fmt::format(
