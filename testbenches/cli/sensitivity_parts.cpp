@@ -53,6 +53,16 @@ std::string answer_text(const Swing& swing, std::size_t end, const SizingProblem
   return join(labels);
 }
 
+std::string unsure_text(const std::vector<Swing>& swings) {
+  Strings keys;
+  for (const Swing& swing : swings) {
+    if (!swing.is_sure) keys.push_back(swing.doubt.key);
+  }
+  if (keys.empty()) return "";
+  return fmt::format("These moved it within the seeds' intervals, so raise --seeds to tell: {}.\n",
+                     join(keys));
+}
+
 }  // namespace
 
 json::object sensitivity_json(const std::vector<Swing>& swings, const SizingProblem& problem,
@@ -69,7 +79,8 @@ json::object sensitivity_json(const std::vector<Swing>& swings, const SizingProb
                       {"high", swing.doubt.ends[1]},
                       {"answer_at_low", answer_json(swing.answers[0], problem)},
                       {"answer_at_high", answer_json(swing.answers[1], problem)},
-                      {"swing", swing.steps}};
+                      {"swing", swing.steps},
+                      {"is_sure", swing.is_sure}};
     if (!swing.errors[0].empty()) item["error_at_low"] = swing.errors[0];
     if (!swing.errors[1].empty()) item["error_at_high"] = swing.errors[1];
     settings.push_back(std::move(item));
@@ -86,7 +97,10 @@ std::string sensitivity_text(const std::vector<Swing>& swings, const SizingProbl
       swings.begin(), swings.end(), [](const Swing& swing) { return swing.steps > 0; }));
   const std::string start =
       fmt::format("\nOf {} assumed and fitted settings, each varied alone, ", swings.size());
-  if (moving == 0) return start + "none moves the answer.\n";
+  const std::string unsure = unsure_text(swings);
+  if (moving == 0)
+    return fmt::format("{}none {}moves the answer.\n{}", start, unsure.empty() ? "" : "surely ",
+                       unsure);
   Strings ranges;
   for (std::size_t key = 0; key < best.size(); ++key) {
     const auto [low, high] = range_of(swings, problem.ladders[key], best, key);
@@ -101,8 +115,8 @@ std::string sensitivity_text(const std::vector<Swing>& swings, const SizingProbl
     table.add_row({swing.doubt.key, swing.doubt.ends[0], answer_text(swing, 0, problem),
                    swing.doubt.ends[1], answer_text(swing, 1, problem)});
   }
-  return fmt::format("{}{} can move the answer: {}.\n{}", start, moving, join(ranges),
-                     table.text());
+  return fmt::format("{}{} can move the answer: {}.\n{}{}", start, moving, join(ranges),
+                     table.text(), unsure);
 }
 
 }  // namespace inflight::explore

@@ -132,7 +132,11 @@ std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, con
       try {
         Sizer sizer(experiment, varied(base.problem(), doubt, end), {deciding.front()->values});
         const std::optional<Steps> answer = sizer.search().refine(best);
-        if (surely_moves(base, sizer, best)) swing.answers[end] = answer;
+        if (surely_moves(base, sizer, best)) {
+          swing.answers[end] = answer;
+        } else if (answer != best) {
+          swing.is_sure = false;
+        }
       } catch (const PointFailure& error) {
         if (!error.is_the_models()) throw;
         swing.answers[end].reset();

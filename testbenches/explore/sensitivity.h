@@ -27,6 +27,7 @@ struct Swing {
   std::array<std::optional<Steps>, 2> answers;  ///< None if the target cannot be met there.
   std::array<std::string, 2> errors;            ///< Why that end cannot run, if so.
   int steps = 0;                                ///< Between the answers, the base's included.
+  bool is_sure = true;  ///< False if an end moved the answer, but within the seeds' intervals.
 };
 
 /// Sizes again for each end, one setting at a time. Largest swing first. A move that is within the

@@ -192,5 +192,18 @@ TEST(Seeds, ASearchJudgesMeansAndSaysWhereTheSeedsCannotTell) {
   EXPECT_THAT(far.text("/warnings"), Not(HasSubstr("confidence interval")));
 }
 
+TEST(Seeds, SensitivityCountsNoMoveThatIsWithinTheIntervals) {
+  // The skew swamps all else, and the target is the mean, so any setting can tip the answer.
+  const std::string command =
+      " --seeds 2 -- collective all_reduce -b 1K" + set("collective.skew=1ms fabric.nodes=2");
+  const double mean =
+      simulate("sweep --vary switch.vl_buffer=128KiB" + command)["/points/0/time_ns"];
+  const Result search = simulate(
+      fmt::format("size --sensitivity --minimize switch.vl_buffer=128KiB --target {:.0f}ns{}",
+                  mean + 1, command));
+  EXPECT_THAT(search.at("/sensitivity/unmet_at").as_array(), IsEmpty());
+  EXPECT_THAT(json::serialize(search.at("/sensitivity/settings")), HasSubstr(R"("is_sure":false)"));
+}
+
 }  // namespace
 }  // namespace inflight::testing

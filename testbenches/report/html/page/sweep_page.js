@@ -141,7 +141,9 @@ function sensitivitySection({sensitivity, met}) {
   ]);
   const moving =
       sensitivity.settings.filter((each) => each.swing > 0).sort((a, b) => b.swing - a.swing);
-  const still = sensitivity.settings.filter((each) => !moving.includes(each));
+  const unsure = sensitivity.settings.filter((each) => each.is_sure === false);
+  const still =
+      sensitivity.settings.filter((each) => !moving.includes(each) && !unsure.includes(each));
   return [
     tiles(Object.entries(sensitivity.range)
               .map(
@@ -149,6 +151,10 @@ function sensitivitySection({sensitivity, met}) {
                       [key, low === high ? low : `${low} to ${high}`,
                        'as assumed and fitted settings vary'])),
     moving.length > 0 && listOf(moving),
+    unsure.length > 0 &&
+        note(
+            'These moved it within the seeds’ intervals, so raise --seeds to tell: ',
+            unsure.map(({key}) => key).join(', ')),
     still.length > 0 && folded(`${counted(still.length, 'setting')} did not move it`, listOf(still))
   ];
 }
