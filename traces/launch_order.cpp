@@ -84,7 +84,7 @@ class LaunchWalk {
   /// kNone for a call that was left out.
   int meeting_of(int rank, std::size_t call) const {
     const Operation& operation = ranks_[rank].program[ranks_[rank].calls[call].operation];
-    if (operation.kind == Operation::Kind::Gap) return kNone;
+    if (!operation.communicates()) return kNone;
     return operation.index + (operation.kind == Operation::Kind::Collective ? 0 : first_message_);
   }
 

@@ -102,7 +102,6 @@ TraceSummary summarize(const std::string& path, const TraceFiles& files,
   for (const RankTrace& rank : reading.ranks) {
     if (summary.gpu.empty()) summary.gpu = rank.gpu;
     summary.ranks.push_back(rank.summary);
-    summary.ranks.back().unsimulated = unsimulated_totals(rank.program, rank.unsimulated);
   }
   if (std::all_of(summary.ranks.begin(), summary.ranks.end(), [](const RankSummary& rank) {
         return rank.collectives.empty() && rank.unsimulated.empty();

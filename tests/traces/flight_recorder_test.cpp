@@ -144,7 +144,7 @@ class Ring {
   };
 
   void launch(const std::vector<Message>& messages, bool is_batch) {
-    ++numbers_["0"].p2p;
+    ++(is_batch && is_old_ ? numbers_["0"].collective : numbers_["0"].p2p);
     for (const Message& message : messages) {
       add(fmt::format(fmt::runtime(message.sends ? "send {}->{}" : "recv {}<-{}"), rank_,
                       message.peer),
@@ -153,6 +153,8 @@ class Ring {
     if (is_batch) add("coalesced", "0", "[]", true);
   }
 
+  /// Of a version that counts a batch of messages as a collective.
+  void make_old() { is_old_ = true; }
   void hang() { hangs_ = true; }
   int size() const { return static_cast<int>(entries_.size()); }
 
@@ -179,15 +181,16 @@ class Ring {
     entries_.push_back(fmt::format(
         R"({{"record_id": {}, "process_group": ["{}", "{}"], "collective_seq_id": {}, )"
         R"("p2p_seq_id": {}, "op_id": {}, "profiling_name": "nccl:{}", "input_sizes": {}, )"
-        R"("input_dtypes": ["Byte"], "state": "{}", "retired": {}}})",
+        R"("input_dtypes": ["Byte"], "state": "{}", "retired": {}, "is_p2p": {}}})",
         entries_.size(), group, group == "0" ? "default_pg" : "", numbers.collective, numbers.p2p,
         name == "coalesced" ? numbers.operation : ++numbers.operation, name, sizes,
-        ended ? "completed" : "scheduled", ended));
+        ended ? "completed" : "scheduled", ended, contains(name, "-")));
   }
 
   int rank_;
   int ranks_;
   bool hangs_ = false;
+  bool is_old_ = false;
   std::map<std::string, Numbers> numbers_;
   Texts entries_;
 };
@@ -275,6 +278,23 @@ TEST(Dumps, UnbatchedMessagesRunInTurnUnlessThatWouldDeadlock) {
     EXPECT_THAT(trace.workload.programs[0].at(2).after, ElementsAre(both_send_first ? 0 : 1));
     EXPECT_EQ(assumed(trace.summary, "deadlock"), both_send_first ? 2 : 0);
   }
+}
+
+TEST(Dumps, BatchesThatCountAsCollectivesDoNotMisalignThem) {
+  Ring first(0, 2);
+  Ring second(1, 2);
+  first.make_old();
+  second.make_old();
+  for (const int size : {4, 8}) {
+    first.all_reduce(size);
+    second.all_reduce(size);
+    first.launch({{true, 1}, {true, 1}}, true);
+    second.launch({{false, 0}}, true);
+    second.launch({{false, 0}}, true);
+  }
+  const Workload workload = load_dumps({first.dump(), second.dump()}).workload;
+  EXPECT_EQ(workload.collectives.size(), 2U);
+  EXPECT_EQ(workload.messages.size(), 4U);
 }
 
 TEST(Dumps, ACollectiveThatAGraphCapturedIsMissed) {

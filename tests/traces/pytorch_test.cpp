@@ -230,6 +230,20 @@ TEST(Param, RootsAndPeersAreGlobalRanks) {
   EXPECT_EQ(trace.workload.collectives.at(0).root, 0);
 }
 
+TEST(Param, OnlyBatchedMessagesRunSideBySide) {
+  for (const bool is_batch : {false, true}) {
+    const auto file = [&](const char* name) {
+      return fmt::format(R"([{0}, {0}, {{"comms": "batch_isend_irecv"}}, {0}])",
+                         fmt::format(R"({{"comms": "{}", "in_msg_size": 8, "dtype": "byte", )"
+                                     R"("src_rank": 0, "dst_rank": 1, "use_batch": {}}})",
+                                     name, is_batch));
+    };
+    const Program program = load_ranks({file("isend"), file("irecv")}).workload.programs[0];
+    EXPECT_THAT(program.at(2).after, ElementsAre(is_batch ? 0 : 1));
+    EXPECT_EQ(program.at(3).after.back(), 2);
+  }
+}
+
 std::string entry(const std::string& name, int number, const std::string& in,
                   const std::string& out = "[]", const std::string& group = "0") {
   return fmt::format(

@@ -318,6 +318,12 @@ TEST(RealJobs, OrderAndAllToAllsSurviveAnOpCountThatStaysZero) {
   }
 }
 
+TEST(RealJobs, OneLogsAllToAllsCanBeMirrored) {
+  const Trace trace = load_trace(kept("experts/nccl_log/rank0.log.gz"), {kRanks, {}});
+  ASSERT_EQ(trace.workload.collectives.size(), 9U);
+  EXPECT_THAT(trace.workload.collectives[0].parts.at(0), ElementsAre(0, 12288, 24576, 8192));
+}
+
 TEST(RealJobs, EachFormatSaysThatItLacksACudaGraphsReplays) {
   const auto refusal = [](const char* format) {
     return message_of<InputError>([&] { load_trace(kept("cuda_graph") / format); });

@@ -10,6 +10,7 @@
 #include "traces/chakra/graph.h"
 #include "traces/chakra/pytorch_inputs.h"
 #include "traces/communication_kernels.h"
+#include "traces/workload_summary.h"
 
 namespace inflight::chakra {
 namespace {
@@ -61,6 +62,7 @@ class Builder {
           "some of its communication has no comm_size and no duration; convert or generate it with "
           "sizes");
     }
+    rank_.summary.unsimulated = unsimulated_totals(rank_.program, rank_.unsimulated);
     return std::move(built_);
   }
 

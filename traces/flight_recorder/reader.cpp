@@ -98,6 +98,7 @@ class Collector final : public JsonVisitor {
   std::vector<HostAction> actions;
   std::vector<ConfiguredGroup> groups;
   std::set<std::string> subgroups;
+  std::set<std::string> misnumbered_groups;
   bool uses_gloo = false;
   bool uses_nccl = false;
   std::int64_t unrecorded_collectives = 0;
@@ -114,7 +115,7 @@ class Collector final : public JsonVisitor {
       assumptions_.note("a rank's recorder had overwritten its oldest calls");
     }
     const json::value& group = member(entry, "process_group");
-    count_unrecorded(entry, label_of(item_at(group, 0)));
+    audit_numbers(entry, label_of(item_at(group, 0)));
     const bool is_completed = text_of(member(entry, "state")) == "completed";
     if (closes_batch(title)) {
       const bool has_calls = open_ < actions.size() &&
@@ -160,12 +161,17 @@ class Collector final : public JsonVisitor {
   }
 
   /// A collective that is captured into a CUDA graph takes its numbers, and gets no entry.
-  void count_unrecorded(const json::value& entry, const std::string& group) {
+  void audit_numbers(const json::value& entry, const std::string& group) {
     const auto number = [&](std::string_view key) {
       return std::clamp<std::int64_t>(integer_of(member(entry, key)).value_or(0), 0, kMaxNumber);
     };
-    const Numbers now{number("record_id"), number("collective_seq_id"), number("op_id")};
+    const Numbers now{number("record_id"), number("collective_seq_id"), number("op_id"),
+                      number("p2p_seq_id")};
     const Numbers before = std::exchange(latest_.try_emplace(group, now).first->second, now);
+    // PyTorch once counted a batch of messages as a collective, and ranks make different batches.
+    if (truth_of(member(entry, "is_p2p")) == true && now.message == before.message &&
+        now.collective > before.collective)
+      misnumbered_groups.insert(group);
     const std::int64_t made =
         std::min(now.collective - before.collective, now.operation - before.operation);
     const std::int64_t recorded = now.record - before.record;
@@ -177,6 +183,7 @@ class Collector final : public JsonVisitor {
     std::int64_t record = 0;
     std::int64_t collective = 0;
     std::int64_t operation = 0;
+    std::int64_t message = 0;
   };
 
   RankTrace& rank_;
@@ -216,22 +223,20 @@ class Reader final : public RankReader {
       maker.object(fmt::format("it does not list the ranks of group '{}'; give them with --groups",
                                group.name));
     }
+    for (Call& call : rank.calls) {
+      if (collector.misnumbered_groups.count(rank.groups[call.group].name) > 0)
+        call.sequence.reset();
+    }
     report_gaps(collector, rank);
     reading_.has_times = false;
     reading_.ranks.push_back(std::move(rank));
   }
 
   Reading finish() override {
-    Reading reading = RankReader::finish();
-    const auto is_empty = [](const RankTrace& rank) {
-      return rank.summary.collectives.empty() && rank.obstacle.empty();
-    };
-    if (std::all_of(reading.ranks.begin(), reading.ranks.end(), is_empty)) {
-      reading.ranks.front().obstacle =
-          "the dump has no entries; set TORCH_FR_BUFFER_SIZE, and turn CUDA graphs off, whose "
-          "calls are not recorded";
-    }
-    return reading;
+    explain_silence(
+        "the dump has no entries; set TORCH_FR_BUFFER_SIZE, and turn CUDA graphs off, whose calls "
+        "are not recorded");
+    return RankReader::finish();
   }
 
  private:

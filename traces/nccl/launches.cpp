@@ -19,17 +19,17 @@ bool is_remote(const Job& job, const Gpu& gpu, const LoggedCall& call) {
 }
 
 /// Which launches of messages were seen to advance a communicator's opCount.
-struct Counting {
+struct CountedLaunches {
   bool any = false;
   bool local = false;  ///< One whose peers were all on the rank's own host.
 };
 
-std::vector<Counting> observe_counting(const Job& job) {
+std::vector<CountedLaunches> observe_counting(const Job& job) {
   struct Run {
     const LoggedCall* last = nullptr;
     bool is_local = true;
   };
-  std::vector<Counting> countings(job.communicators.size());
+  std::vector<CountedLaunches> countings(job.communicators.size());
   for (const Gpu& gpu : job.gpus) {
     std::map<int, Run> runs;
     for (const LoggedCall& call : gpu.calls) {
@@ -70,7 +70,7 @@ std::size_t exchange_length(const Calls& calls, std::size_t first, std::size_t e
 /// Marks the groups in a run of messages with one communicator and opCount. Returns how many of the
 /// messages had to be guessed at.
 std::int64_t split_run(const Job& job, Gpu& gpu, std::size_t first, std::size_t end,
-                       Counting counting) {
+                       CountedLaunches counting) {
   Calls& calls = gpu.calls;
   const int members = job.communicators[calls[first].communicator].size;
   std::int64_t guessed = 0;
@@ -99,7 +99,7 @@ std::int64_t split_run(const Job& job, Gpu& gpu, std::size_t first, std::size_t 
 }  // namespace
 
 void find_launches(Job& job, AssumptionLog& assumptions) {
-  const std::vector<Counting> countings = observe_counting(job);
+  const std::vector<CountedLaunches> countings = observe_counting(job);
   std::int64_t guessed = 0;
   for (Gpu& gpu : job.gpus) {
     const Calls& calls = gpu.calls;

@@ -39,6 +39,13 @@ Reading RankReader::finish() {
   return std::move(reading_);
 }
 
+void RankReader::explain_silence(std::string_view cause_and_remedy) {
+  for (const RankTrace& rank : reading_.ranks) {
+    if (!rank.summary.collectives.empty() || !rank.obstacle.empty()) return;
+  }
+  for (RankTrace& rank : reading_.ranks) rank.obstacle = cause_and_remedy;
+}
+
 /// A group without a name is the only given one that holds the rank and has the recorded size.
 bool RankReader::give_ranks(const RankTrace& rank, RecordedGroup& group) const {
   if (const auto named = given_groups_.find(group.name); named != given_groups_.end()) {

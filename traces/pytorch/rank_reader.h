@@ -17,6 +17,9 @@ class RankReader : public TraceReader {
   Reading finish() override;
 
  protected:
+  /// If no rank has made a call, gives this as the reason.
+  void explain_silence(std::string_view cause_and_remedy);
+
   const TraceOptions& options_;
   AssumptionLog& assumptions_;
   GroupTable given_groups_;

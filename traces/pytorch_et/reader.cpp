@@ -92,15 +92,10 @@ class Reader final : public RankReader {
   }
 
   Reading finish() override {
+    explain_silence(
+        "it has no collective, send or receive, and an execution trace never has those that a CUDA "
+        "graph replays; capture a distributed job with CUDA graphs turned off");
     Reading reading = RankReader::finish();
-    const auto is_silent = [](const RankTrace& rank) {
-      return rank.summary.collectives.empty() && rank.obstacle.empty();
-    };
-    if (std::all_of(reading.ranks.begin(), reading.ranks.end(), is_silent)) {
-      reading.ranks.front().obstacle =
-          "it has no collective, send or receive, and an execution trace never has those that a "
-          "CUDA graph replays; capture a distributed job with CUDA graphs turned off";
-    }
     if (reading.ranks.size() == 1 || options_.groups) return reading;
     for (RankTrace& rank : reading.ranks) {
       for (const std::int64_t member : members_of_unknown_groups_[rank.summary.file]) {
