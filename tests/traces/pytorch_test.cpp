@@ -199,7 +199,7 @@ const std::string kParam = R"([
   {"comms": "wait", "req": 1},
   {"comms": "reduce_scatter_base", "in_msg_size": 64, "out_msg_size": 32, "dtype": "bfloat16",
    "req": 3, "pg_id": 1},
-  {"comms": "barrier", "pg_id": 1}
+  {"comms": "barrier", "pg_id": 1.0}
 ])";
 
 TEST(Param, SizesAreElementsAndWaitsAreRequests) {
@@ -211,6 +211,7 @@ TEST(Param, SizesAreElementsAndWaitsAreRequests) {
   EXPECT_EQ(collectives[1].parts, (Parts{{8, 24}, {8, 24}}));
   EXPECT_EQ(collectives[2].bytes, 128);
   EXPECT_EQ(collectives[3].kind, CollectiveKind::Barrier);
+  EXPECT_EQ(collectives[3].group, collectives[2].group);
   EXPECT_EQ(depth(trace), 3);
   EXPECT_EQ(assumed(trace.summary, "compute entry"), 2);
   EXPECT_EQ(load_text(kParam, 2).workload.collectives.size(), 4U);

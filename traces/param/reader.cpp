@@ -17,6 +17,12 @@ using namespace pytorch;
 
 constexpr std::string_view kWorld = "default";
 
+/// A whole number is one name however it is written: 1, 1.0 or "1".
+std::string identifier_of(const json::value& value) {
+  const std::optional<std::int64_t> number = integer_of(value);
+  return number ? std::to_string(*number) : label_of(value);
+}
+
 class Collector final : public JsonVisitor {
  public:
   Collector(RankTrace& rank, AssumptionLog& assumptions) : rank_(rank), assumptions_(assumptions) {}
@@ -48,7 +54,7 @@ class Collector final : public JsonVisitor {
       return;
     }
     if (const json::value& request = member(entry, "req"); !request.is_null()) {
-      action.request = label_of(request.is_array() ? item_at(request, 0) : request);
+      action.request = identifier_of(request.is_array() ? item_at(request, 0) : request);
     }
     if (record.name != "wait") read_call(entry, record);
     actions.push_back(std::move(action));
@@ -60,7 +66,7 @@ class Collector final : public JsonVisitor {
  private:
   void read_group(const json::value& entry, CallRecord& record) {
     RecordedGroup& group = record.group;
-    group.name = label_of(member(entry, "pg_id"));
+    group.name = identifier_of(member(entry, "pg_id"));
     if (record.name == "wait") return;
     group.ranks = read_ranks(member(entry, "global_ranks"));
     group.size = static_cast<int>(read_count(entry, "world_size", kMaxRanks).value_or(0));
