@@ -5,6 +5,7 @@
 #include "models/base/text.h"
 #include "testbenches/cli/collective_parts.h"
 #include "testbenches/cli/declared_files.h"
+#include "testbenches/cli/finished_parts.h"
 #include "testbenches/cli/job_parts.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
@@ -64,6 +65,9 @@ SharedRun run_together(const JobSet& set, Simulation& simulation, Session& sessi
   for (const Job& job : set.jobs) {
     jobs.push_back({&job.trace.workload, job.options(session.scenario())});
     jobs.back().options.keeps_history = session.timeline() != nullptr;
+    jobs.back().options.on_unfinished = [&](const FinishedWork& work) {
+      add_finished_work(job, work, session.finished_work());
+    };
     jobs.back().options.on_done = [&] {
       if (--running > 0) return;
       for (BackgroundTraffic& each : flows) each.stop();

@@ -54,6 +54,13 @@ class Jobs final : public Simulation::Driver {
     return results;
   }
 
+  void hand_over_finished_work() {
+    for (std::size_t job = 0; job < jobs_.size(); ++job) {
+      if (jobs_[job].options.on_unfinished)
+        jobs_[job].options.on_unfinished(runners_[job].finished_work());
+    }
+  }
+
  private:
   template <class Ask>
   std::vector<std::string> lines_of(const Ask& ask) const {
@@ -99,7 +106,12 @@ ReplayResult replay(Simulation& simulation, const Workload& workload,
 std::vector<ReplayResult> replay(Simulation& simulation, const std::vector<ReplayJob>& jobs) {
   for (const ReplayJob& job : jobs) check_workload(*job.workload);
   Jobs driver(simulation, jobs);
-  simulation.run(driver);
+  try {
+    simulation.run(driver);
+  } catch (const UnfinishedRun&) {
+    driver.hand_over_finished_work();
+    throw;
+  }
   std::vector<ReplayResult> results = driver.results();
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     const CriticalPath& path = results[job].critical_path;

@@ -14,6 +14,7 @@
 namespace inflight {
 
 class Simulation;
+struct FinishedWork;
 
 struct ReplayOptions {
   std::string algorithm = "auto";
@@ -26,6 +27,8 @@ struct ReplayOptions {
   std::map<int, Time> delays;  ///< Of ranks' starts.
   int steps = 1;               ///< Equal parts of each program, whose ends are noted.
   std::optional<double> sharp_quota;
+  /// Called before UnfinishedRun is thrown.
+  std::function<void(const FinishedWork&)> on_unfinished;
   std::string name;  ///< For messages, where there are several jobs.
   bool keeps_history = false;
   double compute_scale = 1;  ///< That the workload has had already; only for advice.

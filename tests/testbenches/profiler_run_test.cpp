@@ -69,7 +69,8 @@ TEST(ProfilerRun, AGraphsKernelsKeepTheirCapturedTime) {
 }
 
 TEST(ProfilerRun, AJobThatIsAllGraphsIsToldSo) {
-  const Finished finished = run_inflight("run --trace", {profiler_trace("cuda_graph")});
+  const Finished finished =
+      run_inflight("run --trace", {source_path("tests/data/pytorch_2.11/cuda_graph/kineto")});
   EXPECT_EQ(finished.code, 2);
   EXPECT_THAT(finished.err, Mentions("CUDA graphs turned off"));
   EXPECT_THAT(finished.err, Not(Mentions("record_shapes")));

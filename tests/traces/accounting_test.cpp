@@ -269,7 +269,7 @@ TEST(Unsimulated, ATraceWithNothingElseIsRefusedWithTheCause) {
   Recorder experts;
   experts.compute(900, "deep_ep::internode::dispatch");
   EXPECT_THAT(message_of<InputError>([&] { load_text(experts.text()); }),
-              Mentions("record no size", "deep_ep::internode::dispatch"));
+              Mentions("none of its communication records a size", "deep_ep::internode::dispatch"));
   Recorder graphs;
   graphs.capture_graph_of_call();
   graphs.graph({{"kernel", "gemm", 200}, {"kernel", kNcclKernel, 4000}});

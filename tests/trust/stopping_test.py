@@ -146,6 +146,19 @@ class Stopping(unittest.TestCase):
         self.assertIn("# Partial: only", done.stdout)
         self.assertEqual(self.finished_rows()[:15], whole["rows"][:15])
 
+    def test_a_limit_keeps_a_replay_s_finished_steps_and_calls(self) -> None:
+        command = f"run --trace {ROOT}/traces/samples/pipeline.csv --repeat 4"
+        whole = result_of(command)
+        limit = round(0.6 * whole["time_ns"])
+        command += flags(f"limit.simulated_time={limit}ns")
+        (job,) = json.loads(run(command + " --json").stdout)["finished"]
+        self.assertEqual(len(job["steps_ns"]), 2)
+        for step in job["steps_ns"]:
+            self.assertAlmostEqual(step / whole["step_time"]["mean_ns"], 1, delta=0.02)
+        ends = [call["end_ns"] for call in whole["collectives"] if call["end_ns"] <= limit]
+        self.assertCountEqual([call["end_ns"] for call in job["collectives"]], ends)
+        self.assertIn(f"# Partial: the run finished {len(ends)} of", run(command).stdout)
+
     def test_a_signal_while_reading_ends_it_at_once(self) -> None:
         def is_reading() -> bool:
             opened = Path(f"/proc/{self.process.pid}/fd")

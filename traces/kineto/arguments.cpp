@@ -37,11 +37,10 @@ CallRecord read_call_arguments(const json::value& args) {
   if (!record.name.empty() && !record.names_a_call()) return record;
   record.type = text_of(member(args, "dtype"));
   record.elements = read_count(args, "In msg nelems", kMaxCallBytes);
-  if (record.name == "scatter" || (record.name == "recv" && record.elements.value_or(0) == 0)) {
-    if (const auto out = read_count(args, "Out msg nelems", kMaxCallBytes)) {
-      record.elements = share_of(record.elements.value_or(0), *out);
-    }
-  }
+  record.out_elements = read_count(args, "Out msg nelems", kMaxCallBytes);
+  if (record.out_elements &&
+      (record.name == "scatter" || (record.name == "recv" && record.elements.value_or(0) == 0)))
+    record.elements = share_of(record.elements.value_or(0), *record.out_elements);
   record.splits = read_list(member(args, "In split size"));
   record.group.name = label_of(member(args, "Process Group Name"));
   record.group.size = static_cast<int>(read_count(args, "Group size", kMaxRanks).value_or(0));

@@ -1,7 +1,5 @@
 #include "traces/kineto/reader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -37,19 +35,6 @@ void summarize(const Events& events, RankTrace& rank) {
   }
 }
 
-void explain_lack_of_calls(std::vector<RankTrace>& ranks) {
-  if (std::any_of(ranks.begin(), ranks.end(),
-                  [](const RankTrace& rank) { return !rank.calls.empty(); }))
-    return;
-  for (RankTrace& rank : ranks) {
-    if (rank.summary.unsimulated.empty() || !rank.obstacle.empty()) continue;
-    rank.obstacle = fmt::format(
-        "there are only kernels that record no size, such as {}; capture a part of the job that "
-        "calls torch.distributed, or write its calls in a trace table",
-        rank.summary.unsimulated.begin()->first);
-  }
-}
-
 class Reader final : public pytorch::RankReader {
  public:
   using RankReader::RankReader;
@@ -65,7 +50,6 @@ class Reader final : public pytorch::RankReader {
     Reading reading = RankReader::finish();
     forget_shared_host_names(reading.ranks);
     find_ranks_per_host(reading.ranks);
-    explain_lack_of_calls(reading.ranks);
     return reading;
   }
 
