@@ -29,15 +29,13 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view space : {" ", "\t", "\r", "\n", "\u00a0"}) {
-      if (text.substr(0, space.size()) == space) text.remove_prefix(space.size());
-      if (text.size() >= space.size() && text.substr(text.size() - space.size()) == space) {
-        text.remove_suffix(space.size());
-      }
-    }
-  }
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && (is_space(text.front()) || starts_with(text, kNoBreakSpace)))
+    text.remove_prefix(is_space(text.front()) ? 1 : kNoBreakSpace.size());
+  while (!text.empty() && (is_space(text.back()) ||
+                           (text.size() > 1 && text.substr(text.size() - 2) == kNoBreakSpace)))
+    text.remove_suffix(is_space(text.back()) ? 1 : kNoBreakSpace.size());
   return text;
 }
 

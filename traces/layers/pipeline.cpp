@@ -150,7 +150,7 @@ void Pipeline::count_messages(RankSummary& summary) const {
 Workload Pipeline::one_rank_a_stage(const std::string& path) const {
   const auto turns = static_cast<std::size_t>(batches.count) * laps_of(file.header);
   require_room(turns, path);
-  require_room(turns * file.header.stages, path);
+  require_room(std::max(turns, file.layers.size()) * file.header.stages, path);
   return StageWriter(*this).run(path);
 }
 
