@@ -267,7 +267,8 @@ TEST(Chakra, GatherScatterAndBarrierAreReplayed) {
 
 TEST(Chakra, DurationsHaveAUnitAndRooflineNodesHaveNone) {
   Nodes nodes{et_compute(1, 3000, "COMP_NODE_conv1_FWD"), et_collective(2).after(1)};
-  EXPECT_THAT(refusal(nodes), Mentions("text workload", "--time-unit 1ns"));
+  EXPECT_EQ(step(load_pair(nodes)), 103) << "the text converter's names";
+  EXPECT_EQ(step(load_pair({et_compute(1, 3000, "conv1"), et_collective(2).after(1)})), 3100);
   TraceOptions options;
   options.time_unit = kMicrosecond;
   const Trace as_written = load_pair(nodes, options);
@@ -363,7 +364,6 @@ TEST(Captures, ChakraFilesAgreeWithTheManifest) {
     TraceOptions options;
     const bool is_alone = row[7] == "not recorded";
     if (is_alone) options.mirror = 8;
-    if (contains(row[0], "headerless")) options.time_unit = kNanosecond;
     const Trace trace = load_trace(path.parent_path(), options);
     check_workload(trace.workload);
     if (!is_alone) {

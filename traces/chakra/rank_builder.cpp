@@ -17,6 +17,19 @@ namespace {
 
 using Kind = Operation::Kind;
 
+/// Chakra's text converter copies a text workload's cycles, of 1 ns, into the microsecond field.
+Time time_unit_of(const NodeFile& file, AssumptionLog& assumptions) {
+  const bool is_from_text = std::any_of(file.nodes.begin(), file.nodes.end(), [](const Node& node) {
+    return node.duration > 0 && starts_with(node.name, "COMP_NODE_") &&
+           (contains(node.name, "_FWD") || contains(node.name, "_BWD"));
+  });
+  if (!is_from_text) return kMicrosecond;
+  assumptions.note(
+      "a file converted from a text workload counts cycles of 1 ns, as the text did, although "
+      "ASTRA-sim reads them as microseconds (--time-unit 1us)");
+  return kNanosecond;
+}
+
 class Builder {
  public:
   Builder(const NodeFile& file, const TraceOptions& options, GroupFinder& groups,
@@ -25,7 +38,8 @@ class Builder {
         options_(options),
         finder_(groups),
         assumptions_(assumptions),
-        graph_(build_graph(file, assumptions)) {}
+        graph_(build_graph(file, assumptions)),
+        time_unit_(options.time_unit ? *options.time_unit : time_unit_of(file, assumptions)) {}
 
   BuiltRank run() {
     rank_.summary.file = file_.path;
@@ -76,10 +90,9 @@ class Builder {
   }
 
   Time duration_of(const Node& node) {
-    const Time unit = options_.time_unit.value_or(kMicrosecond);
-    const bool fits = node.duration < static_cast<std::uint64_t>(kNever / unit);
+    const bool fits = node.duration < static_cast<std::uint64_t>(kNever / time_unit_);
     const Time duration =
-        node.exact_duration.value_or(fits ? static_cast<Time>(node.duration) * unit : kNever);
+        node.exact_duration.value_or(fits ? static_cast<Time>(node.duration) * time_unit_ : kNever);
     total_ += duration;
     if (total_ >= kNever)
       fail(node, "takes the rank beyond 26 days; correct it, or give --time-unit");
@@ -107,14 +120,6 @@ class Builder {
     if (node.has_roofline && operation.duration == 0 && !graph_.is_capture) {
       assumptions_.note("compute that gives operations and bytes but no duration takes no time");
       built_.lacks_durations = true;
-    }
-    if (!options_.time_unit && operation.duration > 0 && starts_with(node.name, "COMP_NODE_") &&
-        (node.name.find("_FWD") != std::string::npos ||
-         node.name.find("_BWD") != std::string::npos)) {
-      obstruct(
-          "it was converted from a text workload, whose cycles the converter writes as "
-          "microseconds; give --time-unit 1ns to read them as the text meant them, or 1us to read "
-          "them as ASTRA-sim does");
     }
   }
 
@@ -252,6 +257,7 @@ class Builder {
   GroupFinder& finder_;
   AssumptionLog& assumptions_;
   Graph graph_;
+  Time time_unit_;
   BuiltRank built_;
   RankTrace& rank_ = built_.trace;
   std::map<std::string, std::pair<int, std::string_view>> known_;  ///< The finder's answers.
