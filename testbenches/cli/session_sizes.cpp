@@ -162,8 +162,8 @@ void Session::measure_in_copies(Simulation& simulation, ProgressBar& bar) {
     print_on_abrupt_end(text);
     try {
       save_partial(result);
-    } catch (const InputError&) {
-      // Saving the result will say so, and print it all the same.
+    } catch (const InputError& failure) {
+      warn({failure.what()});
     }
   }
 }

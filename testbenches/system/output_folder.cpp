@@ -120,10 +120,10 @@ std::optional<std::string> OutputFolder::name_of(const Path& file) const {
   const auto real = [&](const Path& path) {
     return fs::weakly_canonical(fs::absolute(path, failure), failure);
   };
-  const Path name = (real(fs::absolute(file, failure).parent_path()) / file.filename())
-                        .lexically_relative(real(path_));
+  Path name = (real(fs::absolute(file, failure).parent_path()) / file.filename())
+                  .lexically_relative(real(path_));
   if (!stays_inside(name)) return {};
-  return name;
+  return name.string();
 }
 
 bool OutputFolder::holds_result(const Path& file) const {

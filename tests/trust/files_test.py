@@ -103,6 +103,7 @@ class Overlaps(InFolder):
             "run --trace mine/collectives.csv --out mine",
             f"sweep --out out --vary seed=1,2 -- {RUN} --config out/result.json",
             f"sweep --out out --vary config=out/result.json -- {RUN}",
+            "sweep --out mine --vary seed=1,2 -- run --trace mine/points.csv",
             "report out -o out/result.json",
             "report out -o out/collectives.csv",
         ):
