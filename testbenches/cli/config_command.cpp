@@ -17,6 +17,11 @@ may be nested or dotted, and its optional `version` is 1. `inflight config` prin
 Values carry units: `400Gb/s`, `128KiB`, `90ns`, `30m`, `1GHz`. `KiB`, `MiB` and `GiB` are binary;
 `kB`, `MB` and `GB` are decimal. A size without a unit is in bytes.
 
+In a rate, `b` is bits and `B` is bytes. A size in bits spells the word out, as in `512bit`. Where the
+letters could mean either, as in `128Kb`, `64mb` or `450gb/s`, the value is refused with both spellings.
+A rate may also name an InfiniBand link: `NDR`, `2xNDR` or `HDR100`. A ratio may be written `1.5`, `150%`,
+`3:2`, `3/2` or `1.5x`, and a PCIe slot `Gen5` and `x16`.
+
 The origin of a default is **published** (a specification, a data sheet or an open implementation),
 **assumed** (undisclosed, so it is our guess and not the vendor's design), **fitted** (to
 measurements of silicon), or **scenario** (it describes the experiment).

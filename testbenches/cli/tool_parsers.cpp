@@ -13,7 +13,6 @@ void add_explore_options(CLI::App& command, ExploreArguments& arguments) {
       .add_option("--metric", arguments.metric,
                   "What runs are judged by: transfer, exposed, step or p99")
       ->capture_default_str();
-  arguments.seeds = 0;  // Not given.
   command
       .add_option("--seeds", arguments.seeds,
                   "Seeds for each point that depends on the seed; 8 unless told")

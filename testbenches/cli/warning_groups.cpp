@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
+#include <set>
 
 #include "models/base/text.h"
 
@@ -47,14 +47,16 @@ std::vector<std::string> fallback_warnings(const std::vector<CallRecord>& record
   std::vector<std::string> lines;
   for (const auto& calls :
        by_cause(records, [](const CallRecord& call) { return call.fallback; })) {
-    std::vector<std::string> changes;
+    std::map<std::string, std::set<std::string>> kinds_by_algorithm;
     bool has_other_places = false;
     for (const CallRecord* call : calls) {
-      std::string change = fmt::format("{} ran as {}", name_of(call->kind), call->algorithm);
-      if (std::find(changes.begin(), changes.end(), change) == changes.end())
-        changes.push_back(std::move(change));
+      kinds_by_algorithm[call->algorithm].emplace(name_of(call->kind));
       has_other_places = has_other_places || call->fallback != calls.front()->fallback;
     }
+    std::vector<std::string> changes;
+    changes.reserve(kinds_by_algorithm.size());
+    for (const auto& [algorithm, kinds] : kinds_by_algorithm)
+      changes.push_back(join({kinds.begin(), kinds.end()}) + " ran as " + algorithm);
     lines.push_back(fmt::format("{}, since {} ({}{})", join(changes, " and "),
                                 calls.front()->fallback,
                                 counted(static_cast<std::int64_t>(calls.size()), "call"),
