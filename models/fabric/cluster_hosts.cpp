@@ -311,8 +311,12 @@ class RailAssignment {
       if (!is_spare && static_cast<int>(hcas.size()) < rails_) hcas.push_back(hca);
     }
     if (hcas.empty()) hcas.push_back(host.hcas[0]);
+    // HCAs with no names of their own go by those of their leaves.
+    const auto order = [](const RankedHca& hca) {
+      return std::pair(hca.device->empty() ? hca.leaf : 0, hca.index);
+    };
     std::sort(hcas.begin(), hcas.end(),
-              [](const RankedHca& a, const RankedHca& b) { return a.index < b.index; });
+              [&](const RankedHca& a, const RankedHca& b) { return order(a) < order(b); });
     return hcas;
   }
 

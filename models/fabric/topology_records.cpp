@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <utility>
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
@@ -40,6 +41,12 @@ BitRate rate_of(std::string_view word) {
     if (scanner.rest() == name) return rate * static_cast<BitRate>(lanes) / 4;
   }
   return 0;
+}
+
+BitRate first_rate_in(std::string_view text) {
+  BitRate rate = 0;
+  for (LineScanner words(text); rate == 0 && !words.rest().empty();) rate = rate_of(words.word());
+  return rate;
 }
 
 /// A port that no subnet manager has reached shows 0 or 65535.
@@ -93,7 +100,9 @@ class RecordReader {
   std::map<std::string, NodeRecord> read(std::vector<std::string>& warnings) {
     for_each_line(path_, "fabric.file", [this](std::string_view line, int number) {
       line_ = number;
-      if (!read_port_row(line) && !read_node(line) && !read_link(line) && !read_decoration(line))
+      NodeRecord::Link* const unfinished = std::exchange(without_rate_, nullptr);
+      if (!read_port_row(line) && !read_node(line) && !read_link(line) && !read_decoration(line) &&
+          !read_wrapped_rate(line, unfinished))
         stray_.push_back(number);
     });
     if (records_.empty() && list_line_ != 0) {
@@ -266,12 +275,22 @@ class RecordReader {
     if (LineScanner before(comment.before); before.skip_past("#") && before.take("lid")) {
       link.lid = unicast_lid(before.number());
     }
-    for (LineScanner after(comment.after); link.rate == 0 && !after.rest().empty();) {
-      link.rate = rate_of(after.word());
-    }
+    link.rate = first_rate_in(comment.after);
     link.peer_description = comment.description;
     add_link(*current_, *port, link);
+    if (link.rate == 0) {
+      without_rate_ = &current_->links.at(*port);
+      last_word_ = line.substr(line.find_last_of(" \t") + 1);
+    }
     return true;
+  }
+
+  /// A narrow terminal breaks a port's line, often before or within its rate.
+  bool read_wrapped_rate(std::string_view line, NodeRecord::Link* link) const {
+    if (link == nullptr) return false;
+    link->rate = first_rate_in(line);
+    if (link->rate == 0) link->rate = first_rate_in(last_word_ + std::string(line));
+    return link->rate != 0;
   }
 
   void check_far_ends(const NodeRecord& record) {
@@ -312,6 +331,8 @@ class RecordReader {
   int line_ = 0;
   std::map<std::string, NodeRecord> records_;
   NodeRecord* current_ = nullptr;
+  NodeRecord::Link* without_rate_ = nullptr;  ///< That of the line before, if it gave no rate.
+  std::string last_word_;                     ///< Of that line.
   std::vector<int> stray_;
   int list_line_ = 0;  ///< The first that only lists a device.
   bool in_chassis_ = false;

@@ -1,18 +1,34 @@
 """Input past a limit of docs/limits.md is refused, under a cap on memory and on CPU time."""
 
 import gzip
+import os
+import re
 import resource
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from program import IS_SANITIZED, ROOT, flags, run
+from program import IS_SANITIZED, PROGRAM, ROOT, flags, run
 
 MIB = 1 << 20
 # AddressSanitizer reserves terabytes of addresses.
 CAPS = {} if IS_SANITIZED else {resource.RLIMIT_AS: 1024 * MIB, resource.RLIMIT_CPU: 20}
 SAMPLE = ROOT / "traces/samples/ddp_gradients.json"
 TABLE = "inflight,1\nranks,{}\nranks,operation,size\n"
+
+
+def peak_memory(command: str, folder: Path) -> int:
+    """In bytes, as the kernel counts it."""
+    with subprocess.Popen(
+        [PROGRAM, *command.split()],
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return usage.ru_maxrss * 1024
 
 
 class Limits(unittest.TestCase):
@@ -99,16 +115,57 @@ class Limits(unittest.TestCase):
         )
         self.expect_refusal("run --model llama-70b" + flags("parallel.data=1048576"), "parallel")
         rows = "all,all_reduce,1KiB\n" * 1000
-        if CAPS:
-            self.expect_refusal("run --trace input", "more memory", TABLE.format(10**6) + rows)
+        self.expect_refusal("run --trace input", "limit is 20000000", TABLE.format(10**6) + rows)
 
     def test_fabric_size(self) -> None:
         self.expect_refusal("traffic uniform" + flags("fabric.nodes=40000"), "32768")
         self.expect_refusal(
             "traffic uniform" + flags("fabric.nodes=32768 node.hcas=2 switch.ports=128"), "LID"
         )
+        many = "".join(f'Switch 1 "S-{switch}"\n' for switch in range(50_000))
+        self.expect_refusal("config --set fabric.file=input", "49151 LIDs", many)
         if CAPS:
             self.expect_refusal("collective alltoall" + flags("fabric.nodes=1024"), "every pair")
+
+    @unittest.skipIf(IS_SANITIZED, "the sanitizers' own memory hides the program's")
+    def test_an_alltoall_has_a_connection_for_each_channel(self) -> None:
+        command = "collective alltoall -b 256M" + flags("fabric.nodes=768")
+        done = run(command, self.folder, {resource.RLIMIT_AS: 6 * 10**9, resource.RLIMIT_CPU: 20})
+        self.assertEqual(done.returncode, 2)
+        self.assertIn(f"{768 * 767 * 4} connections", done.stderr)
+        self.assertNotIn("--payload", done.stderr)
+
+    @unittest.skipIf(IS_SANITIZED, "the sanitizers' own memory hides the program's")
+    def test_memory_estimates_are_true(self) -> None:
+        """With a fifth less than a run takes, it is refused, and told about what it takes."""
+        (self.folder / "calls.csv").write_text(TABLE.format(2) + "all,all_reduce,8B\n" * 30_000)
+        for command in (
+            "perftest write_lat -n 5" + flags("fabric.nodes=4096"),
+            "perftest write_lat -n 5 --preset roce --counters" + flags("fabric.nodes=2048"),
+            "perftest write_bw -s 8 -q 40000 -t 1 -n 5",
+            "perftest write_bw -s 8 -q 100 -t 5000 -n 5000",
+            "perftest write_bw -s 32M -n 5 --payload",
+            "collective alltoall -b 12M" + flags("fabric.nodes=80"),
+            "collective all_reduce -b 1M --algo tree" + flags("fabric.nodes=128 node.gpus=8"),
+            "collective all_reduce -b 1M --algo sharp" + flags("fabric.nodes=128 node.gpus=8"),
+            "collective all_gather -b 8M --payload",
+            "run --trace calls.csv",
+        ):
+            with self.subTest(command=command):
+                peak = peak_memory(command, self.folder)
+                done = run(command, self.folder, {resource.RLIMIT_DATA: int(0.8 * peak)})
+                self.assertEqual(done.returncode, 2, done.stderr)
+                told = re.search(r"about (\d+) MiB of memory.* has (\d+) MiB in use", done.stderr)
+                assert told, done.stderr
+                self.assertAlmostEqual((int(told[1]) + int(told[2])) * MIB / peak, 1, delta=0.25)
+
+    @unittest.skipIf(IS_SANITIZED, "AddressSanitizer reserves terabytes of addresses")
+    def test_running_out_of_memory_names_the_cause(self) -> None:
+        # Queues that fill as the run goes on are in no estimate.
+        command = "traffic uniform --duration 100us" + flags("fabric.nodes=512")
+        done = run(command, self.folder, {resource.RLIMIT_DATA: 50 * MIB})
+        self.assertEqual(done.returncode, 2, done.stderr)
+        self.assertIn("more memory than the 50 MiB", done.stderr)
 
     def test_payload_and_sweeps(self) -> None:
         self.expect_refusal("collective all_reduce -b 2000G", "limit")

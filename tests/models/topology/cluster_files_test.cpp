@@ -161,6 +161,14 @@ TEST_F(ClusterFiles, ReadTheSameHoweverTheyWereSaved) {
   }
 }
 
+TEST_F(ClusterFiles, ARateSurvivesATerminalsLineBreak) {
+  const std::vector<std::string> plain = listing(read(kCluster));
+  for (const char* broken : {" \n2xHDR", "\n 2xHDR", " 2\nxHDR", " 2xH\nDR"}) {
+    EXPECT_EQ(listing(read(replaced(kCluster, " 2xHDR", broken))), plain) << broken;
+    EXPECT_THAT(warnings_, IsEmpty());
+  }
+}
+
 TEST_F(ClusterFiles, RatesAreNetOfCoding) {
   const std::map<std::string, double> gigabits{{"4xSDR", 8},    {"1xDDR", 4},     {"12xQDR", 96},
                                                {"4xFDR10", 40}, {"4xFDR", 54.55}, {"4xEDR", 100},
