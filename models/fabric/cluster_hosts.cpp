@@ -87,6 +87,7 @@ class HostRanking {
   /// A number of rails that is no power of two, or is above the GPUs', may include service HCAs.
   int rails(int gpus) const {
     if (gpus == usual_width_) return gpus;
+    if (has_one_slow_rail()) return usual_width_ + 1;
     if (gpus > 1 && gpus < usual_width_ && stand_apart(gpus)) return gpus;
     int fewer = usual_width_;
     while (!is_power_of_two(fewer)) --fewer;
@@ -116,9 +117,7 @@ class HostRanking {
 
   /// The compute HCAs are those of the rate that gives the host most of its bandwidth.
   void mark_service_hcas(RankedHost& host) const {
-    const auto is_named = [&](const RankedHca& hca) {
-      return is_service_name(*hca.device) || is_service_name(cabling_.devices[hca.leaf].name);
-    };
+    const auto is_named = [&](const RankedHca& hca) { return has_service_name(hca); };
     const bool are_all_named = std::all_of(host.hcas.begin(), host.hcas.end(), is_named);
     host.is_service = are_all_named || is_service_name(host.host->name);
     std::map<BitRate, int> counts;
@@ -212,6 +211,19 @@ class HostRanking {
       for (RankedHca& hca : host.hcas)
         hca.strangers = hca.device->empty() ? on_leaf[hca.leaf] : strangers_of[*hca.device];
     }
+  }
+
+  /// A host of 4 or 8 HCAs has that many rails, even if one of them is slower in every host.
+  bool has_one_slow_rail() const {
+    if (usual_width_ == 1 || !is_power_of_two(usual_width_ + 1)) return false;
+    return std::all_of(hosts_.begin(), hosts_.end(), [&](const RankedHost& host) {
+      return is_server(host) || (static_cast<int>(host.hcas.size()) == usual_width_ + 1 &&
+                                 !has_service_name(host.hcas.back()));
+    });
+  }
+
+  bool has_service_name(const RankedHca& hca) const {
+    return is_service_name(*hca.device) || is_service_name(cabling_.devices[hca.leaf].name);
   }
 
   /// Whether in most of the usual hosts the best `count` HCAs show fewer signs than the next.

@@ -235,6 +235,7 @@ class RecordReader {
            "keep the output of one run of ibnetdiscover");
     }
     record.links.clear();
+    record.is_one_port = false;
     const Comment comment(scanner.rest());
     record.description = comment.description;
     if (LineScanner after(comment.after); after.skip_past("lid")) {

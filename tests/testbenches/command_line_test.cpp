@@ -178,7 +178,7 @@ TEST(BadInput, EachSlipNamesItsFlagAndItsRemedy) {
            {"collective all_reduce --algo star", "ring"},
            {"collective all_reduce -o band", "only for integers"},
            {"collective all_reduce --set collective.stragglers=8:1us", "ranks are 0 to 7"},
-           {"collective all_reduce -b 1024G --payload", "this machine has"},
+           {"collective all_reduce -b 1024G --payload", "this process may use"},
            {"collective broadcast -r 8", "0 to 7"},
            {"collective barrier --seed -1", "--seed"},
            {"collective barrier --rtl alu2", "credit"},

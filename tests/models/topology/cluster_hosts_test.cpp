@@ -183,6 +183,14 @@ TEST_F(ClusterHosts, ALinkThatTrainedBadlyIsStillARail) {
   EXPECT_THAT(nodes(), ElementsAre("gpu0_mlx5_0 1 2 3", "gpu1_mlx5_0 1 2 3"));
 }
 
+TEST_F(ClusterHosts, OneSlowRailOfFourIsStillARail) {
+  for (const std::string host : {"gpu0", "gpu1"}) {
+    add_host(host, {0, 1, -1, 3});
+    add(host + " mlx5_2", "leaf2", "4xHDR");
+  }
+  EXPECT_THAT(nodes(), ElementsAre("gpu0_mlx5_0 1 2 3", "gpu1_mlx5_0 1 2 3"));
+}
+
 TEST_F(ClusterHosts, RailsFollowTheCablesWhereNamesDiffer) {
   add_host("gpu0", {0, 1, 2, 3});
   add_host("gpu1", {4, 0, 7, 1});
