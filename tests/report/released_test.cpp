@@ -85,6 +85,13 @@ TEST_F(Released, ATableAndItsRunsSettingsGiveThatRunsCalls) {
   EXPECT_EQ(now["/step/compute_ns"], before["/step/compute_ns"]);
 }
 
+TEST_F(Released, ATableMayHaveItsSizesInAnyLetterCase) {
+  const std::string table = scratch_.write(
+      "lower.csv",
+      "inflight,1\nranks,2\nranks,operation,size\nall,all_reduce,64kb\nall,all_reduce,512b\n");
+  EXPECT_EQ(simulate("trace info " + table)["/ranks/0/collectives/all_reduce/bytes"], 64'512);
+}
+
 TEST_F(Released, JobsRunWithTheirOwnSettings) {
   const Result result = simulate("run --jobs " + folder("jobs.yaml"));
   EXPECT_EQ(result.text("/jobs/0/name"), "first");

@@ -77,8 +77,10 @@ Bytes Notation::size(std::string_view text, Column column) const {
         "its digits before saving",
         cited(text)));
   }
-  const Bytes size =
-      parse_quantity(plain_quantity(text, units[column], point_may_group), Unit::Size);
+  // Letter case means nothing in a table, and nobody gives a buffer of a call in bits.
+  std::string quantity = plain_quantity(text, units[column], point_may_group);
+  if (!quantity.empty() && quantity.back() == 'b') quantity.back() = 'B';
+  const Bytes size = parse_quantity(quantity, Unit::Size);
   if (size > kMaxCallBytes)
     throw InputError(fmt::format("{} is over 1 TiB; correct it or its unit", cited(text)));
   return size;
