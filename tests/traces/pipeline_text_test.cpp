@@ -97,10 +97,26 @@ TEST(TextPipeline, RowsOfTheGradientsAndTheOptimizerStayOutOfTheBubble) {
   }
 }
 
-TEST(TextPipeline, RowsThatDoNotRepeatAreRefused) {
-  const std::string text = file_of("2 pp: 2 ga: 2 all_gpus: 4 pp_comm: 8",
-                                   kLayer + "other -1 5 ALLREDUCE 8 5 NONE 0 5 NONE 0 0\n");
-  EXPECT_THAT(message_of<InputError>([&] { load(text); }), Mentions("do not repeat 2 times"));
+TEST(TextPipeline, RowsThatDoNotDivideEvenlyHaveTheSameBubble) {
+  for (int rows = 1; rows <= 25; ++rows) {
+    for (const int batches : {4, 5, 6}) {
+      for (const int chunks : {1, 2}) {
+        const std::string options =
+            fmt::format("1 pp: 4 vpp: {} ga: {} all_gpus: 8 pp_comm: 8", chunks, batches);
+        const int turns = batches * chunks;
+        ASSERT_EQ(step_of(file_of(options, kGradients + times(rows, kLayer))),
+                  180 * rows * (turns + 3) / turns + 1000)
+            << options << ", rows: " << rows;
+      }
+    }
+  }
+}
+
+TEST(TextPipeline, RowsThatDifferAreSharedOutByTheirCompute) {
+  std::string rows = kGradients;
+  for (const int time : {100, 200, 300, 400})
+    rows += fmt::format("row{0} -1 {0} NONE 0 {0} NONE 0 {0} NONE 0 0\n", time);
+  EXPECT_EQ(step_of(file_of("1 pp: 4 ga: 4 all_gpus: 8 pp_comm: 8", rows)), 3000 * 7 / 4 + 1000);
 }
 
 TEST(TextPipeline, NeverDeadlocksAndRunsEveryRowOnEveryRank) {
@@ -117,8 +133,10 @@ TEST(TextPipeline, NeverDeadlocksAndRunsEveryRowOnEveryRank) {
           fmt::format("r{0} -1 {1} ALLGATHER 64 {1} ALLREDUCE 8 {1} ALLREDUCE 8 3\n", row, time);
       compute += 3 * time * batches * kNanosecond;
     }
-    const std::string options = fmt::format("2 pp: {} vpp: {} ga: {} all_gpus: {} pp_comm: 8",
-                                            stages, 1 + random() % 5, batches, 4 * stages);
+    // In every other trial, the rows do not repeat as often as ga says.
+    const std::string options =
+        fmt::format("2 pp: {} vpp: {} ga: {} all_gpus: {} pp_comm: 8", stages, 1 + random() % 5,
+                    batches + trial % 2, 4 * stages);
     SCOPED_TRACE(options);
     const Workload workload = load(file_of(options, times(batches, batch))).workload;
     EXPECT_EQ(workload.collectives.size(), 3 * rows * batches * 2 * stages);

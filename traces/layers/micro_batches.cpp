@@ -1,16 +1,17 @@
 #include "traces/layers/micro_batches.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/base/text.h"
 
 namespace inflight::layers {
 namespace {
 
-struct Repeats {
-  int first = 0;
-  int period = 0;
-};
+using Repeats = MicroBatches::Repeats;
+
+/// In a row. Every number up to 16 divides it, so that most equal shares are exact.
+constexpr int kSlices = 720'720 * 1024;
 
 bool has_same_name(const Layer& one, const Layer& other) { return one.name == other.name; }
 
@@ -23,7 +24,8 @@ bool has_same_work(const Layer& one, const Layer& other) {
                     });
 }
 
-/// The longest rows that stand `times` in a row, with at most `max_spare` others around them.
+/// The longest rows that stand exactly `times` in succession, with at most `max_spare` others
+/// around them.
 std::optional<Repeats> find_repeats(const std::vector<Layer>& layers, int first, int end, int times,
                                     int max_spare) {
   const int rows = end - first;
@@ -34,7 +36,10 @@ std::optional<Repeats> find_repeats(const std::vector<Layer>& layers, int first,
       int matched = 0;
       for (int row = first; row + period < end; ++row) {
         matched = are_alike(layers[row], layers[row + period]) ? matched + 1 : 0;
-        if (matched == period * (times - 1)) return Repeats{row + 1 - matched, period};
+        if (matched != period * (times - 1)) continue;
+        const bool goes_on =
+            row + 1 + period < end && are_alike(layers[row + 1], layers[row + 1 + period]);
+        if (!goes_on) return Repeats{row + 1 - matched, period};
       }
     }
   }
@@ -54,33 +59,52 @@ bool runs_once(const std::vector<Layer>& layers, int row) {
 
 }  // namespace
 
-Span MicroBatches::chunk(int micro_batch, int index) const {
-  const int chunks = static_cast<int>(cuts.size()) - 1;
-  const std::int64_t start = std::int64_t{first + micro_batch * rows} * chunks;
-  return {start + cuts[index], start + cuts[index + 1], chunks};
-}
-
-std::optional<MicroBatches> find_micro_batches(const std::vector<Layer>& layers, int count,
-                                               int chunks) {
+MicroBatches::MicroBatches(const std::vector<Layer>& layers, int count, int chunks)
+    : count_(count),
+      chunks_(chunks),
+      file_rows_(static_cast<int>(layers.size())),
+      end_(file_rows_) {
   constexpr int kMaxRowsOnce = 32;
   constexpr int kMaxRowsBesideLayers = 4;  // The embedding and the output layer.
-  const int rows = static_cast<int>(layers.size());
   int first = 0;
-  int end = rows;
-  while (first < kMaxRowsOnce && end - first > count && runs_once(layers, first)) ++first;
-  while (rows - end < kMaxRowsOnce && end - first > count && runs_once(layers, end - 1)) --end;
-  const std::optional<Repeats> batch = find_repeats(layers, first, end, count, kMaxRowsOnce);
-  if (!batch) return {};
+  while (first < kMaxRowsOnce && end_ - first > 1 && runs_once(layers, first)) ++first;
+  while (file_rows_ - end_ < kMaxRowsOnce && end_ - first > 1 && runs_once(layers, end_ - 1))
+    --end_;
 
-  MicroBatches found{batch->first, batch->period, count, {0}};
-  const std::optional<Repeats> layer =
-      find_repeats(layers, found.first, found.first + found.rows, chunks, kMaxRowsBesideLayers);
-  for (std::int64_t index = 1; index < chunks; ++index) {
-    found.cuts.push_back(layer ? (layer->first - found.first + index * layer->period) * chunks
-                               : index * found.rows);
+  const std::optional<Repeats> batch = find_repeats(layers, first, end_, count, kMaxRowsOnce);
+  rows_repeat_ = batch.has_value();
+  pattern_ = batch.value_or(Repeats{first, end_ - first});
+  const int pattern_end = pattern_.first + pattern_.period;
+  if (rows_repeat_) {
+    end_ = pattern_.first + count * pattern_.period;
+    layers_ = find_repeats(layers, pattern_.first, pattern_end, chunks, kMaxRowsBesideLayers);
   }
-  found.cuts.push_back(std::int64_t{found.rows} * chunks);
-  return found;
+  for (int row = pattern_.first; row < pattern_end; ++row) {
+    double compute = 0;
+    for (const Phase& phase : layers[row].phases) compute += static_cast<double>(phase.compute);
+    // In a file without times, all rows count the same.
+    compute_before_.push_back(compute_before_.back() + std::max(compute, 1.0));
+  }
+}
+
+Span MicroBatches::chunk(int micro_batch, int index) const {
+  const std::int64_t number = std::int64_t{micro_batch} * chunks_ + index;
+  return {start_of(number), start_of(number + 1), kSlices};
+}
+
+std::int64_t MicroBatches::start_of(std::int64_t chunk) const {
+  const std::int64_t shares = std::int64_t{rows_repeat_ ? 1 : count_} * chunks_;
+  const std::int64_t share = chunk % shares;
+  const std::int64_t shift = chunk / shares * pattern_.period;
+  if (share == 0) return (shift + pattern_.first) * kSlices;
+  if (layers_) return (shift + layers_->first + share * layers_->period) * kSlices;
+
+  const double compute =
+      compute_before_.back() * static_cast<double>(share) / static_cast<double>(shares);
+  const auto after = std::upper_bound(compute_before_.begin(), compute_before_.end() - 1, compute);
+  const auto row = std::prev(after);
+  return (shift + pattern_.first + (row - compute_before_.begin())) * kSlices +
+         std::llround((compute - *row) / (*after - *row) * kSlices);
 }
 
 }  // namespace inflight::layers

@@ -41,8 +41,8 @@ class StageWriter {
         header_(pipeline.file.header),
         laps_(laps_of(header_)),
         positions_(laps_ * header_.stages),
-        turns_(turns_of(pipeline.batches.count, header_.stages, laps_)),
-        indices_(2 * static_cast<std::size_t>(pipeline.batches.count) * positions_) {}
+        turns_(turns_of(pipeline.batches.count(), header_.stages, laps_)),
+        indices_(2 * static_cast<std::size_t>(pipeline.batches.count()) * positions_) {}
 
   Workload run(const std::string& path) {
     for (int stage = 0; stage < header_.stages; ++stage) {
@@ -61,7 +61,7 @@ class StageWriter {
   /// The forward passes that come before a stage's first backward one, less one.
   int warm_up(int stage) const {
     const int later = header_.stages - 1 - stage;
-    const int count = pipeline_.batches.count;
+    const int count = pipeline_.batches.count();
     if (!passes_gradients(header_) || (laps_ > 1 && count <= header_.stages))
       return static_cast<int>(turns_.size());
     if (laps_ == 1) return later;
@@ -73,8 +73,7 @@ class StageWriter {
     AssumptionLog already_noted;
     Scheduler scheduler(pipeline_.file, pipeline_.calls, rank, already_noted);
     const Span before = pipeline_.batches.rows_before();
-    const Span after =
-        pipeline_.batches.rows_after(static_cast<std::int64_t>(pipeline_.file.layers.size()));
+    const Span after = pipeline_.batches.rows_after();
     scheduler.run_forward(before);
     const int turns = static_cast<int>(turns_.size());
     const int lead = std::min(warm_up(stage), turns);
@@ -137,7 +136,7 @@ int Pipeline::chunks_of(const Header& header) {
 
 void Pipeline::count_messages(RankSummary& summary) const {
   // The first lap's activations come from nowhere, and its gradients go nowhere.
-  const std::int64_t ends = std::int64_t{batches.count} * (2 * laps_of(file.header) - 1) *
+  const std::int64_t ends = std::int64_t{batches.count()} * (2 * laps_of(file.header) - 1) *
                             (passes_gradients(file.header) ? 2 : 1);
   Call message;
   message.role = Operation::Kind::Send;
@@ -148,7 +147,7 @@ void Pipeline::count_messages(RankSummary& summary) const {
 }
 
 Workload Pipeline::one_rank_a_stage(const std::string& path) const {
-  const auto turns = static_cast<std::size_t>(batches.count) * laps_of(file.header);
+  const auto turns = static_cast<std::size_t>(batches.count()) * laps_of(file.header);
   require_room(turns, path);
   require_room(std::max(turns, file.layers.size()) * file.header.stages, path);
   return StageWriter(*this).run(path);

@@ -102,17 +102,15 @@ class Reader : public TraceReader {
     const Header header = file.header;
     // The rows of a file that is cut short are no whole micro-batches, and give no step time.
     if (static_cast<std::int64_t>(file.layers.size()) < file.declared_rows) return;
-    std::optional<MicroBatches> batches =
-        find_micro_batches(file.layers, header.micro_batches, Pipeline::chunks_of(header));
-    if (!batches) {
-      rank.obstacle = fmt::format(
-          "ga says that the rows hold {0} micro-batches, but they do not repeat {0} times; list "
-          "the rows of each micro-batch in turn, or correct ga",
-          header.micro_batches);
-      return;
+    MicroBatches batches(file.layers, header.micro_batches, Pipeline::chunks_of(header));
+    if (!batches.rows_repeat()) {
+      assumptions_.note(fmt::format(
+          "the {0} micro-batches get equal shares of the compute, since the rows do not repeat {0} "
+          "times",
+          header.micro_batches));
     }
     const auto pipeline = std::make_shared<const Pipeline>(
-        Pipeline{std::move(file), std::move(calls), std::move(*batches)});
+        Pipeline{std::move(file), std::move(calls), std::move(batches)});
     pipeline->count_messages(rank.summary);
     if (header.stage_bytes == 0)
       assumptions_.note("the sends between stages are empty, since pp_comm is missing or 0");
