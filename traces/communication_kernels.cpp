@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <vector>
 
 #include "models/base/text.h"
 
@@ -13,34 +15,66 @@ constexpr std::size_t kMaxNameLength = 200;
 // The lists hold parts of names, in lower case and without underscores.
 constexpr std::array<std::string_view, 3> kNcclParts{"nccl", "rccl", "msccl"};
 
-constexpr std::array<std::string_view, 25> kCommunicationParts{
+constexpr std::array<std::string_view, 29> kCommunicationParts{
     // Named after the collective, as in TensorRT-LLM, FlashInfer and PyTorch's symmetric memory.
-    "allreduce", "allgather", "reducescatter", "alltoall", "all2all",
+    "allreduce", "allgather", "reducescatter", "alltoall", "all2all", "sendrecv",
     // Libraries that do nothing else.
     "nvshmem", "rocshmem", "symmetricmemory::", "userbuffers", "quickreduce", "uccl::",
+    // NVSHMEM's barriers and collectives, as the host launches them.
+    "onstreamkernel",
     // The custom all-reduce of vLLM, SGLang and AITER.
     "crossdevicereduce",
-    // Expert parallelism: DeepEP and its forks, MoRI and pplx-kernels.
+    // Expert parallelism: DeepEP and its forks, Mooncake, NIXL, MoRI and pplx-garden.
     "deepep", "hybridep::", "internode::", "internodell::", "intranode::", "epdispatch",
-    "epcombine", "pplx", "a2adispatch", "a2acombine", "moea2a",
+    "epcombine", "pplx", "a2adispatch", "a2acombine", "moea2a", "mooncake::", "nixlep::",
     // The rest of PyTorch's symmetric memory.
     "multimem", "intranodecomm::"};
 
-/// Kernels that only prepare a transfer, or that Inductor names after the operators beside them.
-constexpr std::array<std::string_view, 5> kLocalParts{
-    "dispatchlayout", "tritonpoifused", "tritonredfused", "tritonperfused", "tritontemfused"};
+/// Whole names. Those of pplx-kernels are in no namespace.
+constexpr std::array<std::string_view, 2> kCommunicationNames{"dispatchKernel", "combineKernel"};
 
-std::string plain_spelling(std::string_view name) {
-  std::string plain = lower_case(name);
-  plain.erase(std::remove(plain.begin(), plain.end(), '_'), plain.end());
-  return plain;
-}
+constexpr std::array<std::string_view, 10> kLocalParts{
+    // Kernels that only prepare a transfer.
+    "dispatchlayout", "permute", "reorder", "src2dst",
+    // Inductor names its kernels after the operators beside them.
+    "tritonpoifused", "tritonredfused", "tritonperfused", "tritontemfused",
+    // These only look like "multimem".
+    "multimemcpy", "multimemset"};
 
-template <class Parts>
-bool has_any(std::string_view name, const Parts& parts) {
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](std::string_view part) { return contains(name, part); });
-}
+/// A name in lower case and without underscores, so that "AllReduce" and "all_reduce" are alike.
+class PlainName {
+ public:
+  explicit PlainName(std::string_view name) {
+    bool follows_letter = false;
+    for (const unsigned char letter : name) {
+      if (letter != '_') {
+        text_ += static_cast<char>(std::tolower(letter));
+        begins_word_.push_back(!follows_letter || std::isupper(letter) != 0);
+      }
+      follows_letter = std::isalpha(letter) != 0;
+    }
+  }
+
+  template <class Parts>
+  bool has_any(const Parts& parts) const {
+    return std::any_of(parts.begin(), parts.end(),
+                       [&](std::string_view part) { return has(part); });
+  }
+
+ private:
+  /// A part that spans words must begin with one, or "small_reduce" would be an all-reduce.
+  bool has(std::string_view part) const {
+    for (auto at = text_.find(part); at != std::string::npos; at = text_.find(part, at + 1)) {
+      const auto first = begins_word_.begin() + static_cast<std::ptrdiff_t>(at);
+      const auto end = first + static_cast<std::ptrdiff_t>(part.size());
+      if (*first || std::find(first, end, true) == end) return true;
+    }
+    return false;
+  }
+
+  std::string text_;
+  std::vector<bool> begins_word_;
+};
 
 }  // namespace
 
@@ -60,13 +94,14 @@ std::string function_name(std::string_view kernel) {
 }
 
 bool is_nccl_kernel(std::string_view kernel) {
-  return has_any(lower_case(function_name(kernel)), kNcclParts);
+  return PlainName(function_name(kernel)).has_any(kNcclParts);
 }
 
 std::optional<std::string> communication_kernel(std::string_view kernel) {
   std::string name = function_name(kernel);
-  const std::string plain = plain_spelling(name);
-  if (!has_any(plain, kCommunicationParts) || has_any(plain, kLocalParts)) return std::nullopt;
+  if (std::count(kCommunicationNames.begin(), kCommunicationNames.end(), name) > 0) return name;
+  const PlainName plain(name);
+  if (!plain.has_any(kCommunicationParts) || plain.has_any(kLocalParts)) return std::nullopt;
   return name;
 }
 

@@ -191,15 +191,22 @@ TEST(CommunicationKernels, AreKnownByName) {
         "void (anonymous namespace)::multimem_all_reduce_kernel<c10::BFloat16, 16>(float*)",
         "void c10d::symmetric_memory::barrier_kernel(unsigned int**, int)",
         "void tensorrt_llm::kernels::twoShotAllReduceKernel<half, 8>(Params)",
-        "void userbuffers_fp16_sum_inplace_gpu_mc_rs<8>(int)", "nvshmemi_proxy_rma_entrypoint"})
+        "void userbuffers_fp16_sum_inplace_gpu_mc_rs<8>(int)", "nvshmemi_proxy_rma_entrypoint",
+        "void (anonymous namespace)::dispatchKernel<10u, true, true>(int*)",
+        "kuserbuffers_pushrecv",
+        "void barrier_on_stream_kernel_threadgroup<(threadgroup_t)1>(int, int)",
+        "ONESHOT_ALLREDUCE", "allToAllv"})
     EXPECT_TRUE(communication_kernel(kernel)) << kernel;
   for (const char* kernel :
        {"void at::native::reduce_kernel<512, 1, at::native::ReduceOp<float>>(AllReduce)",
         "void deep_ep::layout::get_dispatch_layout<256, 4, 8>(long const*)",
-        "triton_poi_fused_all_gather_into_tensor_3", "void deep_gemm::fp8_gemm_kernel<7168>(int)",
+        "triton_poi_fused_all_gather_into_tensor_3", "deepep_permute_triton_kernel",
+        "deepep_post_reorder_triton_kernel", "small_reduce_kernel", "SmallGather", "step_combine",
+        "multi_memcpy_kernel", "void deep_gemm::fp8_gemm_kernel<7168>(int)",
         "void at::native::vectorized_gather_kernel<16, long>(char*)",
         "void flash::flash_fwd_splitkv_combine_kernel<Traits>(Params)"})
     EXPECT_FALSE(communication_kernel(kernel)) << kernel;
+  EXPECT_FALSE(is_nccl_kernel("ApplyFuncClamp"));
   EXPECT_TRUE(is_nccl_kernel("void (anonymous namespace)::ncclSymDevKernel_AllGather_LL(Args)"));
 }
 
