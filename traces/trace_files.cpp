@@ -10,6 +10,7 @@
 #include "models/base/text.h"
 #include "traces/chakra/group_finder.h"
 #include "traces/group_file.h"
+#include "traces/nccl/debug_log.h"
 #include "traces/trace_folder.h"
 
 namespace inflight {
@@ -54,6 +55,15 @@ const TraceFormat* format_with_times(const FilesByFormat& by_format) {
   return profiler;
 }
 
+/// A job's output under NCCL_DEBUG=INFO has no calls, and is no rival to a trace beside it.
+void drop_logs_without_calls(FilesByFormat& by_format) {
+  const auto logs = std::find_if(by_format.begin(), by_format.end(),
+                                 [](const auto& entry) { return entry.first->name == "nccl_log"; });
+  if (logs != by_format.end() && by_format.size() > 1 &&
+      std::none_of(logs->second.begin(), logs->second.end(), nccl::logs_calls))
+    by_format.erase(logs);
+}
+
 /// Keeps the files of the format that the folder is read as, and returns that.
 const TraceFormat& choose_among(const std::string& path, std::vector<std::string>& files,
                                 const TraceFormat* wanted, AssumptionLog& assumptions) {
@@ -70,7 +80,10 @@ const TraceFormat& choose_among(const std::string& path, std::vector<std::string
       assumptions.note(kSkippedJsonNote);
     }
   }
-  if (wanted == nullptr) wanted = format_with_times(by_format);
+  if (wanted == nullptr) {
+    drop_logs_without_calls(by_format);
+    wanted = format_with_times(by_format);
+  }
   if (wanted == nullptr && !by_format.empty()) {
     // A launcher's log or a list of groups may lie beside the files of the ranks.
     wanted = std::max_element(by_format.begin(), by_format.end(), [](const auto& a, const auto& b) {

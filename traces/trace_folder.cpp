@@ -7,6 +7,7 @@
 
 #include "models/base/text.h"
 #include "traces/group_file.h"
+#include "traces/nccl/debug_log.h"
 
 namespace inflight {
 namespace {
@@ -46,6 +47,7 @@ bool starts_like_trace(const std::string& path) {
   const InputFile file(path);
   const TraceFormat* format = format_of(file);
   if (format == nullptr || starts_like_group_file(file.chunk())) return false;
+  if (format->name == "nccl_log") return nccl::logs_calls(path);
   // The profiler's reader takes any JSON object, and only disowns a job's config.json at its end.
   return format->name != "kineto" || contains(file.chunk(), "\"traceEvents\"") ||
          contains(file.chunk(), "\"schemaVersion\"");
@@ -80,10 +82,12 @@ std::vector<std::string> list_chakra_prefix(const std::string& prefix) {
 }
 
 const TraceFormat* format_of(const InputFile& file) {
+  const TraceFormat* log = nullptr;
   for (const TraceFormat& format : trace_formats()) {
     if (format.recognizes(file.chunk())) return &format;
+    if (format.name == "nccl_log") log = &format;
   }
-  return nullptr;
+  return nccl::logs_calls(file.path()) ? log : nullptr;
 }
 
 }  // namespace inflight

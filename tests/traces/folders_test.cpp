@@ -40,6 +40,19 @@ TEST(Folders, EachRankMayHaveOneOfItsOwn) {
   }
 }
 
+TEST(Folders, AJobsOutputWithoutCallsHidesNoTrace) {
+  const std::string output = "node0:7:7 [0] NCCL INFO cudaDriverVersion 12040\n";
+  const ScratchFolder folder;
+  folder.write("slurm.out", output);
+  for (const int rank : {0, 1}) {
+    write_below(folder, fmt::format("{}/trace.json", rank), capture_of(rank));
+    write_below(folder, fmt::format("{}/stdout.log", rank), output);
+  }
+  const TraceSummary summary = load_trace(folder.path()).summary;
+  EXPECT_EQ(summary.format, "kineto");
+  EXPECT_EQ(summary.ranks.size(), 2U);
+}
+
 TEST(Folders, SubfoldersAreLeftAloneBesideATrace) {
   const ScratchFolder folder;
   for (const int rank : {0, 1}) folder.write(fmt::format("rank{}.json", rank), capture_of(rank));

@@ -166,6 +166,29 @@ TEST(NcclLog, ContainersWithSubgroupsAreToldApartAndPlacedByTheirLocalRanks) {
   }
 }
 
+TEST(NcclLog, JoinedLogsOfContainersKeepTheirSubgroups) {
+  // Ranks 0 and 2 look alike, and each is the first of a pair.
+  const std::vector<std::string> files = logs(4, [](LogOf, int rank) {
+    const LogOf log{rank % 2};
+    return log.init(1, rank, 4) + log.init(2, rank % 2, 2, fmt::format("commId 0x{}", rank / 2)) +
+           log.call("AllReduce", 8, 4) + log.call("AllReduce", 100 * (1 + rank / 2), 2, 0, 2);
+  });
+  for (const std::string& text : {join(files, ""), join({files.rbegin(), files.rend()}, "")}) {
+    EXPECT_THAT(collectives_of(load_logs({text})),
+                ElementsAre("all_reduce 16 0,1,2,3", "all_reduce 200 0,1", "all_reduce 400 2,3"));
+  }
+}
+
+TEST(NcclLog, IsFoundAfterMuchOtherOutput) {
+  const std::vector<std::string> files = logs(2, [](LogOf log, int gpu) {
+    return join(std::vector<std::string>(gpu == 0 ? 9000 : 0, "loading a shard\n"), "") +
+           log.init(1, gpu, 2) + log.call("AllReduce", 8);
+  });
+  const ScratchFolder folder;
+  for (const Trace& trace : {load_logs(files), load_trace(folder.write("out", join(files, "")))})
+    EXPECT_THAT(collectives_of(trace), ElementsAre("all_reduce 16 0,1"));
+}
+
 TEST(NcclLog, RanksWithOneHostNameAndBusIdAreOnDifferentHosts) {
   const Trace trace = load_logs(logs(4, [](LogOf, int gpu) {
     const LogOf log{gpu % 2};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <functional>
 #include <utility>
 
@@ -260,5 +261,25 @@ bool starts_like_log(std::string_view head) {
 }  // namespace
 
 TraceFormat debug_log_format() { return {"nccl_log", starts_like_log, new_reader<Reader>}; }
+
+bool logs_calls(const std::string& path) {
+  constexpr Bytes kMaxSearched = 64 * kMiB;
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) return false;
+  try {
+    InputFile file(path);
+    if (file.chunk().find('\0') != std::string_view::npos) return false;
+    LineReader lines(file);
+    for (Bytes searched = 0; searched < kMaxSearched;) {
+      const std::optional<std::string_view> line = lines.next();
+      if (!line) break;
+      if (contains(*line, "opCount") && starts_like_log(*line)) return true;
+      searched += static_cast<Bytes>(line->size()) + 1;
+    }
+  } catch (const InputError&) {
+    // A damaged file that is not known to be a trace is skipped like any other.
+  }
+  return false;
+}
 
 }  // namespace inflight::nccl

@@ -77,6 +77,8 @@ void ProcessTable::read_other(const LogMessage& message) {
 }
 
 int ProcessTable::add_gpu(Origin& origin, std::int64_t place) {
+  for (const int gpu : origin.gpus)
+    users_[gpu].ran_earlier |= job_.gpus[gpu].place == place && !job_.gpus[gpu].calls.empty();
   origin.gpus.push_back(static_cast<int>(job_.gpus.size()));
   job_.gpus.push_back({origin.host, path_, place, {}});
   users_.emplace_back().file = file_;
@@ -86,7 +88,9 @@ int ProcessTable::add_gpu(Origin& origin, std::int64_t place) {
 int ProcessTable::choose_gpu(Origin& origin, std::string_view label, std::int64_t device,
                              const Membership& own) {
   std::vector<int> candidates;
-  std::vector<int> alike;  // Those that have this rank in a communicator of this size.
+  // Those that have this rank in their largest communicator, which has this size. Subgroups say
+  // nothing, since a process can have any rank in one.
+  std::vector<int> alike;
   for (const int gpu : origin.gpus) {
     const User& user = users_[gpu];
     // No GPU is two ranks of one communicator.
@@ -98,7 +102,7 @@ int ProcessTable::choose_gpu(Origin& origin, std::string_view label, std::int64_
       continue;
     }
     candidates.push_back(gpu);
-    if (user.places.count({own.member, own.size}) > 0) alike.push_back(gpu);
+    if (!user.ran_earlier && user.size == own.size && user.rank == own.member) alike.push_back(gpu);
   }
   if (candidates.empty() || origin.starts > static_cast<int>(origin.gpus.size()))
     return add_gpu(origin, device);
@@ -137,7 +141,10 @@ void ProcessTable::initialize(const LogMessage& message, std::int64_t device, Me
   User& user = users_[own.gpu];
   if (own.parent == kNone && !own.identity.empty()) user.members[own.identity] = own.member;
   if (user.label.empty()) user.label = message.label;
-  user.places.emplace(own.member, own.size);
+  if (own.size > user.size) {
+    user.size = own.size;
+    user.rank = own.member;
+  }
   if (auto position =
           origin.positions.extract({std::string(message.word_after("comm")), own.member}))
     own.position = position.mapped();

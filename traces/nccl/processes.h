@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -65,8 +64,10 @@ class ProcessTable {
   struct User {
     int file = 0;
     std::string label;
-    std::map<std::string, int> members;    ///< Its rank, by commId.
-    std::set<std::pair<int, int>> places;  ///< Its rank and the size, in each communicator.
+    std::map<std::string, int> members;  ///< Its rank, by commId.
+    int size = 0;                        ///< Of its largest communicator.
+    int rank = kNone;                    ///< In that one.
+    bool ran_earlier = false;            ///< Whether it made calls before a like process began.
     bool is_guessed = false;      ///< Whether an init line could have been another process's.
     bool is_interleaved = false;  ///< Whether it logged after a like process had begun to.
   };
