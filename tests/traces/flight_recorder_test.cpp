@@ -323,7 +323,9 @@ TEST(EmptyDumps, OthersMayWaitForSuchARankButCannotHaveFinishedWithIt) {
   ring.hang();
   ring.all_reduce(4);
   EXPECT_EQ(load_dumps({ring.dump(), ring.dump(), empty}).workload.collectives.size(), 1U);
-  EXPECT_EQ(load_dumps({ring.dump(), ring.dump(), pickle_of("]")}).workload.collectives.size(), 1U);
+  for (const std::string& other :
+       {pickle_of("]"), std::string(R"({"entries": [], "version": "1.0"})")})
+    EXPECT_EQ(load_dumps({ring.dump(), ring.dump(), other}).workload.collectives.size(), 1U);
   EXPECT_THAT(refusal({finished.dump(), finished.dump(), empty}),
               Mentions("rank_2: the dump has no entries", "TORCH_FR_BUFFER_SIZE"));
   EXPECT_THAT(refusal({empty, empty}), Mentions("no entries", "TORCH_FR_BUFFER_SIZE"));

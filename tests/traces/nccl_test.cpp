@@ -133,6 +133,10 @@ TEST(NcclLog, RcclsOwnAlgorithmsAreTheCallsThatTheyCarryOut) {
     });
   };
   EXPECT_EQ(load_logs(job("mscclpp_ncclAllReduce", 8)).workload.collectives.size(), 3U);
+  EXPECT_THAT(collectives_of(load_logs(job("AllToAllGda", 100))),
+              ElementsAre("all_reduce 16 0,1", "alltoall 400 0,1", "alltoall 400 0,1"));
+  EXPECT_EQ(collectives_of(load_logs(job("AllReduceWithBias", 100))),
+            collectives_of(load_logs(job("AllReduce", 100))));
   EXPECT_THAT(refusal(job("mscclFuncAllToAllv", 0)), Mentions("mscclFuncAllToAllv", "sizes"));
   EXPECT_THAT(refusal(job("PutSignal", 8)), Mentions("PutSignal", "not modelled"));
 }

@@ -275,7 +275,7 @@ bool recognizes(std::string_view head) {
   return trim(head).substr(0, 1) == "{" && !has_key(head, "traceEvents") &&
          !has_key(head, "distributedInfo") &&
          (has_key(head, "profiling_name") ||
-          (has_key(head, "pg_config") && has_key(head, "version")));
+          ((has_key(head, "pg_config") || has_key(head, "entries")) && has_key(head, "version")));
 }
 
 }  // namespace

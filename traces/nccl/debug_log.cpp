@@ -39,7 +39,10 @@ struct CalledFunction {
       name.remove_prefix(prefix.size());
       is_msccl = true;
     }
-    function = find_function(lower_case(name) == "alltoallpivot" ? "alltoall" : name);
+    std::string plain = lower_case(name);
+    if (plain == "alltoallpivot" || plain == "alltoallgda") plain = "alltoall";
+    if (plain == "allreducewithbias") plain = "allreduce";
+    function = find_function(plain);
     // MSCCL logs no peer.
     if (is_msccl && function != nullptr && function->role != Operation::Kind::Collective)
       function = nullptr;
@@ -278,6 +281,7 @@ bool logs_calls(const std::string& path) {
     }
   } catch (const InputError&) {
     // A damaged file that is not known to be a trace is skipped like any other.
+    return false;
   }
   return false;
 }
