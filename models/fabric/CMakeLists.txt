@@ -1,6 +1,6 @@
 inflight_library(topology
-  SOURCES aggregation_manager.cpp cluster.cpp cluster_hosts.cpp credit_loop.cpp
-          dragonfly_routing.cpp hca_description.cpp lfts_reader.cpp
+  SOURCES aggregation_manager.cpp cluster.cpp credit_loop.cpp dragonfly_routing.cpp
+          hca_description.cpp host_ranking.cpp lfts_reader.cpp rail_assignment.cpp
           multicast_tree.cpp route_balancer.cpp routes.cpp switch_graph.cpp text_lines.cpp
           topology.cpp topology_config.cpp topology_dragonfly.cpp topology_file.cpp
           topology_records.cpp topology_tree.cpp tree_planner.cpp up_down.cpp

@@ -13,8 +13,10 @@ struct HcaDescription {
 
 HcaDescription parse_hca_description(std::string_view description);
 
-/// These take a host's, a device's or a switch's name. Management includes login.
+/// These take a host's, a device's or a switch's name. Management includes login and CPU-only
+/// hosts.
 bool is_storage_name(std::string_view name);
 bool is_management_name(std::string_view name);
+bool is_gpu_name(std::string_view name);
 
 }  // namespace inflight

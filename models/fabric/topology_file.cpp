@@ -125,7 +125,7 @@ void report_hosts(const Cluster& cluster, const std::vector<HostRails>& hosts,
   };
   warn(spare, "HCA", "will carry no GPU's traffic; node.hcas sets how many of each host's do");
   warn(lacking, "host", "cannot give every rail an HCA, so some GPUs share one");
-  warn(without_gpus, "host", "will count as servers without GPUs, numbered after the GPU hosts");
+  warn(without_gpus, "host", "will be left without GPUs, and numbered after the GPU hosts");
 }
 
 }  // namespace

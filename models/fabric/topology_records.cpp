@@ -54,6 +54,13 @@ int unicast_lid(std::optional<std::uint64_t> lid) {
   return lid && *lid <= kLastUnicastLid ? static_cast<int>(*lid) : 0;
 }
 
+/// Some terminals start each line of a log with the time, as in "[2025-03-01 12:01:02.345]".
+std::string_view without_time_stamp(std::string_view line) {
+  LineScanner scanner(line);
+  const auto stamp = scanner.enclosed("[", "]");
+  return stamp && contains(*stamp, ":") ? trim(scanner.rest()) : line;
+}
+
 /// A comment, parted by its outermost quotes, since a description may hold anything.
 struct Comment {
   explicit Comment(std::string_view text) : before(text), after(text) {
@@ -98,7 +105,9 @@ class RecordReader {
   explicit RecordReader(const std::string& path) : path_(path) {}
 
   std::map<std::string, NodeRecord> read(std::vector<std::string>& warnings) {
-    for_each_line(path_, "fabric.file", [this](std::string_view line, int number) {
+    for_each_line(path_, "fabric.file", [this](std::string_view logged, int number) {
+      const std::string_view line = without_time_stamp(logged);
+      if (line.empty()) return;
       line_ = number;
       NodeRecord::Link* const unfinished = std::exchange(without_rate_, nullptr);
       if (!read_port_row(line) && !read_node(line) && !read_link(line) && !read_decoration(line) &&

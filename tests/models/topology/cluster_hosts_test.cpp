@@ -84,6 +84,12 @@ TEST(HcaDescriptions, NameTheHostAndTheDevice) {
       {"node3_hca1", "node3|hca1"},
       {"rack 2 gpu7 mlx5_0", "rack 2 gpu7|mlx5_0"},
       {"mlx5_4 gpu7", "gpu7|mlx5_4"},
+      {"gpu7/U2", "gpu7|u2"},
+      {"gpu7 NIC 2", "gpu7|nic 2"},
+      {"gpu7 port 2", "gpu7|port 2"},
+      {"gpu7 ConnectX-7 mlx5_2", "gpu7|connectx-7 mlx5_2"},
+      {"gpu7 mlx5_2 ConnectX-7", "gpu7|mlx5_2 connectx-7"},
+      {"MT4129 ConnectX7", "|"},
       {"gpu7", "gpu7|"},
       {"node 7", "node 7|"},
       {"rack1 node7", "rack1 node7|"},
@@ -146,6 +152,89 @@ TEST_F(ClusterHosts, StorageHcasAsFastAsTheOthersAreKnownByTheirLeaf) {
     if (host == "gpu0") add(host + " mlx5_1", "leaf4");
   });
   with_storage([&](const std::string& host) { add(host + " mlx5_1", "leaf0"); });
+  with_storage(
+      [&](const std::string& host) { add(host + " mlx5_1", host == "gpu0" ? "leaf1" : "leaf2"); });
+  with_storage([&](const std::string& host) {
+    add(host + " mlx5_1", "leaf0");
+    add(host + " mlx5_4", "leaf2");
+  });
+  with_storage([&](const std::string& host) { add(host + " mlx5_6", "leaf4"); });
+}
+
+TEST_F(ClusterHosts, AThirdHcaOnOneOfTwoRailsIsSpare) {
+  for (const std::string host : {"gpu0", "gpu1"}) {
+    add_host(host, {0, 1});
+    add(host + " mlx5_2", "leaf0");
+  }
+  EXPECT_THAT(nodes(), ElementsAre("gpu0_mlx5_0 1", "gpu1_mlx5_0 1"));
+}
+
+TEST_F(ClusterHosts, RailsWinATieWithAsMuchBandwidthOnOneLeaf) {
+  for (const std::string host : {"gpu0", "gpu1"}) {
+    for (int rail = 0; rail < 4; ++rail)
+      add(fmt::format("{} mlx5_{}", host, rail + 2), fmt::format("leaf{}", rail), "4xHDR");
+    for (const char* device : {" mlx5_0", " mlx5_1"}) add(host + device, "leaf4");
+  }
+  EXPECT_THAT(nodes(), ElementsAre("gpu0_mlx5_2 3 4 5", "gpu1_mlx5_2 3 4 5"));
+}
+
+TEST_F(ClusterHosts, RailsWinATieWithAsManyHcasOnOneLeaf) {
+  for (const std::string host : {"gpu0", "gpu1"}) {
+    add_host(host, {1, 3, 5, 7});
+    for (const int device : {0, 2, 4, 6}) add(fmt::format("{} mlx5_{}", host, device), "leaf4");
+  }
+  EXPECT_THAT(nodes("node.hcas=4"), ElementsAre("gpu0_mlx5_1 3 5 7", "gpu1_mlx5_1 3 5 7"));
+}
+
+TEST_F(ClusterHosts, AFewGpuHostsAreFoundAmongManyOthers) {
+  const auto among_others = [&](const std::string& family, const std::vector<int>& leaves) {
+    cluster_ = {};
+    leaves_.clear();
+    for (int host = 0; host < 50; ++host) add(fmt::format("cn{} mlx5_0", host), "leaf9");
+    for (int host = 0; host < 2; ++host) {
+      for (std::size_t hca = 0; hca < leaves.size(); ++hca)
+        add(fmt::format("{}{} mlx5_{}", family, host, hca), fmt::format("leaf{}", leaves[hca]));
+    }
+    return read_cluster(folder_.write("cluster.txt", cluster_.print()));
+  };
+  EXPECT_EQ(count_rails(*among_others("x", {0, 1, 2, 3})), 4);
+  EXPECT_EQ(read(cluster_.print()).gpu_nodes(), 2);
+  EXPECT_EQ(count_rails(*among_others("gpu", {0, 0})), 2);
+  EXPECT_EQ(count_rails(*among_others("x", {0, 0, 0, 0})), 1);
+  EXPECT_EQ(read(cluster_.print(), "node.hcas=4").gpu_nodes(), 2);
+}
+
+TEST_F(ClusterHosts, ServersWithPlainNamesAreKnownByTheirCables) {
+  for (const char* host : {"n1.mgmt.example.org", "n2", "n3", "n4"}) add_host(host, {0, 1, 2, 3});
+  for (int hca = 0; hca < 4; ++hca) {
+    add(fmt::format("box mlx5_{}", hca), "leaf4");
+    add(fmt::format("filer mlx5_{}", hca), fmt::format("leaf{}", hca), "4xEDR");
+  }
+  add_host("extra", {0, 1, 2, 3});
+  const Topology topology = read(cluster_.print());
+  EXPECT_EQ(topology.gpu_nodes(), 5);
+  EXPECT_THAT(warnings_, Contains(Mentions("2 hosts (box, filer)", "without GPUs")));
+}
+
+TEST_F(ClusterHosts, WideServersDoNotOutweighHostsNamedForTheirGpus) {
+  for (const char* host : {"gpu1", "gpu2", "gpu3", "gpu4", "cpu1"}) add_host(host, {0});
+  for (int hca = 0; hca < 8; ++hca) add(fmt::format("box{} mlx5_{}", hca / 4, hca % 4), "leaf1");
+  add("head mlx5_0", "leaf0", "4xEDR");
+  const Topology topology = read(cluster_.print());
+  EXPECT_EQ(topology.hcas_per_node, 1);
+  EXPECT_EQ(topology.gpu_nodes(), 4);
+}
+
+TEST_F(ClusterHosts, ALogMayHaveTheTimeOnEachLine) {
+  add_host("gpu0", {0, 1});
+  add_host("gpu1", {0, 1});
+  for (const Form form : {Form::Plain, Form::Ports}) {
+    std::string log;
+    for (const std::string& line : split(cluster_.print(form), "\n"))
+      log += "[2025-03-01 12:01:02.345] " + line + "\n[2025-03-01 12:01:02.346]\n";
+    EXPECT_EQ(read(log).gpu_nodes(), 2);
+    EXPECT_THAT(warnings_, ElementsAre(Mentions("skipped 2 lines")));
+  }
 }
 
 TEST_F(ClusterHosts, TheNumberOfGpusSettlesATie) {
@@ -217,7 +306,7 @@ TEST_F(ClusterHosts, ServersComeAfterTheGpuHosts) {
 
 TEST_F(ClusterHosts, AFewDualPortServersDoNotMakeRails) {
   for (int host = 0; host < 6; ++host) add_host(fmt::format("n{}", host), {0});
-  add("nas mlx4_0", "leaf0", "4xNDR", 2);
+  add("io mlx4_0", "leaf0", "4xNDR", 2);
   EXPECT_THAT(nodes(), SizeIs(7));
 }
 
