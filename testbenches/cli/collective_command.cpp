@@ -204,6 +204,8 @@ ExitCode collective_command(const CollectiveArguments& arguments) {
       throw InputError(fmt::format("--root {}: the ranks are 0 to {}", collective.root, ranks - 1));
     last = time_collective(simulation, collective, size, options, background);
     rows.push_back(last.row);
+    if (session.timeline() != nullptr)
+      session.timeline()->add_ranks("", last.workload, last.replay);
   };
   series.archive_rows = [&](Archive& archive) { archive(rows); };
   series.describe_rows = [&] {
@@ -212,8 +214,6 @@ ExitCode collective_command(const CollectiveArguments& arguments) {
   series.complete = [&](Simulation& simulation, Outcome& outcome) {
     const ReplayResult all = as_one_replay(rows);
     session.warn_of_unused(all.collectives, algorithm);
-    if (session.timeline() != nullptr)
-      session.timeline()->add_ranks("", last.workload, last.replay);
     options.start = background ? BackgroundTraffic::kLead : 0;
     outcome.activity = activity_of({last.replay}, {options});
     if (background) outcome.activity->communicating = outcome.activity->of_one_rank = last.row.end;

@@ -136,7 +136,7 @@ struct ExploreArguments {
   std::vector<std::vector<std::string>> commands;  ///< What follows each "--".
   std::vector<std::string> for_every_command;
   std::string metric = "transfer";
-  int seeds = 0;  ///< 0 unless it is given.
+  std::optional<int> seeds;
   std::optional<int> cores;
   std::optional<std::string> timeout;
   bool slurm = false;

@@ -27,12 +27,18 @@ void declare_simulation(const ParsedCommand& command, std::vector<std::string> o
                        {"result.json", "partial.json", "counters.json", "history.json"});
     claim_output_folder(*arguments.out, own_results);
   }
+  const auto claim = [&](const std::filesystem::path& file, const char* flag) {
+    claim_output(file, flag);
+    // Which vectors there will be is not known yet, so any that has this name is claimed.
+    if (arguments.record && file.extension() == ".vectors")
+      claim_output(*arguments.record / file.filename(), "--record's");
+  };
   if (arguments.pcap) {
-    claim_output(*arguments.pcap, "--pcap");
+    claim(*arguments.pcap, "--pcap");
     claim_output(*arguments.pcap + kPartialSuffix, "a stopped run's --pcap");
   }
-  if (arguments.timeline) claim_output(*arguments.timeline, "--timeline");
-  if (arguments.vcd) claim_output(*arguments.vcd, "--vcd");
+  if (arguments.timeline) claim(*arguments.timeline, "--timeline");
+  if (arguments.vcd) claim(*arguments.vcd, "--vcd");
   protect_inputs_of(command);
 }
 

@@ -144,10 +144,9 @@ Experiment& Exploration::begin(const Strings& keys, const Strings& question,
     bar_->update(done);
     if (done == 1) bar_.reset();
   };
-  std::optional<int> seeds;
+  std::optional<int> seeds = arguments_.seeds;
   // Where the seed is varied, each point is meant to be one draw.
-  if (std::count(keys.begin(), keys.end(), "seed") > 0) seeds = 1;
-  if (arguments_.seeds > 0) seeds = arguments_.seeds;
+  if (!seeds && std::count(keys.begin(), keys.end(), "seed") > 0) seeds = 1;
   const RunStore store(folder_.emplace(arguments_.out, name).path());
   begin_result();
   experiment_ = std::make_unique<Experiment>(

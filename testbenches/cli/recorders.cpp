@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "models/base/text.h"
+#include "testbenches/cli/archive.h"
+#include "testbenches/cli/declared_files.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/replay/simulation.h"
 
@@ -29,11 +31,12 @@ Time interval_named(const std::string& text) {
   return interval;
 }
 
-void add_life(const PacketLife& life, Outcome& outcome) {
+void add_life(const std::string& description, const std::vector<PacketLife::Stage>& life,
+              Outcome& outcome) {
   Table table("llrr");
   table.add_heading({"place", "stage", "from (ns)", "takes (ns)"});
   json::array stages;
-  for (const PacketLife::Stage& stage : life.stages()) {
+  for (const PacketLife::Stage& stage : life) {
     table.add_row({stage.place, stage.name, fmt::format("{:.1f}", to_nanoseconds(stage.start)),
                    fmt::format("{:.1f}", to_nanoseconds(stage.end - stage.start))});
     stages.push_back({{"place", stage.place},
@@ -41,38 +44,21 @@ void add_life(const PacketLife& life, Outcome& outcome) {
                       {"start_ns", to_nanoseconds(stage.start)},
                       {"end_ns", to_nanoseconds(stage.end)}});
   }
-  outcome.fields["packet"] = {{"text", life.description()}, {"stages", std::move(stages)}};
-  outcome.text += fmt::format("\n# Followed: {}\n{}\n", life.description(), table.text());
-}
-
-json::object finding_json(const Finding& finding) {
-  json::object advice{{"text", finding.advice.text}};
-  if (!finding.advice.key.empty())
-    advice.insert({{"key", finding.advice.key}, {"value", finding.advice.value}});
-  return {{"kind", finding.kind},
-          {"place", finding.place},
-          {"share", finding.share},
-          {"text", finding.text},
-          {"evidence", json::array(finding.evidence.begin(), finding.evidence.end())},
-          {"advice", std::move(advice)}};
-}
-
-std::string finding_text(const char* lead, const Finding& finding, bool is_in_full) {
-  std::string text = fmt::format("# {} {}: {}\n", lead, finding.kind, finding.text);
-  if (!is_in_full) return text;
-  for (const std::string& line : finding.evidence) text += "#   " + line + "\n";
-  const Advice& advice = finding.advice;
-  return text + fmt::format("#   Advice: {}{}\n", advice.text,
-                            advice.key.empty()
-                                ? ""
-                                : fmt::format(" (--set {}={})", advice.key, advice.value));
+  outcome.fields["packet"] = {{"text", description}, {"stages", std::move(stages)}};
+  outcome.text += fmt::format("\n# Followed: {}\n{}\n", description, table.text());
 }
 
 }  // namespace
 
-Recorders::Recorders(const SimulationArguments& arguments, Simulation& simulation)
-    : arguments_(arguments) {
+void archive_fields(Archive& archive, PacketLife::Stage& stage) {
+  archive(stage.place, stage.name, stage.start, stage.end);
+}
+
+Recorders::Recorders(const SimulationArguments& arguments, Simulation& simulation,
+                     Timeline* timeline)
+    : arguments_(arguments), simulation_(simulation), timeline_(timeline) {
   Fabric& fabric = simulation.fabric();
+  if (arguments.pcap) capture_.emplace(*arguments.pcap, fabric.config().link.framing());
   if (arguments.timeline) prepare_output_file(*arguments.timeline, "--timeline");
   if (arguments.out || arguments.timeline) history_.emplace(fabric, simulation.scheduler());
   if (arguments.vcd) {
@@ -87,42 +73,77 @@ Recorders::Recorders(const SimulationArguments& arguments, Simulation& simulatio
   }
 }
 
+std::vector<std::string> Recorders::start_capture(const CableEnd& port) {
+  if (!capture_) return {};
+  return capture_->attach(simulation_.fabric(), port);
+}
+
+void Recorders::begin_size() {
+  // Sampling every port is slow, and history.json is only of the last size.
+  if (timeline_ == nullptr) history_.reset();
+}
+
+void Recorders::end_size() {
+  const Time end = std::max(simulation_.scheduler().now(), capture_ ? capture_->flush() : 0) + 1;
+  if (waves_) waves_->end_part(end);
+  if (history_) history_->finish();
+  end_watching(end);
+  origin_ += divide_up(end + kNanosecond, kMicrosecond) * kMicrosecond;
+}
+
+void Recorders::archive_sizes(Archive& archive) {
+  archive(origin_, followed_, stages_);
+  const auto carry = [&](auto& recorder) {
+    if (!recorder) return;
+    recorder->carry(archive);
+    recorder->set_origin(origin_);
+  };
+  carry(capture_);
+  carry(waves_);
+  carry(timeline_);
+  if (life_) life_->carry(archive);
+}
+
+void Recorders::stop_capture() {
+  if (capture_) capture_->stop();
+}
+
+void Recorders::end_watching(std::optional<Time> end_before_next) {
+  if (timeline_ != nullptr) timeline_->add_counters(*history_, end_before_next);
+  if (!life_ || life_->description().empty()) return;
+  if (timeline_ != nullptr) timeline_->add_packet(*life_);
+  followed_ = life_->description();
+  stages_ = life_->stages();
+  for (PacketLife::Stage& stage : stages_) {
+    stage.start += origin_;
+    stage.end += origin_;
+  }
+}
+
 std::vector<std::string> Recorders::finish(Outcome& outcome) {
   if (history_) history_->finish();
+  end_watching({});
   if (arguments_.out)
     outcome.files["history.json"] = to_text(history_->json(outcome.activity->communicating));
   if (!life_) return {};
-  if (life_->description().empty()) {
-    const std::string sent = counted(life_->packets_sent(), "data packet");
-    life_.reset();
-    return {"--follow has nothing to show, since that HCA sent " + sent};
+  if (followed_.empty()) {
+    return {"--follow has nothing to show, since that HCA sent " +
+            counted(life_->packets_sent(), "data packet")};
   }
-  add_life(*life_, outcome);
+  add_life(followed_, stages_, outcome);
   return {};
 }
 
-void Recorders::write_files(Timeline* timeline) {
+void Recorders::write_files() {
   if (waves_) write_text_file(fs::absolute(*arguments_.vcd), waves_->finish(), "--vcd");
-  if (timeline == nullptr) return;
-  timeline->add_counters(*history_);
-  if (life_) timeline->add_packet(*life_);
-  write_text_file(fs::absolute(*arguments_.timeline), timeline->text(), "--timeline");
+  if (timeline_ != nullptr)
+    write_text_file(fs::absolute(*arguments_.timeline), timeline_->text(), "--timeline");
 }
 
-std::string add_verdict(const Fabric& fabric, Outcome& outcome) {
-  const std::vector<Finding> findings = diagnose(fabric, *outcome.activity);
-  const std::size_t of_the_step = outcome.activity->of_the_step.size();
-  json::object verdict = finding_json(findings.front());
-  json::array others;
-  std::string text = finding_text("Limited by", findings.front(), true);
-  for (std::size_t index = 1; index < findings.size(); ++index) {
-    others.push_back(finding_json(findings[index]));
-    text += finding_text(index == of_the_step ? "Communication was limited by" : "Also",
-                         findings[index], index == of_the_step);
-  }
-  verdict["others"] = std::move(others);
-  outcome.fields["bottleneck"] = std::move(verdict);
-  return text;
+void Recorders::save_capture(std::string_view suffix) {
+  if (!capture_) return;
+  capture_->finish(suffix);
+  if (std::error_code absent; suffix.empty()) fs::remove(*arguments_.pcap + kPartialSuffix, absent);
 }
 
 }  // namespace inflight

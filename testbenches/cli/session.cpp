@@ -11,10 +11,10 @@
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
+#include "testbenches/cli/verdict_parts.h"
 #include "testbenches/cli/warning_groups.h"
 #include "testbenches/replay/collective_plan.h"
 #include "testbenches/replay/simulation.h"
-#include "testbenches/report/link_capture.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/huge_pages.h"
 #include "testbenches/system/interrupts.h"
@@ -45,8 +45,8 @@ void save_after_failure(const std::function<void()>& save) {
   }
 }
 
-void keep_after_failure(std::optional<LinkCapture>& capture, std::string_view suffix = "") {
-  if (capture) save_after_failure([&] { capture->finish(suffix); });
+void keep_capture(Recorders& recorders, std::string_view suffix = "") {
+  save_after_failure([&] { recorders.save_capture(suffix); });
 }
 
 }  // namespace
@@ -167,14 +167,13 @@ ExitCode Session::simulate(std::optional<int> ranks,
       return collect_evidence(request, plan, body) ? std::optional<std::string>("") : std::nullopt;
     });
   }
-  std::optional<LinkCapture> capture;
-  if (arguments_.pcap) capture.emplace(*arguments_.pcap, plan.config.link.framing());
   ProgressBar bar("simulating");
   clear_progress_ = [&] { bar.clear(); };
   std::unique_ptr<Simulation> built =
       build(std::move(plan), [&](double done) { bar.update(share_of_all(done)); });
   Simulation& simulation = *built;
-  Recorders recorders(arguments_, simulation);
+  Recorders recorders(arguments_, simulation, timeline());
+  warn(recorders.start_capture(captured));
 
   json::object result = start_result();
   Outcome outcome;
@@ -186,8 +185,7 @@ ExitCode Session::simulate(std::optional<int> ranks,
   };
   try {
     const DeferredInterrupts deferred;
-    if (series_ != nullptr) measure_in_copies(simulation, bar);
-    if (capture) warn(capture->attach(simulation.fabric(), captured));
+    if (series_ != nullptr) measure_in_copies(simulation, recorders, bar);
     outcome = body(simulation);
   } catch (const SiteMismatch& mismatch) {
     // No time is given: the run did not end.
@@ -198,7 +196,7 @@ ExitCode Session::simulate(std::optional<int> ranks,
     result["error"] = message;
     const RunTotals totals = totals_with(simulation);
     finish_result(result, totals, simulation);
-    keep_after_failure(capture);
+    keep_capture(recorders);
     print_on_abrupt_end("");
     save_and_print({[&] { save_result(result, {}, totals); }},
                    arguments_.json ? to_text(result) : printable(rows));
@@ -212,9 +210,9 @@ ExitCode Session::simulate(std::optional<int> ranks,
       give_out_partial({message, {"failure", 0, 0, {}}});
     }
     if (unfinished != nullptr && unfinished->was_stopped()) {
-      keep_after_failure(capture, kPartialSuffix);
+      keep_capture(recorders, kPartialSuffix);
     } else if (error.code() != ExitCode::BadInput) {
-      keep_after_failure(capture);
+      keep_capture(recorders);
       save_after_failure([&] { cosimulation_.finish(); });
     }
     throw Error(error.code(), message);
@@ -244,15 +242,12 @@ ExitCode Session::simulate(std::optional<int> ranks,
   const std::string text =
       heading_ + outcome.text + footer(totals, simulation, outcome.payload) + verdict;
   const auto save_capture = [&] {
-    if (outcome.payload.wrong > 0) return keep_after_failure(capture);
-    if (!capture) return;
-    capture->finish();
-    std::error_code absent;
-    std::filesystem::remove(*arguments_.pcap + kPartialSuffix, absent);
+    if (outcome.payload.wrong > 0) return keep_capture(recorders);
+    recorders.save_capture();
   };
   print_on_abrupt_end("");
   save_and_print({[&] { save_result(result, std::move(outcome.files), totals); },
-                  [&] { recorders.write_files(timeline()); }, save_capture},
+                  [&] { recorders.write_files(); }, save_capture},
                  arguments_.json ? to_text(result) : printable(text));
   if (outcome.payload.wrong > 0) {
     throw MismatchError(fmt::format("the payload has {}; the first is in {}",

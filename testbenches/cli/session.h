@@ -16,6 +16,7 @@
 namespace inflight {
 
 class ProgressBar;
+class Recorders;
 class SecondRun;
 class Simulation;
 class Timeline;
@@ -104,10 +105,10 @@ class Session {
   /// Throws the InputError that it would, before the others have cost any time.
   void check_last_size(Simulation& simulation) const;
   /// Runs all sizes but the last, each in a copy of this process.
-  void measure_in_copies(Simulation& simulation, ProgressBar& bar);
-  std::string measure_in_this_copy(Simulation& simulation);
+  void measure_in_copies(Simulation& simulation, Recorders& recorders, ProgressBar& bar);
+  std::string measure_in_this_copy(Simulation& simulation, Recorders& recorders);
   void measure_next_size(Simulation& simulation);
-  void archive_sizes(Archive& archive);
+  void archive_sizes(Archive& archive, Recorders& recorders);
   /// Of all the work, from that of the size that runs.
   double share_of_all(double share_done) const;
   /// Says which size `message` is about, if there are several.

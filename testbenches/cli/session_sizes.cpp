@@ -3,11 +3,14 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
+
 #include "models/base/file_drafts.h"
 #include "models/base/random.h"
 #include "models/base/text.h"
 #include "testbenches/cli/archive.h"
 #include "testbenches/cli/progress_bar.h"
+#include "testbenches/cli/recorders.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/replay/simulation.h"
@@ -21,10 +24,17 @@ enum class SizeEnding : std::uint8_t { Finished, Stopped, Failed };
 /// Roughly in proportion to the time that it takes to simulate.
 double work_of_size(Bytes size) { return static_cast<double>(size + 4 * kKiB); }
 
-void archive_stop(Archive& archive, std::string& message, UnfinishedRun::Progress& progress,
-                  std::int64_t& hops) {
-  archive(message, progress.reason, progress.reached, progress.share_done, progress.unfinished,
-          hops);
+/// How far a size got that did not finish.
+struct Stop {
+  std::string message;
+  UnfinishedRun::Progress progress = {};
+  std::int64_t hops = 0;
+};
+
+void archive_fields(Archive& archive, Stop& stop) {
+  UnfinishedRun::Progress& progress = stop.progress;
+  archive(stop.message, progress.reason, progress.reached, progress.share_done, progress.unfinished,
+          stop.hops);
 }
 
 }  // namespace
@@ -40,14 +50,12 @@ void archive_fields(Archive& archive, Tally& tally) {
 
 ExitCode Session::simulate(std::optional<int> ranks, const SizeSeries& series) {
   series_ = &series;
-  const std::string last = readable_bytes(series.sizes.back());
   const bool has_several = series.sizes.size() > 1;
-  if (has_several && (arguments_.pcap || arguments_.timeline || arguments_.vcd ||
-                      arguments_.record || arguments_.follow)) {
+  if (has_several && arguments_.record) {
     warn({fmt::format(
-        "each size runs on a fabric of its own, so only the last, {}, is recorded; run another "
-        "alone to record it",
-        last)});
+        "--record: the RTL is reset for each size, so the vectors are those of only the last, {}; "
+        "run another alone to record it",
+        readable_bytes(series.sizes.back()))});
   }
   return simulate(ranks, [&](Simulation& simulation) {
     measure_next_size(simulation);
@@ -58,9 +66,12 @@ ExitCode Session::simulate(std::optional<int> ranks, const SizeSeries& series) {
     outcome.activity = Activity{own, own};
     if (series.complete) series.complete(simulation, outcome);
     if (has_several) {
-      outcome.fields["details_of_bytes"] = series.sizes.back();
-      outcome.text += fmt::format(
-          "# Counts are of all sizes. Use, latencies and the limit are those of {}.\n", last);
+      // The row may have rounded the size down to whole elements.
+      const Bytes bytes = outcome.fields.at("rows").as_array().back().at("bytes").as_int64();
+      outcome.fields["details_of_bytes"] = bytes;
+      outcome.text +=
+          fmt::format("# Counts are of all sizes. Use, latencies and the limit are those of {}.\n",
+                      readable_bytes(bytes));
     }
     return outcome;
   });
@@ -72,32 +83,35 @@ void Session::measure_next_size(Simulation& simulation) {
   series_->measure(simulation, series_->sizes.at(earlier_.count));
 }
 
-void Session::archive_sizes(Archive& archive) {
+void Session::archive_sizes(Archive& archive, Recorders& recorders) {
   std::vector<Tally> tallies = cosimulation_.tallies();
   archive(earlier_.totals, earlier_.warnings, earlier_.cpu_seconds, earlier_.peak_memory, tallies,
           drawn_chances);
   cosimulation_.continue_from(std::move(tallies));
   series_->archive_rows(archive);
+  recorders.archive_sizes(archive);
 }
 
-std::string Session::measure_in_this_copy(Simulation& simulation) {
+std::string Session::measure_in_this_copy(Simulation& simulation, Recorders& recorders) {
   FileDrafts::discard_all();
-  Archive answer;
+  // If the capture's reader has gone, that is for the original process to find.
+  std::signal(SIGPIPE, SIG_IGN);
+  recorders.begin_size();
   SizeEnding ending = SizeEnding::Finished;
+  Stop stop;
   try {
     measure_next_size(simulation);
   } catch (UnfinishedRun& run) {
     ending = run.was_stopped() ? SizeEnding::Stopped : SizeEnding::Failed;
-    std::string message = run.what();
-    std::int64_t hops = simulation.fabric().data_packet_hops();
-    answer(ending);
-    archive_stop(answer, message, run.progress, hops);
-    return answer.bytes();
+    stop = {run.what(), run.progress, simulation.fabric().data_packet_hops()};
   } catch (const std::exception&) {
     ending = SizeEnding::Failed;
-    answer(ending);
-    return answer.bytes();
   }
+  recorders.end_size();
+  Archive answer;
+  answer(ending, stop);
+  if (ending != SizeEnding::Finished) return answer.bytes();
+
   cosimulation_.finish();
   earlier_.totals = totals_with(simulation);
   for (std::string& warning : simulation.fabric().warnings())
@@ -105,8 +119,7 @@ std::string Session::measure_in_this_copy(Simulation& simulation) {
   const json::object used = host();
   earlier_.cpu_seconds = used.at("cpu_s").as_double();
   earlier_.peak_memory = used.at("peak_rss_bytes").as_int64();
-  answer(ending);
-  archive_sizes(answer);
+  archive_sizes(answer, recorders);
   return answer.bytes();
 }
 
@@ -126,11 +139,12 @@ void Session::check_last_size(Simulation& simulation) const {
     throw InputError(*refusal);
 }
 
-void Session::measure_in_copies(Simulation& simulation, ProgressBar& bar) {
+void Session::measure_in_copies(Simulation& simulation, Recorders& recorders, ProgressBar& bar) {
   if (series_->sizes.size() > 1) check_last_size(simulation);
   while (earlier_.count + 1 < series_->sizes.size()) {
-    std::optional<std::string> bytes =
-        SecondRun([&](const std::string&) { return measure_in_this_copy(simulation); }).ask("size");
+    std::optional<std::string> bytes = SecondRun([&](const std::string&) {
+                                         return measure_in_this_copy(simulation, recorders);
+                                       }).ask("size");
     bar.note_drawn_by_copy();
     if (!bytes && was_interrupted())
       throw UnfinishedRun("the run was interrupted", {"interrupt", 0, 0, {}});
@@ -138,18 +152,15 @@ void Session::measure_in_copies(Simulation& simulation, ProgressBar& bar) {
       throw InternalError("the process that ran it was ended, perhaps for want of memory");
     Archive answer(std::move(*bytes));
     SizeEnding ending{};
-    answer(ending);
+    Stop stop;
+    answer(ending, stop);
     // This process fails likewise when it repeats the size, and then records why.
-    if (ending == SizeEnding::Failed) return;
+    if (ending == SizeEnding::Failed) return recorders.stop_capture();
     if (ending == SizeEnding::Stopped) {
-      std::string message;
-      UnfinishedRun::Progress progress;
-      std::int64_t hops = 0;
-      archive_stop(answer, message, progress, hops);
-      earlier_.totals.data_packet_hops += hops;
-      throw UnfinishedRun(message, progress);
+      earlier_.totals.data_packet_hops += stop.hops;
+      throw UnfinishedRun(stop.message, stop.progress);
     }
-    archive_sizes(answer);
+    archive_sizes(answer, recorders);
     ++earlier_.count;
     finished_work_ = series_->describe_rows();
     finished_work_.text += fmt::format("# Partial: only {} of {} sizes finished\n", earlier_.count,

@@ -127,7 +127,7 @@ void CounterWaves::write_changes(Time now) {
     if (std::exchange(signal.value, value) != value)
       changes += fmt::format("b{:b} {}\n", value, code_of(index));
   }
-  if (!changes.empty()) text_ += fmt::format("#{}\n{}", now, changes);
+  if (!changes.empty()) text_ += fmt::format("#{}\n{}", origin_ + now, changes);
   last_written_ = now;
 }
 

@@ -18,6 +18,15 @@ class CounterWaves {
                Time interval);
   ~CounterWaves() { scheduler_.cancel(sample_); }
 
+  /// What is added to every time from now on.
+  void set_origin(Time origin) { origin_ = origin; }
+  /// The last sample of a run that another will follow in the same dump.
+  void end_part(Time end) { write_changes(end); }
+  template <class Archive>
+  void carry(Archive& archive) {
+    archive(text_);
+  }
+
   /// Once, after the run.
   std::string finish();
 
@@ -38,6 +47,7 @@ class CounterWaves {
   Time interval_;
   std::vector<Signal> signals_;
   std::string text_;
+  Time origin_ = 0;
   Time last_written_ = 0;
   MemberEvent<CounterWaves, &CounterWaves::sample> sample_{*this, Event::Kind::Background};
 };

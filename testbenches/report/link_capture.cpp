@@ -23,12 +23,19 @@ std::vector<std::string> LinkCapture::attach(Fabric& fabric, const CableEnd& por
       kInfinibandCreditBits, link.credit_bits)};
 }
 
+Time LinkCapture::flush() {
+  write_until(kNever);
+  file_.flush();
+  return last_stamp_;
+}
+
 void LinkCapture::finish(std::string_view suffix) {
   write_until(kNever);
   file_.finish(suffix);
 }
 
 void LinkCapture::Direction::on_wire(const Packet& packet, bool is_flow_control) {
+  if (capture.is_stopped_) return;
   const Runtime& runtime = *capture.runtime_;
   announced.push_back({packet.head - before_far_end, interface, is_flow_control,
                        packet.damage != Damage::None,
@@ -50,7 +57,10 @@ void LinkCapture::write_until(Time end) {
   for (;;) {
     Direction& first = next_of(leaving_) <= next_of(arriving_) ? leaving_ : arriving_;
     if (next_of(first) >= end) return;
-    file_.write(first.announced.front());
+    PcapFile::Record& record = first.announced.front();
+    last_stamp_ = record.at;
+    record.at += origin_;
+    file_.write(record);
     first.announced.pop_front();
   }
 }

@@ -21,6 +21,17 @@ class LinkCapture {
   /// Call it once, before any traffic. Returns warnings.
   std::vector<std::string> attach(Fabric& fabric, const CableEnd& port);
 
+  /// Writes all that has started so far. Returns the last packet's stamp, without the origin.
+  Time flush();
+  /// What is added to every stamp from now on.
+  void set_origin(Time origin) { origin_ = origin; }
+  /// Captures nothing more.
+  void stop() { is_stopped_ = true; }
+  template <class Archive>
+  void carry(Archive& archive) {
+    file_.carry(archive);
+  }
+
   /// Puts the file in place, with all that has started so far, and `suffix` added to its name.
   /// Throws InputError.
   void finish(std::string_view suffix = "");
@@ -45,6 +56,9 @@ class LinkCapture {
   PcapFile file_;
   Framing framing_;
   const Runtime* runtime_ = nullptr;
+  Time origin_ = 0;
+  Time last_stamp_ = 0;
+  bool is_stopped_ = false;
   Direction leaving_{*this, 0};
   Direction arriving_{*this, 1};
 };

@@ -28,6 +28,11 @@ class PacketLife {
   /// Of its head, and at last its tail, with no time between them.
   std::vector<Stage> stages() const;
   std::int64_t packets_sent() const { return sent_; }
+  /// Packs or unpacks the count of packets, for a run that goes on from another.
+  template <class Archive>
+  void carry(Archive& archive) {
+    archive(sent_);
+  }
 
  private:
   struct Watcher final : WireObserver {

@@ -45,6 +45,7 @@ PcapFile::PcapFile(const fs::path& path, bool is_ethernet)
   note_failure();
   if (failure_ != 0) draft_.fail(path_, failure_);
   put(file_header(is_ethernet ? kEthernetLinkType : kErfLinkType));
+  flush();
 }
 
 void PcapFile::write(const Record& record) {
@@ -71,6 +72,11 @@ void PcapFile::write(const Record& record) {
   put(header);
   put(record.octets);
   put(Octets(length - record.octets.size()));
+}
+
+void PcapFile::flush() {
+  file_.flush();
+  note_failure();
 }
 
 void PcapFile::finish(std::string_view suffix) {

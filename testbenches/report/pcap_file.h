@@ -26,6 +26,13 @@ class PcapFile {
 
   /// A failure waits for finish(), so that a full disk does not cost the run.
   void write(const Record& record);
+  /// A forked copy of the process may write next, since the two share their place in the file.
+  void flush();
+  /// Packs or unpacks what such a copy must hand back.
+  template <class Archive>
+  void carry(Archive& archive) {
+    archive(failure_);
+  }
   /// `suffix` is added to its name. Throws InputError if anything could not be written.
   void finish(std::string_view suffix = "");
 

@@ -49,8 +49,11 @@ void Timeline::add_event(const std::string& fields) {
   events_ += fmt::format("{}\n{{\"pid\": {}, {}}}", events_.empty() ? "" : ",", process_, fields);
 }
 
-void Timeline::add_process(const std::string& name) {
-  ++process_;
+void Timeline::use_process(const std::string& name) {
+  const auto [process, is_new] =
+      processes_.try_emplace(name, static_cast<int>(processes_.size()) + 1);
+  process_ = process->second;
+  if (!is_new) return;
   add_event(
       fmt::format(R"("ph": "M", "name": "process_name", "args": {{"name": {}}})", quoted(name)));
 }
@@ -62,6 +65,8 @@ void Timeline::add_track(int track, const std::string& name) {
 
 void Timeline::add_slice(int track, const std::string& name, Time start, Time end,
                          const std::string& arguments) {
+  start += origin_;
+  end += origin_;
   add_event(fmt::format(R"("ph": "X", "tid": {}, "name": {}, "ts": {}, "dur": {}, "args": {{{}}})",
                         track, quoted(name), microseconds(whole_nanoseconds(start)),
                         microseconds(whole_nanoseconds(end) - whole_nanoseconds(start)),
@@ -71,7 +76,7 @@ void Timeline::add_slice(int track, const std::string& name, Time start, Time en
 void Timeline::add_ranks(const std::string& job, const Workload& workload,
                          const ReplayResult& result) {
   for (std::size_t rank = 0; rank < workload.programs.size(); ++rank) {
-    add_process(fmt::format("{}rank {}", job.empty() ? "" : job + " ", rank));
+    use_process(fmt::format("{}rank {}", job.empty() ? "" : job + " ", rank));
     const std::vector<OperationRecord>& records = result.history[rank];
     std::vector<std::pair<Time, std::size_t>> by_start;
     for (std::size_t index = 0; index < records.size(); ++index) {
@@ -114,21 +119,22 @@ void Timeline::add_ranks(const std::string& job, const Workload& workload,
   }
 }
 
-void Timeline::add_counters(const FabricHistory& history) {
-  add_process("fabric");
+void Timeline::add_counters(const FabricHistory& history, std::optional<Time> end) {
+  use_process("fabric");
   for (const FabricHistory::Series* series : history.notable()) {
     const std::string name = quoted(series->instance + " " + series->counter);
-    for (std::size_t index = 0; index < series->values.size(); ++index) {
-      add_event(fmt::format(
-          R"("ph": "C", "name": {}, "ts": {}, "args": {{"value": {}}})", name,
-          microseconds(whole_nanoseconds(history.interval() * static_cast<Time>(index))),
-          series->values[index]));
-    }
+    const auto add_value = [&](Time at, float value) {
+      add_event(fmt::format(R"("ph": "C", "name": {}, "ts": {}, "args": {{"value": {}}})", name,
+                            microseconds(whole_nanoseconds(origin_ + at)), value));
+    };
+    for (std::size_t index = 0; index < series->values.size(); ++index)
+      add_value(history.interval() * static_cast<Time>(index), series->values[index]);
+    if (end) add_value(*end, 0);
   }
 }
 
 void Timeline::add_packet(const PacketLife& life) {
-  add_process(life.description());
+  use_process(life.description());
   for (const PacketLife::Stage& stage : life.stages())
     add_slice(1, stage.place + " " + stage.name, stage.start, stage.end);
 }

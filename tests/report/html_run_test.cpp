@@ -23,6 +23,15 @@ class RunReport : public Reports {
   }
 };
 
+TEST_F(RunReport, SaysWhichSizeItsDetailsAreOfAndThatItIsOneDraw) {
+  record("a", "collective all_reduce -b 1K -e 4K --set collective.skew=1us OUT");
+  EXPECT_THAT(show_report(report("a")).section("verdict"),
+              Mentions("are those of 4 KiB", "one draw: the seed decided skew"));
+  record("b", "collective all_reduce -b 4K OUT");
+  EXPECT_THAT(show_report(report("b")).section("verdict"),
+              ::testing::AllOf(Not(Mentions("are those of")), Not(Mentions("one draw"))));
+}
+
 TEST_F(RunReport, TheChecksNoticeAnErrorAndARequestAndThePolicyStopsBoth) {
   record("a", "perftest write_bw -n 5 OUT");
   const DeadPort port;

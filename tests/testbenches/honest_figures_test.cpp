@@ -68,18 +68,16 @@ TEST(Sizes, CountsAreTheSumsOfThoseAlone) {
   EXPECT_EQ(dropped, both["/totals/dropped_packets"]);
 }
 
-TEST(Sizes, RecordingsAreThoseOfTheLastSizeAlone) {
+TEST(Sizes, TheHistoryAndTheVectorsAreThoseOfTheLastSizeAlone) {
   const ScratchFolder scratch;
   const auto record = [&](const std::string& sizes, const std::string& name) {
     const std::string out = scratch.path() / name;
     return run_inflight("collective all_reduce --rtl credit.sender@node0 " + sizes,
-                        {"--out", out, "--record", out, "--pcap", out + "/link.pcap", "--timeline",
-                         out + "/steps.json"});
+                        {"--out", out, "--record", out});
   };
   EXPECT_THAT(record("-b 1K -e 64K -f 8", "all").err, Mentions("only the last, 64 KiB"));
   EXPECT_THAT(record("-b 64K", "one").err, ::testing::Not(Mentions("only the last")));
-  for (const char* name :
-       {"link.pcap", "steps.json", "history.json", "credit.sender@node0.port1.vectors"})
+  for (const char* name : {"history.json", "credit.sender@node0.port1.vectors"})
     EXPECT_EQ(read_file(scratch.path() / "all" / name), read_file(scratch.path() / "one" / name));
 }
 

@@ -1,6 +1,7 @@
 set(python ${Python3_EXECUTABLE} -B)
 add_test(NAME Trust.StoppedRunsSpoilNothing COMMAND ${python} -m unittest stopping_test)
 add_test(NAME Trust.NoFileIsLostOrStale COMMAND ${python} -m unittest files_test)
+add_test(NAME Trust.RecordingsCoverEverySize COMMAND ${python} -m unittest recordings_test)
 add_test(NAME Trust.InputPastALimitIsRefused COMMAND ${python} -m unittest limits_test)
 add_test(NAME Trust.EverySettingChangesAResult COMMAND ${python} -m unittest settings_test)
 add_test(NAME Trust.Soak COMMAND ${python} soak.py --cases 100)

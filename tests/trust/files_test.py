@@ -119,6 +119,7 @@ class Overlaps(InFolder):
             f"{RUN} --pcap x --timeline x.partial",
             f"{RUN} --watch * --vcd x --timeline x",
             f"{RUN} --out out --timeline out/history.json",
+            f"{RUN} --rtl icrc --record v --timeline v/icrc@node0.vectors",
             "verify voq --out out --junit out/result.json",
         ):
             self.expect_refused(command, "are the same file")

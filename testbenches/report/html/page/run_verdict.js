@@ -52,6 +52,14 @@ function verdictOf(run) {
     verdict &&
         el('div.verdict', el('h3', `Limited by ${limitName(verdict.kind)}`),
            el('p.lead', verdict.text), findingDetails(verdict), otherFindings(verdict)),
+    isKnown(run.details_of_bytes) &&
+        note(
+            'Each size ran on a fabric of its own. The verdict, the latencies, the map and the ' +
+            `charts over time are those of ${bytes(run.details_of_bytes)}.`),
+    run.seed_dependence?.length > 0 &&
+        note(
+            `This is one draw: the seed decided ${run.seed_dependence.join(', ')}. `,
+            code('inflight sweep'), ' gives the mean of several seeds, and its interval.'),
     warningList(run)
   ];
 }
