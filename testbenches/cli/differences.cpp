@@ -14,13 +14,15 @@ namespace {
 
 constexpr std::size_t kMaxColumns = 6;
 constexpr const char* kAlgorithms = "algorithms used";
+constexpr const char* kProtocols = "protocols used";
 
-std::string algorithms_in(const json::object& result) {
+/// The values that the calls have for that field.
+std::string choices_in(const json::object& result, const char* field) {
   std::set<std::string> names;
   for (const char* list : {"rows", "collectives"}) {
     if (!result.contains(list)) continue;
     for (const json::value& call : result.at(list).as_array()) {
-      if (const json::value* name = call.as_object().if_contains("algorithm"))
+      if (const json::value* name = call.as_object().if_contains(field))
         names.emplace(name->as_string());
     }
   }
@@ -31,8 +33,9 @@ std::string algorithms_in(const json::object& result) {
 std::string value_at(const Point& point, const std::string& key) {
   Strings texts;
   for (const json::object& result : point.results) {
-    const json::value value =
-        key == kAlgorithms ? json::value(algorithms_in(result)) : result.at("config").at(key);
+    const json::value value = key == kAlgorithms  ? json::value(choices_in(result, "algorithm"))
+                              : key == kProtocols ? json::value(choices_in(result, "protocol"))
+                                                  : result.at("config").at(key);
     const std::string text = value.is_string()   ? std::string(value.get_string())
                              : value.is_double() ? fmt::format("{}", value.get_double())
                                                  : json::serialize(value);
@@ -48,11 +51,10 @@ Strings keys_to_compare(const json::object& result, const std::vector<Axis>& axe
   for (const auto& setting : result.at("config").as_object()) {
     const std::string key(setting.key());
     if (!has_gpus && starts_with(key, "node.") && key != "node.hcas") continue;
-    if (std::none_of(axes.begin(), axes.end(), [&](const Axis& axis) { return axis.key == key; }))
-      keys.push_back(key);
+    if (!varies(axes, key)) keys.push_back(key);
   }
-  if (std::none_of(axes.begin(), axes.end(), [](const Axis& axis) { return axis.key == "algo"; }))
-    keys.emplace_back(kAlgorithms);
+  if (!varies(axes, "algo")) keys.emplace_back(kAlgorithms);
+  if (!varies(axes, "collective.protocol")) keys.emplace_back(kProtocols);
   return keys;
 }
 

@@ -67,11 +67,6 @@ void protect_inputs_of(const Trial& trial) {
   }
 }
 
-bool varies(const PointSet& set, const std::string& key) {
-  return std::any_of(set.axes.begin(), set.axes.end(),
-                     [&](const Axis& axis) { return axis.key == key; });
-}
-
 /// What the seed decided at any point.
 Strings chances_of(const PointSet& set) {
   std::set<std::string> chances;
@@ -173,11 +168,11 @@ void Exploration::warn_of_single_draws(const PointSet& set) {
     return !point->failed() &&
            point->results.front().at("config").at("fabric.failed_uplinks").to_number<double>() > 0;
   };
-  if (!varies(set, "fabric.failure_seed") &&
+  if (!varies(set.axes, "fabric.failure_seed") &&
       std::any_of(set.points.begin(), set.points.end(), has_failed_uplinks))
     warn("the same uplinks fail with every seed; vary fabric.failure_seed to see others fail");
   if (const Strings chances = chances_of(set);
-      arguments_.seeds == 1 && !chances.empty() && !varies(set, "seed")) {
+      arguments_.seeds == 1 && !chances.empty() && !varies(set.axes, "seed")) {
     warn(
         fmt::format("the times are single draws, since the seed decided {}, so their differences "
                     "may be chance; leave --seeds 1 out for means and intervals",

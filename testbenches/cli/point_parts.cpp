@@ -227,6 +227,10 @@ std::string PointSet::table(const std::string& heading, const Strings& remarks) 
   return text.text();
 }
 
+bool varies(const std::vector<Axis>& axes, const std::string& key) {
+  return std::any_of(axes.begin(), axes.end(), [&](const Axis& axis) { return axis.key == key; });
+}
+
 std::vector<const Point*> addresses_of(const std::vector<Point>& points) {
   std::vector<const Point*> all;
   all.reserve(points.size());

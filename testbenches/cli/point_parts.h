@@ -38,6 +38,8 @@ struct Output {
   std::string csv;
 };
 
+bool varies(const std::vector<Axis>& axes, const std::string& key);
+
 std::vector<const Point*> addresses_of(const std::vector<Point>& points);
 
 std::string readable_nanoseconds(double ns);

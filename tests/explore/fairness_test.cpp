@@ -27,6 +27,17 @@ std::string json_at(const Result& result, const std::string& pointer) {
   return boost::json::serialize(result.at(pointer));
 }
 
+TEST(Fairness, AProtocolThatTheTunerChangesIsListed) {
+  const std::string call = "collective all_reduce -b 1M --preset sharp-800g";
+  const auto protocol_at = [&](const std::string& rate) {
+    return simulate(call + set("link.rate=" + rate)).text("/rows/0/protocol");
+  };
+  EXPECT_THAT(
+      json_at(simulate("sweep --vary link.rate=200Gb/s,400Gb/s -- " + call), "/differences"),
+      HasSubstr(fmt::format(R"("protocols used","follows":"link.rate","values":["{}","{}"])",
+                            protocol_at("200Gb/s"), protocol_at("400Gb/s"))));
+}
+
 TEST(Fairness, APresetDoesNotChangeTheGpu) {
   const std::string command = " --vary preset=sharp-800g,roce --metric step -- " + kStep;
   const std::string step = "/step_time/mean_ns";
