@@ -13,6 +13,7 @@ COLLECTIVE = "collective all_reduce" + flags("fabric.nodes=4")
 SIZES = ("1K", "32K", "1M")
 ALL_SIZES = "-b 1K -e 1M -f 32"
 ERF_STAMP_BYTES = 8
+Timed = tuple[int, object]
 
 
 class Recordings(unittest.TestCase):
@@ -24,10 +25,11 @@ class Recordings(unittest.TestCase):
         self.assertEqual(done.returncode, code, done.stderr)
         return (self.folder / name).read_bytes()
 
-    def packets(self, command: str, name: str = "file", code: int = 0) -> list[tuple[int, bytes]]:
+    def packets(self, command: str, name: str = "file", code: int = 0) -> list[Timed]:
         """Each one's time in nanoseconds, and its bytes."""
         data = self.record(f"{command} --pcap", name, code)
-        packets, at = [], 24
+        packets: list[Timed] = []
+        at = 24
         while at < len(data):
             seconds, nanoseconds, length = struct.unpack_from("<III", data, at)
             octets = data[at + 16 : at + 16 + length]
@@ -36,7 +38,7 @@ class Recordings(unittest.TestCase):
         self.assertEqual(at, len(data))
         return packets
 
-    def expect_in_turn(self, whole: list[tuple], parts: list[list[tuple]]) -> None:
+    def expect_in_turn(self, whole: list[Timed], parts: list[list[Timed]]) -> None:
         """The items are a time, and what must be the same but for that."""
         self.assertEqual([time for time, _ in whole], sorted(time for time, _ in whole))
         self.assertEqual(len(whole), sum(map(len, parts)))
@@ -67,7 +69,7 @@ class Recordings(unittest.TestCase):
         self.assertGreater(len(stopped), len(first))
 
     def test_a_timeline_has_every_call_on_its_rank_s_track(self) -> None:
-        def calls(sizes: str) -> list[tuple]:
+        def calls(sizes: str) -> list[Timed]:
             events = json.loads(self.record(f"{COLLECTIVE} {sizes} --timeline"))["traceEvents"]
             names = [each["args"]["name"] for each in events if each["name"] == "process_name"]
             self.assertEqual(names, ["rank 0", "rank 1", "rank 2", "rank 3", "fabric"])
