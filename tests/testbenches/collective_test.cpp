@@ -57,7 +57,8 @@ TEST(EveryAlgorithm, IsRightOnOneTwoAndThreeRanks) {
 }
 
 TEST(EveryAlgorithm, IsRightOnSevenRanks) {
-  expect_right_payloads(7, 1, "fabric.nodes_per_leaf=2 fabric.levels=3");
+  // Over six cables, the usual rate loses so many packets that a connection can run out of retries.
+  expect_right_payloads(7, 1, "fabric.nodes_per_leaf=2 fabric.levels=3 link.bit_error_rate=5e-7");
   expect_right_payloads(1, 7);
 }
 
