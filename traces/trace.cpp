@@ -278,7 +278,10 @@ Trace load_trace(const std::string& path, const TraceOptions& options) {
     trace.workload = std::move(*files.reading.workload);
     if (options.calls) keep_calls(trace.workload, *options.calls, assumptions);
   }
-  if (trace.workload.collectives.empty() && trace.workload.messages.empty())
+  // A profiler trace of only DeepEP, say, still has a step time. No recapture would give it sizes.
+  const bool is_all_unsimulated =
+      trace.summary.format == "kineto" && !trace.workload.unsimulated.empty();
+  if (trace.workload.collectives.empty() && trace.workload.messages.empty() && !is_all_unsimulated)
     refuse_without_calls(path, trace);
   // What such a trace has of compute is incomplete, and would pass for communication.
   for (Program& program : trace.workload.programs) {

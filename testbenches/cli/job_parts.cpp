@@ -316,7 +316,9 @@ std::vector<JobReport> report_jobs(const JobSet& set, const std::vector<ReplayRe
     std::sort(report.steps.begin(), report.steps.end());
 
     add_placement(job, scenario, report);
-    report.text += (listing.as_text ? list_text(rows, job) : totals_text(rows, job)) + "\n";
+    if (!result.collectives.empty() || !result.messages.empty())
+      report.text += listing.as_text ? list_text(rows, job) : totals_text(rows, job);
+    report.text += "\n";
     if (job.trace.summary.has_times) {
       add_step(result, report);
       if (const std::size_t marked = job.trace.summary.ranks.front().steps.size();

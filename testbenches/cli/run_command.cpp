@@ -165,6 +165,16 @@ std::vector<std::string> storage_doubts(const JobSet& set,
   return doubts;
 }
 
+std::string why_the_fabric_was_idle(const JobSet& set) {
+  const bool has_calls = std::any_of(set.jobs.begin(), set.jobs.end(), [](const Job& job) {
+    return !job.trace.workload.collectives.empty() || !job.trace.workload.messages.empty();
+  });
+  return has_calls ? "nothing crossed the fabric, since the ranks that communicate share a node; "
+                     "set node.gpus=1 to give each its own"
+                   : "nothing was simulated, since none of the trace's communication records a "
+                     "size; this result says nothing about the fabric";
+}
+
 JobSet jobs_of(const RunArguments& arguments, const Scenario& scenario) {
   if (!arguments.jobs && arguments.trace.empty() && arguments.model.empty())
     throw InputError("run needs --trace PATH, --model NAME or --jobs FILE");
@@ -212,12 +222,7 @@ ExitCode run_command(const RunArguments& arguments) {
     const SharedRun run = run_together(set, simulation, session);
     const ReplayResult all = merged(run.jobs);
     session.warn_of_unused(all.collectives, set.algorithm);
-    if (simulation.fabric().data_packet_hops() == 0) {
-      session.warn(
-          {"nothing crossed the fabric, since the ranks that communicate share a node; set "
-           "node.gpus=1 to "
-           "give each its own"});
-    }
+    if (simulation.fabric().data_packet_hops() == 0) session.warn({why_the_fabric_was_idle(set)});
     Outcome outcome{all.end, all.score.payload, {}, {}};
     outcome.activity = activity_of(run.jobs, run.options);
     if (!set.storage.empty())

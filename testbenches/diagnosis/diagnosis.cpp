@@ -122,6 +122,7 @@ Advice raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t
 }
 
 std::vector<Finding> diagnose(const Fabric& fabric, const Activity& activity) {
+  if (activity.communicating == 0 && !activity.of_the_step.empty()) return activity.of_the_step;
   const std::vector<Finding> found = candidates({fabric, activity});
   std::vector<Finding> findings = activity.of_the_step;
   const double least = activity.offered_load < 1

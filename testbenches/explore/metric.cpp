@@ -42,6 +42,11 @@ Reading of_steps(const json::object& result, const char* part, const char* field
 }
 
 Reading of_replay(Metric metric, const json::object& result) {
+  if (result.at("collectives").as_array().empty()) {
+    throw InputError(
+        "none of the trace's communication is simulated, so no fabric changes its time; give a "
+        "trace whose calls record their sizes");
+  }
   if (metric == Metric::Exposed)
     return of_steps(result, "step", "exposed_ns", "exposed communication");
   if (metric == Metric::Step) return of_steps(result, "step_time", "mean_ns", "step time");

@@ -11,6 +11,7 @@
 #include "models/base/settings_yaml.h"
 #include "models/base/text.h"
 #include "testbenches/replay/collective_plan.h"
+#include "testbenches/replay/memory_estimates.h"
 #include "testbenches/replay/placement.h"
 #include "traces/window.h"
 
@@ -110,7 +111,7 @@ void Job::load(std::uint64_t seed, const std::function<void(double)>& on_progres
   } else {
     if (replay.data_parallel != kAuto)
       throw InputError("--data-parallel widens a trace; for a generated step, set parallel.data");
-    GeneratedStep step = generate_step({model, gpu.gpu, seed}, training);
+    GeneratedStep step = generate_step({model, gpu.gpu, seed, require_memory_for_step}, training);
     trace = std::move(step.trace);
     description = std::move(step.description);
     gpus_per_node = step.gpus_per_node;
@@ -231,7 +232,11 @@ JobLayout lay_out(JobSet& set, Scenario& scenario, std::uint64_t seed) {
                                         : fmt::format("job '{}': {}", job.name, error.what()));
     }
     layout.gpus = std::max(layout.gpus, *std::max_element(job.gpus.begin(), job.gpus.end()) + 1);
-    if (is_fixed ||
+    // Rails bring a GPU for each HCA, which only matters to a trace that has hosts of its own.
+    const bool is_told =
+        is_fixed && (scenario.settings.set_by_user("node.gpus") || !job.model.empty() ||
+                     job.gpus_per_node == 0 || (job.gpus_per_node == ranks && ranks <= per_node));
+    if (is_told ||
         (job.model.empty() ? job.gpus_per_node : std::max(job.gpus_per_node, 1)) == per_node)
       continue;
     layout.warnings.push_back(fmt::format(

@@ -166,6 +166,13 @@ void require_memory_for_fabric(const FabricPlan& plan, bool keeps_counters, bool
                  config.shape.topology == "file" ? "give it more" : "lower fabric.nodes");
 }
 
+void require_memory_for_step(double operations) {
+  constexpr double kBytesPerWrittenOperation = 80;
+  require_memory(operations * kBytesPerWrittenOperation,
+                 fmt::format("a step of {:.1f} million operations", operations / 1e6),
+                 "lower model.layers, model.micro_batches or parallel.data");
+}
+
 void require_memory_for_workload(const Workload& workload) {
   constexpr double kBytesPerOperation = 100;
   double operations = 0;

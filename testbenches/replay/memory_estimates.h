@@ -12,6 +12,9 @@ namespace inflight {
 
 void require_memory_for_fabric(const FabricPlan& plan, bool keeps_counters, bool keeps_history);
 
+/// For a generated step, before it is written.
+void require_memory_for_step(double operations);
+
 /// For the state of its operations, and its calls' part of the result.
 void require_memory_for_workload(const Workload& workload);
 

@@ -3,6 +3,7 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
+#include "tests/traces/recorder.h"
 
 namespace inflight::testing {
 namespace {
@@ -41,6 +42,29 @@ TEST(ProfilerRun, AnotherLibrarysKernelsAreCommunicationAndTheResultNamesThem) {
   EXPECT_EQ(result.text("/bottleneck/kind"), "unsimulated");
   EXPECT_THAT(run_inflight("run --trace", {profiler_trace("deepep_kernels")}).out,
               Mentions("deep_ep::internode::dispatch", "44.7%"));
+}
+
+TEST(ProfilerRun, ATraceOfNothingElseHasAStepTimeAndSaysNothingOfTheFabric) {
+  Recorder gpu;
+  gpu.compute(100);
+  gpu.compute(900, "deep_ep::internode::dispatch");
+  const ScratchFolder folder;
+  const std::string command = "run --mirror 2 --trace " + folder.write("trace.json", gpu.text());
+  const Result result = simulate(command);
+  EXPECT_EQ(result["/time_ns"], gpu.end() * 1000);
+  EXPECT_EQ(result.text("/bottleneck/kind"), "unsimulated");
+  EXPECT_TRUE(result.at("/bottleneck/others").as_array().empty());
+  EXPECT_THAT(result.text("/warnings"), Mentions("says nothing about the fabric"));
+  const Finished sweep = run_inflight("sweep --vary link.length=1m,2m -- " + command);
+  EXPECT_EQ(sweep.code, 2);
+  EXPECT_THAT(sweep.err, Mentions("no fabric changes its time"));
+}
+
+TEST(ProfilerRun, RailsSayWhenTheyPackATracesRanksOtherwiseThanTheyRan) {
+  const std::string command = "run --trace " + source_path("traces/samples/pipeline.csv").string() +
+                              set("fabric.topology=rail fabric.nodes=2");
+  EXPECT_THAT(simulate(command).text("/warnings"), Mentions("had 4 ranks a host", "node.gpus"));
+  EXPECT_THAT(simulate(command + set("node.gpus=8")).text("/warnings"), Not(Mentions("a host")));
 }
 
 TEST(ProfilerRun, ConvertingATraceKeepsWhatIsNotSimulated) {

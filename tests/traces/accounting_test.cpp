@@ -272,11 +272,7 @@ TEST(Unsimulated, ACallThatAnotherRankDidNotCaptureKeepsItsTime) {
   EXPECT_EQ(unsimulated_of(trace, 1), Times{});
 }
 
-TEST(Unsimulated, ATraceWithNothingElseIsRefusedWithTheCause) {
-  Recorder experts;
-  experts.compute(900, "deep_ep::internode::dispatch");
-  EXPECT_THAT(message_of<InputError>([&] { load_text(experts.text()); }),
-              Mentions("none of its communication records a size", "deep_ep::internode::dispatch"));
+TEST(Unsimulated, CallsThatRanOnlyInAGraphAreRefusedWithTheCause) {
   Recorder graphs;
   graphs.capture_graph_of_call();
   graphs.graph({{"kernel", "gemm", 200}, {"kernel", kNcclKernel, 4000}});

@@ -114,6 +114,9 @@ class Limits(unittest.TestCase):
             f"run --trace {SAMPLE} --mirror 32768 --repeat 100000", "limit is 20000000"
         )
         self.expect_refusal("run --model llama-70b" + flags("parallel.data=1048576"), "parallel")
+        if CAPS:
+            too_large = "run --model llama-70b" + flags("parallel.data=512")
+            self.expect_refusal(too_large, "million operations would take")
         rows = "all,all_reduce,1KiB\n" * 1000
         self.expect_refusal("run --trace input", "limit is 20000000", TABLE.format(10**6) + rows)
 

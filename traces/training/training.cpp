@@ -39,8 +39,9 @@ void check_totals(const ProgramSize& size) {
       too_long ? "computes for over a day" : "moves over an exabyte"));
 }
 
-void check_size(const StepPlan& plan) {
-  constexpr double kMostOperations = 100e6;
+/// Returns the number of operations.
+double check_size(const StepPlan& plan) {
+  constexpr double kMaxOperations = 100e6;
   const auto stage_ranks = static_cast<double>(plan.pipeline.stride);
   ProgramSize job;
   for (int rank = 0; rank < plan.ranks; rank += static_cast<int>(plan.pipeline.stride)) {
@@ -49,13 +50,14 @@ void check_size(const StepPlan& plan) {
     job.bytes += size.bytes * stage_ranks;
     job.seconds += size.seconds;
   }
-  if (job.operations > kMostOperations) {
+  if (job.operations > kMaxOperations) {
     throw InputError(fmt::format(
         "this step has about {:.0f} million operations, and the most is {:.0f} million; lower "
         "model.layers, model.micro_batches or parallel.data",
-        job.operations / 1e6, kMostOperations / 1e6));
+        job.operations / 1e6, kMaxOperations / 1e6));
   }
   check_totals(job);
+  return job.operations;
 }
 
 Workload write_programs(const StepPlan& plan) {
@@ -135,7 +137,8 @@ GeneratedStep generate_step(const TrainingJob& job, TrainingConfig& config) {
   TrainingConfig resolved = config;
   training::resolve(model, resolved);
   const training::StepPlan plan(model, gpu, resolved, job.seed);
-  training::check_size(plan);
+  const double operations = training::check_size(plan);
+  if (job.before_writing) job.before_writing(operations);
 
   GeneratedStep step;
   step.trace.workload = training::write_programs(plan);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -59,6 +60,8 @@ struct TrainingJob {
   std::string model;
   std::string gpu;  ///< v100, a100, h100, h200 or b200.
   std::uint64_t seed = 1;
+  /// Is told about how many operations the step has, before they are made. It may throw.
+  std::function<void(double)> before_writing = {};
 };
 
 struct GeneratedStep {
