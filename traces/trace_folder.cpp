@@ -17,6 +17,12 @@ namespace fs = std::filesystem;
 /// Enough for torchrun's RUN/attempt_0/RANK/stdout.log.
 constexpr int kMaxSubfolderDepth = 4;
 
+/// Whether it is an --out folder, or one of the earlier results that such a folder keeps.
+bool holds_results(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::exists(folder / ".inflight-files", ignored);
+}
+
 /// With `depth` levels of subfolders.
 void add_files(const fs::path& folder, int depth, std::vector<std::string>& files) {
   std::error_code error;
@@ -28,7 +34,7 @@ void add_files(const fs::path& folder, int depth, std::vector<std::string>& file
     // A dangling link that is named like a trace must fail when it is opened.
     if (entry->is_regular_file(ignored) || (!entry->exists(ignored) && named_like_json(path))) {
       files.push_back(path);
-    } else if (depth > 0 && entry->is_directory(ignored)) {
+    } else if (depth > 0 && entry->is_directory(ignored) && !holds_results(entry->path())) {
       add_files(entry->path(), depth - 1, files);
     }
   }
@@ -40,6 +46,20 @@ std::vector<std::string> list_files(const fs::path& folder, int depth) {
   std::vector<std::string> files;
   add_files(folder, depth, files);
   std::sort(files.begin(), files.end());
+  return files;
+}
+
+/// What --timeline writes has the profiler's format, and may lie in the trace's folder.
+bool is_our_timeline(const std::string& path) {
+  return named_like_json(path) &&
+         starts_with(
+             InputFile(path).chunk(),
+             "{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n{\"pid\": 1, \"ph\": \"M\"");
+}
+
+std::vector<std::string> list_inputs(const fs::path& folder, int depth) {
+  std::vector<std::string> files = list_files(folder, depth);
+  files.erase(std::remove_if(files.begin(), files.end(), is_our_timeline), files.end());
   return files;
 }
 
@@ -60,9 +80,9 @@ bool named_like_json(const std::string& path) {
 }
 
 std::vector<std::string> list_trace_folder(const std::string& path) {
-  std::vector<std::string> files = list_files(path, 0);
+  std::vector<std::string> files = list_inputs(path, 0);
   if (std::any_of(files.begin(), files.end(), starts_like_trace)) return files;
-  return list_files(path, kMaxSubfolderDepth);
+  return list_inputs(path, kMaxSubfolderDepth);
 }
 
 std::vector<std::string> list_chakra_prefix(const std::string& prefix) {

@@ -49,20 +49,21 @@ TEST(Seeds, EachMechanismIsNamedWhereItActsAndOnlyThere) {
   struct Case {
     std::string name, with, without;
   };
-  for (const auto& [name, with, without] : std::vector<Case>{
-           {"routing", ring + " --preset roce" + kTwoLeaves, ring + " --preset roce"},
-           {"routing", ring + kTwoLeaves + set("fabric.routing=adaptive"), ring + kTwoLeaves},
-           {"congestion marking", incast + " --preset roce",
-            incast + " --preset roce" + set("switch.ecn.marks=false")},
-           {"congestion marking", marked + set("switch.fecn.gap=3"), marked},
-           {"bit errors", ring + set("link.bit_error_rate=1e-12"), ring + " --payload"},
-           {"context eviction", "perftest write_bw -q 8 -n 8" + set("hca.cached_contexts=4"),
-            "perftest write_bw -q 8 -n 8 --payload"},
-           {"skew", ring + set("collective.skew=1us"), ring + set("collective.stragglers=1:1us")},
-           {"placement", pipeline + " --placement random", pipeline + " --placement cyclic"},
-           {"traffic", "traffic permutation --size 64K", incast + " --payload"},
-           {"traffic", incast + " --load 0.1", "collective all_reduce -b 256K --algo sharp"},
-           {"expert loads", moe + set("model.expert_skew=1"), moe}}) {
+  const std::vector<Case> cases{
+      {"routing", ring + " --preset roce" + kTwoLeaves, ring + " --preset roce"},
+      {"routing", ring + kTwoLeaves + set("fabric.routing=adaptive"), ring + kTwoLeaves},
+      {"congestion marking", incast + " --preset roce",
+       incast + " --preset roce" + set("switch.ecn.marks=false")},
+      {"congestion marking", marked + set("switch.fecn.gap=3"), marked},
+      {"bit errors", ring + set("link.bit_error_rate=1e-12"), ring + " --payload"},
+      {"context eviction", "perftest write_bw -q 8 -n 8" + set("hca.cached_contexts=4"),
+       "perftest write_bw -q 8 -n 8 --payload"},
+      {"skew", ring + set("collective.skew=1us"), ring + set("collective.stragglers=1:1us")},
+      {"placement", pipeline + " --placement random", pipeline + " --placement cyclic"},
+      {"traffic", "traffic permutation --size 64K", incast + " --payload"},
+      {"traffic", incast + " --load 0.1", "collective all_reduce -b 256K --algo sharp"},
+      {"expert loads", moe + set("model.expert_skew=1"), moe}};
+  for (const auto& [name, with, without] : cases) {
     EXPECT_EQ(drawn_by(simulate(with)), fmt::format(R"(["{}"])", name)) << with;
     EXPECT_EQ(drawn_by(simulate(without)), "[]") << without;
   }

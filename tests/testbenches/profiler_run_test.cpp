@@ -112,6 +112,21 @@ TEST(ProfilerRun, EachRankMayHaveAFolder) {
       2U);
 }
 
+TEST(ProfilerRun, OutputsInsideATracesFolderAreNotTakenForItsFiles) {
+  for (const std::string name : {"folder_per_rank", "graph_dominates"}) {
+    const ScratchFolder folder;
+    std::filesystem::copy(profiler_trace(name), folder.path(),
+                          std::filesystem::copy_options::recursive);
+    const auto run = [&] {
+      return simulate("run", {"--trace", folder.path(), "--out", folder.path() / "out",
+                              "--timeline", folder.path() / "timeline.json"})
+          .without_host();
+    };
+    const std::string first = run();
+    EXPECT_EQ(run(), first) << name;
+  }
+}
+
 TEST(ProfilerRun, ACapturesGpuBringsItsOwnNvlink) {
   const ScratchFolder folder;
   const auto time_on = [&](const std::string& gpu, const std::string& flags = "") {
