@@ -37,6 +37,22 @@ TEST(FuzzFindings, AStrayCommaInYamlIsRefused) {
   }
 }
 
+TEST(FuzzFindings, ASplitWhoseParentHasAGarbledHostNameKeepsItsCalls) {
+  const ScratchFolder folder;
+  const std::string log = folder.write(
+      "nccl.log",
+      "x1node1:100:7 [0] NCCL INFO ncclCommInitRank comm 0x1 rank 2 nranks 4 cudaDev 0 nvmlDev 0 "
+      "busId 1b000 commId 0xabc - Init COMPLETE\n"
+      "node1:100:7 [0] NCCL INFO ncclCommSplit comm 0x2 rank 0 nranks 2 cudaDev 0 nvmlDev 0 busId "
+      "1b000 parent 0x1 color 1 key 0 commId 0xf1 - Init COMPLETE\n"
+      "node1:100:7 [0] NCCL INFO AllGather: opCount 0 sendbuff 0x8 recvbuff 0x9 count 8 datatype 9 "
+      "op 0 root 0 comm 0x2 [nranks=2] stream 0x5\n");
+  const TraceSummary summary = summarize_trace(log);
+  ASSERT_EQ(summary.ranks.size(), 1U);
+  EXPECT_EQ(summary.ranks[0].rank, 2);
+  EXPECT_EQ(summary.ranks[0].collectives.at("all_gather").bytes, 16);
+}
+
 TEST(FuzzFindings, YamlAliasesDoNotMultiplyWithoutBound) {
   std::string yaml = "a0: &a0 {}\n";
   for (int level = 1; level < 8; ++level) {
