@@ -41,7 +41,7 @@ TEST(FuzzFindings, ASplitWhoseParentHasAGarbledHostNameKeepsItsCalls) {
   const ScratchFolder folder;
   const std::string log = folder.write(
       "nccl.log",
-      "x1node1:100:7 [0] NCCL INFO ncclCommInitRank comm 0x1 rank 2 nranks 4 cudaDev 0 nvmlDev 0 "
+      "e1:100:7 [0] NCCL INFO ncclCommInitRank comm 0x1 rank 2 nranks 4 cudaDev 0 nvmlDev 0 "
       "busId 1b000 commId 0xabc - Init COMPLETE\n"
       "node1:100:7 [0] NCCL INFO ncclCommSplit comm 0x2 rank 0 nranks 2 cudaDev 0 nvmlDev 0 busId "
       "1b000 parent 0x1 color 1 key 0 commId 0xf1 - Init COMPLETE\n"

@@ -188,7 +188,7 @@ int ProcessTable::use(const LogMessage& message, int size) {
   handles_[index].is_used = true;
   const int gpu = memberships_[index].gpu;
   // A process's log may go on in another file, and a split's parent may stand under a host name
-  // that other output was glued to.
+  // that other output has cut short.
   if (std::exchange(users_[gpu].file, file_) != file_ || origin.gpus.empty())
     origin.gpus.push_back(gpu);
   users_[gpu].is_interleaved |= gpu != origin.gpus.back();
