@@ -119,12 +119,11 @@ class ProgramBuilder {
     const Time idle = work.start - tracker_.last_end(awaited, launched ? host_time_ : 0);
     if (idle > 0) after = {add(origin, {Kind::Gap, 0, idle, std::move(after)})};
 
-    if (work.is_earlier) {
-      // Its assumptions are another step's.
-    } else if (launched && idle > kSuspectIdling) {
+    // What was assumed about an earlier step does not concern the chosen ones.
+    if (!work.is_earlier && launched && idle > kSuspectIdling) {
       assumptions_.note(
           "a launched kernel's long delay has no recorded cause and is kept as a gap");
-    } else if (!launched && timeline_.has_launches) {
+    } else if (!work.is_earlier && !launched && timeline_.has_launches) {
       assumptions_.note("work whose launch was not captured follows what ended last before it");
     }
 

@@ -189,6 +189,7 @@ void add_step(const ReplayResult& result, JobReport& report) {
 
 void add_unsimulated(const Job& job, const ReplayResult& result, JobReport& report) {
   const Workload& workload = job.trace.workload;
+  if (workload.unsimulated.empty()) return;
   const auto ranks = static_cast<Time>(workload.programs.size());
   const auto steps = static_cast<Time>(report.steps.size());
   std::map<std::string, UnsimulatedTotal> totals;

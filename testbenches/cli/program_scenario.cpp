@@ -6,6 +6,7 @@
 #include <set>
 
 #include "models/base/settings_yaml.h"
+#include "testbenches/cli/declared_files.h"
 #include "testbenches/cli/extensions.h"
 #include "testbenches/system/command_files.h"
 
@@ -52,7 +53,7 @@ std::uint64_t parse_seed(const std::string& text) {
 }
 
 void apply_settings(Scenario& scenario, const SettingArguments& arguments) {
-  for (const std::string& file : arguments.files) protect_input(file, "--config");
+  declare_files(arguments);
   from_flag("--preset", [&] { apply_preset(scenario.settings, arguments.preset); });
   for (const std::string& file : arguments.files) load_settings_file(scenario.settings, file);
   for (const std::string& assignment : arguments.assignments) scenario.settings.assign(assignment);

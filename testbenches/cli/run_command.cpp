@@ -53,7 +53,7 @@ struct SharedRun {
 SharedRun run_together(const JobSet& set, Simulation& simulation, Session& session) {
   std::deque<BackgroundTraffic> flows;
   for (const StorageFlows& each : set.storage) {
-    TrafficOptions traffic = each.traffic(1);
+    TrafficOptions traffic = each.traffic();
     for (FlowSpec& flow : traffic.flows) {
       flow.source = simulation.fabric().first_hca_of(flow.source);
       flow.destination = simulation.fabric().first_hca_of(flow.destination);

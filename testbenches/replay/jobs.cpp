@@ -156,7 +156,7 @@ StorageFlows::StorageFlows() {
   settings.apply_defaults();
 }
 
-TrafficOptions StorageFlows::traffic(int hcas_per_node) const {
+TrafficOptions StorageFlows::traffic() const {
   TrafficOptions options;
   options.pattern = TrafficOptions::Pattern::Flows;
   options.load = load;
@@ -164,8 +164,7 @@ TrafficOptions StorageFlows::traffic(int hcas_per_node) const {
   const std::vector<int> sources = parse_number_list(from);
   const std::vector<int> targets = parse_number_list(to);
   for (std::size_t flow = 0; flow < std::max(sources.size(), targets.size()); ++flow) {
-    options.flows.push_back({sources[flow % sources.size()] * hcas_per_node,
-                             targets[flow % targets.size()] * hcas_per_node,
+    options.flows.push_back({sources[flow % sources.size()], targets[flow % targets.size()],
                              static_cast<std::uint8_t>(service_level)});
   }
   return options;
@@ -198,7 +197,7 @@ void read_jobs_file(const std::string& path, const Scenario& scenario, JobSet& s
     if (flows.from.empty() || flows.to.empty())
       throw InputError(storage_places[index] +
                        ": storage flows need 'from' and 'to', each a list of nodes like 0-3");
-    for (const FlowSpec& flow : flows.traffic(1).flows) {
+    for (const FlowSpec& flow : flows.traffic().flows) {
       if (flow.source != flow.destination) continue;
       throw InputError(fmt::format("{}: node {} would send to itself; change 'from' or 'to'",
                                    storage_places[index], flow.source));
@@ -232,7 +231,8 @@ JobLayout lay_out(JobSet& set, Scenario& scenario, std::uint64_t seed) {
                                         : fmt::format("job '{}': {}", job.name, error.what()));
     }
     layout.gpus = std::max(layout.gpus, *std::max_element(job.gpus.begin(), job.gpus.end()) + 1);
-    // Rails bring a GPU for each HCA, which only matters to a trace that has hosts of its own.
+    // On rails, a node has a GPU for each HCA. That needs a warning only if the trace's hosts had
+    // another number of ranks.
     const bool is_told =
         is_fixed && (scenario.settings.set_by_user("node.gpus") || !job.model.empty() ||
                      job.gpus_per_node == 0 || (job.gpus_per_node == ranks && ranks <= per_node));
@@ -248,7 +248,7 @@ JobLayout lay_out(JobSet& set, Scenario& scenario, std::uint64_t seed) {
         counted(per_node, "rank")));
   }
   for (const StorageFlows& flows : set.storage) {
-    for (const FlowSpec& flow : flows.traffic(1).flows)
+    for (const FlowSpec& flow : flows.traffic().flows)
       layout.gpus = std::max(layout.gpus, std::max(flow.source, flow.destination) * per_node + 1);
   }
   return layout;

@@ -49,7 +49,7 @@ struct StorageFlows {
   StorageFlows& operator=(const StorageFlows&) = delete;
 
   /// Throws InputError.
-  TrafficOptions traffic(int hcas_per_node) const;
+  TrafficOptions traffic() const;
 
   std::string from;
   std::string to;

@@ -11,6 +11,7 @@
 #include "models/base/text.h"
 #include "models/gpu/pipe.h"
 #include "testbenches/replay/usable_memory.h"
+#include "traces/workload_shape.h"
 
 namespace inflight {
 namespace {
@@ -175,8 +176,7 @@ void require_memory_for_step(double operations) {
 
 void require_memory_for_workload(const Workload& workload) {
   constexpr double kBytesPerOperation = 100;
-  double operations = 0;
-  for (const auto& program : workload.programs) operations += static_cast<double>(program.size());
+  const auto operations = static_cast<double>(operations_of(workload));
   const auto calls = static_cast<double>(workload.collectives.size() + workload.messages.size());
   require_memory(operations * kBytesPerOperation + calls * kBytesPerCall,
                  fmt::format("a replay of {:.0f} operations and {:.0f} calls", operations, calls),

@@ -101,8 +101,8 @@ class Reader final : public pytorch::RankReader {
     reading_.has_times = false;
   }
 
-  /// Containers often have the same name. Two ranks that see several GPUs and have the same one
-  /// are on different hosts.
+  /// Containers on different hosts often share a host name. The names are dropped if two ranks
+  /// claim the same GPU under one name, unless each was shown only its own GPU.
   void forget_shared_host_names(std::vector<RankTrace>& ranks) const {
     std::set<std::pair<std::string, std::int64_t>> taken;
     const bool is_shared = std::any_of(ranks.begin(), ranks.end(), [&](const RankTrace& rank) {

@@ -139,7 +139,7 @@ class TimelineBuilder {
     }
   }
 
-  /// Where the host made no call for long.
+  /// Adds a step for each long stretch in which the host made no CUDA call.
   void add_silences() {
     Time busy_until = origin_;
     const auto add_until = [&](Time end) {

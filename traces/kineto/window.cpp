@@ -32,11 +32,13 @@ void keep_steps(Events& events, const std::optional<Range>& window, AssumptionLo
 
   keep_if(events.device,
           [&](const DeviceEvent& event) { return launch_time(event, events) <= window->last; });
+  std::int64_t without_launch = 0;
   for (DeviceEvent& event : events.device) {
     event.before_chosen_steps = launch_time(event, events) < window->first;
-    assumptions.note("work whose launch was not captured belongs to the step in which it started",
-                     event.launch == kNone && !event.before_chosen_steps ? 1 : 0);
+    if (event.launch == kNone && !event.before_chosen_steps) ++without_launch;
   }
+  assumptions.note("work whose launch was not captured belongs to the step in which it started",
+                   without_launch);
   const auto starts_in_time = [&](const auto& event) { return event.start <= window->last; };
   keep_if(events.runtime_calls, starts_in_time);
   keep_if(events.annotations, starts_in_time);
