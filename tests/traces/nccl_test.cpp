@@ -228,6 +228,25 @@ TEST(NcclLog, ARestartAndALogsSecondFileContinueTheSameRanks) {
   }
 }
 
+TEST(NcclLog, CallsThatAreNotModelledCountInEveryRunOfARestartedJob) {
+  const auto job = [](int first_count, int second_count) {
+    std::vector<std::string> files;
+    for (const auto& [identity, count] :
+         {std::pair{"commId 0xa", first_count}, {"commId 0xb", second_count}}) {
+      for (const int gpu : {0, 1}) {
+        const LogOf log{gpu};
+        files.push_back(log.init(1, gpu, 2, identity) + log.call("AllReduce", 1000) +
+                        log.call("PutSignal", count));
+      }
+    }
+    return files;
+  };
+  // Up to a twentieth of the 2000 elements that are replayed may be left out.
+  EXPECT_EQ(load_logs(job(50, 50)).workload.collectives.size(), 2U);
+  EXPECT_THAT(refusal(job(1, 1000)), Mentions("PutSignal", "not modelled"));
+  EXPECT_THAT(refusal(job(60, 60)), Mentions("PutSignal", "not modelled"));
+}
+
 TEST(NcclLog, LaunchesThatStayOnAHostNeedNotAdvanceOpCount) {
   // A chain 0, 1, 2, 3 over two hosts. From NCCL 2.27, rank 1's receive does not count.
   const Trace trace = load_logs(logs(4, [](LogOf log, int gpu) {

@@ -210,7 +210,11 @@ void Gpu::continue_with(Gpu later) {
   is_cut |= later.is_cut;
   if (first_jump.empty()) first_jump = later.first_jump;
   unlogged_launches += later.unlogged_launches;
-  unknown_calls.merge(later.unknown_calls);
+  for (const auto& [function, more] : later.unknown_calls) {
+    CallTotal& total = unknown_calls[function];
+    total.count += more.count;
+    total.bytes = std::min(total.bytes + more.bytes, kNever);
+  }
 }
 
 bool fits(const Function& function, Bytes bytes, int members) {
