@@ -13,7 +13,7 @@ set(INFLIGHT_VERILATED_OPTIONS "" CACHE STRING "Compiler options for the C++ tha
 # Verilator's run-time library, compiled once and not for every module.
 add_library(inflight_verilated STATIC)
 foreach(own runtime wave_file checked_fst)
-  target_sources(inflight_verilated PRIVATE ${INFLIGHT_ROOT}/testbenches/verilated/${own}.cpp)
+  target_sources(inflight_verilated PRIVATE ${INFLIGHT_ROOT}/testbenches/cosim/verilated/${own}.cpp)
 endforeach()
 foreach(part "" _threads _cov _dpi)
   target_sources(inflight_verilated PRIVATE ${VERILATOR_ROOT}/include/verilated${part}.cpp)
@@ -25,7 +25,7 @@ target_compile_features(inflight_verilated PUBLIC cxx_std_17)
 target_compile_definitions(inflight_verilated PUBLIC VL_TIME_CONTEXT VM_COVERAGE=1
   PRIVATE VL_USER_STOP VL_USER_FATAL VL_USER_FINISH VL_PRINTF=inflight::rtl_printf)
 target_compile_options(inflight_verilated PRIVATE -O1 ${INFLIGHT_VERILATED_OPTIONS} -include
-                       ${INFLIGHT_ROOT}/testbenches/verilated/runtime.h)
+                       ${INFLIGHT_ROOT}/testbenches/cosim/verilated/runtime.h)
 target_link_libraries(inflight_verilated PUBLIC Threads::Threads ZLIB::ZLIB
                       $<$<CXX_COMPILER_ID:Clang>:atomic>)
 # Later Verilators write waves with fstcpp, which brings no LZ4 of its own.
@@ -71,7 +71,7 @@ endfunction()
 function(inflight_rtl_library library type)
   set(list_file ${CMAKE_CURRENT_BINARY_DIR}/${library}.rtl/library.cpp)
   set(BUILDS "X($<JOIN:$<TARGET_PROPERTY:${library},INFLIGHT_BUILDS>,) X(>)")
-  file(READ ${INFLIGHT_ROOT}/testbenches/verilated/library.cpp.in text)
+  file(READ ${INFLIGHT_ROOT}/testbenches/cosim/verilated/library.cpp.in text)
   string(CONFIGURE "${text}" text @ONLY)
   file(GENERATE OUTPUT ${list_file} CONTENT "${text}")
   add_library(${library} ${type} ${list_file})

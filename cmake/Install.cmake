@@ -19,7 +19,7 @@ install(FILES README.md DESTINATION ${data_folder})
 install(DIRECTORY docs examples rtl DESTINATION ${data_folder}
         REGEX "/rtl/CMakeLists.txt$|/(examples|rtl)/[a-z_]+/build$" EXCLUDE)
 install(DIRECTORY traces/samples DESTINATION ${data_folder}/traces)
-install(DIRECTORY testbenches/verilated DESTINATION ${data_folder}/testbenches)
+install(DIRECTORY testbenches/cosim/verilated DESTINATION ${data_folder}/testbenches/cosim)
 install(FILES cmake/InflightRtl.cmake cmake/VerilateModule.cmake DESTINATION ${data_folder}/cmake)
 
 if(INFLIGHT_PROGRAM)

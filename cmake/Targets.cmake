@@ -13,10 +13,15 @@ function(inflight_export name)
   endif()
 endfunction()
 
-# inflight_library(NAME [OBJECT] SOURCES ... [PUBLIC ...] [PRIVATE ...]) declares the target
-# inflight::NAME. Headers are included by their path from the project's root.
+# inflight_library(NAME [OBJECT] [SOURCES ...] [FOLDERS ...] [PUBLIC ...] [PRIVATE ...]) declares the
+# target inflight::NAME. Without SOURCES it has every .cpp file of this folder and of FOLDERS.
+# Headers are included by their path from the project's root.
 function(inflight_library name)
-  cmake_parse_arguments(ARG "OBJECT" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "OBJECT" "" "SOURCES;FOLDERS;PUBLIC;PRIVATE" ${ARGN})
+  if(NOT ARG_SOURCES)
+    list(TRANSFORM ARG_FOLDERS APPEND /*.cpp)
+    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.cpp ${ARG_FOLDERS})
+  endif()
   if(ARG_OBJECT)
     add_library(inflight_${name} OBJECT ${ARG_SOURCES})
   else()

@@ -60,7 +60,7 @@ endif()
 
 list(JOIN PARAMETERS " " parameters)
 file(WRITE ${FOLDER}.cpp "${text}
-#include \"testbenches/verilated/verilated_build.h\"
+#include \"testbenches/cosim/verilated/verilated_build.h\"
 
 static std::vector<inflight::RtlPin> pins_of(${PREFIX}& module) {
   return {\n${pins}  };

@@ -1,9 +1,4 @@
-# A format, or the generator, is a folder of its own.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
-inflight_library(traces
-  SOURCES ${sources}
-  PUBLIC inflight::base
-  PRIVATE Boost::json)
+inflight_library(traces FOLDERS * formats/* PUBLIC inflight::base PRIVATE Boost::json)
 # Each shares a namespace with another format's Reader.
-set_source_files_properties(flows/htsim.cpp nccl/inspector.cpp
+set_source_files_properties(formats/flows/htsim.cpp formats/nccl/inspector.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

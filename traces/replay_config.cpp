@@ -6,7 +6,7 @@
 #include "models/base/rank_delays.h"
 #include "models/base/settings.h"
 #include "models/base/text.h"
-#include "traces/rank_trace.h"
+#include "traces/workload/rank_trace.h"
 
 namespace inflight {
 namespace {

@@ -7,13 +7,13 @@
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
-#include "traces/assumption_log.h"
-#include "traces/matching.h"
-#include "traces/mirror.h"
-#include "traces/rank_trace.h"
-#include "traces/trace_files.h"
-#include "traces/window.h"
-#include "traces/workload_summary.h"
+#include "traces/formats/trace_files.h"
+#include "traces/workload/assumption_log.h"
+#include "traces/workload/matching.h"
+#include "traces/workload/mirror.h"
+#include "traces/workload/rank_trace.h"
+#include "traces/workload/window.h"
+#include "traces/workload/workload_summary.h"
 
 namespace inflight {
 namespace {

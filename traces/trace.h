@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "traces/trace_options.h"
-#include "traces/workload.h"
+#include "traces/workload/workload.h"
 
 namespace inflight {
 

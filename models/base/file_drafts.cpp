@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostLinks = 40;
+constexpr int kMaxLinks = 40;
 
 FileDrafts* newest = nullptr;
 FileDrafts::Observer* draft_observer = nullptr;
@@ -76,7 +76,7 @@ fs::path FileDrafts::add(const fs::path& target) {
   // A link is written through, and stays a link.
   fs::path resolved = target;
   for (int links = 0; fs::is_symlink(resolved, failure); ++links) {
-    if (links == kMostLinks) fail(target, ELOOP);
+    if (links == kMaxLinks) fail(target, ELOOP);
     resolved = resolved.parent_path() / fs::read_symlink(resolved, failure);
   }
   fs::path draft = resolved.parent_path() / next_name();

@@ -8,8 +8,8 @@
 namespace inflight {
 
 std::map<int, Time> parse_rank_delays(const std::string& text) {
-  constexpr std::int64_t kMostRanks = 1 << 20;
-  constexpr Time kLongestDelay = 1000 * kSecond;
+  constexpr std::int64_t kMaxRanks = 1 << 20;
+  constexpr Time kMaxDelay = 1000 * kSecond;
   std::map<int, Time> delays;
   if (lower_case(text) == "none") return delays;
   for (const std::string& entry : split(text, ",;")) {
@@ -18,9 +18,9 @@ std::map<int, Time> parse_rank_delays(const std::string& text) {
       throw InputError(fmt::format("'{}' is not RANK:TIME; write it like 3:50us", entry));
     const std::int64_t rank = parse_quantity(parts[0], Unit::Count);
     const Time delay = parse_quantity(parts[1], Unit::Duration);
-    if (rank >= kMostRanks || delay > kLongestDelay || !delays.emplace(rank, delay).second) {
+    if (rank >= kMaxRanks || delay > kMaxDelay || !delays.emplace(rank, delay).second) {
       throw InputError(fmt::format("'{}': give each rank once, with at most {}", entry,
-                                   readable_time(kLongestDelay)));
+                                   readable_time(kMaxDelay)));
     }
   }
   return delays;

@@ -17,8 +17,8 @@ namespace {
 
 /// Deeper than any key, and shallow enough to stop an alias that contains itself.
 constexpr int kDeepestSection = 8;
-constexpr Bytes kLargestFile = kMiB;
-constexpr int kMostListItems = 10'000;
+constexpr Bytes kMaxFile = kMiB;
+constexpr int kMaxListItems = 10'000;
 
 class SettingsReader {
  public:
@@ -160,9 +160,9 @@ void load_settings_lists(
       if (list == lists.end() || !(entry.second.IsSequence() || entry.second.IsNull()))
         throw refusal(entry.first);
       for (const YAML::Node& item : entry.second) {
-        if (++items > kMostListItems) {
+        if (++items > kMaxListItems) {
           throw InputError(fmt::format("{}: that is over {} items; list fewer", top.place_of(item),
-                                       kMostListItems));
+                                       kMaxListItems));
         }
         SettingsReader(add_item(list - lists.begin(), top.place_of(item)), path,
                        Settings::Source::User)
@@ -174,9 +174,9 @@ void load_settings_lists(
 
 std::string read_yaml_file(const std::string& path, const std::string& flag) {
   const auto require_small = [&](Bytes size) {
-    if (size <= kLargestFile) return;
+    if (size <= kMaxFile) return;
     throw InputError(fmt::format("{}: over {}, too large to be meant; give {} a YAML file", path,
-                                 readable_bytes(kLargestFile), flag));
+                                 readable_bytes(kMaxFile), flag));
   };
   std::error_code has_no_size;
   require_small(static_cast<Bytes>(std::filesystem::file_size(path, has_no_size)));

@@ -99,8 +99,8 @@ std::string without_terminal_codes(std::string_view line) {
 
 std::string nearest_match(std::string_view word, const std::vector<std::string>& candidates) {
   // The work grows with the word, which may be a whole file.
-  constexpr std::size_t kLongestWord = 64;
-  word = word.substr(0, kLongestWord);
+  constexpr std::size_t kMaxWord = 64;
+  word = word.substr(0, kMaxWord);
   std::vector<std::pair<std::size_t, std::size_t>> distances;
   distances.reserve(candidates.size());
   for (const std::string& candidate : candidates) {

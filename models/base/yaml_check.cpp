@@ -28,7 +28,7 @@ class ValueCounter : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
                 const std::string& text) override {
-    anchored_values_[anchor] = static_cast<std::int64_t>(text.size()) / kLongestValue;
+    anchored_values_[anchor] = static_cast<std::int64_t>(text.size()) / kMaxValue;
     add(mark, 1 + anchored_values_[anchor]);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
@@ -43,15 +43,15 @@ class ValueCounter : public YAML::EventHandler {
   void OnMapEnd() override { close(); }
 
  private:
-  static constexpr std::int64_t kMostValues = 1'000'000;
+  static constexpr std::int64_t kMaxValues = 1'000'000;
   /// yaml-cpp has a limit too, but says only "bad file".
   static constexpr std::size_t kDeepest = 64;
   /// A longer text counts as several.
-  static constexpr std::int64_t kLongestValue = 64;
+  static constexpr std::int64_t kMaxValue = 64;
 
   void add(const YAML::Mark& mark, std::int64_t values) {
     values_ += values;
-    if (values_ > kMostValues)
+    if (values_ > kMaxValues)
       throw YAML::ParserException(mark, "over a million values, with its aliases expanded");
   }
   void open(const YAML::Mark& mark, YAML::anchor_t anchor) {

@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "models/base/counters.h"
-#include "models/fabric/aggregation_manager.h"
 #include "models/fabric/subnet_manager.h"
 #include "models/hca/hca_use.h"
 #include "models/hca/registered_buffer.h"
 #include "models/link/port_use.h"
 #include "models/sharp/aggregation_use.h"
 #include "models/sharp/reduction_log.h"
+#include "models/stats/counters.h"
+#include "models/topology/aggregation_manager.h"
 
 namespace inflight {
 

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "models/fabric/topology.h"
 #include "models/hca/hca_config.h"
 #include "models/link/link_config.h"
 #include "models/sharp/sharp_config.h"
 #include "models/switch/switch_config.h"
+#include "models/topology/topology.h"
 
 namespace inflight {
 

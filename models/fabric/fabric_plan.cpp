@@ -88,8 +88,9 @@ void plan_lanes(FabricConfig& config, const Topology& topology) {
     for (int lane = 2; lane + 1 < link.lanes; lane += 2) link.sl_to_vl += fmt::format(",{}", lane);
   }
   const LaneTables tables(link);
-  for (const Lane lane : tables.lane_of) {
-    if (!topology.steps_lanes || !tables.serves(lane) || tables.serves(static_cast<Lane>(lane + 1)))
+  for (const VirtualLane lane : tables.lane_of) {
+    if (!topology.steps_lanes || !tables.serves(lane) ||
+        tables.serves(static_cast<VirtualLane>(lane + 1)))
       continue;
     throw InputError(fmt::format(
         "a dragonfly avoids deadlock by moving packets from lane {} to lane {}, which {}", lane,

@@ -5,9 +5,9 @@
 
 #include "models/fabric/fabric_config.h"
 #include "models/fabric/faults.h"
-#include "models/fabric/routes.h"
-#include "models/switch/allocator.h"
+#include "models/switch/input_queued/allocator.h"
 #include "models/switch/port_selector.h"
+#include "models/topology/routes.h"
 #include "models/transport/congestion_control.h"
 
 namespace inflight {

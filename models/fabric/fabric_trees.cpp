@@ -22,7 +22,7 @@ std::int64_t whole_slots(const FabricConfig& config) {
 
 std::string Fabric::why_no_reduction_lane(std::uint8_t level) const {
   const LaneTables tables(config().link);
-  const auto last = static_cast<Lane>(config().link.lanes - 1);
+  const auto last = static_cast<VirtualLane>(config().link.lanes - 1);
   if (tables.lane_of[level] + (topology().steps_lanes ? 1 : 0) >= last) {
     return fmt::format(
         "streaming needs the last lane to itself, and service level {} uses it; raise link.lanes",
@@ -67,21 +67,22 @@ OpenTree Fabric::open_tree(const TreePlan& plan, bool is_low_latency,
                            const std::function<CompletionHandler&(int hca)>& handler) {
   const SharpConfig& sharp = config().sharp;
   const std::uint8_t level = plan.service_level;
-  const Lane data_lane = LaneTables(config().link).lane_of[level];
+  const VirtualLane data_lane = LaneTables(config().link).lane_of[level];
   OpenTree opened{
       {},
       &reduction_logs_.emplace_back(),
       kNever,
       is_low_latency ? std::min(sharp.low_latency.payload, config().link.mtu) : config().link.mtu,
       {}};
-  TreeNode::Config shape{0,
-                         kNever,
-                         opened.slot_payload,
-                         is_low_latency,
-                         level,
-                         data_lane,
-                         is_low_latency ? data_lane : static_cast<Lane>(config().link.lanes - 1),
-                         opened.log};
+  TreeNode::Config shape{
+      0,
+      kNever,
+      opened.slot_payload,
+      is_low_latency,
+      level,
+      data_lane,
+      is_low_latency ? data_lane : static_cast<VirtualLane>(config().link.lanes - 1),
+      opened.log};
   std::map<int, TreeNode*> nodes;
   for (const auto& [device, slots] : plan.switches) {
     shape.slots = is_low_latency ? slots : sharp.slots * slots / whole_slots(config());

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "models/fabric/topology.h"
+#include "models/topology/topology.h"
 
 namespace inflight {
 

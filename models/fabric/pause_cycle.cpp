@@ -17,7 +17,8 @@ using Waits = std::map<Output, std::vector<Output>>;
 /// By switch, the ports that another switch has paused. A cycle cannot pass a switch that has none,
 /// so those that lead to one are left out, which saves walking the queues of a mere incast.
 std::map<int, std::vector<int>> suspects(const Topology& topology,
-                                         const std::function<Switch&(int)>& switch_at, Lane lane) {
+                                         const std::function<Switch&(int)>& switch_at,
+                                         VirtualLane lane) {
   std::map<int, std::vector<int>> paused;
   for (int device = topology.hcas; device < topology.size(); ++device) {
     for (int port = 0; port < switch_at(device).port_count(); ++port) {
@@ -41,7 +42,7 @@ std::map<int, std::vector<int>> suspects(const Topology& topology,
 
 /// Each output that stands paused, with the outputs that must move before its pause can end.
 Waits paused_outputs(const Topology& topology, const std::function<Switch&(int)>& switch_at,
-                     Lane lane) {
+                     VirtualLane lane) {
   Waits waits;
   for (const auto& [device, ports] : suspects(topology, switch_at, lane)) {
     for (const int port : ports) {
@@ -68,7 +69,7 @@ void keep_hopeless(Waits& waits) {
 
 std::string find_pause_cycle(const Topology& topology,
                              const std::function<Switch&(int)>& switch_at) {
-  for (Lane lane = 0; lane < kPriorities; ++lane) {
+  for (VirtualLane lane = 0; lane < kPriorities; ++lane) {
     Waits waits = paused_outputs(topology, switch_at, lane);
     keep_hopeless(waits);
     if (waits.empty()) continue;

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "models/fabric/topology.h"
+#include "models/topology/topology.h"
 
 namespace inflight {
 

@@ -14,8 +14,8 @@ SubnetManager::SubnetManager(FabricPlan& plan, Scheduler& scheduler, TableOf tab
 }
 
 Lid SubnetManager::add_multicast_group(std::vector<int> hcas) {
-  constexpr std::size_t kMostGroups = 0xffff - kFirstMulticastLid;
-  if (groups_.size() == kMostGroups) throw InputError("a subnet has no more multicast LIDs");
+  constexpr std::size_t kMaxGroups = 0xffff - kFirstMulticastLid;
+  if (groups_.size() == kMaxGroups) throw InputError("a subnet has no more multicast LIDs");
   groups_.push_back(std::move(hcas));
   if (!std::exchange(plan_.topology.may_multicast, true) && plan_.config.failed_uplinks > 0) {
     plan_.routes = route_topology(plan_.topology);

@@ -16,7 +16,7 @@ std::string_view name_of(Protocol protocol);
 
 /// NCCL plans on 20 of each link's 25 GB/s before Hopper, for which we have no measurement to fit.
 constexpr double kEarlyNvlinkEfficiency = 0.8;
-constexpr std::int64_t kMostGpus = 8;  ///< Of a node.
+constexpr std::int64_t kMaxGpus = 8;  ///< Of a node.
 
 /// What is published of one GPU.
 struct GpuModel {

@@ -67,7 +67,7 @@ void Hca::expect_arrival() const {
   prefetch_lines(&buffer_, 2 * kCacheLine);
 }
 
-void Hca::expect_departure(int, Lane lane, int depth) const {
+void Hca::expect_departure(int, VirtualLane lane, int depth) const {
   if (depth == 3) return sender_.expect_message(lane);
   if (depth == 2) return sender_.expect_room(lane);
   prefetch_lines(&core_, HcaCore::kHotBytes);
@@ -78,7 +78,7 @@ Endpoint Hca::create_queue_pair(CompletionHandler& handler, const QueuePairOptio
   if (options.service_level >= kServiceLevels) {
     throw InputError(fmt::format("service level {} is outside 0 to 15", options.service_level));
   }
-  const Lane lane = lanes_->lane_of[options.service_level];
+  const VirtualLane lane = lanes_->lane_of[options.service_level];
   if (!lanes_->serves(lane)) {
     throw InputError(fmt::format(
         "service level {} uses lane {}, which has no weight; add it to link.arbitration.low",
@@ -138,7 +138,7 @@ void Hca::refuse(const QueuePair& queue_pair, const std::string& fault) const {
 
 void Hca::check(const QueuePair& queue_pair, const WorkRequest& request) const {
   const bool datagrams = queue_pair.requester.config().datagrams;
-  const Bytes largest = datagrams ? core_.mtu : kLargestMessage;
+  const Bytes largest = datagrams ? core_.mtu : kMaxMessage;
   std::string fault;
   if (request.bytes < 0 || request.bytes > largest) {
     fault = fmt::format("a message of {} bytes is outside 0 to {}", request.bytes, largest);

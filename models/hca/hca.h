@@ -49,9 +49,11 @@ class Hca final : public sc_core::sc_module,
   void on_release(const Packet& packet, Time at) override {
     buffer_->release(packet, at, core_.calendar.now());
   }
-  void expect_departure(int, Lane lane, int depth) const override;
+  void expect_departure(int, VirtualLane lane, int depth) const override;
   void expect_arrival() const override;
-  void on_room(int, Lane lane, Bytes wire_bytes) override { sender_.on_room(lane, wire_bytes); }
+  void on_room(int, VirtualLane lane, Bytes wire_bytes) override {
+    sender_.on_room(lane, wire_bytes);
+  }
   void on_leave(Packet& packet) override { sender_.on_leave(packet); }
   [[noreturn]] void throw_failure(std::uint32_t queue_pair) const override;
 

@@ -75,7 +75,7 @@ struct alignas(64) QueuePair {
   std::uint8_t holds = 0;
   bool responds_next = false;
   Status failure = Status::Success;
-  Lane send_lane = 0;
+  VirtualLane send_lane = 0;
   std::uint32_t responses_unsent = 0;  ///< In `responses`, or fetched and not yet on the wire.
   DmaTarget target;  ///< Where the next packet of the message being received goes.
   Bytes room = 0;    ///< And how much more of that message may come.

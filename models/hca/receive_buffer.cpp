@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "models/link/cell_buffer.h"
+#include "models/link/pfc/cell_buffer.h"
 
 namespace inflight {
 

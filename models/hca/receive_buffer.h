@@ -46,7 +46,7 @@ class ReceiveBuffer {
   struct Release {
     Time at;
     std::uint32_t cells;
-    Lane lane;
+    VirtualLane lane;
   };
 
   static std::uint32_t cells_of(const Packet& packet) {

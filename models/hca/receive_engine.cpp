@@ -10,7 +10,7 @@ namespace inflight {
 namespace {
 
 /// "Without limit" must still end: a receiver that is not ready for this long never will be.
-constexpr Time kLongestNotReady = 60 * kSecond;
+constexpr Time kMaxNotReady = 60 * kSecond;
 
 /// A connection hears only its peer, and nobody until it is connected.
 bool is_open_to(const QueuePair& queue_pair, const Packet& packet) {
@@ -295,7 +295,7 @@ void ReceiveEngine::take_nak(QueuePair& queue_pair, std::uint8_t code, Time now)
   ++core_.counters.rnr_nak_retry_err;
   if (queue_pair.rnr_retries == 0) queue_pair.not_ready_since = now;
   const std::int64_t limit = core_.config.transport.rnr_retries;
-  if (limit == kEndlessRnrRetries ? now - queue_pair.not_ready_since > kLongestNotReady
+  if (limit == kEndlessRnrRetries ? now - queue_pair.not_ready_since > kMaxNotReady
                                   : queue_pair.rnr_retries >= limit) {
     return core_.fail(queue_pair, Status::RnrRetriesExceeded, now);
   }

@@ -4,8 +4,8 @@ namespace inflight {
 namespace {
 
 constexpr Bytes kDoorbellBytes = 8;
-constexpr Bytes kLargestBlueFlame = 256;
-constexpr Bytes kLargestWqeRead = 4 * kKiB;
+constexpr Bytes kMaxBlueFlame = 256;
+constexpr Bytes kMaxWqeRead = 4 * kKiB;
 
 /// Control and address segments, then a pointer or the data, in 64-byte blocks.
 Bytes wqe_bytes(const Requester::Entry& entry) {
@@ -57,11 +57,11 @@ void SendEngine::ring(QueuePair& queue_pair, Time at) {
   RingQueue<Bytes>& unrung = queue_pair.unrung;
   if (unrung.empty()) return;
   const bool blueflame =
-      core_.config.blueflame && unrung.size() == 1 && unrung.front() <= kLargestBlueFlame;
+      core_.config.blueflame && unrung.size() == 1 && unrung.front() <= kMaxBlueFlame;
   at = core_.dma.bus().write_from_host(at, blueflame ? unrung.front() : kDoorbellBytes);
   while (!unrung.empty()) {
     Batch batch{at, &queue_pair, 0, 0, blueflame};
-    for (; !unrung.empty() && batch.bytes + unrung.front() <= kLargestWqeRead; ++batch.count) {
+    for (; !unrung.empty() && batch.bytes + unrung.front() <= kMaxWqeRead; ++batch.count) {
       batch.bytes += unrung.pop();
     }
     doorbells_.push(batch);
@@ -113,7 +113,7 @@ void SendEngine::offer(QueuePair& queue_pair, Time now) {
   fill(lane, now);
 }
 
-[[gnu::flatten]] void SendEngine::on_room(Lane lane, Bytes wire_bytes) {
+[[gnu::flatten]] void SendEngine::on_room(VirtualLane lane, Bytes wire_bytes) {
   lanes_[lane].staged -= wire_bytes;
   fill(lanes_[lane], core_.calendar.now());
 }
@@ -143,7 +143,7 @@ void SendEngine::take_turn(SendLane& lane, Time now) {
   lane.turn = lane.later_turns.empty() ? nullptr : lane.later_turns.pop();
 }
 
-void SendEngine::expect_room(Lane lane) const {
+void SendEngine::expect_room(VirtualLane lane) const {
   prefetch_lines(lanes_[lane].turn, 4 * kCacheLine);
   prefetch_lines(static_cast<const void*>(lanes_[lane].later_turns.next_out()));
   core_.dma.bus().expect_read();

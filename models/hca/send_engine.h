@@ -26,14 +26,14 @@ class SendEngine {
   /// Starts the timer afresh if an answer is due, and stops it otherwise.
   void restart_timer(QueuePair& queue_pair, Time now) const;
 
-  void on_room(Lane lane, Bytes wire_bytes);
+  void on_room(VirtualLane lane, Bytes wire_bytes);
   /// Fetch what on_room() will touch, in three steps: see Event::look_ahead.
-  void expect_use(Lane lane) const {
+  void expect_use(VirtualLane lane) const {
     prefetch_lines(this);
     prefetch_lines(&lanes_[lane]);
   }
-  void expect_room(Lane lane) const;
-  void expect_message(Lane lane) const {
+  void expect_room(VirtualLane lane) const;
+  void expect_message(VirtualLane lane) const {
     if (const QueuePair* const next = lanes_[lane].turn) next->requester.expect_cut();
   }
   void on_leave(Packet& packet);
@@ -108,7 +108,7 @@ class SendEngine {
   Time message_time_;
   Time next_message_ = 0;
   Time cpu_free_ = 0;
-  std::array<SendLane, kMostLanes> lanes_;
+  std::array<SendLane, kMaxLanes> lanes_;
   std::size_t lane_count_;
   std::vector<Tenant> tenants_;  ///< By service level.
   RingQueue<Batch> doorbells_;

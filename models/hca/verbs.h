@@ -55,7 +55,7 @@ struct QueuePairOptions {
   CompletionHandler* receive_handler = nullptr;  ///< If not the one for work requests.
   std::optional<std::uint32_t> first_psn = {};   ///< Otherwise it is random.
   /// Toward an aggregation node: the lane for requests, and the header in each.
-  std::optional<Lane> reduction_lane = {};
+  std::optional<VirtualLane> reduction_lane = {};
   Bytes extension_bytes = 0;
   bool is_measured = true;  ///< Whether its packets count in Runtime::packet_latency.
 };

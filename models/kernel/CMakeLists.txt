@@ -1,3 +1,1 @@
-inflight_library(kernel
-  SOURCES calendar.cpp scheduler.cpp
-  PUBLIC inflight::base inflight::systemc)
+inflight_library(kernel PUBLIC inflight::base inflight::systemc)

@@ -22,12 +22,12 @@ constexpr int kEventsPerDepth = 3;
 }
 
 /// Far more than the largest fabric has to do in a nanosecond.
-constexpr std::uint32_t kMostTurns = 1U << 25;
+constexpr std::uint32_t kMaxTurns = 1U << 25;
 
 [[noreturn]] void refuse_endless_instant(Time now) {
   throw StallError(fmt::format(
       "the run is in a livelock at {}: {} events have caused each other, and no time has passed",
-      readable_time(now), kMostTurns));
+      readable_time(now), kMaxTurns));
 }
 
 int checked_tick_bits(int bits) {
@@ -55,7 +55,7 @@ std::array<std::int16_t, Width> ranks_of(const Keys& keys, std::size_t count) {
 }  // namespace
 
 Scheduler::Scheduler(int tick_bits)
-    : slot_bits_(std::min(checked_tick_bits(tick_bits), kMostSlotBits)),
+    : slot_bits_(std::min(checked_tick_bits(tick_bits), kMaxSlotBits)),
       instant_mask_((2U << slot_bits_) - 1),
       tick_bits_(tick_bits) {}
 
@@ -70,7 +70,7 @@ void Scheduler::insert(Event& event, std::int64_t order) {
   reserve_entry();
   const std::int64_t slot = slot_of(event);
   if (slot == slot_) {
-    if (turns_ == kMostTurns) refuse_endless_instant(now_);
+    if (turns_ == kMaxTurns) refuse_endless_instant(now_);
     const std::uint32_t entry = take_entry(event, 0);
     latecomers_.push_back({std::uint64_t{entries_[entry].instant} << kTurnBits | turns_++, entry});
     std::push_heap(latecomers_.begin(), latecomers_.end());

@@ -100,7 +100,7 @@ class Scheduler {
   bool idle() const { return work_ == 0; }
 
   /// Whether so many events are pending that their owners are taken to be out of the cache.
-  bool looks_ahead() const { return entries_.size() > kMostCachedEvents; }
+  bool looks_ahead() const { return entries_.size() > kMaxCachedEvents; }
 
   std::int64_t events_fired() const { return events_fired_; }
 
@@ -123,11 +123,11 @@ class Scheduler {
 
  private:
   static constexpr std::int64_t kSlots = 4096;
-  static constexpr std::size_t kMostCachedEvents = 1500;
+  static constexpr std::size_t kMaxCachedEvents = 1500;
   /// A slot lasts a tick, or 2^this picoseconds if that is less.
-  static constexpr int kMostSlotBits = 10;
+  static constexpr int kMaxSlotBits = 10;
   /// The orders that one slot can hold.
-  static constexpr std::uint32_t kInstants = 2 << kMostSlotBits;
+  static constexpr std::uint32_t kInstants = 2 << kMaxSlotBits;
 
   /// The wheel links these and not the events, which in a large fabric are out of the cache.
   struct Entry {

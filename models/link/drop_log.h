@@ -34,7 +34,7 @@ class DropLog {
     Lid source;
     Lid destination;
     std::uint32_t queue_pair;
-    Lane lane;
+    VirtualLane lane;
 
     bool operator<(const Key& other) const {
       return std::tie(reason, place, source, destination, queue_pair, lane) <

@@ -9,7 +9,7 @@ constexpr Bytes kWeightUnit = 64;
 constexpr Bytes kLimitUnit = 4096;
 constexpr int kNoLimit = 255;
 
-bool contends(unsigned contenders, Lane lane) { return (contenders >> lane & 1) != 0; }
+bool contends(unsigned contenders, VirtualLane lane) { return (contenders >> lane & 1) != 0; }
 
 bool any_contends(const ArbitrationTable& table, unsigned contenders) {
   return std::any_of(table.begin(), table.end(), [&](const ArbitrationEntry& entry) {
@@ -19,7 +19,7 @@ bool any_contends(const ArbitrationTable& table, unsigned contenders) {
 
 }  // namespace
 
-Lane LaneArbiter::choose(unsigned contenders) {
+VirtualLane LaneArbiter::choose(unsigned contenders) {
   low_waits_ = any_contends(tables_->low, contenders);
   const bool within_limit = tables_->high_limit == kNoLimit || high_sent_ == 0 ||
                             high_sent_ < tables_->high_limit * kLimitUnit;
@@ -34,8 +34,8 @@ void LaneArbiter::charge(Bytes bytes) {
   if (low_waits_) high_sent_ = chose_high_ ? high_sent_ + bytes : 0;
 }
 
-Lane LaneArbiter::choose_from(const ArbitrationTable& table, Turn& turn,
-                              unsigned contenders) const {
+VirtualLane LaneArbiter::choose_from(const ArbitrationTable& table, Turn& turn,
+                                     unsigned contenders) const {
   turn.balance.resize(table.size());
   for (;; turn.started = false, turn.entry = (turn.entry + 1) % table.size()) {
     const ArbitrationEntry& entry = table[turn.entry];

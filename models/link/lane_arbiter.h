@@ -15,7 +15,7 @@ namespace inflight {
 class LaneArbiter {
  public:
   /// The size of the packet that each contending lane would send.
-  using Sizes = std::array<Bytes, kMostLanes>;
+  using Sizes = std::array<Bytes, kMaxLanes>;
 
   explicit LaneArbiter(std::shared_ptr<const LaneTables> tables) : tables_(std::move(tables)) {}
 
@@ -23,15 +23,15 @@ class LaneArbiter {
   const std::shared_ptr<const LaneTables>& shared_tables() const { return tables_; }
 
   /// `contenders` is a mask of lanes that the tables serve, and is not empty.
-  Lane pick(unsigned contenders, const Sizes& sizes) {
-    const Lane lane = choose(contenders);
+  VirtualLane pick(unsigned contenders, const Sizes& sizes) {
+    const VirtualLane lane = choose(contenders);
     charge(sizes[lane]);
     return lane;
   }
 
   /// The same in two steps, for a choice that may come to nothing. Until a packet is charged to it,
   /// the same contenders give the same lane.
-  Lane choose(unsigned contenders);
+  VirtualLane choose(unsigned contenders);
   void charge(Bytes bytes);
 
  private:
@@ -41,7 +41,7 @@ class LaneArbiter {
     std::vector<Bytes> balance;  ///< For each entry.
   };
 
-  Lane choose_from(const ArbitrationTable& table, Turn& turn, unsigned contenders) const;
+  VirtualLane choose_from(const ArbitrationTable& table, Turn& turn, unsigned contenders) const;
 
   std::shared_ptr<const LaneTables> tables_;
   Turn high_;

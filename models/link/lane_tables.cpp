@@ -9,7 +9,7 @@
 namespace inflight {
 namespace {
 
-constexpr std::size_t kMostEntries = 64;
+constexpr std::size_t kMaxEntries = 64;
 constexpr int kOpenSmWeight = 4;
 
 int number_up_to(const std::string& text, int highest, const char* what) {
@@ -18,7 +18,7 @@ int number_up_to(const std::string& text, int highest, const char* what) {
   return static_cast<int>(number);
 }
 
-void require_lane(Lane lane, const LinkConfig& link, const char* key) {
+void require_lane(VirtualLane lane, const LinkConfig& link, const char* key) {
   if (lane < link.lanes) return;
   throw InputError(fmt::format("{} names lane {}, but link.lanes is {}; raise that to {}", key,
                                lane, link.lanes, lane + 1));
@@ -35,12 +35,12 @@ ArbitrationTable parse_arbitration_table(const std::string& text) {
       throw InputError(
           fmt::format("'{}' is not LANE:WEIGHT; write a table like 0:64,1:192", entry));
     }
-    const auto lane = static_cast<Lane>(number_up_to(parts[0], kMostLanes - 1, "lane"));
+    const auto lane = static_cast<VirtualLane>(number_up_to(parts[0], kMaxLanes - 1, "lane"));
     if (const int weight = number_up_to(parts[1], 255, "weight"); weight > 0) {
       table.push_back({lane, weight});
     }
   }
-  if (table.size() > kMostEntries) throw InputError("a table has at most 64 entries");
+  if (table.size() > kMaxEntries) throw InputError("a table has at most 64 entries");
   return table;
 }
 
@@ -48,7 +48,7 @@ unsigned parse_lane_set(const std::string& text) {
   unsigned lanes = 0;
   if (lower_case(text) == "none") return lanes;
   for (const std::string& lane : split(text, ",; "))
-    lanes |= 1U << number_up_to(lane, kMostLanes - 1, "lane");
+    lanes |= 1U << number_up_to(lane, kMaxLanes - 1, "lane");
   if (lanes == 0) throw InputError("it names no lane; write it like 3,4, or none");
   return lanes;
 }
@@ -61,7 +61,7 @@ LaneMap parse_lane_map(const std::string& text) {
   LaneMap map{};
   for (std::size_t level = 0; level < map.size(); ++level) {
     map[level] =
-        static_cast<Lane>(number_up_to(lanes[level % lanes.size()], kMostLanes - 1, "lane"));
+        static_cast<VirtualLane>(number_up_to(lanes[level % lanes.size()], kMaxLanes - 1, "lane"));
   }
   return map;
 }
@@ -76,9 +76,9 @@ LaneTables::LaneTables(ArbitrationTable its_high, ArbitrationTable its_low, int 
 LaneTables::LaneTables(const LinkConfig& link)
     : high_limit(static_cast<int>(link.high_limit)), carry_weight(link.carry_weight) {
   for (int level = 0; level < kServiceLevels; ++level)
-    lane_of[level] = static_cast<Lane>(level % link.lanes);
+    lane_of[level] = static_cast<VirtualLane>(level % link.lanes);
   if (link.sl_to_vl != "auto") lane_of = parse_lane_map(link.sl_to_vl);
-  for (const Lane lane : lane_of) require_lane(lane, link, "link.sl_to_vl");
+  for (const VirtualLane lane : lane_of) require_lane(lane, link, "link.sl_to_vl");
 
   if (link.high_table != "auto") {
     high = parse_arbitration_table(link.high_table);
@@ -90,7 +90,7 @@ LaneTables::LaneTables(const LinkConfig& link)
     served |= 1U << entry.lane;
   }
   if (link.low_table != "auto") low = parse_arbitration_table(link.low_table);
-  for (Lane lane = 0; link.low_table == "auto" && lane < link.lanes; ++lane) {
+  for (VirtualLane lane = 0; link.low_table == "auto" && lane < link.lanes; ++lane) {
     if (!serves(lane)) low.push_back({lane, kOpenSmWeight});
   }
   for (const ArbitrationEntry& entry : low) {
@@ -106,7 +106,8 @@ LaneTables::LaneTables(const LinkConfig& link)
   }
   const unsigned lossless = link.is_ethernet() ? parse_lane_set(link.pfc.priorities) : 0;
   if (lossless != 0)
-    require_lane(static_cast<Lane>(31 - __builtin_clz(lossless)), link, "link.pfc.priorities");
+    require_lane(static_cast<VirtualLane>(31 - __builtin_clz(lossless)), link,
+                 "link.pfc.priorities");
 }
 
 }  // namespace inflight

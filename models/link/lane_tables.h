@@ -11,12 +11,12 @@ namespace inflight {
 struct LinkConfig;
 
 struct ArbitrationEntry {
-  Lane lane;
+  VirtualLane lane;
   int weight;  ///< In 64-byte units, and never 0.
 };
 
 using ArbitrationTable = std::vector<ArbitrationEntry>;
-using LaneMap = std::array<Lane, kServiceLevels>;
+using LaneMap = std::array<VirtualLane, kServiceLevels>;
 
 /// In OpenSM's syntax. Both throw InputError.
 ArbitrationTable parse_arbitration_table(const std::string& text);
@@ -36,7 +36,7 @@ struct LaneTables {
   }
 
   /// Whether an arbitration table gives the lane any weight.
-  bool serves(Lane lane) const { return (served >> lane & 1) != 0; }
+  bool serves(VirtualLane lane) const { return (served >> lane & 1) != 0; }
 
   LaneMap lane_of{};
   ArbitrationTable high;

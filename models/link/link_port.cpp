@@ -43,7 +43,7 @@ LinkPort::LinkPort(const std::string& device, int index, const PortConfig& confi
     : LinkEnd(port_name(config)),
       path_(device + "." + port_name(config)),
       runtime_(runtime),
-      lane_count_(static_cast<Lane>(config.link.lanes)),
+      lane_count_(static_cast<VirtualLane>(config.link.lanes)),
       rate_(config.link.rate),
       tick_(Clock(config.link.clock).period()),
       head_lifetime_(config.head_lifetime),
@@ -73,7 +73,7 @@ LinkPort::LinkPort(const std::string& device, int index, const PortConfig& confi
 void LinkPort::initialise() {
   peer_ = tx.operator->();
   peer_port_ = dynamic_cast<LinkPort*>(peer_);
-  for (Lane lane = 0; !pausing_ && lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; !pausing_ && lane < lane_count_; ++lane) {
     Packet packet;
     packet.lane = lane;
     packet.fccl = return_.fccl(lane);
@@ -128,14 +128,14 @@ void LinkPort::on_credit(Time at) {
   prefetch_lines(likely_next_);
   const Time now = calendar_.now();
   if (usually((filled_lanes_ & open_lanes_) != 0 && (filled_lanes_ & (filled_lanes_ - 1)) == 0)) {
-    const auto lane = static_cast<Lane>(__builtin_ctz(filled_lanes_));
+    const auto lane = static_cast<VirtualLane>(__builtin_ctz(filled_lanes_));
     if (usually(lanes_[lane].ready() <= now)) return send_frame(lane, now);
   }
   serve_any(now);
 }
 
 /// On Ethernet, from the only lane that has any, when nothing can hold it back.
-void LinkPort::send_frame(Lane lane, Time now) {
+void LinkPort::send_frame(VirtualLane lane, Time now) {
   if (!pausing_ || meters_ || starved_lanes_ != 0) __builtin_unreachable();
   send_from(lane, lanes_[lane].next(now), now);
   // A packet that the owner has queued in the meantime on another lane has asked for itself.
@@ -146,7 +146,7 @@ void LinkPort::send_frame(Lane lane, Time now) {
   if (stalled_since_ != kNever) end_stall(now);
   if (return_.next_update() <= now) send_flow_control(now, now);
   if (filled_lanes_ != 0) {
-    const auto lane = static_cast<Lane>(__builtin_ctz(filled_lanes_));
+    const auto lane = static_cast<VirtualLane>(__builtin_ctz(filled_lanes_));
     const EgressQueues& queues = lanes_[lane];
     const bool is_alone =
         (bit_of(lane) & quick_lanes_) == filled_lanes_ && !meters_ && queues.ready() <= now;
@@ -173,7 +173,7 @@ void LinkPort::send_frame(Lane lane, Time now) {
   unsigned starved = 0;
   LaneArbiter::Sizes sizes{};
   for (unsigned rest = filled_lanes_ & arbiter_.tables().served; rest != 0; rest &= rest - 1) {
-    const auto lane = static_cast<Lane>(__builtin_ctz(rest));
+    const auto lane = static_cast<VirtualLane>(__builtin_ctz(rest));
     if (lanes_[lane].ready() > now) continue;
     const Packet& packet = lanes_[lane].front(lanes_[lane].next(now));
     sizes[lane] = packet.wire_bytes;
@@ -192,14 +192,14 @@ void LinkPort::send_frame(Lane lane, Time now) {
     if (is_driven()) return false;
   }
   const bool is_alone = (contenders & (contenders - 1)) == 0;
-  const Lane lane =
-      is_alone ? static_cast<Lane>(__builtin_ctz(contenders)) : arbiter_.pick(contenders, sizes);
+  const VirtualLane lane = is_alone ? static_cast<VirtualLane>(__builtin_ctz(contenders))
+                                    : arbiter_.pick(contenders, sizes);
   if (meters_) meters_->note_arbitration(now, starved, able & ~bit_of(lane));
   send_from(lane, lanes_[lane].next(now), now);
   return true;
 }
 
-void LinkPort::send_from(Lane lane, Source source, Time now) {
+void LinkPort::send_from(VirtualLane lane, Source source, Time now) {
   Packet& packet = lanes_[lane].pop(source);
   likely_next_ = packet.next;
   if (lanes_[lane].empty()) filled_lanes_ ^= bit_of(lane);
@@ -219,7 +219,7 @@ void LinkPort::send_from(Lane lane, Source source, Time now) {
 [[gnu::noinline]] void LinkPort::plan_while_stalled(Time now) {
   Time next = return_.next_update();
   for (unsigned rest = filled_lanes_; rest != 0; rest &= rest - 1) {
-    const auto lane = static_cast<Lane>(__builtin_ctz(rest));
+    const auto lane = static_cast<VirtualLane>(__builtin_ctz(rest));
     next = std::min(next, lanes_[lane].ready_after(now));
     if (!waits_for_credit(lane)) continue;
     stalled_since_ = std::max(now, wire_free_);
@@ -248,7 +248,7 @@ void LinkPort::send_from(Lane lane, Source source, Time now) {
 void LinkPort::send_flow_control(Time due, Time now) {
   for (unsigned lanes = return_.take_updates(due); lanes != 0 && up_; lanes &= lanes - 1) {
     Packet packet;
-    packet.lane = static_cast<Lane>(__builtin_ctz(lanes));
+    packet.lane = static_cast<VirtualLane>(__builtin_ctz(lanes));
     packet.wire_bytes = kFlowControlBytes;
     packet.fctbs = ledger_.fctbs(packet.lane);
     packet.fccl = return_.fccl(packet.lane);

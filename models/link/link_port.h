@@ -5,18 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "models/base/counters.h"
 #include "models/base/twin_client.h"
 #include "models/kernel/calendar.h"
 #include "models/kernel/watchdog.h"
 #include "models/link/bit_errors.h"
-#include "models/link/credit_ledger.h"
-#include "models/link/credit_return.h"
+#include "models/link/credit/credit_ledger.h"
+#include "models/link/credit/credit_return.h"
 #include "models/link/egress_queues.h"
+#include "models/stats/counters.h"
 
 #include "models/link/drop_log.h"
 #include "models/link/link_config.h"
-#include "models/link/pause_state.h"
+#include "models/link/pfc/pause_state.h"
 #include "models/link/port_meters.h"
 #include "models/link/port_use.h"
 #include "models/link/protocol.h"
@@ -57,11 +57,11 @@ class LinkPort final : public LinkEnd,
     /// The packet is on its way, and is the owner's from now: see its head and tail times.
     virtual void on_packet(int port, Packet& packet) = 0;
     /// A Transit packet has left the queues.
-    virtual void on_room(int port, Lane lane, Bytes wire_bytes) = 0;
+    virtual void on_room(int port, VirtualLane lane, Bytes wire_bytes) = 0;
     /// A Transit packet leaves the queues now, and its tail will have gone at `end`.
     virtual void on_depart(int /*port*/, const Packet& /*packet*/, Time /*end*/) {}
     /// Fetch what a departure or an arrival will touch: see Event::look_ahead.
-    virtual void expect_departure(int /*port*/, Lane /*lane*/, int /*depth*/) const {}
+    virtual void expect_departure(int /*port*/, VirtualLane /*lane*/, int /*depth*/) const {}
     virtual void expect_arrival() const {}
     /// A packet marked kNotify leaves the queues now.
     virtual void on_leave(Packet& /*packet*/) {}
@@ -102,14 +102,14 @@ class LinkPort final : public LinkEnd,
   }
 
   /// Fetch what enqueue() will touch: see Event::look_ahead.
-  void expect_packet(Lane lane) const {
+  void expect_packet(VirtualLane lane) const {
     prefetch_lines(&wake_);
     prefetch_lines(&lanes_[lane]);
   }
   /// The same on InfiniBand, for release() and forward(): first the port's own lines.
   void expect_credits() const { prefetch_lines(&wake_, kCreditLines * kCacheLine); }
-  void expect_release(Lane lane) const;
-  void expect_forward(Lane lane) const;
+  void expect_release(VirtualLane lane) const;
+  void expect_forward(VirtualLane lane) const;
 
   Time serialization(Bytes bytes) const { return serializer_.time_for(bytes); }
 
@@ -117,31 +117,33 @@ class LinkPort final : public LinkEnd,
   Time arbiter_lag() const { return twin_ ? twin_->client->lag() : 0; }
 
   /// What `lane` has sent and not yet got credit back for.
-  Bytes unreturned(Lane lane) {
+  Bytes unreturned(VirtualLane lane) {
     return (Bytes{peer_window_[lane]} - ledger_.available(calendar_.now(), lane)) *
            (1 << block_bits_);
   }
-  bool waits_for_credit(Lane lane) const { return (starved_lanes_ >> lane & 1) != 0; }
+  bool waits_for_credit(VirtualLane lane) const { return (starved_lanes_ >> lane & 1) != 0; }
   /// Whether a packet from `source` is ready and waits, for the wire or for credit.
-  bool is_backed_up(Lane lane, Source source) const {
+  bool is_backed_up(VirtualLane lane, Source source) const {
     return lanes_[lane].is_ready(source, calendar_.now());
   }
 
-  const PacketQueue& transit_queue(Lane lane) const { return lanes_[lane].queue(Source::Transit); }
+  const PacketQueue& transit_queue(VirtualLane lane) const {
+    return lanes_[lane].queue(Source::Transit);
+  }
 
   /// When the packets that have started will have left.
   Time wire_free() const { return wire_free_; }
 
   /// For Ethernet.
-  void pause_peer(Lane lane, bool pauses);
-  bool is_pausing_peer(Lane lane) const { return (pausing_->asked >> lane & 1) != 0; }
+  void pause_peer(VirtualLane lane, bool pauses);
+  bool is_pausing_peer(VirtualLane lane) const { return (pausing_->asked >> lane & 1) != 0; }
   /// Whether the lane has packets, and no end of its pause is on the way.
-  bool is_held_by_pause(Lane lane) {
+  bool is_held_by_pause(VirtualLane lane) {
     return lane < lane_count_ && !lanes_[lane].empty() &&
            pausing_->heard.is_paused(calendar_.now(), lane) &&
            pausing_->heard.next_resume(lane) == kNever;
   }
-  void count_discard(Lane lane) { ++pausing_->counts[lane].discards; }
+  void count_discard(VirtualLane lane) { ++pausing_->counts[lane].discards; }
   std::int64_t pause_frames() const { return pausing_ ? flow_control_sent_ : 0; }
 
   /// Faults. Each acts on this direction, so do the same to the peer. A port that is down
@@ -224,7 +226,7 @@ class LinkPort final : public LinkEnd,
 
   struct Refresh {
     Time at;
-    Lane lane;
+    VirtualLane lane;
   };
 
   tlm::tlm_sync_enum nb_transport_fw(Packet& packet, LinkPhase& phase,
@@ -234,10 +236,10 @@ class LinkPort final : public LinkEnd,
 
   void wake_at(Time at) { calendar_.schedule(wake_, std::max(at, wire_free_)); }
   void serve_any(Time now);
-  void send_frame(Lane lane, Time now);
-  void count_frames_on(Lane lane);
+  void send_frame(VirtualLane lane, Time now);
+  void count_frames_on(VirtualLane lane);
   bool arbitrate(Time now);
-  void send_from(Lane lane, Source source, Time now);
+  void send_from(VirtualLane lane, Source source, Time now);
   void plan_while_stalled(Time now);
   void end_stall(Time now);
   void send_flow_control(Time due, Time now);
@@ -258,28 +260,28 @@ class LinkPort final : public LinkEnd,
 
   // In link_port_pause.cpp.
   Time pause_time(std::uint32_t quanta) const;
-  void send_pause(Lane lane);
+  void send_pause(VirtualLane lane);
   void hear_pause(const Packet& packet);
   /// Returns when the port must wake, if it knows.
-  Time await_resume(Lane lane);
+  Time await_resume(VirtualLane lane);
   void restart_pauses();
   void reopen_lanes(Time now);
-  void bark(Lane lane);
+  void bark(VirtualLane lane);
   void discard_while_stormy(Time now);
   void report_ethernet(Counters& counters) const;
 
   // In link_port_look_ahead.cpp.
   void look_ahead(int depth) const;
-  void look_ahead_to_packet(Lane lane, int depth) const;
+  void look_ahead_to_packet(VirtualLane lane, int depth) const;
   void look_ahead_to_rivals(int depth) const;
-  void look_ahead_to_credits(Lane lane, int depth) const;
+  void look_ahead_to_credits(VirtualLane lane, int depth) const;
 
   // In link_port_twin.cpp.
   void attach_arbiter_twin(const PortConfig& config);
   bool is_driven() const { return twin_ && twin_->client->drives(); }
   void ask_twin(unsigned contenders, const LaneArbiter::Sizes& sizes, const Packet& about);
   void show_twin(const Packet& packet);
-  void take_grant(Lane lane, unsigned contenders);
+  void take_grant(VirtualLane lane, unsigned contenders);
   Time earliest_question() const;
 
   // In link_port_faults.cpp.
@@ -287,15 +289,15 @@ class LinkPort final : public LinkEnd,
   void watch_wire(Packet& packet, LinkPhase phase, Time now);
   void add_errors(Packet& packet, LinkPhase phase, Time now);
   void refresh_credits();
-  void discard(Lane lane, Source source, DropReason reason);
+  void discard(VirtualLane lane, Source source, DropReason reason);
   void discard_ready_packets(Time now);
   void note_starved(unsigned lanes, Time now);
   void expire_heads();
   void watch_heads();
 
-  void meter_occupancy(Lane lane, Time at, std::int64_t blocks_added);
+  void meter_occupancy(VirtualLane lane, Time at, std::int64_t blocks_added);
 
-  static std::uint16_t bit_of(Lane lane) { return static_cast<std::uint16_t>(1U << lane); }
+  static std::uint16_t bit_of(VirtualLane lane) { return static_cast<std::uint16_t>(1U << lane); }
 
   std::uint32_t blocks(const Packet& packet) const {
     return (packet.wire_bytes + (1U << block_bits_) - 1) >> block_bits_;
@@ -303,13 +305,13 @@ class LinkPort final : public LinkEnd,
 
   std::string path_;
   Runtime& runtime_;
-  Lane lane_count_;
+  VirtualLane lane_count_;
   BitRate rate_;
   Time tick_;  ///< PortXmitWait's unit.
   Time head_lifetime_;
   LaneArbiter arbiter_;
   std::unique_ptr<ArbiterTwin> twin_;  ///< Null where the model arbitrates alone.
-  std::array<std::uint32_t, kMostLanes> peer_window_{};
+  std::array<std::uint32_t, kMaxLanes> peer_window_{};
   std::vector<Time> starved_since_;  ///< For each lane whose first packet waits for credit.
   Watchdog<LinkPort, &LinkPort::expire_heads> head_timer_;
   std::optional<BitErrors> errors_;
@@ -317,7 +319,7 @@ class LinkPort final : public LinkEnd,
   RingQueue<Refresh> refreshes_;
   MemberEvent<LinkPort, &LinkPort::refresh_credits> refresh_{*this};
   Time waited_ = 0;
-  std::array<Time, kMostLanes> waited_by_lane_{};
+  std::array<Time, kMaxLanes> waited_by_lane_{};
   std::int64_t discards_ = 0;
   std::int64_t expired_ = 0;
   std::int64_t receive_errors_ = 0;
@@ -354,7 +356,7 @@ class LinkPort final : public LinkEnd,
   std::uint16_t starved_lanes_ = 0;
   std::uint8_t block_bits_;
   bool tells_departures_;
-  Lane counted_lane_ = 0;
+  VirtualLane counted_lane_ = 0;
   // To send it:
   alignas(64) Time latency_;
   Time busy_ = 0;
@@ -365,7 +367,7 @@ class LinkPort final : public LinkEnd,
   const Packet* likely_next_ = nullptr;  ///< To fetch it along with its queue, and not after.
   CreditLedger ledger_;
   CreditReturn return_;
-  std::array<EgressQueues, kMostLanes> lanes_;
+  std::array<EgressQueues, kMaxLanes> lanes_;
 };
 
 }  // namespace inflight

@@ -18,7 +18,7 @@ void LinkPort::set_up(bool up) {
   update_quick_lanes();
   if (pausing_) restart_pauses();
   if (up) {
-    for (Lane lane = 0; !pausing_ && lane < lane_count_; ++lane)
+    for (VirtualLane lane = 0; !pausing_ && lane < lane_count_; ++lane)
       wake_at(return_.refresh(calendar_.now(), lane));
   } else {
     ++times_down_;
@@ -79,7 +79,7 @@ bool LinkPort::receive_damaged(Packet& packet, LinkPhase phase) {
   return true;
 }
 
-void LinkPort::discard(Lane lane, Source source, DropReason reason) {
+void LinkPort::discard(VirtualLane lane, Source source, DropReason reason) {
   Packet& packet = lanes_[lane].pop(source);
   if (lanes_[lane].empty()) filled_lanes_ ^= bit_of(lane);
   if (packet.has(Packet::kNotify)) owner_.on_leave(packet);
@@ -92,7 +92,7 @@ void LinkPort::discard(Lane lane, Source source, DropReason reason) {
 }
 
 void LinkPort::discard_ready_packets(Time now) {
-  for (Lane lane = 0; lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     while (lanes_[lane].ready() <= now) discard(lane, lanes_[lane].next(now), DropReason::LinkDown);
   }
 }
@@ -110,7 +110,7 @@ void LinkPort::note_starved(unsigned lanes, Time now) {
 void LinkPort::watch_heads() {
   Time oldest = kNever;
   for (unsigned rest = starved_lanes_; rest != 0; rest &= rest - 1) {
-    const auto lane = static_cast<Lane>(__builtin_ctz(rest));
+    const auto lane = static_cast<VirtualLane>(__builtin_ctz(rest));
     if (lanes_[lane].holds(Source::Transit)) oldest = std::min(oldest, starved_since_[lane]);
   }
   if (oldest == kNever) {
@@ -122,7 +122,7 @@ void LinkPort::watch_heads() {
 
 void LinkPort::expire_heads() {
   const Time now = calendar_.now();
-  for (Lane lane = 0; lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     if (!waits_for_credit(lane) || starved_since_[lane] + head_lifetime_ > now) continue;
     if (pausing_) {
       bark(lane);

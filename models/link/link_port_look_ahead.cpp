@@ -6,7 +6,7 @@ namespace inflight {
 
 void LinkPort::look_ahead(int depth) const {
   if (peer_port_ == nullptr) return;
-  const auto lane = static_cast<Lane>(filled_lanes_ == 0 ? 0 : __builtin_ctz(filled_lanes_));
+  const auto lane = static_cast<VirtualLane>(filled_lanes_ == 0 ? 0 : __builtin_ctz(filled_lanes_));
   if (filled_lanes_ != 0) look_ahead_to_packet(lane, depth);
   if (pausing_) return;
   look_ahead_to_credits(lane, depth);
@@ -18,7 +18,7 @@ void LinkPort::look_ahead_to_rivals(int depth) const {
   if (depth == 1) prefetch_lines(&arbiter_, sizeof arbiter_ + sizeof twin_);
   if (depth == 2) prefetch_lines(&arbiter_.tables(), sizeof(LaneTables));
   for (unsigned rest = filled_lanes_ & (filled_lanes_ - 1); rest != 0; rest &= rest - 1) {
-    const auto lane = static_cast<Lane>(__builtin_ctz(rest));
+    const auto lane = static_cast<VirtualLane>(__builtin_ctz(rest));
     look_ahead_to_packet(lane, depth);
     if (depth == 1) ledger_.expect_account(lane);
     if (depth == 2) peer_port_->return_.expect_account(lane);
@@ -26,7 +26,7 @@ void LinkPort::look_ahead_to_rivals(int depth) const {
   }
 }
 
-void LinkPort::look_ahead_to_packet(Lane lane, int depth) const {
+void LinkPort::look_ahead_to_packet(VirtualLane lane, int depth) const {
   if (depth == 1) {
     prefetch_lines(&lanes_[lane]);
     prefetch_lines(&owner_);
@@ -46,14 +46,14 @@ void LinkPort::look_ahead_to_packet(Lane lane, int depth) const {
   }
 }
 
-void LinkPort::look_ahead_to_credits(Lane lane, int depth) const {
+void LinkPort::look_ahead_to_credits(VirtualLane lane, int depth) const {
   const LinkPort& peer = *peer_port_;
   if (depth == 1) {
     prefetch_lines(&return_, 2 * kCacheLine);
     return peer.expect_credits();
   }
   const bool has_update = return_.next_update() != kNever;
-  const Lane updated = return_.latest_lane();
+  const VirtualLane updated = return_.latest_lane();
   if (depth == 2 && has_update) {
     expect_release(updated);
     ledger_.expect_account(updated);
@@ -68,12 +68,12 @@ void LinkPort::look_ahead_to_credits(Lane lane, int depth) const {
   if (depth == 3 && filled_lanes_ != 0) ledger_.expect_spending(lane);
 }
 
-void LinkPort::expect_release(Lane lane) const {
+void LinkPort::expect_release(VirtualLane lane) const {
   return_.expect_account(lane);
   return_.expect_updates();
 }
 
-void LinkPort::expect_forward(Lane lane) const {
+void LinkPort::expect_forward(VirtualLane lane) const {
   ledger_.expect_account(lane);
   if (peer_port_ != nullptr) peer_port_->expect_credits();
 }

@@ -21,7 +21,7 @@ Time LinkPort::pause_time(std::uint32_t quanta) const {
   return serialization(kQuantumBytes) * quanta;
 }
 
-void LinkPort::pause_peer(Lane lane, bool pauses) {
+void LinkPort::pause_peer(VirtualLane lane, bool pauses) {
   pausing_->asked = pauses ? pausing_->asked | bit_of(lane) : pausing_->asked & ~bit_of(lane);
   send_pause(lane);
   if (pauses)
@@ -29,7 +29,7 @@ void LinkPort::pause_peer(Lane lane, bool pauses) {
 }
 
 /// It goes right behind the frame that is on the wire.
-void LinkPort::send_pause(Lane lane) {
+void LinkPort::send_pause(VirtualLane lane) {
   if (!up_) return;
   Packet packet;
   packet.lane = lane;
@@ -43,7 +43,7 @@ void LinkPort::send_pause(Lane lane) {
 void LinkPort::renew_pauses() {
   if (pausing_->asked == 0) return;
   calendar_.schedule(pausing_->renewal, calendar_.now() + pause_time(pausing_->quanta) / 2);
-  for (Lane lane = 0; lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     if (is_pausing_peer(lane)) send_pause(lane);
   }
   if (runtime_.on_standing_pause) runtime_.on_standing_pause();
@@ -64,7 +64,7 @@ void LinkPort::hear_pause(const Packet& packet) {
   if (resumes && !lanes_[packet.lane].empty()) wake_at(from);
 }
 
-Time LinkPort::await_resume(Lane lane) {
+Time LinkPort::await_resume(VirtualLane lane) {
   const Time expiry = std::max(pausing_->heard.expiry(lane), calendar_.now());
   calendar_.schedule(pausing_->expiry, expiry);
   return std::min(pausing_->heard.next_resume(lane),
@@ -72,7 +72,7 @@ Time LinkPort::await_resume(Lane lane) {
 }
 
 void LinkPort::check_expiries() {
-  for (Lane lane = 0; lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     if (!waits_for_credit(lane)) continue;
     wake_at(pausing_->heard.is_paused(calendar_.now(), lane) ? await_resume(lane)
                                                              : calendar_.now());
@@ -86,7 +86,7 @@ void LinkPort::reopen_lanes(Time now) {
 }
 
 /// Nearly all of a port's frames are on one lane, so its own totals do for that one.
-void LinkPort::count_frames_on(Lane lane) {
+void LinkPort::count_frames_on(VirtualLane lane) {
   Pausing::Counts& counts = pausing_->counts[std::exchange(counted_lane_, lane)];
   counts.frames += packets_sent_ - std::exchange(pausing_->counted_frames, packets_sent_);
   counts.bytes += bytes_sent_ - std::exchange(pausing_->counted_bytes, bytes_sent_);
@@ -95,19 +95,19 @@ void LinkPort::count_frames_on(Lane lane) {
 /// Pauses do not outlast the link.
 void LinkPort::restart_pauses() {
   pausing_->heard.clear(calendar_.now());
-  for (Lane lane = 0; lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     if (is_pausing_peer(lane)) send_pause(lane);
   }
 }
 
-void LinkPort::bark(Lane lane) {
+void LinkPort::bark(VirtualLane lane) {
   ++pausing_->storms;
   pausing_->discards_until[lane] = calendar_.now() + pausing_->restore;
   while (!lanes_[lane].empty()) discard(lane, lanes_[lane].next(kNever), DropReason::PauseWatchdog);
 }
 
 void LinkPort::discard_while_stormy(Time now) {
-  for (Lane lane = 0; pausing_->storms > 0 && lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; pausing_->storms > 0 && lane < lane_count_; ++lane) {
     while (now < pausing_->discards_until[lane] && lanes_[lane].ready() <= now) {
       discard(lane, lanes_[lane].next(now), DropReason::PauseWatchdog);
     }
@@ -130,7 +130,7 @@ void LinkPort::report_ethernet(Counters& counters) const {
        {"rx_pause_ctrl_phy", heard},
        {"tx_pause_storm_error_events", pausing_->storms},
        {"link_down_events_phy", times_down_}}};
-  for (Lane lane = 0; lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     Pausing::Counts counts = pausing_->counts[lane];
     if (lane == counted_lane_) {
       counts.frames += packets_sent_ - pausing_->counted_frames;

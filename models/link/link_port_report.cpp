@@ -13,12 +13,12 @@ std::int64_t words(Bytes bytes, std::int64_t packets) { return (bytes - packets 
 
 }  // namespace
 
-void LinkPort::meter_occupancy(Lane lane, Time at, std::int64_t blocks_added) {
+void LinkPort::meter_occupancy(VirtualLane lane, Time at, std::int64_t blocks_added) {
   (*meters_)[lane].occupancy.change(calendar_.now(), at, blocks_added * (1 << block_bits_));
 }
 
 PortUse LinkPort::use() const {
-  const auto lane = static_cast<Lane>(
+  const auto lane = static_cast<VirtualLane>(
       std::max_element(waited_by_lane_.begin(), waited_by_lane_.end()) - waited_by_lane_.begin());
   return {busy_time(), waited_ + std::max<Time>(calendar_.now() - stalled_since_, 0), lane,
           Bytes{peer_window_[lane]} << block_bits_, packets_sent_};
@@ -26,14 +26,14 @@ PortUse LinkPort::use() const {
 
 Bytes LinkPort::buffered() {
   Bytes bytes = 0;
-  for (Lane lane = 0; meters_ && lane < lane_count_; ++lane)
+  for (VirtualLane lane = 0; meters_ && lane < lane_count_; ++lane)
     bytes += (*meters_)[lane].occupancy.level(calendar_.now());
   return bytes;
 }
 
 Bytes LinkPort::take_peak() {
   Bytes peak = 0;
-  for (Lane lane = 0; meters_ && lane < lane_count_; ++lane)
+  for (VirtualLane lane = 0; meters_ && lane < lane_count_; ++lane)
     peak = std::max(peak, (*meters_)[lane].occupancy.take_peak(calendar_.now()));
   return peak;
 }
@@ -52,7 +52,7 @@ void LinkPort::report(Counters& counters) const {
                        {"PortRcvSwitchRelayErrors", relay_errors_},
                        {"LinkDownedCounter", times_down_},
                        {"flow_control_packets", flow_control_sent_}}});
-  for (Lane lane = 0; runtime_.statistics && lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; runtime_.statistics && lane < lane_count_; ++lane) {
     const PortMeters::LaneMeters& meters = (*meters_)[lane];
     const LevelMeter::Summary occupancy = meters.occupancy.summary();
     if (occupancy.peak == 0 && meters.bytes_sent == 0) continue;
@@ -72,7 +72,7 @@ void LinkPort::report(Counters& counters) const {
 }
 
 void LinkPort::describe_unfinished(const LinkPort& peer, std::vector<std::string>& lines) const {
-  for (Lane lane = 0; lane < lane_count_; ++lane) {
+  for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     const std::uint32_t balance = ledger_.balance(lane);
     if (!lanes_[lane].empty() && !arbiter_.tables().serves(lane)) {
       lines.push_back(fmt::format(

@@ -37,7 +37,7 @@ void LinkPort::show_twin(const Packet& packet) {
   twin_->has_asked = false;
 }
 
-void LinkPort::take_grant(Lane lane, unsigned contenders) {
+void LinkPort::take_grant(VirtualLane lane, unsigned contenders) {
   const Time now = calendar_.now();
   const EgressQueues& queues = lanes_[lane];
   const Time start = std::max(now, wire_free_);

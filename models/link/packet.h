@@ -90,7 +90,7 @@ struct alignas(64) Packet {
   std::uint16_t payload_bytes = 0;
   Lid destination = 0;
   Lid source = 0;
-  Lane lane = 0;
+  VirtualLane lane = 0;
   std::uint8_t service_level = 0;
   // Inside a switch: where it is bound, or once a CellBuffer has admitted it, where it came from.
   union {
@@ -98,8 +98,8 @@ struct alignas(64) Packet {
     std::uint8_t input_port;
   };
   union {
-    Lane output_lane = 0;
-    Lane input_lane;
+    VirtualLane output_lane = 0;
+    VirtualLane input_lane;
   };
   Opcode opcode = Opcode::WriteMiddle;
   bool ack_request = false;

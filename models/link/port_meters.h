@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "models/base/level_meter.h"
 #include "models/link/wire_format.h"
+#include "models/stats/level_meter.h"
 
 namespace inflight {
 
@@ -27,8 +27,8 @@ class PortMeters {
     for (int lane = 0; lane < lanes; ++lane) lanes_.emplace_back(capacity);
   }
 
-  LaneMeters& operator[](Lane lane) { return lanes_[lane]; }
-  const LaneMeters& operator[](Lane lane) const { return lanes_[lane]; }
+  LaneMeters& operator[](VirtualLane lane) { return lanes_[lane]; }
+  const LaneMeters& operator[](VirtualLane lane) const { return lanes_[lane]; }
 
   /// The output arbiter has run. Until it runs again, these masks of lanes wait.
   void note_arbitration(Time now, unsigned without_credit, unsigned outvoted) {

@@ -10,8 +10,8 @@ namespace inflight {
 struct PortUse {
   Time busy = 0;
   Time stalled = 0;  ///< The wire was idle while a packet waited for credit, or for a pause to end.
-  Lane stalled_lane = 0;  ///< The one that waited most.
-  Bytes window = 0;       ///< The credit that this lane has when the peer's buffer is empty.
+  VirtualLane stalled_lane = 0;  ///< The one that waited most.
+  Bytes window = 0;              ///< The credit that this lane has when the peer's buffer is empty.
   std::int64_t packets_sent = 0;
 };
 

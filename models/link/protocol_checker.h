@@ -5,7 +5,7 @@
 #include <string>
 
 #include "models/link/link_config.h"
-#include "models/link/pause_state.h"
+#include "models/link/pfc/pause_state.h"
 #include "models/link/protocol.h"
 
 namespace inflight {
@@ -65,7 +65,7 @@ class ProtocolChecker final : public sc_core::sc_module {
     Side& opposite_;
     Time wire_free_ = 0;
     PauseState pauses_;
-    std::array<Account, kMostLanes> accounts_;
+    std::array<Account, kMaxLanes> accounts_;
   };
 
   std::string label_;

@@ -110,7 +110,7 @@ Octets encode_pause(const Packet& packet, int station) {
   append_big(frame, 0x020000010000 + station, 6);
   append_big(frame, 0x8808'0101, 4);  // MAC control, and its opcode for PFC.
   append_big(frame, 1U << packet.lane, 2);
-  for (Lane lane = 0; lane < kPriorities; ++lane)
+  for (VirtualLane lane = 0; lane < kPriorities; ++lane)
     append_big(frame, lane == packet.lane ? packet.quanta : 0, 2);
   frame.resize(kPauseFrameBytes - kGapBytes - kFcsBytes);
   return frame;

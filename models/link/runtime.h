@@ -2,9 +2,9 @@
 
 #include <cstdint>
 
-#include "models/base/latency_histogram.h"
 #include "models/base/twin.h"
 #include "models/link/drop_log.h"
+#include "models/stats/latency_histogram.h"
 
 namespace inflight {
 

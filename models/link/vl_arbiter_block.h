@@ -20,7 +20,7 @@ class VlArbiterBlock {
   /// All zero if the tables give none of the contenders weight.
   struct Result {
     bool granted;
-    Lane lane;
+    VirtualLane lane;
   };
 
   static int latency(const Config&) { return 2; }
@@ -31,7 +31,7 @@ class VlArbiterBlock {
     const unsigned contenders = request.contenders & arbiter_.tables().served;
     if (contenders == 0) return {false, 0};
     const bool is_alone = (contenders & (contenders - 1)) == 0;
-    return {true, is_alone ? static_cast<Lane>(__builtin_ctz(contenders))
+    return {true, is_alone ? static_cast<VirtualLane>(__builtin_ctz(contenders))
                            : arbiter_.pick(contenders, request.sizes)};
   }
 

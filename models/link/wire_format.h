@@ -8,10 +8,10 @@
 namespace inflight {
 
 using Lid = std::uint16_t;
-using Lane = std::uint8_t;
+using VirtualLane = std::uint8_t;
 
 /// InfiniBand's data lanes and service levels.
-constexpr int kMostLanes = 15;
+constexpr int kMaxLanes = 15;
 constexpr int kServiceLevels = 16;
 
 constexpr Lid kFirstMulticastLid = 0xc000;

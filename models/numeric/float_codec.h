@@ -33,11 +33,11 @@ struct Layout {
   static constexpr int kBias = (1 << (ExponentBits - 1)) - 1;
   static constexpr Word kSign = Word{1} << kSignBit;
   static constexpr Word kMagnitude = kSign - 1;
-  static constexpr Word kLeastNormal = Word{1} << kFractionBits;
+  static constexpr Word kMinNormal = Word{1} << kFractionBits;
   /// Follows the largest finite value: infinity, or NaN in a format without one.
-  static constexpr Word kOverflow = HasInfinity ? kSign - kLeastNormal : kMagnitude;
+  static constexpr Word kOverflow = HasInfinity ? kSign - kMinNormal : kMagnitude;
   static constexpr Word kLastNumber = HasInfinity ? kOverflow : kOverflow - 1;
-  static constexpr Word kNan = kOverflow | kLeastNormal / 2;
+  static constexpr Word kNan = kOverflow | kMinNormal / 2;
 };
 
 using Fp64 = Layout<std::uint64_t, 11>;
@@ -60,7 +60,7 @@ class Floats {
   using Signed = std::make_signed_t<Bits>;
 
   explicit Floats(NumericRules rules)
-      : least_kept_(rules.flush_subnormals ? Format::kLeastNormal : 0),
+      : least_kept_(rules.flush_subnormals ? Format::kMinNormal : 0),
         ceiling_(Format::kOverflow - (sizeof(Bits) == 1 && rules.saturate_fp8 ? 1 : 0)) {}
 
   static bool is_nan(Bits bits) { return magnitude_of(bits) > Signed{Format::kLastNumber}; }
@@ -85,12 +85,12 @@ class Floats {
     Word word = Word{kept} << kShift;
     if constexpr (Format::kBias != Wide::kBias) {
       constexpr Word kRebias = Word{Wide::kBias - Format::kBias} << Wide::kFractionBits;
-      constexpr float kLeastSubnormal = 1.0F / (1 << (Format::kBias - 1 + Format::kFractionBits));
+      constexpr float kMinSubnormal = 1.0F / (1 << (Format::kBias - 1 + Format::kFractionBits));
       const std::int32_t magnitude = kept & Format::kMagnitude;
-      const float subnormal = static_cast<float>(magnitude) * kLeastSubnormal;
+      const float subnormal = static_cast<float>(magnitude) * kMinSubnormal;
       word = (static_cast<Word>(magnitude) << kShift) + kRebias;
       word |= magnitude >= Format::kOverflow ? Wide::kOverflow : 0;
-      word = magnitude < Format::kLeastNormal ? load<Word>(&subnormal) : word;
+      word = magnitude < Format::kMinNormal ? load<Word>(&subnormal) : word;
       word |= static_cast<Word>(kept & Format::kSign) << (Wide::kSignBit - Format::kSignBit);
     }
     return load<Native>(&word);
@@ -137,9 +137,9 @@ class Floats {
       const Word normal = (magnitude - kRebias + kNearlyHalf + odd) >> kDropped;
       if constexpr (kRebias == 0) return normal;
       // The last place of this power of two is our least subnormal, so adding it does the rounding.
-      const Word anchor = kRebias + (kDropped + 1) * Wide::kLeastNormal;
+      const Word anchor = kRebias + (kDropped + 1) * Wide::kMinNormal;
       const Value anchored = load<Value>(&magnitude) + load<Value>(&anchor);
-      return magnitude < kRebias + Wide::kLeastNormal ? load<Word>(&anchored) - anchor : normal;
+      return magnitude < kRebias + Wide::kMinNormal ? load<Word>(&anchored) - anchor : normal;
     }
   }
 

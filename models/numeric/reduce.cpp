@@ -16,7 +16,7 @@ using codec::load;
 using codec::store;
 
 /// Up to here, a quotient that is rounded to double and then to fp32 is correctly rounded.
-constexpr int kLargestDivisor = 1 << 28;
+constexpr int kMaxDivisor = 1 << 28;
 
 /// Gives integers what min and max ask of Floats.
 template <class Integer>
@@ -203,7 +203,7 @@ void convert(DataType from, DataType to, NumericRules rules, const std::byte* so
 }
 
 void divide(DataType type, NumericRules rules, std::byte* data, std::int64_t count, int divisor) {
-  if (divisor < 1 || divisor > kLargestDivisor) {
+  if (divisor < 1 || divisor > kMaxDivisor) {
     throw InternalError(fmt::format("cannot average over {} members", divisor));
   }
   if (is_float(type)) {

@@ -1,3 +1,3 @@
 inflight_embed(presets.inc presets *.yaml)
-inflight_library(presets SOURCES presets.cpp PUBLIC inflight::base)
+inflight_library(presets PUBLIC inflight::base)
 target_include_directories(inflight_presets PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

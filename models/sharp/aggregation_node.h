@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "models/base/counters.h"
 #include "models/base/random.h"
 #include "models/sharp/tree_node.h"
+#include "models/stats/counters.h"
 
 namespace inflight {
 

@@ -42,7 +42,7 @@ class TreeLink {
     Bytes data_offset;
   };
 
-  TreeLink(const Connection& connection, int port, Lane send_lane, AggregationCore& core,
+  TreeLink(const Connection& connection, int port, VirtualLane send_lane, AggregationCore& core,
            Owner& owner)
       : connection_(connection),
         port_(port),
@@ -85,7 +85,7 @@ class TreeLink {
 
   Connection connection_;
   int port_;
-  Lane send_lane_;
+  VirtualLane send_lane_;
   AggregationCore& core_;
   Owner& owner_;
   std::int64_t ack_interval_ = 1;

@@ -27,8 +27,8 @@ class TreeNode final : private TreeLink::Owner {
     /// a buffer for every child, so a contribution holds no credit.
     bool is_low_latency;
     std::uint8_t service_level;
-    Lane data_lane;  ///< For results and acknowledgements.
-    Lane contribution_lane;
+    VirtualLane data_lane;  ///< For results and acknowledgements.
+    VirtualLane contribution_lane;
     ReductionLog* log;
   };
 

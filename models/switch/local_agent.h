@@ -16,11 +16,11 @@ class LocalAgent {
     virtual void release(int port, const Packet& packet, Time at) = 0;
 
     /// A contribution in that input lane begins (+1) or ends (-1) its wait at `at`, for statistics.
-    virtual void note_wait(int port, Lane lane, Time at, int step) = 0;
+    virtual void note_wait(int port, VirtualLane lane, Time at, int step) = 0;
     /// Whether data that the agent has sent is queueing in that output lane.
-    virtual bool is_backed_up(int port, Lane lane) const = 0;
+    virtual bool is_backed_up(int port, VirtualLane lane) const = 0;
     /// Fetch what send() will touch: see Event::look_ahead.
-    virtual void expect_send(int /*port*/, Lane /*lane*/) const {}
+    virtual void expect_send(int /*port*/, VirtualLane /*lane*/) const {}
 
    protected:
     ~Ports() = default;

@@ -82,7 +82,7 @@ Switch::Switch(const sc_core::sc_module_name& name, const SwitchConfig& config,
 }
 
 void Switch::attach_twins(const SwitchConfig& config, const SwitchPlan& plan) {
-  const auto last_lane = static_cast<Lane>(plan.ports[0].link.lanes - 1);
+  const auto last_lane = static_cast<VirtualLane>(plan.ports[0].link.lanes - 1);
   SwitchTwins::Config twins{
       basename(),
       {},
@@ -217,7 +217,7 @@ inline void Switch::expect_routing(const Arrival& arrival, int depth) const {
 
 void Switch::expect_arrival() const { arrivals_.expect_push(); }
 
-void Switch::expect_departure(int port, Lane lane, int depth) const {
+void Switch::expect_departure(int port, VirtualLane lane, int depth) const {
   if (!output_queues_) return;
   if (depth == 1) {
     prefetch_lines(&ports_[port]);
@@ -276,7 +276,7 @@ void Switch::route(Packet& packet, int input, Time now) {
 
 void Switch::send_toward(Packet& packet, int input, int output, Time now) {
   const int lift = ports_[input].lifts && ports_[output].lifted ? 1 : 0;
-  const auto lane = static_cast<Lane>(lane_of_[packet.service_level] + lift);
+  const auto lane = static_cast<VirtualLane>(lane_of_[packet.service_level] + lift);
   packet.output_port = ports_[input].last_output = static_cast<std::uint8_t>(output);
   packet.output_lane = ports_[output].faces_hca ? lane : std::max(lane, packet.lane);
   // Toward a faster port, the head waits until the tail can follow it without a gap.
@@ -332,7 +332,7 @@ bool Switch::cross(const Crossbar::Transfer& transfer, Time now) {
     input.release(packet, std::max({now, transfer.end, packet.tail + to_output(transfer.input)}));
   }
   const int output = packet.output_port;
-  const Lane lane = packet.lane = packet.output_lane;
+  const VirtualLane lane = packet.lane = packet.output_lane;
   const Bytes wire_bytes = packet.wire_bytes;
   return ports_[output].link->forward(packet, now + clock_.period()) &&
          crossbar_.make_room(output, lane, wire_bytes);
@@ -347,7 +347,7 @@ bool Switch::cross(const Crossbar::Transfer& transfer, Time now) {
   output_queues_->on_depart(port, packet, end, calendar_.now());
 }
 
-void Switch::on_room(int port, Lane lane, Bytes wire_bytes) {
+void Switch::on_room(int port, VirtualLane lane, Bytes wire_bytes) {
   if (crossbar_.make_room(port, lane, wire_bytes)) {
     calendar_.schedule(cycle_, clock_.edge_from(calendar_.now() + 1));
   }
@@ -360,7 +360,7 @@ Time Switch::load(int port, const Packet& packet) {
       kNever);
 }
 
-Time Switch::own_load(int port, std::optional<Lane> lane) {
+Time Switch::own_load(int port, std::optional<VirtualLane> lane) {
   LinkPort& link = *ports_[port].link;
   if (!link.is_up()) return kNever;
   const Bytes bytes = output_queues_ ? output_queues_->buffer().queued(port)
@@ -395,7 +395,7 @@ void Switch::release(int port, const Packet& packet, Time at) {
   ports_[port].link->release(packet, at);
 }
 
-void Switch::note_wait(int port, Lane lane, Time at, int step) {
+void Switch::note_wait(int port, VirtualLane lane, Time at, int step) {
   if (keeps_statistics_)
     (*ports_[port].link->meters())[lane].reduction.change(calendar_.now(), at, step);
 }

@@ -7,12 +7,12 @@
 #include "models/base/hints.h"
 #include "models/kernel/timed_queue.h"
 #include "models/link/link_port.h"
-#include "models/switch/crossbar.h"
+#include "models/switch/input_queued/crossbar.h"
+#include "models/switch/input_queued/switch_twins.h"
 #include "models/switch/local_agent.h"
-#include "models/switch/output_queues.h"
 #include "models/switch/port_selector.h"
+#include "models/switch/shared_buffer/output_queues.h"
 #include "models/switch/switch_config.h"
-#include "models/switch/switch_twins.h"
 
 namespace inflight {
 
@@ -96,17 +96,19 @@ class Switch final : public sc_core::sc_module,
 
   void start_of_simulation() override;
   void on_packet(int port, Packet& packet) override;
-  void on_room(int port, Lane lane, Bytes wire_bytes) override;
+  void on_room(int port, VirtualLane lane, Bytes wire_bytes) override;
   void on_depart(int port, const Packet& packet, Time end) override;
-  void expect_departure(int port, Lane lane, int depth) const override;
+  void expect_departure(int port, VirtualLane lane, int depth) const override;
   void expect_arrival() const override;
   void send(int port, Packet& packet, Source source) override;
   void release(int port, const Packet& packet, Time at) override;
-  void note_wait(int port, Lane lane, Time at, int step) override;
-  bool is_backed_up(int port, Lane lane) const override {
+  void note_wait(int port, VirtualLane lane, Time at, int step) override;
+  bool is_backed_up(int port, VirtualLane lane) const override {
     return ports_[port].link->is_backed_up(lane, Source::Aggregation);
   }
-  void expect_send(int port, Lane lane) const override { ports_[port].link->expect_packet(lane); }
+  void expect_send(int port, VirtualLane lane) const override {
+    ports_[port].link->expect_packet(lane);
+  }
   void on_leave(Packet& packet) override { agent_->on_leave(packet); }
   bool is_up(int port) const override { return ports_[port].link->is_up(); }
   bool leads_on(int port, const Packet& packet) override {
@@ -114,7 +116,7 @@ class Switch final : public sc_core::sc_module,
   }
   Time load(int port, const Packet& packet) override;
   Time now() const override { return calendar_.now(); }
-  Time own_load(int port, std::optional<Lane> lane);
+  Time own_load(int port, std::optional<VirtualLane> lane);
   Time told_load(Lid destination);
 
   void on_transfer(const Crossbar::Transfer& transfer, bool is_later) override;

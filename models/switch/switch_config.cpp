@@ -5,7 +5,7 @@
 #include "models/base/errors.h"
 #include "models/base/settings.h"
 #include "models/base/text.h"
-#include "models/link/admission_block.h"
+#include "models/link/pfc/admission_block.h"
 
 namespace inflight {
 

@@ -1,4 +1,1 @@
-inflight_library(transport
-  SOURCES congestion_control.cpp connection.cpp dcqcn.cpp requester.cpp transport_config.cpp
-          work_request.cpp swift.cpp
-  PUBLIC inflight::link)
+inflight_library(transport PUBLIC inflight::link)

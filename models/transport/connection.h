@@ -11,7 +11,7 @@ namespace inflight {
 /// Packet sequence numbers have 24 bits.
 constexpr std::uint32_t kPsnRange = 1U << 24;
 /// Well under half of them may be outstanding, so that old and new are never confused.
-constexpr std::int64_t kMostOutstandingPsns = kPsnRange / 4;
+constexpr std::int64_t kMaxOutstandingPsns = kPsnRange / 4;
 
 /// What one end of a connection tells the other before they start.
 struct Endpoint {
@@ -26,7 +26,7 @@ struct Endpoint {
 class Connection {
  public:
   /// `lane` is that of `service_level`. `framing` is as in Framing::extra_bytes.
-  Connection(const Endpoint& local, std::uint8_t service_level, Lane lane, Bytes framing = 0)
+  Connection(const Endpoint& local, std::uint8_t service_level, VirtualLane lane, Bytes framing = 0)
       : local_(local),
         service_level_(service_level),
         lane_(lane),
@@ -35,7 +35,7 @@ class Connection {
   void connect(const Endpoint& remote) { remote_ = remote; }
   const Endpoint& local() const { return local_; }
   const Endpoint& remote() const { return remote_; }
-  Lane lane() const { return lane_; }
+  VirtualLane lane() const { return lane_; }
   Bytes framing() const { return framing_; }
 
   /// Fills in who a packet is from and to.
@@ -139,7 +139,7 @@ class Connection {
   Endpoint local_;
   Endpoint remote_;
   std::uint8_t service_level_;
-  Lane lane_;
+  VirtualLane lane_;
   std::uint8_t framing_;
   bool has_refused_ = false;
   std::uint32_t messages_ = 0;

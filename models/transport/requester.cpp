@@ -30,7 +30,7 @@ bool Requester::can_start() const {
   if (cursor_ == released_) return false;
   const Entry& entry = queue_[cursor_];
   return entry.fault == Status::Success &&
-         (cursor_ == 0 || entry.end - connection_.acknowledged() <= kMostOutstandingPsns) &&
+         (cursor_ == 0 || entry.end - connection_.acknowledged() <= kMaxOutstandingPsns) &&
          (!fetches(entry.request.verb) || fetches_in_flight_ < config_.outstanding_reads);
 }
 

@@ -9,9 +9,9 @@ namespace {
 /// The windows between which the target grows by the scaling range, as in the paper.
 constexpr double kSmallWindow = 0.1;
 constexpr double kLargeWindow = 100;
-constexpr double kLeastWindow = 0.001;
+constexpr double kMinWindow = 0.001;
 /// The paths' own and as much again for the hosts, whose DMA a packet waits for inside the window.
-constexpr double kMostRoundTrips = 2;
+constexpr double kMaxRoundTrips = 2;
 
 }  // namespace
 
@@ -37,7 +37,7 @@ void Swift::on_round_trip(Time now, Time round_trip, std::int64_t packets) {
     return shrink(now,
                   1 - config_.beta * static_cast<double>(excess) / static_cast<double>(round_trip));
   }
-  const double useful = kMostRoundTrips * static_cast<double>(target()) /
+  const double useful = kMaxRoundTrips * static_cast<double>(target()) /
                         static_cast<double>(std::max<Time>(packet_time_, 1));
   window_ =
       std::min(window_ + config_.increase * static_cast<double>(packets) / std::max(window_, 1.0),
@@ -49,7 +49,7 @@ void Swift::on_loss(Time now) { shrink(now, 0); }
 void Swift::shrink(Time now, double factor) {
   if (now - last_decrease_ < round_trip_) return;
   last_decrease_ = now;
-  window_ = std::max(window_ * std::max(factor, 1 - config_.most_decrease), kLeastWindow);
+  window_ = std::max(window_ * std::max(factor, 1 - config_.most_decrease), kMinWindow);
 }
 
 std::int64_t Swift::window() const { return std::max<std::int64_t>(std::llround(window_), 1); }

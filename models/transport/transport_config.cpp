@@ -136,7 +136,7 @@ void TransportConfig::declare_swift(Settings& settings) {
 }
 
 TenantRates parse_tenant_rates(const std::string& text) {
-  constexpr BitRate kLeastRate = 1'000'000;
+  constexpr BitRate kMinRate = 1'000'000;
   TenantRates rates{};
   if (lower_case(text) == "none") return rates;
   for (const std::string& entry : split(text, ",;")) {
@@ -144,7 +144,7 @@ TenantRates parse_tenant_rates(const std::string& text) {
     const std::size_t level =
         parts.size() == 2 ? parse_quantity(parts[0], Unit::Count) : rates.size();
     if (level >= rates.size() || rates[level] != 0 ||
-        (rates[level] = parse_quantity(parts[1], Unit::Rate)) < kLeastRate) {
+        (rates[level] = parse_quantity(parts[1], Unit::Rate)) < kMinRate) {
       throw InputError("'" + entry +
                        "' is not SL:RATE, for a new service level of 0 to 15 and at least 1Mb/s; "
                        "write it like 1:100Gb/s");

@@ -78,6 +78,6 @@ struct DmaTarget {
 };
 
 /// InfiniBand's limit.
-constexpr Bytes kLargestMessage = Bytes{1} << 31;
+constexpr Bytes kMaxMessage = Bytes{1} << 31;
 
 }  // namespace inflight

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "testbenches/area/chip_area.h"
+#include "models/cost/chip_area.h"
 #include "testbenches/cli/json_output.h"
 
 namespace inflight {

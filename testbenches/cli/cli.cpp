@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "models/base/text.h"
+#include "testbenches/analysis/explore/launcher.h"
 #include "testbenches/cli/completion.h"
 #include "testbenches/cli/declared_files.h"
 #include "testbenches/cli/extensions.h"
@@ -13,8 +14,7 @@
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
 #include "testbenches/cli/tool_parsers.h"
-#include "testbenches/explore/launcher.h"
-#include "testbenches/replay/usable_memory.h"
+#include "testbenches/run/usable_memory.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/data_folder.h"
 #include "testbenches/system/interrupts.h"

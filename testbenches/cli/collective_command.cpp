@@ -3,15 +3,15 @@
 #include "testbenches/cli/archive.h"
 #include "testbenches/cli/collective_parts.h"
 #include "testbenches/cli/table.h"
-#include "testbenches/replay/collective_sweep.h"
-#include "testbenches/replay/simulation.h"
-#include "testbenches/report/timeline.h"
+#include "testbenches/output/timeline.h"
+#include "testbenches/run/collective_sweep.h"
+#include "testbenches/run/simulation.h"
 
 namespace inflight {
 namespace {
 
 constexpr Bytes kDefaultSize = 32 * kMiB;
-constexpr Bytes kLargestSize = 1024 * kGiB;
+constexpr Bytes kMaxSize = 1024 * kGiB;
 
 bool has_root(CollectiveKind kind) {
   return kind == CollectiveKind::Broadcast || kind == CollectiveKind::Reduce;
@@ -20,9 +20,9 @@ bool has_root(CollectiveKind kind) {
 std::optional<Bytes> read_size(const std::string& flag, const std::optional<std::string>& text) {
   if (!text) return {};
   const Bytes size = from_flag(flag, [&] { return parse_message_size(*text); });
-  if (size > kLargestSize) {
-    throw InputError(fmt::format("{}: {} is too large; the limit is {}", flag, *text,
-                                 readable_bytes(kLargestSize)));
+  if (size > kMaxSize) {
+    throw InputError(
+        fmt::format("{}: {} is too large; the limit is {}", flag, *text, readable_bytes(kMaxSize)));
   }
   return size;
 }

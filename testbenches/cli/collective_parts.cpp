@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "testbenches/cli/table.h"
-#include "testbenches/replay/simulation.h"
+#include "testbenches/run/simulation.h"
 
 namespace inflight {
 namespace {
 
-constexpr std::size_t kMostSwitchesShown = 4;
+constexpr std::size_t kMaxSwitchesShown = 4;
 
 double ratio(std::int64_t part, std::int64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
@@ -64,7 +64,7 @@ void add_aggregation(std::vector<AggregationUse> uses, Outcome& outcome) {
     const auto each = [&](Time lost) { return lost / use.slots_filled; };
     const double alus = ratio(use.alu_busy, use.active) / static_cast<double>(use.alus);
     const double memory = ratio(use.memory_busy, use.active) / static_cast<double>(use.banks);
-    if (switches.size() < kMostSwitchesShown) {
+    if (switches.size() < kMaxSwitchesShown) {
       table.add_heading(
           {use.name, percent(alus), percent(memory),
            fmt::format("{:.1f}", ratio(use.slot_time, use.active)), std::to_string(use.peak_slots),

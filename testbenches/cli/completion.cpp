@@ -6,9 +6,9 @@
 
 #include "models/base/text.h"
 #include "testbenches/cli/program_scenario.h"
-#include "testbenches/contracts/contract.h"
+#include "testbenches/cosim/contracts/contract.h"
 #include "testbenches/system/shell_words.h"
-#include "traces/trace_format.h"
+#include "traces/formats/trace_format.h"
 
 namespace inflight {
 namespace {

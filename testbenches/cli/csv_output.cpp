@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "models/base/text.h"
-#include "traces/table/csv.h"
+#include "traces/formats/table/csv.h"
 
 namespace inflight {
 namespace {

@@ -3,7 +3,7 @@
 #include "models/base/text.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/output_folder.h"
-#include "traces/trace_files.h"
+#include "traces/formats/trace_files.h"
 
 namespace inflight {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "models/base/text.h"
 #include "models/fabric/fabric.h"
-#include "models/link/cell_buffer.h"
+#include "models/link/pfc/cell_buffer.h"
 
 namespace inflight {
 namespace {

@@ -6,15 +6,15 @@
 #include <set>
 
 #include "models/base/text.h"
-#include "testbenches/area/chip_area.h"
+#include "models/cost/chip_area.h"
 #include "testbenches/cli/differences.h"
 #include "testbenches/cli/result_parts.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
-#include "testbenches/replay/jobs.h"
+#include "testbenches/run/jobs.h"
 #include "testbenches/system/command_files.h"
-#include "traces/trace_files.h"
+#include "traces/formats/trace_files.h"
 
 namespace inflight::explore {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/analysis/explore/experiment.h"
 #include "testbenches/cli/point_parts.h"
 #include "testbenches/cli/program_scenario.h"
 #include "testbenches/cli/progress_bar.h"
-#include "testbenches/explore/experiment.h"
 #include "testbenches/system/interrupts.h"
 
 namespace inflight::explore {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "testbenches/cli/session.h"
-#include "testbenches/replay/finished_work.h"
-#include "testbenches/replay/jobs.h"
+#include "testbenches/run/finished_work.h"
+#include "testbenches/run/jobs.h"
 
 namespace inflight {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/explore/experiment.h"
+#include "testbenches/analysis/explore/experiment.h"
 
 // A preset brings a kind of GPU with it, and a topology or a count of HCAs brings a number of GPUs
 // in a node. Neither belongs in a comparison of fabrics. What the user has set is never changed.

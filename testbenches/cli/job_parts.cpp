@@ -13,8 +13,8 @@
 #include "testbenches/cli/csv_output.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/workload_parts.h"
-#include "traces/window.h"
-#include "traces/workload_summary.h"
+#include "traces/workload/window.h"
+#include "traces/workload/workload_summary.h"
 
 namespace inflight {
 namespace {

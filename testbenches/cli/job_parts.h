@@ -1,7 +1,7 @@
 #pragma once
 
 #include "testbenches/cli/session.h"
-#include "testbenches/replay/jobs.h"
+#include "testbenches/run/jobs.h"
 
 namespace inflight {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/base/text.h"
-#include "testbenches/contracts/contract.h"
+#include "testbenches/cosim/contracts/contract.h"
 #include "traces/training/training.h"
 
 namespace inflight {

@@ -5,7 +5,7 @@
 #include "testbenches/cli/archive.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
-#include "testbenches/replay/perftest.h"
+#include "testbenches/run/perftest.h"
 
 namespace inflight {
 namespace {

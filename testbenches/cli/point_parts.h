@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/analysis/explore/axis.h"
+#include "testbenches/analysis/explore/curves.h"
+#include "testbenches/analysis/explore/experiment.h"
 #include "testbenches/cli/json_output.h"
-#include "testbenches/explore/axis.h"
-#include "testbenches/explore/curves.h"
-#include "testbenches/explore/experiment.h"
 
 namespace inflight::explore {
 

@@ -2,7 +2,7 @@
 
 #include "testbenches/cli/commands.h"
 #include "testbenches/cli/json_output.h"
-#include "testbenches/replay/scenario.h"
+#include "testbenches/run/scenario.h"
 
 // From the flags that choose settings to a Scenario, and from that to JSON.
 

@@ -6,7 +6,7 @@
 #include "testbenches/cli/archive.h"
 #include "testbenches/cli/declared_files.h"
 #include "testbenches/cli/table.h"
-#include "testbenches/replay/simulation.h"
+#include "testbenches/run/simulation.h"
 
 namespace inflight {
 namespace {

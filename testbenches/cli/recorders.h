@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "testbenches/cli/session.h"
-#include "testbenches/report/counter_waves.h"
-#include "testbenches/report/link_capture.h"
-#include "testbenches/report/timeline.h"
+#include "testbenches/output/counter_waves.h"
+#include "testbenches/output/link_capture.h"
+#include "testbenches/output/timeline.h"
 
 namespace inflight {
 

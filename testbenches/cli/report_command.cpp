@@ -3,8 +3,8 @@
 #include "testbenches/cli/commands.h"
 #include "testbenches/cli/json_output.h"
 #include "testbenches/cli/terminal.h"
-#include "testbenches/report/html/page.h"
-#include "testbenches/report/html/page_data.h"
+#include "testbenches/output/html/page.h"
+#include "testbenches/output/html/page_data.h"
 #include "testbenches/system/output_folder.h"
 
 namespace inflight {

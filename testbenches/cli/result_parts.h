@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "models/base/counters.h"
-#include "models/base/latency_histogram.h"
+#include "models/stats/counters.h"
+#include "models/stats/latency_histogram.h"
 #include "testbenches/cli/json_output.h"
 
 // The parts of a result that do not depend on the command, as JSON and for reading.

@@ -10,8 +10,8 @@
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/workload_parts.h"
-#include "testbenches/replay/simulation.h"
-#include "testbenches/report/timeline.h"
+#include "testbenches/output/timeline.h"
+#include "testbenches/run/simulation.h"
 #include "testbenches/system/command_files.h"
 
 namespace inflight {

@@ -3,8 +3,8 @@
 #include <array>
 #include <map>
 
-#include "models/base/counters.h"
 #include "models/link/drop_log.h"
+#include "models/stats/counters.h"
 
 namespace inflight {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/analysis/explore/sensitivity.h"
 #include "testbenches/cli/json_output.h"
-#include "testbenches/explore/sensitivity.h"
 
 namespace inflight::explore {
 

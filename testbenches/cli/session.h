@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/analysis/verdict/diagnosis.h"
 #include "testbenches/cli/program_scenario.h"
 #include "testbenches/cli/run_totals.h"
 #include "testbenches/cosim/cosimulation.h"
-#include "testbenches/diagnosis/diagnosis.h"
-#include "testbenches/replay/replayer.h"
+#include "testbenches/run/replayer.h"
 
 namespace inflight {
 

@@ -10,7 +10,7 @@
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
-#include "testbenches/replay/simulation.h"
+#include "testbenches/run/simulation.h"
 
 namespace inflight {
 

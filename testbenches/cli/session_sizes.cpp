@@ -13,7 +13,7 @@
 #include "testbenches/cli/recorders.h"
 #include "testbenches/cli/second_run.h"
 #include "testbenches/cli/session.h"
-#include "testbenches/replay/simulation.h"
+#include "testbenches/run/simulation.h"
 #include "testbenches/system/interrupts.h"
 
 namespace inflight {

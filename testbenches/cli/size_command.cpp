@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "models/base/text.h"
+#include "testbenches/analysis/explore/sizing.h"
 #include "testbenches/cli/exploration.h"
 #include "testbenches/cli/held_gpus.h"
 #include "testbenches/cli/sensitivity_parts.h"
 #include "testbenches/cli/size_parts.h"
-#include "testbenches/explore/sizing.h"
 
 namespace inflight::explore {
 namespace {

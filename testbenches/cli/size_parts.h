@@ -1,7 +1,7 @@
 #pragma once
 
+#include "testbenches/analysis/explore/sizing.h"
 #include "testbenches/cli/point_parts.h"
-#include "testbenches/explore/sizing.h"
 
 namespace inflight::explore {
 

@@ -2,7 +2,7 @@
 
 #include "models/base/text.h"
 #include "testbenches/cli/parsers.h"
-#include "testbenches/contracts/contract.h"
+#include "testbenches/cosim/contracts/contract.h"
 #include "traces/training/training.h"
 
 namespace inflight {

@@ -11,10 +11,10 @@
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
 #include "testbenches/cli/workload_parts.h"
-#include "traces/chakra/writer.h"
-#include "traces/table/writer.h"
-#include "traces/workload_check.h"
-#include "traces/workload_summary.h"
+#include "traces/formats/chakra/writer.h"
+#include "traces/formats/table/writer.h"
+#include "traces/workload/workload_check.h"
+#include "traces/workload/workload_summary.h"
 
 namespace inflight {
 namespace {

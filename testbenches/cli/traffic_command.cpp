@@ -5,7 +5,7 @@
 #include "models/transport/work_request.h"
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
-#include "testbenches/replay/traffic.h"
+#include "testbenches/run/traffic.h"
 
 namespace inflight {
 namespace {
@@ -13,10 +13,10 @@ namespace {
 using Pattern = TrafficOptions::Pattern;
 
 constexpr Time kDefaultDuration = 500 * kMicrosecond;
-constexpr Time kLongestDuration = 1000 * kSecond;
-constexpr Bytes kLargestSize = 1024 * kGiB;
+constexpr Time kMaxDuration = 1000 * kSecond;
+constexpr Bytes kMaxSize = 1024 * kGiB;
 
-constexpr std::size_t kMostFlowsShown = 16;
+constexpr std::size_t kMaxFlowsShown = 16;
 
 const std::vector<std::string>& pattern_names() {
   static const std::vector<std::string> names{"uniform", "permutation", "incast", "multicast",
@@ -49,7 +49,7 @@ FlowSpec read_flow(const std::string& text, int service_level) {
 
 void read_length(const TrafficArguments& arguments, TrafficOptions& options) {
   if (arguments.size) {
-    options.size = read_size("--size", *arguments.size, kLargestSize);
+    options.size = read_size("--size", *arguments.size, kMaxSize);
     return;
   }
   const auto read_time = [](const std::string& flag, const std::optional<std::string>& text,
@@ -59,11 +59,11 @@ void read_length(const TrafficArguments& arguments, TrafficOptions& options) {
   };
   options.duration = read_time("--duration", arguments.duration, kDefaultDuration);
   options.warm_up = read_time("--warmup", arguments.warm_up, options.duration / 5);
-  if (options.duration <= options.warm_up || options.duration > kLongestDuration) {
+  if (options.duration <= options.warm_up || options.duration > kMaxDuration) {
     throw InputError(
         fmt::format("--duration: {} must be longer than the warm-up of {}, and at most {}",
                     readable_time(options.duration), readable_time(options.warm_up),
-                    readable_time(kLongestDuration)));
+                    readable_time(kMaxDuration)));
   }
 }
 
@@ -89,12 +89,11 @@ TrafficOptions options_of(const TrafficArguments& arguments) {
   if (options.senders && options.pattern != Pattern::Incast)
     throw InputError("--senders is only for incast; leave it out");
   options.load = from_flag("--load", [&] { return parse_load(arguments.load); });
-  if (arguments.message)
-    options.message = read_size("--message", *arguments.message, kLargestMessage);
+  if (arguments.message) options.message = read_size("--message", *arguments.message, kMaxMessage);
   if (arguments.window) {
     if (!has_flows(options))
       throw InputError("--window: datagrams are never acknowledged; leave it out");
-    options.window = read_size("--window", *arguments.window, kLargestMessage);
+    options.window = read_size("--window", *arguments.window, kMaxMessage);
   }
   read_length(arguments, options);
   return options;
@@ -104,7 +103,7 @@ std::string flows_text(const TrafficResult& result) {
   Table table("rrrrrr");
   table.add_heading({"from", "to", "SL", "delivered", "last at", "Gb/s"});
   // The flows that were named one by one stand last.
-  const std::size_t hidden = result.flows.size() - std::min(result.flows.size(), kMostFlowsShown);
+  const std::size_t hidden = result.flows.size() - std::min(result.flows.size(), kMaxFlowsShown);
   for (std::size_t index = hidden; index < result.flows.size(); ++index) {
     const FlowResult& each = result.flows[index];
     table.add_row({std::to_string(each.flow.source), std::to_string(each.flow.destination),
@@ -123,20 +122,20 @@ std::string flows_text(const TrafficResult& result) {
 }
 
 std::vector<std::string> doubts(const TrafficResult& result, const TrafficOptions& options) {
-  constexpr std::int64_t kFewestWrites = 4;
-  constexpr std::int64_t kFewestDatagrams = 100;
+  constexpr std::int64_t kMinWrites = 4;
+  constexpr std::int64_t kMinDatagrams = 100;
   if (options.size) return {};
   std::vector<std::string> lines;
   const auto rough =
       std::count_if(result.flows.begin(), result.flows.end(),
-                    [](const FlowResult& flow) { return flow.writes_measured < kFewestWrites; });
+                    [](const FlowResult& flow) { return flow.writes_measured < kMinWrites; });
   if (rough > 0) {
     lines.push_back(
         fmt::format("{} delivered fewer than {} writes in the measured time, too few for a rate; "
                     "raise --duration or lower --message",
-                    counted(rough, "flow"), kFewestWrites));
+                    counted(rough, "flow"), kMinWrites));
   }
-  if (has_datagrams(options) && result.datagrams_sent < kFewestDatagrams) {
+  if (has_datagrams(options) && result.datagrams_sent < kMinDatagrams) {
     lines.push_back(fmt::format("the run sent {}, too few for a throughput; raise --duration",
                                 counted(result.datagrams_sent, "datagram")));
   }

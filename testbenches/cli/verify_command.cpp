@@ -8,14 +8,14 @@
 #include "testbenches/cli/session.h"
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/terminal.h"
+#include "testbenches/cosim/bench/vector_replay.h"
 #include "testbenches/system/command_files.h"
-#include "testbenches/verify/vector_replay.h"
 
 namespace inflight {
 namespace {
 
 constexpr std::array<const char*, 3> kCoverageKinds{"line", "toggle", "functional"};
-constexpr std::size_t kMostMissedShown = 12;
+constexpr std::size_t kMaxMissedShown = 12;
 
 std::vector<CatalogueEntry> chosen_builds(const VerifyArguments& arguments,
                                           const RtlCatalogue& catalogue) {
@@ -139,12 +139,12 @@ std::string report_text(const std::vector<BuildReport>& builds) {
       notes += fmt::format("# {} waives {}\n", build.name, waiver);
     if (build.has_plan && build.coverage->shortfalls.empty()) continue;
     const std::vector<std::string>& missed = build.coverage->missed;
-    for (std::size_t index = 0; index < std::min(missed.size(), kMostMissedShown); ++index) {
+    for (std::size_t index = 0; index < std::min(missed.size(), kMaxMissedShown); ++index) {
       notes += fmt::format("# {} missed {}\n", build.name, missed[index]);
     }
-    if (missed.size() > kMostMissedShown) {
+    if (missed.size() > kMaxMissedShown) {
       notes += fmt::format("# {} missed {} more, which --json lists\n", build.name,
-                           missed.size() - kMostMissedShown);
+                           missed.size() - kMaxMissedShown);
     }
   }
   return table.text() + notes;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/replay/replayer.h"
+#include "testbenches/run/replayer.h"
 
 // One warning for each cause. Texts have the same cause if they differ only in words with a digit,
 // which are the counts and the names of ranks, ports and switches.

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "testbenches/cli/json_output.h"
-#include "testbenches/replay/jobs.h"
-#include "traces/rank_trace.h"
+#include "testbenches/run/jobs.h"
+#include "traces/workload/rank_trace.h"
 
 namespace inflight {
 

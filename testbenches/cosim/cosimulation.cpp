@@ -10,7 +10,7 @@
 namespace inflight {
 namespace {
 
-constexpr std::int64_t kMostP99CycleError = 2;
+constexpr std::int64_t kMaxP99CycleError = 2;
 
 }  // namespace
 
@@ -52,7 +52,7 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
     } catch (const InputError& cause) {
       refuse_block(module, path, cause);
     }
-    RtlFleet& fleet = fleet_for(module, mode, demand, path);
+    DutGroup& fleet = fleet_for(module, mode, demand, path);
     const Contract& contract = fleet.contract;
     VectorHeader header{module,
                         path,
@@ -82,7 +82,7 @@ void Cosimulation::install(Runtime& runtime, RtlSite::Describer describe) {
   install_module<AdmissionBlock>(runtime, "admission");
 }
 
-RtlFleet& Cosimulation::fleet_for(const std::string& module, RtlMode mode, const Shape& demand,
+DutGroup& Cosimulation::fleet_for(const std::string& module, RtlMode mode, const Shape& demand,
                                   const std::string& instance) {
   const auto lacking = [&](const CatalogueEntry& entry) {
     return shortfall(entry.contract().shape, demand, entry.library.empty());
@@ -90,7 +90,7 @@ RtlFleet& Cosimulation::fleet_for(const std::string& module, RtlMode mode, const
   const std::vector<CatalogueEntry> builds = catalogue_.builds_of(module);
   for (const CatalogueEntry& entry : builds) {
     if (!lacking(entry).empty()) continue;
-    for (RtlFleet& fleet : fleets_) {
+    for (DutGroup& fleet : fleets_) {
       if (fleet.entry.build == entry.build && fleet.tally.mode == mode) return fleet;
     }
     return fleets_.emplace_back(entry, mode);
@@ -98,7 +98,7 @@ RtlFleet& Cosimulation::fleet_for(const std::string& module, RtlMode mode, const
   refuse_demand(builds.at(0), instance, lacking(builds.at(0)));
 }
 
-Lockstep::Options Cosimulation::options_for(const RtlFleet& fleet,
+Lockstep::Options Cosimulation::options_for(const DutGroup& fleet,
                                             const std::string& instance) const {
   Lockstep::Options options;
   options.standard = fleet.entry.standard;
@@ -119,7 +119,7 @@ void Cosimulation::finish() {
   // A disk that fills up must not leave one run's vectors among another's.
   for (RtlSite& site : sites_) site.save_draft();
   for (RtlSite& site : sites_) site.finish();
-  for (RtlFleet& fleet : fleets_) {
+  for (DutGroup& fleet : fleets_) {
     for (const CoveragePoint& point : coverage_of(*fleet.group)) {
       if (point.kind == CoveragePoint::Kind::Functional)
         fleet.tally.cover[point.name] += point.hits;
@@ -139,7 +139,7 @@ std::vector<Tally> Cosimulation::tallies() const {
       same->add(tally);
     };
     for (const Tally& tally : earlier_) add(tally);
-    for (const RtlFleet& fleet : fleets_) add(fleet.tally);
+    for (const DutGroup& fleet : fleets_) add(fleet.tally);
   }
   return tallies;
 }
@@ -155,7 +155,7 @@ std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
   if (is_used() && fleets_.empty())
     warnings.emplace_back("no RTL ran, so its options had no effect");
   for (const CatalogueEntry& entry : catalogue_.loaded()) {
-    const auto has_its_module = [&](const RtlFleet& fleet) {
+    const auto has_its_module = [&](const DutGroup& fleet) {
       return fleet.tally.block == entry.build->module && fleet.entry.library == entry.library;
     };
     if (std::none_of(fleets_.begin(), fleets_.end(), has_its_module)) {
@@ -171,11 +171,11 @@ std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
     } else if (tally.block == "alu" && !has_payload) {
       warnings.push_back(name + ": its operands were all zeros; --payload gives it real ones");
     }
-    if (const std::int64_t error = tally.cycle_error_within(0.99); error > kMostP99CycleError) {
+    if (const std::int64_t error = tally.cycle_error_within(0.99); error > kMaxP99CycleError) {
       warnings.push_back(
           fmt::format("{}: the p99 cycle error between RTL and model is {}, over the {} that the "
                       "model should keep",
-                      name, error, kMostP99CycleError));
+                      name, error, kMaxP99CycleError));
     }
   }
   return warnings;

@@ -54,16 +54,16 @@ class Cosimulation {
 
   template <class Block>
   void install_module(Runtime& runtime, const std::string& module);
-  RtlFleet& fleet_for(const std::string& module, RtlMode mode, const Shape& demand,
+  DutGroup& fleet_for(const std::string& module, RtlMode mode, const Shape& demand,
                       const std::string& instance);
-  Lockstep::Options options_for(const RtlFleet& fleet, const std::string& instance) const;
+  Lockstep::Options options_for(const DutGroup& fleet, const std::string& instance) const;
 
   Options options_;
   Selections selections_;
   RtlCatalogue catalogue_;
   std::optional<Evidence> evidence_;
   RtlSite::Describer describe_;
-  std::list<RtlFleet> fleets_;
+  std::list<DutGroup> fleets_;
   std::deque<RtlSite> sites_;
   std::vector<Tally> earlier_;
 };

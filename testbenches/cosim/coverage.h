@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/verilated/rtl_build.h"
+#include "testbenches/cosim/verilated/rtl_build.h"
 
 namespace inflight {
 

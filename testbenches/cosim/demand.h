@@ -1,6 +1,6 @@
 #pragma once
 
-#include "testbenches/contracts/ports.h"
+#include "testbenches/cosim/contracts/ports.h"
 
 // The least parameters that a run needs of a block's RTL. Where no parameter would do, these throw
 // InputError.

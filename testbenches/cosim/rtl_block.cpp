@@ -90,7 +90,7 @@ RtlBlock::RtlBlock(const Contract& contract, RtlInstance& instance, const Words&
   }
   *bit("rst_ni") = 1;
   instance_.eval(0);
-  for (int edge = 0; edge < 2 * kMostStartCycles && (!idle() || *clock_ == 0); ++edge) {
+  for (int edge = 0; edge < 2 * kMaxStartCycles && (!idle() || *clock_ == 0); ++edge) {
     *clock_ ^= 1;
     instance_.eval(0);
   }

@@ -3,8 +3,8 @@
 #include <stdexcept>
 
 #include "models/base/units.h"
-#include "testbenches/contracts/contract.h"
-#include "testbenches/verilated/rtl_build.h"
+#include "testbenches/cosim/contracts/contract.h"
+#include "testbenches/cosim/verilated/rtl_build.h"
 
 namespace inflight {
 
@@ -14,7 +14,7 @@ struct RtlStop : std::runtime_error {
 };
 
 /// How long a block may take after a reset to become idle, as it may to clear a memory.
-constexpr int kMostStartCycles = 100000;
+constexpr int kMaxStartCycles = 100000;
 
 /// Throws InputError unless `pins` are exactly the handshake and the contract's ports. `owner`
 /// names their module.

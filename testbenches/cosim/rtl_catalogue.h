@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "testbenches/cosim/scoreboard.h"
-#include "testbenches/verilated/rtl_build.h"
+#include "testbenches/cosim/verilated/rtl_build.h"
 
 namespace inflight {
 

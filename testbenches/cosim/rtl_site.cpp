@@ -4,7 +4,7 @@
 
 namespace inflight {
 
-RtlFleet::RtlFleet(const CatalogueEntry& its_entry, RtlMode mode)
+DutGroup::DutGroup(const CatalogueEntry& its_entry, RtlMode mode)
     : entry(its_entry), contract(entry.contract()), group(entry.build->open()) {
   require_contract(contract, group->add(0).pins(), entry.describe());
   tally.block = contract.module;
@@ -12,7 +12,7 @@ RtlFleet::RtlFleet(const CatalogueEntry& its_entry, RtlMode mode)
   tally.mode = mode;
 }
 
-RtlSite::RtlSite(RtlFleet& fleet, VectorHeader header, Lockstep::Options options,
+RtlSite::RtlSite(DutGroup& fleet, VectorHeader header, Lockstep::Options options,
                  Scheduler& scheduler, const Describer& describe)
     : fleet_(fleet),
       header_(std::move(header)),

@@ -9,8 +9,8 @@
 namespace inflight {
 
 /// What the instances of one build in one mode share.
-struct RtlFleet {
-  RtlFleet(const CatalogueEntry& its_entry, RtlMode mode);
+struct DutGroup {
+  DutGroup(const CatalogueEntry& its_entry, RtlMode mode);
 
   CatalogueEntry entry;
   Contract contract;
@@ -35,7 +35,7 @@ class RtlSite {
   using Describer = std::function<std::string(const PacketLabel&)>;
   using ResultHandler = std::function<void(Time at, const Words&)>;
 
-  RtlSite(RtlFleet& fleet, VectorHeader header, Lockstep::Options options, Scheduler& scheduler,
+  RtlSite(DutGroup& fleet, VectorHeader header, Lockstep::Options options, Scheduler& scheduler,
           const Describer& describe);
 
   /// "alu@leaf0.sharp.alu3", as --rtl would choose it.
@@ -43,7 +43,7 @@ class RtlSite {
     return module + "@" + instance;
   }
 
-  const RtlFleet& fleet() const { return fleet_; }
+  const DutGroup& fleet() const { return fleet_; }
   const std::string& instance() const { return header_.instance; }
   /// Without a handler, results are only checked.
   void hand_results_to(ResultHandler handler) { on_result_ = std::move(handler); }
@@ -57,7 +57,7 @@ class RtlSite {
   void plan();
   void on_edge();
 
-  RtlFleet& fleet_;
+  DutGroup& fleet_;
   VectorHeader header_;
   Lockstep::Options options_;
   Scheduler& scheduler_;

@@ -6,7 +6,7 @@
 #include "models/base/errors.h"
 #include "models/base/ring_queue.h"
 #include "models/base/twin.h"
-#include "testbenches/contracts/referee.h"
+#include "testbenches/cosim/contracts/referee.h"
 
 namespace inflight {
 
@@ -71,7 +71,7 @@ class Scoreboard {
   const Contract& contract_;
   Standard standard_;
   std::unique_ptr<GoldenModel> model_;
-  std::unique_ptr<Referee> referee_;
+  std::unique_ptr<LegalityChecker> referee_;
   int latency_;
   RingQueue<Transaction> in_flight_;
   int quiet_cycles_ = 0;

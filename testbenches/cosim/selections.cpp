@@ -7,7 +7,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
-#include "testbenches/contracts/contract.h"
+#include "testbenches/cosim/contracts/contract.h"
 
 namespace inflight {
 namespace {

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "models/base/text.h"
-#include "models/fabric/text_lines.h"
+#include "models/topology/text_lines.h"
 
 namespace inflight {
 namespace {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "models/base/errors.h"
-#include "testbenches/contracts/contract.h"
+#include "testbenches/cosim/contracts/contract.h"
 #include "testbenches/golden/inflight_golden.h"
 
 namespace inflight {

@@ -5,8 +5,8 @@
 #include <systemc>
 #include <utility>
 
-#include "testbenches/contracts/wires.h"
-#include "testbenches/verilated/rtl_build.h"
+#include "testbenches/cosim/contracts/wires.h"
+#include "testbenches/cosim/verilated/rtl_build.h"
 
 namespace inflight {
 

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "models/base/text.h"
+#include "models/cost/chip_area.h"
+#include "models/cost/gate_table.h"
 #include "models/presets/presets.h"
-#include "testbenches/area/chip_area.h"
-#include "testbenches/area/gate_table.h"
-#include "testbenches/replay/scenario.h"
+#include "testbenches/run/scenario.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"

@@ -5,7 +5,7 @@ inflight_warnings(inflight_benchmark)
 add_dependencies(inflight_benchmark inflight)
 
 add_executable(inflight_rtl_benchmark rtl_benchmark.cpp)
-target_link_libraries(inflight_rtl_benchmark PRIVATE inflight::test_support inflight::verify
+target_link_libraries(inflight_rtl_benchmark PRIVATE inflight::test_support inflight::bench
                       benchmark::benchmark)
 inflight_warnings(inflight_rtl_benchmark)
 add_dependencies(inflight_rtl_benchmark inflight)

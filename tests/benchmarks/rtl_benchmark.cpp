@@ -2,9 +2,9 @@
 
 #include <benchmark/benchmark.h>
 
+#include "testbenches/cosim/bench/stimulus.h"
 #include "testbenches/cosim/rtl_block.h"
 #include "testbenches/cosim/rtl_catalogue.h"
-#include "testbenches/verify/stimulus.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"
 

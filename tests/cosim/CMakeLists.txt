@@ -38,7 +38,7 @@ add_subdirectory(${PROJECT_SOURCE_DIR}/examples/dpi dpi)
 inflight_test(cosim
   SOURCES fabric_test.cpp golden_test.cpp lockstep_test.cpp mismatch_test.cpp referee_test.cpp
           verify_test.cpp
-  LIBRARIES inflight::systemc_test_main inflight::verify inflight::golden)
+  LIBRARIES inflight::systemc_test_main inflight::bench inflight::golden)
 add_dependencies(cosim_tests inflight faulty slow credit_bench)
 # Where a folder is one object, the golden models bring SystemC with them, and it wants an sc_main.
 if(CMAKE_UNITY_BUILD)

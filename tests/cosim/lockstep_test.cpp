@@ -11,7 +11,7 @@ struct LockstepTest : ::testing::Test, Twin<CreditSender>::Sink {
   }
 
   Tally run(RtlMode mode) {
-    RtlFleet fleet(RtlCatalogue().builds_of("credit.sender").at(0), mode);
+    DutGroup fleet(RtlCatalogue().builds_of("credit.sender").at(0), mode);
     const CreditSender::Config config{1'000'000'000, 12};
     const RtlSite::Describer describe;
     RtlSite site(fleet, {"credit.sender", "port", {}, mode, 1000, 3, {0xfff}}, {}, calendar,
@@ -68,7 +68,7 @@ TEST(Lockstep, ABrokenHandshakeIsAMismatchAndNotAHang) {
                                              {"in_ready_o", 0, "without a request"},
                                              {"out_valid_o", 0, "went idle without"},
                                              {"idle_o", 0, "done nothing"}}) {
-    RtlFleet fleet(RtlCatalogue().builds_of("credit.sender").at(0), RtlMode::Drive);
+    DutGroup fleet(RtlCatalogue().builds_of("credit.sender").at(0), RtlMode::Drive);
     Forced rtl(fleet.group->add(0), port, level);
     Lockstep lockstep(fleet.contract, rtl,
                       {"credit.sender", "port", {}, RtlMode::Drive, 1000, 3, {0xfff}}, {},

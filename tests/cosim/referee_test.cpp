@@ -1,16 +1,16 @@
 // The legal scoreboard's judgement of lane arbiters. own_rtl.sh tries that of allocators on RTL.
 
-#include "testbenches/contracts/referee.h"
+#include "testbenches/cosim/contracts/referee.h"
 
 #include "models/base/random.h"
-#include "testbenches/contracts/ports.h"
+#include "testbenches/cosim/contracts/ports.h"
 #include "tests/support/checks.h"
 
 namespace inflight::testing {
 namespace {
 
 using Block = VlArbiterBlock;
-using Choose = std::function<Lane(const Block::Request&)>;
+using Choose = std::function<VirtualLane(const Block::Request&)>;
 
 /// The first complaint about `choose` in 5,000 contests, among rivals that change now and then.
 std::string judge(const LaneTables& tables, std::uint64_t seed, const Choose& choose) {
@@ -43,36 +43,36 @@ Choose weighted_fair(std::array<double, 3> weights) {
     }
     for (double& clock : clocks) clock = std::max(clock, clocks[best]);
     clocks[best] += static_cast<double>(request.sizes[best]) / weights[best];
-    return static_cast<Lane>(best);
+    return static_cast<VirtualLane>(best);
   };
 }
 
 const LaneTables kTables({}, {{0, 20}, {1, 60}, {2, 120}}, 0, true);
 
-TEST(LaneReferee, AnotherArbiterWithTheSameSharesPasses) {
+TEST(LaneLegalityChecker, AnotherArbiterWithTheSameSharesPasses) {
   for (std::uint64_t seed = 0; seed < 20; ++seed)
     EXPECT_EQ(judge(kTables, seed, weighted_fair({1, 3, 6})), "");
 }
 
-TEST(LaneReferee, OtherSharesAreUnfair) {
+TEST(LaneLegalityChecker, OtherSharesAreUnfair) {
   EXPECT_THAT(judge(kTables, 1, weighted_fair({1, 1, 1})), Mentions("unfair: lane 2"));
   EXPECT_THAT(judge(kTables, 1, weighted_fair({1, 6, 12})), Mentions("unfair: lane 0"));
 }
 
-TEST(LaneReferee, StrictPriorityIsFairOnlyWhereTheTablesAskForIt) {
+TEST(LaneLegalityChecker, StrictPriorityIsFairOnlyWhereTheTablesAskForIt) {
   const Choose lowest = [](const Block::Request& request) {
-    return static_cast<Lane>(__builtin_ctz(request.contenders));
+    return static_cast<VirtualLane>(__builtin_ctz(request.contenders));
   };
   EXPECT_THAT(judge(kTables, 1, lowest), Mentions("unfair"));
   const Choose zero_first = [rest = weighted_fair({1, 1, 1})](const Block::Request& request) {
-    return (request.contenders & 1) != 0 ? Lane{0} : rest(request);
+    return (request.contenders & 1) != 0 ? VirtualLane{0} : rest(request);
   };
   EXPECT_EQ(judge({{{0, 4}}, {{1, 8}, {2, 8}}, 255, true}, 1, zero_first), "");
   EXPECT_THAT(judge({{{0, 4}}, {{1, 8}, {2, 8}}, 2, true}, 1, zero_first), Mentions("unfair"));
 }
 
-TEST(LaneReferee, ALaneThatDoesNotContendIsIllegal) {
-  EXPECT_THAT(judge(kTables, 1, [](const Block::Request&) { return Lane{3}; }),
+TEST(LaneLegalityChecker, ALaneThatDoesNotContendIsIllegal) {
+  EXPECT_THAT(judge(kTables, 1, [](const Block::Request&) { return VirtualLane{3}; }),
               Mentions("illegal: lane 3"));
 }
 

@@ -2,7 +2,7 @@
 #include <boost/property_tree/xml_parser.hpp>
 
 #include "models/base/errors.h"
-#include "testbenches/verify/plan.h"
+#include "testbenches/cosim/bench/plan.h"
 #include "tests/cosim/fabrics.h"
 
 namespace inflight::testing {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "models/switch/output_queues.h"
+#include "models/switch/shared_buffer/output_queues.h"
 
 namespace inflight::testing {
 namespace {

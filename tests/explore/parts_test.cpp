@@ -5,12 +5,12 @@
 #include <cmath>
 #include <random>
 
-#include "testbenches/explore/command_words.h"
-#include "testbenches/explore/curves.h"
-#include "testbenches/explore/draws.h"
-#include "testbenches/explore/ladder.h"
-#include "testbenches/explore/search.h"
-#include "testbenches/explore/trace_window.h"
+#include "testbenches/analysis/explore/command_words.h"
+#include "testbenches/analysis/explore/curves.h"
+#include "testbenches/analysis/explore/draws.h"
+#include "testbenches/analysis/explore/ladder.h"
+#include "testbenches/analysis/explore/search.h"
+#include "testbenches/analysis/explore/trace_window.h"
 
 namespace inflight::explore {
 namespace {

@@ -8,8 +8,8 @@
 #include <numeric>
 #include <random>
 
-#include "testbenches/explore/curves.h"
-#include "testbenches/explore/draws.h"
+#include "testbenches/analysis/explore/curves.h"
+#include "testbenches/analysis/explore/draws.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"

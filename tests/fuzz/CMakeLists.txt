@@ -1,7 +1,7 @@
 inflight_library(parsers
   SOURCES parsers.cpp
   PUBLIC inflight::test_support
-  PRIVATE inflight::explore inflight::html inflight::replay inflight::verify)
+  PRIVATE inflight::explore inflight::html inflight::run inflight::bench)
 inflight_test(fuzz SOURCES findings_test.cpp LIBRARIES inflight::systemc_test_main inflight::parsers)
 
 # Always compiled, so that it is linted.

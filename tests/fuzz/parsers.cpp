@@ -6,19 +6,19 @@
 
 #include "models/base/line_reader.h"
 #include "models/base/settings_yaml.h"
+#include "testbenches/analysis/explore/axis.h"
+#include "testbenches/analysis/explore/exact_json.h"
+#include "testbenches/analysis/explore/ladder.h"
+#include "testbenches/cosim/bench/plan.h"
 #include "testbenches/cosim/selections.h"
 #include "testbenches/cosim/vectors.h"
-#include "testbenches/explore/axis.h"
-#include "testbenches/explore/exact_json.h"
-#include "testbenches/explore/ladder.h"
-#include "testbenches/numbers/tensors.h"
-#include "testbenches/replay/jobs.h"
-#include "testbenches/report/html/page_data.h"
-#include "testbenches/verify/plan.h"
+#include "testbenches/output/html/page_data.h"
+#include "testbenches/run/jobs.h"
+#include "testbenches/run/numbers/tensors.h"
 #include "tests/support/files.h"
-#include "traces/group_file.h"
-#include "traces/trace_format.h"
-#include "traces/workload_check.h"
+#include "traces/formats/group_file.h"
+#include "traces/formats/trace_format.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 namespace {
@@ -26,9 +26,9 @@ namespace {
 /// At least `least`, of which the last may be empty.
 std::vector<std::string> parts_of(std::string_view input, std::size_t least = 1) {
   constexpr std::string_view kMark = "\n@@\n";
-  constexpr std::size_t kMostParts = 8;
+  constexpr std::size_t kMaxParts = 8;
   std::vector<std::string> parts;
-  for (std::size_t at = 0; parts.size() < kMostParts && (at = input.find(kMark)) != input.npos;) {
+  for (std::size_t at = 0; parts.size() < kMaxParts && (at = input.find(kMark)) != input.npos;) {
     parts.emplace_back(input.substr(0, at));
     input.remove_prefix(at + kMark.size());
   }

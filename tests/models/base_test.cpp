@@ -2,14 +2,14 @@
 #include <set>
 
 #include "models/base/errors.h"
-#include "models/base/latency_histogram.h"
-#include "models/base/level_meter.h"
 #include "models/base/random.h"
 #include "models/base/ring_queue.h"
 #include "models/base/settings_yaml.h"
 #include "models/fabric/fabric_config.h"
 #include "models/gpu/gpu_config.h"
 #include "models/presets/presets.h"
+#include "models/stats/latency_histogram.h"
+#include "models/stats/level_meter.h"
 #include "tests/support/checks.h"
 #include "tests/support/property.h"
 

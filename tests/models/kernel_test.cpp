@@ -5,9 +5,9 @@
 
 #include "models/base/errors.h"
 #include "models/base/random.h"
-#include "models/gpu/timer_queue.h"
 #include "models/kernel/calendar.h"
 #include "models/kernel/timed_queue.h"
+#include "models/nccl/timer_queue.h"
 #include "tests/support/action.h"
 #include "tests/support/checks.h"
 

@@ -23,14 +23,14 @@ struct Station : sc_core::sc_module, LinkPort::Owner {
       : sc_module(name), runtime(shared), port(basename(), 0, config, shared, *this) {}
 
   void start_of_simulation() override { port.initialise(); }
-  void on_room(int, Lane, Bytes) override {}
+  void on_room(int, VirtualLane, Bytes) override {}
   void on_packet(int, Packet& packet) override {
     heads[packet.lane].push_back(packet.head);
     if (hold[packet.lane] != kNever) port.release(packet, packet.tail + hold[packet.lane]);
     runtime.packets.give_back(packet);
   }
 
-  void send(int count, Lane lane = 0) {
+  void send(int count, VirtualLane lane = 0) {
     for (int sent = 0; sent < count; ++sent) {
       Packet& packet = runtime.packets.take();
       packet.lane = lane;
@@ -42,8 +42,8 @@ struct Station : sc_core::sc_module, LinkPort::Owner {
 
   Runtime& runtime;
   LinkPort port;
-  std::map<Lane, Time> hold;
-  std::map<Lane, std::vector<Time>> heads;
+  std::map<VirtualLane, Time> hold;
+  std::map<VirtualLane, std::vector<Time>> heads;
 };
 
 /// Sits in a cable, and may change or drop what its near end sends.
@@ -278,7 +278,7 @@ std::vector<double> shares(const LinkConfig& link, const LaneArbiter::Sizes& siz
   std::vector<double> bytes(lanes);
   double total = 0;
   for (int packet = 0; packet < 100000; ++packet) {
-    const Lane lane = arbiter.pick((1U << lanes) - 1, sizes);
+    const VirtualLane lane = arbiter.pick((1U << lanes) - 1, sizes);
     bytes[lane] += sizes[lane];
     total += sizes[lane];
   }

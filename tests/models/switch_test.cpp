@@ -4,7 +4,7 @@
 #include "models/base/errors.h"
 #include "models/base/random.h"
 #include "models/link/link_config.h"
-#include "models/switch/crossbar.h"
+#include "models/switch/input_queued/crossbar.h"
 #include "tests/support/checks.h"
 
 namespace inflight::testing {

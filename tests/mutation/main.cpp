@@ -12,8 +12,8 @@
 namespace inflight::mutation {
 namespace {
 
-constexpr int kLeastMutants = 200;
-constexpr int kLeastPercentCaught = 95;
+constexpr int kMinMutants = 200;
+constexpr int kMinPercentCaught = 95;
 
 struct Block {
   std::string name;
@@ -80,10 +80,10 @@ class MutationRun {
     print("total", total_);
     fmt::print("Caught {:.1f}% with seed {}.\n", 100.0 * total_.caught() / total_.planted(),
                options_.seed);
-    if (is_whole && (total_.planted() < kLeastMutants ||
-                     100 * total_.caught() < kLeastPercentCaught * total_.planted())) {
+    if (is_whole && (total_.planted() < kMinMutants ||
+                     100 * total_.caught() < kMinPercentCaught * total_.planted())) {
       complaints_ +=
-          fmt::format("The goal is {}% of at least {}.\n", kLeastPercentCaught, kLeastMutants);
+          fmt::format("The goal is {}% of at least {}.\n", kMinPercentCaught, kMinMutants);
     }
     fmt::print("{}", complaints_);
     return complaints_.empty();

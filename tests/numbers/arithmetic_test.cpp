@@ -8,7 +8,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/random.h"
-#include "testbenches/numbers/reference.h"
+#include "testbenches/run/numbers/reference.h"
 #include "tests/numbers/oracle.h"
 
 namespace inflight::testing {

@@ -1,7 +1,7 @@
 #include "models/base/errors.h"
-#include "testbenches/numbers/error_report.h"
-#include "testbenches/numbers/reference.h"
-#include "testbenches/numbers/tensors.h"
+#include "testbenches/run/numbers/error_report.h"
+#include "testbenches/run/numbers/reference.h"
+#include "testbenches/run/numbers/tensors.h"
 #include "tests/numbers/oracle.h"
 #include "tests/support/checks.h"
 

@@ -1,4 +1,4 @@
-#include "testbenches/numbers/tensors.h"
+#include "testbenches/run/numbers/tensors.h"
 
 #include <fmt/core.h>
 

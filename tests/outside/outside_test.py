@@ -144,9 +144,9 @@ class Layers(InScratch):
             ("models/sharp", '"models/link/packet.h"', True),
             ("models/link", '"models/switch/switch.h"', False),
             ("models/hca", '"models/switch/switch.h"', False),
-            ("models/gpu", '"../../traces/workload.h"', False),
-            ("traces/goal", "<systemc>", False),
-            ("testbenches/numbers", '"models/numeric/reduce.h"', False),
+            ("models/gpu", '"../../traces/workload/workload.h"', False),
+            ("traces/formats/goal", "<systemc>", False),
+            ("testbenches/run/numbers", '"models/numeric/reduce.h"', False),
             ("models/unheard_of", "<vector>", False),
         ):
             source = self.folder / folder / "part.cpp"

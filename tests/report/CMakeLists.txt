@@ -1,6 +1,6 @@
 inflight_test(report
   SOURCES capture_test.cpp roce_capture_test.cpp
-  LIBRARIES inflight::systemc_test_main inflight::replay inflight::report)
+  LIBRARIES inflight::systemc_test_main inflight::run inflight::output)
 add_dependencies(report_tests inflight)
 
 inflight_test(html

@@ -6,7 +6,7 @@
 
 #include <numeric>
 
-#include "testbenches/numbers/reference.h"
+#include "testbenches/run/numbers/reference.h"
 #include "tests/numbers/oracle.h"
 #include "tests/rtl/clocked_rtl.h"
 

@@ -16,7 +16,8 @@ using Allocator = ClockedRtl<AllocatorBlock>;
 constexpr int kPorts = 64;
 
 AllocatorBlock::Request no_pairs() {
-  return {std::vector<std::bitset<AllocatorBlock::kMostPorts>>(kPorts), std::vector<Lane>(kPorts)};
+  return {std::vector<std::bitset<AllocatorBlock::kMaxPorts>>(kPorts),
+          std::vector<VirtualLane>(kPorts)};
 }
 
 AllocatorBlock::Request all_pairs(int ports) {
@@ -69,8 +70,8 @@ TEST(AllocatorOracle, EnoughRoundsGiveAMaximalMatching) {
   }
   const auto results = Allocator("allocator", {0, kPorts, 4, "islip"}).run(requests);
   for (std::size_t cycle = 0; cycle < requests.size(); ++cycle) {
-    std::bitset<AllocatorBlock::kMostPorts> taken;
-    std::bitset<AllocatorBlock::kMostPorts> still_wanted;
+    std::bitset<AllocatorBlock::kMaxPorts> taken;
+    std::bitset<AllocatorBlock::kMaxPorts> still_wanted;
     for (int input = 0; input < kPorts; ++input) {
       const int output = results[cycle].outputs[input];
       if (output == AllocatorBlock::kUnmatched) {
@@ -91,18 +92,19 @@ TEST(AllocatorOracle, EachLaneOfAnOutputServesItsInputsInTurn) {
   for (const int input : inputs) request.wanted[input].set(40);
   Allocator allocator("allocator", {0, kPorts, 1, "islip"});
   RandomStream random(1, "lanes");
-  std::map<Lane, std::size_t> turns;
+  std::map<VirtualLane, std::size_t> turns;
   for (int cycle = 0; cycle < 200; ++cycle) {
-    const Lane lane = request.lanes[40] = static_cast<Lane>(random.below(kMostLanes));
+    const VirtualLane lane = request.lanes[40] = static_cast<VirtualLane>(random.below(kMaxLanes));
     ASSERT_EQ(allocator.step(request).outputs[inputs[turns[lane]++ % inputs.size()]], 40);
   }
 }
 
 /// The lanes that the RTL picks while all always have a packet, each of its own size.
-std::vector<Lane> picks(const LaneTables& tables, const LaneArbiter::Sizes& sizes, int count) {
+std::vector<VirtualLane> picks(const LaneTables& tables, const LaneArbiter::Sizes& sizes,
+                               int count) {
   ClockedRtl<VlArbiterBlock> arbiter("vl_arbiter", {0, std::make_shared<LaneTables>(tables)});
-  const VlArbiterBlock::Request request{(1U << kMostLanes) - 1, sizes};
-  std::vector<Lane> lanes;
+  const VlArbiterBlock::Request request{(1U << kMaxLanes) - 1, sizes};
+  std::vector<VirtualLane> lanes;
   for (const auto& result : arbiter.run(std::vector(count, request))) lanes.push_back(result.lane);
   return lanes;
 }
@@ -110,11 +112,12 @@ std::vector<Lane> picks(const LaneTables& tables, const LaneArbiter::Sizes& size
 // Deficit round robin's bound: at any moment, a lane is within a turn and a packet of its share.
 TEST(VlArbiterOracle, CarriedDebtsShareBytesByWeight) {
   const ArbitrationTable table{{0, 1}, {9, 0}, {1, 7}, {14, 20}, {1, 3}};
-  const std::map<Lane, Bytes> weights{{0, 1}, {1, 10}, {14, 20}};
+  const std::map<VirtualLane, Bytes> weights{{0, 1}, {1, 10}, {14, 20}};
   LaneArbiter::Sizes sizes{4096, 1984};
   sizes[14] = 320;
-  std::map<Lane, Bytes> sent;
-  for (const Lane lane : picks({{}, table, 0, true}, sizes, 20000)) sent[lane] += sizes[lane];
+  std::map<VirtualLane, Bytes> sent;
+  for (const VirtualLane lane : picks({{}, table, 0, true}, sizes, 20000))
+    sent[lane] += sizes[lane];
   ASSERT_EQ(sent.size(), weights.size());
   const Bytes laps = sent[14] / (64 * weights.at(14));
   for (const auto& [lane, weight] : weights) {
@@ -126,13 +129,13 @@ TEST(VlArbiterOracle, CarriedDebtsShareBytesByWeight) {
 TEST(VlArbiterOracle, WithoutDebtsAWeightRoundsUpToWholePackets) {
   const ArbitrationTable table{{2, 1}, {0, 16}, {1, 17}};
   EXPECT_EQ(picks({table, {}, 0, false}, {1024, 1024, 1024}, 8),
-            std::vector<Lane>({2, 0, 1, 1, 2, 0, 1, 1}));
+            std::vector<VirtualLane>({2, 0, 1, 1, 2, 0, 1, 1}));
 }
 
 TEST(VlArbiterOracle, TheLowTableGetsOnePacketAfterEachHighLimit) {
   constexpr int kPackets = 2100;
   for (const auto& [limit, high_packets] : {std::pair(0, 1), {1, 2}, {254, 508}, {255, kPackets}}) {
-    const std::vector<Lane> lanes =
+    const std::vector<VirtualLane> lanes =
         picks({{{0, 9}}, {{1, 200}}, limit, true}, {2048, 64}, kPackets);
     for (int packet = 0; packet < kPackets; ++packet) {
       ASSERT_EQ(lanes[packet], packet % (high_packets + 1) == high_packets ? 1 : 0)

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "testbenches/contracts/ports.h"
+#include "testbenches/cosim/contracts/ports.h"
 #include "testbenches/cosim/rtl_block.h"
 #include "testbenches/cosim/rtl_catalogue.h"
 
@@ -33,7 +33,7 @@ class ClockedRtl {
   /// given its result.
   template <class Source, class Sink>
   void stream(std::size_t count, Source request, Sink take) {
-    const std::int64_t deadline = cycle_ + static_cast<std::int64_t>(count) + kLongestLatency;
+    const std::int64_t deadline = cycle_ + static_cast<std::int64_t>(count) + kMaxLatency;
     Words result;
     for (std::size_t sent = 0, taken = 0; taken < count;) {
       if (cycle_ > deadline) throw std::runtime_error("the RTL does not give a result a cycle");
@@ -74,7 +74,7 @@ class ClockedRtl {
  private:
   /// Registers start at random.
   static constexpr int kSeed = 1;
-  static constexpr int kLongestLatency = 100;
+  static constexpr int kMaxLatency = 100;
 
   static CatalogueEntry find(const std::string& module, bool small) {
     for (const CatalogueEntry& entry : RtlCatalogue().under_test()) {

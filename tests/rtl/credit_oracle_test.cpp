@@ -32,10 +32,10 @@ TEST_P(CreditWidths, TheSenderMatchesCountersThatNeverWrap) {
   const std::uint64_t range = std::uint64_t{1} << GetParam();
   const auto half = static_cast<std::uint32_t>(range / 2);
   RandomStream random(GetParam(), "sender");
-  std::uint64_t sent[kMostLanes] = {};
-  std::uint64_t limit[kMostLanes] = {};
+  std::uint64_t sent[kMaxLanes] = {};
+  std::uint64_t limit[kMaxLanes] = {};
   run_bench<CreditSender>("credit.sender", {kClock, GetParam()}, [&] {
-    const auto lane = static_cast<Lane>(random.below(kMostLanes));
+    const auto lane = static_cast<VirtualLane>(random.below(kMaxLanes));
     CreditSender::Request request{CreditSender::Action::Send, lane, 1 + random.below(half / 2)};
     bool refused = false;
     if (random.below(3) == 0) {
@@ -58,10 +58,10 @@ TEST_P(CreditWidths, TheReceiverMatchesCountersThatNeverWrap) {
   const std::uint64_t range = std::uint64_t{1} << GetParam();
   const auto capacity = static_cast<std::uint32_t>(range * 3 / 4);
   RandomStream random(GetParam(), "receiver");
-  std::uint64_t received[kMostLanes] = {};
-  std::uint32_t used[kMostLanes] = {};
+  std::uint64_t received[kMaxLanes] = {};
+  std::uint32_t used[kMaxLanes] = {};
   run_bench<CreditReceiver>("credit.receiver", {kClock, GetParam(), capacity}, [&] {
-    const auto lane = static_cast<Lane>(random.below(kMostLanes));
+    const auto lane = static_cast<VirtualLane>(random.below(kMaxLanes));
     const std::uint32_t blocks = 1 + random.below(capacity / 3);
     CreditReceiver::Request request{static_cast<Action>(random.below(3)), lane, blocks};
     const bool refused = request.action == Action::Arrive

@@ -3,6 +3,6 @@ inflight_test(testbenches
           honest_figures_test.cpp
           jobs_test.cpp payload_test.cpp random_fabric_test.cpp replay_test.cpp sensitivity_test.cpp
           profiler_run_test.cpp sharp_test.cpp switch_test.cpp text_run_test.cpp trace_run_test.cpp
-  LIBRARIES inflight::systemc_test_main inflight::replay)
+  LIBRARIES inflight::systemc_test_main inflight::run)
 add_dependencies(testbenches_tests inflight)
 target_sources(testbenches_tests PRIVATE cluster_test.cpp memory_test.cpp)

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "models/gpu/algorithm_parts.h"
+#include "models/nccl/algorithm_parts.h"
 #include "tests/support/checks.h"
 #include "tests/support/program.h"
 

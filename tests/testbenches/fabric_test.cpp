@@ -7,8 +7,8 @@
 #include <map>
 
 #include "models/link/wire_observer.h"
-#include "testbenches/replay/simulation.h"
-#include "testbenches/replay/traffic.h"
+#include "testbenches/run/simulation.h"
+#include "testbenches/run/traffic.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"

@@ -1,4 +1,4 @@
-#include "testbenches/replay/usable_memory.h"
+#include "testbenches/run/usable_memory.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "models/base/errors.h"
-#include "testbenches/numbers/reference.h"
-#include "testbenches/replay/call_payload.h"
+#include "testbenches/run/call_payload.h"
+#include "testbenches/run/numbers/reference.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/support/program.h"

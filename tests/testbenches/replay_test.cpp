@@ -3,8 +3,8 @@
 #include "models/base/errors.h"
 #include "models/base/settings.h"
 #include "models/presets/presets.h"
-#include "testbenches/replay/replayer.h"
-#include "testbenches/replay/simulation.h"
+#include "testbenches/run/replayer.h"
+#include "testbenches/run/simulation.h"
 #include "tests/support/checks.h"
 
 namespace inflight::testing {

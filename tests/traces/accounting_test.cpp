@@ -9,10 +9,10 @@
 #include "tests/support/property.h"
 #include "tests/traces/evaluator.h"
 #include "tests/traces/recorder.h"
-#include "traces/communication_kernels.h"
 #include "traces/replay_config.h"
-#include "traces/workload_check.h"
-#include "traces/workload_summary.h"
+#include "traces/workload/communication_kernels.h"
+#include "traces/workload/workload_check.h"
+#include "traces/workload/workload_summary.h"
 
 namespace inflight::testing {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tests/support/files.h"
-#include "traces/chakra/wire.h"
+#include "traces/formats/chakra/wire.h"
 
 namespace inflight::testing {
 

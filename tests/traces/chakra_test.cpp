@@ -6,9 +6,9 @@
 #include "tests/traces/evaluator.h"
 #include "tests/traces/manifest_rows.h"
 #include "tests/traces/recorder.h"
-#include "traces/chakra/writer.h"
-#include "traces/group_file.h"
-#include "traces/workload_check.h"
+#include "traces/formats/chakra/writer.h"
+#include "traces/formats/group_file.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 namespace {

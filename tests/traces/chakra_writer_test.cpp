@@ -6,7 +6,7 @@
 #include "models/base/errors.h"
 #include "tests/support/checks.h"
 #include "tests/traces/recorder.h"
-#include "traces/chakra/writer.h"
+#include "traces/formats/chakra/writer.h"
 
 namespace inflight::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include "tests/support/property.h"
 #include "tests/traces/evaluator.h"
 #include "tests/traces/recorder.h"
-#include "traces/workload_check.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 namespace {

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "traces/workload.h"
+#include "traces/workload/workload.h"
 
 namespace inflight::testing {
 

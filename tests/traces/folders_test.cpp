@@ -3,7 +3,7 @@
 #include "models/base/errors.h"
 #include "tests/support/checks.h"
 #include "tests/traces/recorder.h"
-#include "traces/trace_files.h"
+#include "traces/formats/trace_files.h"
 
 namespace inflight::testing {
 namespace {

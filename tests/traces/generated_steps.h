@@ -8,7 +8,7 @@
 #include "models/base/text.h"
 #include "tests/traces/evaluator.h"
 #include "traces/training/training.h"
-#include "traces/workload_check.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 

@@ -7,7 +7,7 @@
 #include "tests/traces/evaluator.h"
 #include "tests/traces/manifest_rows.h"
 #include "tests/traces/recorder.h"
-#include "traces/workload_check.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 namespace {

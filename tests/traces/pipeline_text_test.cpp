@@ -9,8 +9,8 @@
 #include "tests/support/files.h"
 #include "tests/traces/evaluator.h"
 #include "traces/trace.h"
-#include "traces/workload_check.h"
-#include "traces/workload_shape.h"
+#include "traces/workload/workload_check.h"
+#include "traces/workload/workload_shape.h"
 
 namespace inflight::testing {
 namespace {

@@ -11,8 +11,8 @@
 #include "tests/support/checks.h"
 #include "tests/traces/evaluator.h"
 #include "tests/traces/recorder.h"
-#include "traces/input_file.h"
-#include "traces/workload_check.h"
+#include "traces/io/input_file.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "models/base/line_reader.h"
 #include "tests/traces/recorder.h"
-#include "traces/workload_check.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 namespace {

@@ -11,8 +11,8 @@
 #include "tests/support/checks.h"
 #include "tests/support/files.h"
 #include "tests/traces/evaluator.h"
-#include "traces/table/writer.h"
-#include "traces/workload_check.h"
+#include "traces/formats/table/writer.h"
+#include "traces/workload/workload_check.h"
 
 namespace inflight::testing {
 namespace {

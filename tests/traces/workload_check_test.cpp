@@ -1,4 +1,4 @@
-#include "traces/workload_check.h"
+#include "traces/workload/workload_check.h"
 
 #include <functional>
 

@@ -7,7 +7,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/settings.h"
-#include "traces/rank_trace.h"
+#include "traces/workload/rank_trace.h"
 
 namespace inflight::training {
 namespace {
@@ -69,11 +69,11 @@ void resolve_shape(const NamedModel& model, TrainingConfig& config) {
     require_divides("model.heads", config.heads, "model.hidden", config.hidden);
     require_divides("model.kv_heads", config.kv_heads, "model.heads", config.heads);
   }
-  constexpr std::int64_t kMostActivations = std::int64_t{1} << 37;
-  require(config.micro_batch * config.sequence * config.hidden <= kMostActivations,
+  constexpr std::int64_t kMaxActivations = std::int64_t{1} << 37;
+  require(config.micro_batch * config.sequence * config.hidden <= kMaxActivations,
           "model.micro_batch x model.sequence x model.hidden is over {} values, more than a GPU "
           "holds; lower one of them",
-          kMostActivations);
+          kMaxActivations);
 }
 
 void resolve_model_parallelism(const NamedModel& model, TrainingConfig& config) {

@@ -6,10 +6,10 @@
 
 #include "models/base/errors.h"
 #include "models/base/text.h"
-#include "traces/assumption_log.h"
 #include "traces/training/rank_step.h"
 #include "traces/training/resolve.h"
-#include "traces/workload_summary.h"
+#include "traces/workload/assumption_log.h"
+#include "traces/workload/workload_summary.h"
 
 namespace inflight {
 namespace training {

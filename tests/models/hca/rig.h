@@ -10,8 +10,8 @@
 #include "models/base/random.h"
 #include "models/base/text.h"
 #include "models/link/wire_observer.h"
-#include "testbenches/replay/scenario.h"
-#include "testbenches/replay/simulation.h"
+#include "testbenches/run/scenario.h"
+#include "testbenches/run/simulation.h"
 #include "tests/support/action.h"
 #include "tests/support/checks.h"
 

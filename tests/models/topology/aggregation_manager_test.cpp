@@ -1,4 +1,4 @@
-#include "models/fabric/aggregation_manager.h"
+#include "models/topology/aggregation_manager.h"
 
 #include <algorithm>
 #include <map>

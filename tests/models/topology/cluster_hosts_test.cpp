@@ -3,8 +3,8 @@
 #include <set>
 
 #include "models/base/errors.h"
-#include "models/fabric/cluster.h"
-#include "models/fabric/hca_description.h"
+#include "models/topology/cluster.h"
+#include "models/topology/hca_description.h"
 #include "tests/models/topology/cluster_text.h"
 #include "tests/models/topology/fabrics.h"
 #include "tests/support/checks.h"

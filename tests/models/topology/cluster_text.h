@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "models/base/random.h"
-#include "models/fabric/topology.h"
+#include "models/topology/topology.h"
 
 namespace inflight::testing {
 

@@ -6,7 +6,7 @@
 
 #include "models/base/settings.h"
 #include "models/base/text.h"
-#include "models/fabric/routes.h"
+#include "models/topology/routes.h"
 
 namespace inflight::testing {
 

@@ -10,7 +10,7 @@ list(TRANSFORM sources PREPEND ${CMAKE_BINARY_DIR}/rtl/)
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(headers OBJECT ${CMAKE_BINARY_DIR}/empty.cpp)
 target_link_libraries(headers PRIVATE inflight_verilated)
-target_precompile_headers(headers PRIVATE ${INFLIGHT_ROOT}/testbenches/verilated/verilated_build.h)
+target_precompile_headers(headers PRIVATE ${INFLIGHT_ROOT}/testbenches/cosim/verilated/verilated_build.h)
 set_target_properties(headers PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
 function(small_build name)

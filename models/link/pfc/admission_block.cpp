@@ -1,0 +1,31 @@
+#include "models/link/pfc/admission_block.h"
+
+#include <stdexcept>
+
+namespace inflight {
+
+AdmissionBlock::Result AdmissionBlock::step(const Request& request) {
+  if (std::max(request.input, request.queue) >= static_cast<std::uint32_t>(config_.queues))
+    throw std::out_of_range("the admission block has no such input or queue");
+  Request placed = request;
+  placed.input = place_of(request.input / kPriorities, request.input % kPriorities);
+  placed.queue = place_of(request.queue / kPriorities, request.queue % kPriorities);
+  return request.releases ? release(placed) : admit(placed);
+}
+
+bool AdmissionBlock::can_take(unsigned priorities, std::uint64_t each, std::uint64_t all) const {
+  const Pool& pool = config_.lossless;
+  if (pool_used_[1] + all > pool.cells) return false;
+  std::uint32_t fullest = 0;
+  for (unsigned rest = priorities; rest != 0; rest &= rest - 1) {
+    for (std::uint32_t port = 0; port < stride_; ++port) {
+      const Account& input = accounts_[place_of(port, __builtin_ctz(rest))];
+      if (input.is_paused) return false;
+      fullest = std::max(fullest, input.cells);
+    }
+  }
+  const std::uint64_t least_free = pool.cells - pool_used_[1] - all;
+  return pool.alpha >= kEndlessAlpha || (fullest + each) << kAlphaOne <= least_free << pool.alpha;
+}
+
+}  // namespace inflight

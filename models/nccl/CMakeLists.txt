@@ -1,0 +1,1 @@
+inflight_library(nccl PUBLIC inflight::gpu)

@@ -1,0 +1,89 @@
+#include "models/base/settings.h"
+#include "models/nccl/algorithm_parts.h"
+
+namespace inflight {
+namespace {
+
+/// Node 0 is the root. Any other stands as high as its lowest set bit, so odd ones are leaves.
+TreePlace place_in_first_tree(int nodes, int node) {
+  int height = node & -node;
+  TreePlace place;
+  if (node == 0) {
+    for (height = 1; height < nodes;) height *= 2;
+  } else {
+    const int above = (node - height) | (2 * height);
+    place.parent = above < nodes ? above : node - height;
+    if (height > 1) place.children.push_back(node - height / 2);
+  }
+  int reach = height / 2;
+  while (reach > 0 && node + reach >= nodes) reach /= 2;
+  if (reach > 0) place.children.push_back(node + reach);
+  return place;
+}
+
+}  // namespace
+
+Algorithms standard_algorithms() {
+  Algorithms algorithms("algorithm");
+  for (const auto& algorithm :
+       {make_ring(), make_tree(), make_collnet_chain(), make_collnet_direct(), make_nvls(false),
+        make_nvls(true), make_pairwise()}) {
+    algorithms.add(algorithm->name(), algorithm);
+  }
+  return algorithms;
+}
+
+Loops::Loops(const CollectiveCall& call, const Tuning& tuning, int channel, Bytes longest,
+             Bytes loop_bytes)
+    : element_(call.element()),
+      channel_(channel),
+      channels_(tuning.channels),
+      count_(std::max<Bytes>(divide_up(part({0, longest}, 0, channels_).bytes, loop_bytes), 1)) {}
+
+TreePlace place_in_double_tree(int nodes, int node, bool second) {
+  if (!second) return place_in_first_tree(nodes, node);
+  // The second is the first's mirror image, or for an odd number the first shifted by one.
+  const auto moved = [&](int index, int shift) {
+    return nodes % 2 == 0 ? nodes - 1 - index : (index + shift + nodes) % nodes;
+  };
+  TreePlace place = place_in_first_tree(nodes, moved(node, -1));
+  if (place.parent) place.parent = moved(*place.parent, +1);
+  for (int& child : place.children) child = moved(child, +1);
+  return place;
+}
+
+Bytes step_payload(Protocol protocol) {
+  constexpr std::array<Bytes, 3> kPayloads{32 * kKiB, 576'000, 512 * kKiB};
+  return kPayloads[static_cast<std::size_t>(protocol)];
+}
+
+int channels_for(const CollectiveCall& call, const GroupLayout& layout, int usual,
+                 Bytes least_bytes) {
+  const std::int64_t most = layout.config().channels == kAuto ? usual : layout.config().channels;
+  return static_cast<int>(std::clamp<std::int64_t>(call.whole_bytes() / least_bytes, 1, most));
+}
+
+int collnet_channels(const GroupLayout& layout) {
+  constexpr int kMax = 64;
+  if (layout.size() == layout.nodes()) return layout.channels();
+  return std::min(std::max(layout.channels(), 3 * layout.searched_channels()), kMax);
+}
+
+Bytes chunk_for(const GroupLayout& layout, Bytes largest, Bytes bytes,
+                std::initializer_list<ChunkRule> rules) {
+  if (layout.config().chunk != kAuto) return layout.config().chunk;
+  Bytes chunk = largest;
+  for (const ChunkRule& rule : rules) {
+    while (static_cast<double>(bytes) < rule.chunks * static_cast<double>(chunk) &&
+           chunk > rule.floor)
+      chunk /= 2;
+  }
+  return chunk;
+}
+
+std::string why_no_collnet(const GroupLayout& layout) {
+  if (layout.nodes() == 1) return "the group is within one node";
+  return layout.is_even() ? "" : "the group's nodes have different numbers of ranks or HCAs";
+}
+
+}  // namespace inflight

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/base/registry.h"
+#include "models/link/packet.h"
+#include "models/nccl/collective_call.h"
+#include "models/nccl/group_layout.h"
+
+namespace inflight {
+
+/// The other end of a connection within a channel.
+struct Peer {
+  enum class Path : std::uint8_t {
+    Up,    ///< To or from a member, over NVLink or the fabric.
+    Down,  ///< A second connection between the same two.
+    Tree,  ///< The reduction tree of this member's rail. `member` is its own.
+    /// In the node. The receiver reads all its senders' memories at once, and NVSwitch reduces.
+    SwitchReduce,
+    /// In the node. The sender stores once, and NVSwitch copies to all its receivers.
+    SwitchMulticast,
+  };
+
+  int member;
+  Path path = Path::Up;
+};
+
+using Peers = std::vector<Peer>;
+
+/// One of NCCL's primitives: takes a slice from the input and from each source, reduces them in
+/// that order, and gives the result to the output and to each target.
+struct Step {
+  Bytes bytes = 0;
+  std::optional<Bytes> input;  ///< Offsets.
+  std::optional<Bytes> output;
+  Peers sources;
+  Peers targets;
+  bool completes = false;    ///< Its result has every member in it, so an average is divided here.
+  bool synchronises = true;  ///< False if it shares the next step's barrier.
+
+  /// What a step whose target is the tree asks of it.
+  struct Request {
+    AggregationHeader::Flow flow = AggregationHeader::Flow::ToAll;
+    int root = 0;  ///< A member.
+    Bytes length = 0;
+  } request;
+};
+
+/// A group of threads in one channel's block, which does its steps in order. They are made when
+/// asked for, so memory does not grow with the bytes moved.
+struct Worker {
+  int channel;
+  std::int64_t steps;
+  /// Fills in a step that is at its defaults. One that is left so is skipped.
+  std::function<void(std::int64_t index, Step&)> describe;
+  int warps = 16;  ///< Those of its block that move its data.
+};
+
+/// How one call is cut up.
+struct Tuning {
+  Protocol protocol = Protocol::Simple;
+  int channels = 1;
+  Bytes chunk = 0;
+  int depth = 8;  ///< Slices that a connection holds.
+};
+
+class CollectiveAlgorithm {
+ public:
+  virtual ~CollectiveAlgorithm() = default;
+
+  virtual std::string name() const = 0;
+  /// Why it cannot run the call on that group; empty if it can. Trees are asked for separately.
+  virtual std::string refusal(const CollectiveCall& call, const GroupLayout& layout) const = 0;
+  virtual bool needs_trees(const GroupLayout& /*layout*/) const { return false; }
+  /// Whether it can use LL and LL128.
+  virtual bool has_low_latency_protocols() const { return false; }
+
+  virtual Tuning tune(const CollectiveCall& call, const GroupLayout& layout,
+                      Protocol protocol) const = 0;
+  /// One member's part. `call` and `layout` outlive the workers. Both ends of a connection must
+  /// give it the same slices in the same order, each from one worker.
+  virtual std::vector<Worker> workers(const CollectiveCall& call, const GroupLayout& layout,
+                                      const Tuning& tuning, int member) const = 0;
+};
+
+using Algorithms = Registry<std::shared_ptr<const CollectiveAlgorithm>>;
+
+/// Ours: "ring", "tree", "collnet_chain", "collnet_direct", "nvls", "nvls_tree" and "pairwise".
+Algorithms standard_algorithms();
+
+}  // namespace inflight

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "models/nccl/algorithm.h"
+
+// What our algorithms share.
+
+namespace inflight {
+
+std::shared_ptr<const CollectiveAlgorithm> make_ring();
+std::shared_ptr<const CollectiveAlgorithm> make_tree();
+std::shared_ptr<const CollectiveAlgorithm> make_collnet_chain();
+std::shared_ptr<const CollectiveAlgorithm> make_collnet_direct();
+std::shared_ptr<const CollectiveAlgorithm> make_nvls(bool over_tree);
+std::shared_ptr<const CollectiveAlgorithm> make_pairwise();
+
+/// One channel's share of a range, in loops of at most a given size. Every channel has as many.
+class Loops {
+ public:
+  /// `longest` is the largest range that will be asked about.
+  Loops(const CollectiveCall& call, const Tuning& tuning, int channel, Bytes longest,
+        Bytes loop_bytes);
+
+  std::int64_t count() const { return count_; }
+  ByteRange of(ByteRange whole, std::int64_t loop) const {
+    return part(part(whole, channel_, channels_), loop, count_);
+  }
+  ByteRange part(ByteRange whole, std::int64_t index, std::int64_t parts) const {
+    return part_of(whole, element_, index, parts);
+  }
+
+ private:
+  Bytes element_;
+  int channel_;
+  int channels_;
+  std::int64_t count_;
+};
+
+/// A node's neighbours in one of NCCL's two binary trees. The inner nodes of one are leaves in the
+/// other.
+struct TreePlace {
+  std::optional<int> parent;
+  std::vector<int> children;
+};
+TreePlace place_in_double_tree(int nodes, int node, bool second);
+
+/// The payload of one of the eight steps of a connection's buffer.
+Bytes step_payload(Protocol protocol);
+
+/// `usual` unless the user has set a number, and fewer where one would get under `least_bytes`.
+int channels_for(const CollectiveCall& call, const GroupLayout& layout, int usual,
+                 Bytes least_bytes);
+/// Those that NCCL builds when CollNet is on.
+int collnet_channels(const GroupLayout& layout);
+
+/// NCCL halves a chunk until the pipeline gets enough of them, down to a floor.
+struct ChunkRule {
+  double chunks;
+  Bytes floor;
+};
+/// `bytes` is what one pipeline carries. The user's chunk goes before all this.
+Bytes chunk_for(const GroupLayout& layout, Bytes largest, Bytes bytes,
+                std::initializer_list<ChunkRule> rules);
+
+/// Empty if the group can have a tree for each rail.
+std::string why_no_collnet(const GroupLayout& layout);
+
+}  // namespace inflight

@@ -1,0 +1,89 @@
+#include "models/nccl/communicator.h"
+
+#include <fmt/core.h>
+
+#include "models/nccl/call_run.h"
+
+namespace inflight {
+
+Communicator::Communicator(Gpus& gpus, std::vector<int> members)
+    : gpus_(gpus), layout_(gpus, std::move(members)) {}
+
+Communicator::~Communicator() = default;
+
+std::vector<std::vector<int>> Communicator::rails() const {
+  std::vector<std::vector<int>> rails(layout_.rails());
+  for (int node = 0; node < layout_.nodes(); ++node) {
+    for (int rail = 0; rail < layout_.rails(); ++rail) {
+      rails[rail].push_back(gpus_.hca_of(layout_.gpu_of(layout_.node(node).heads[rail])));
+    }
+  }
+  return rails;
+}
+
+void Communicator::join_trees(const TreeGrant& grant) {
+  for (const bool is_low_latency : {false, true}) {
+    const TreeGrant::Kind& granted = is_low_latency ? grant.low_latency : grant.streaming;
+    Trees& trees = is_low_latency ? low_latency_ : streaming_;
+    trees.refusal = granted.refusal;
+    for (const TreePlan& plan : granted.rails)
+      trees.rails.push_back(std::make_unique<RailTree>(gpus_.fabric(), plan, is_low_latency));
+  }
+}
+
+std::string Communicator::tree_refusal(const CollectiveCall& call, bool is_low_latency) const {
+  const Trees& trees = is_low_latency ? low_latency_ : streaming_;
+  if (!trees.refusal.empty()) return trees.refusal;
+  const FabricConfig& config = gpus_.fabric().config();
+  const DataType accumulator =
+      reduces(call.kind) ? config.sharp.accumulator_type(call.type, call.op) : call.type;
+  const Bytes slot = config.link.mtu * size_of(accumulator) / size_of(call.type);
+  for (const auto& rail : trees.rails) {
+    if (rail->least_memory() >= slot) continue;
+    return fmt::format("a slot of {} sums takes {}, more than the tree's share of sharp.buffer",
+                       name_of(accumulator), readable_bytes(slot));
+  }
+  return "";
+}
+
+NetworkConnection& Communicator::connection(const ConnectionKey& key) {
+  std::unique_ptr<NetworkConnection>& found = connections_[key];
+  if (!found) {
+    const auto& [channel, from, to, path] = key;
+    found = std::make_unique<NetworkConnection>(
+        gpus_, gpus_.hca_of(layout_.gpu_of(layout_.gateway(from, to))),
+        gpus_.hca_of(layout_.gpu_of(to)));
+  }
+  return *found;
+}
+
+RailTree& Communicator::tree_of(int head, bool is_low_latency) {
+  const std::vector<int>& heads = layout_.node(layout_.node_of(head)).heads;
+  return *(is_low_latency ? low_latency_ : streaming_)
+              .rails.at(std::find(heads.begin(), heads.end(), head) - heads.begin());
+}
+
+void Communicator::start(int member, const ScheduledCall& scheduled, std::vector<std::byte> input,
+                         std::function<void()> on_finish) {
+  std::shared_ptr<CallRun>& run = runs_[scheduled.call.id];
+  if (!run) run = std::make_shared<CallRun>(*this, scheduled);
+  run->start(member, std::move(input), std::move(on_finish));
+}
+
+CallData Communicator::finish(const CollectiveCall& call) {
+  return runs_.extract(call.id).mapped()->take_data();
+}
+
+bool Communicator::owns(Lid lid, std::uint32_t queue_pair) const {
+  const auto ends_there = [&](const auto& owner) { return owner->ends_at(lid, queue_pair); };
+  return std::any_of(streaming_.rails.begin(), streaming_.rails.end(), ends_there) ||
+         std::any_of(low_latency_.rails.begin(), low_latency_.rails.end(), ends_there) ||
+         std::any_of(connections_.begin(), connections_.end(),
+                     [&](const auto& entry) { return ends_there(entry.second); });
+}
+
+double Communicator::progress(const CollectiveCall& call) const {
+  return runs_.at(call.id)->progress();
+}
+
+}  // namespace inflight

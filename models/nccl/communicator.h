@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "models/nccl/algorithm.h"
+#include "models/numeric/reduction_order.h"
+#include "models/topology/aggregation_manager.h"
+
+namespace inflight {
+
+class CallRun;
+class NetworkConnection;
+class RailTree;
+
+/// A call, and how it is to run.
+struct ScheduledCall {
+  CollectiveCall call;
+  const CollectiveAlgorithm* algorithm = nullptr;
+  Tuning tuning;
+  bool is_low_latency = false;  ///< Which trees it takes, if it needs any.
+};
+
+/// What a payload run leaves of a call, by member.
+struct CallData {
+  std::vector<std::vector<std::byte>> inputs;
+  std::vector<std::vector<std::byte>> outputs;
+  /// For a reduction, how each range of the result was made, by offset.
+  std::map<Bytes, ReductionOrder> orders;
+};
+
+/// A group of GPUs and the connections between them, made when first needed. Each member runs one
+/// call at a time, and all members run the calls in the same order.
+class Communicator {
+ public:
+  Communicator(Gpus& gpus, std::vector<int> members);
+  ~Communicator();
+
+  Gpus& gpus() const { return gpus_; }
+  const GroupLayout& layout() const { return layout_; }
+
+  /// The HCAs of each of its rails.
+  std::vector<std::vector<int>> rails() const;
+  void join_trees(const TreeGrant& grant);
+  /// Why the call cannot use its trees of that kind, which were asked for; empty if it can.
+  std::string tree_refusal(const CollectiveCall& call, bool is_low_latency) const;
+
+  /// Starts one member's part of `scheduled`, which must outlive it. `input` is empty except in a
+  /// payload run. `on_finish` is called from a later event, once the member has all its data and
+  /// all that it sent is acknowledged.
+  void start(int member, const ScheduledCall& scheduled, std::vector<std::byte> input,
+             std::function<void()> on_finish);
+  /// Once every member has finished the call.
+  CallData finish(const CollectiveCall& call);
+  /// From 0 to 1, for a call that has started and not finished.
+  double progress(const CollectiveCall& call) const;
+  /// Whether one of its connections ends at that queue pair.
+  bool owns(Lid lid, std::uint32_t queue_pair) const;
+
+ private:
+  friend class CallRun;
+
+  /// A channel, the sender, the receiver and the path.
+  using ConnectionKey = std::tuple<int, int, int, Peer::Path>;
+
+  struct Trees {
+    std::vector<std::unique_ptr<RailTree>> rails;
+    std::string refusal;
+  };
+
+  NetworkConnection& connection(const ConnectionKey& key);
+  RailTree& tree_of(int head, bool is_low_latency);
+
+  Gpus& gpus_;
+  GroupLayout layout_;
+  std::map<ConnectionKey, std::unique_ptr<NetworkConnection>> connections_;
+  Trees streaming_;
+  Trees low_latency_;
+  std::map<std::uint32_t, std::shared_ptr<CallRun>> runs_;
+};
+
+}  // namespace inflight

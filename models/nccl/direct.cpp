@@ -1,0 +1,221 @@
+// The all-reduces in which each head of a node reduces one part of every member's data: CollNet
+// direct, NVLS and NVLS tree.
+
+#include <fmt/core.h>
+
+#include "models/nccl/algorithm_parts.h"
+
+namespace inflight {
+namespace {
+
+using Path = Peer::Path;
+
+// What NCCL leaves a head for adding, beside the warps that scatter, spread and gather.
+constexpr int kDirectReducingWarps = 8;
+constexpr int kNvlsReducingWarps = 4;
+
+struct Shape {
+  bool in_nvswitch;  ///< Otherwise members write to the heads, and the heads to them.
+  bool over_tree;    ///< Between nodes: the double binary tree. Otherwise SHARP.
+};
+
+/// Within one node no HCA is needed, so every member is a head.
+const std::vector<int>& heads_of(const GroupLayout& layout, int node) {
+  return layout.nodes() == 1 ? layout.node(node).members : layout.node(node).heads;
+}
+
+/// One member in one channel. It scatters its input to the heads and gathers their results, and a
+/// head also reduces its part, and spreads the result.
+class DirectMember {
+ public:
+  DirectMember(const CollectiveCall& call, const GroupLayout& layout, const Tuning& tuning,
+               Shape shape, int channel, int member)
+      : call_(call),
+        members_(layout.node(layout.node_of(member)).members),
+        heads_(heads_of(layout, layout.node_of(member))),
+        member_(member),
+        rail_(std::find(heads_.begin(), heads_.end(), member) - heads_.begin()),
+        in_nvswitch_(shape.in_nvswitch),
+        loops_(call, tuning, channel, call.bytes, tuning.chunk * heads()) {
+    if (layout.nodes() == 1 || !is_head()) return;
+    if (!shape.over_tree) {
+      above_ = {member, Path::Tree};
+      return;
+    }
+    const TreePlace place =
+        place_in_double_tree(layout.nodes(), layout.node_of(member), channel % 2 == 1);
+    if (place.parent) above_ = {heads_of(layout, *place.parent)[rail_]};
+    for (const int child : place.children) below_.push_back(heads_of(layout, child)[rail_]);
+  }
+
+  void add_workers(int channel, std::vector<Worker>& workers) const {
+    const auto add = [&](std::int64_t steps,
+                         void (DirectMember::*describe)(std::int64_t, Step&) const) {
+      workers.push_back({channel, steps, [own = *this, describe](std::int64_t index, Step& step) {
+                           (own.*describe)(index, step);
+                         }});
+    };
+    add(loops_.count() * heads(), &DirectMember::scatter);
+    if (is_head()) {
+      add(loops_.count(), &DirectMember::reduce);
+      workers.back().warps = in_nvswitch_ ? kNvlsReducingWarps : kDirectReducingWarps;
+    }
+    if (above_) add(loops_.count(), &DirectMember::pass_down);
+    add(loops_.count() * heads(), &DirectMember::gather);
+  }
+
+ private:
+  std::int64_t heads() const { return static_cast<std::int64_t>(heads_.size()); }
+  bool is_head() const { return rail_ < heads(); }
+  ByteRange part(std::int64_t loop, std::int64_t rail) const {
+    return loops_.part(loops_.of({0, call_.bytes}, loop), rail, heads());
+  }
+
+  /// Each member starts with another head, so that they do not all crowd one port. A head without
+  /// NVSwitch needs no copy of its own part.
+  std::optional<std::int64_t> rail_for(std::int64_t index, Step& step) const {
+    const std::int64_t rail = (index + member_) % heads();
+    if (rail == rail_ && !in_nvswitch_) return {};
+    const std::int64_t last =
+        (heads() - 1 + member_) % heads() == rail_ && !in_nvswitch_ ? heads() - 2 : heads() - 1;
+    step.synchronises = index % heads() == last;
+    step.bytes = part(index / heads(), rail).bytes;
+    return rail;
+  }
+
+  void scatter(std::int64_t index, Step& step) const {
+    if (const auto rail = rail_for(index, step)) {
+      step.input = part(index / heads(), *rail).offset;
+      step.targets.push_back({heads_[*rail], in_nvswitch_ ? Path::SwitchReduce : Path::Up});
+    }
+  }
+
+  void gather(std::int64_t index, Step& step) const {
+    if (const auto rail = rail_for(index, step)) {
+      step.sources.push_back({heads_[*rail], in_nvswitch_ ? Path::SwitchMulticast : Path::Down});
+      step.output = part(index / heads(), *rail).offset;
+    }
+  }
+
+  void reduce(std::int64_t loop, Step& step) const {
+    const ByteRange range = part(loop, rail_);
+    step.bytes = range.bytes;
+    if (!in_nvswitch_) step.input = range.offset;
+    for (const int member : members_) {
+      if (in_nvswitch_ || member != member_)
+        step.sources.push_back({member, in_nvswitch_ ? Path::SwitchReduce : Path::Up});
+    }
+    for (const int child : below_) step.sources.push_back({child});
+    if (above_) {
+      step.targets.push_back(*above_);
+      step.request.length = range.bytes;
+    } else {
+      step.completes = true;
+      spread(range, step);
+    }
+  }
+
+  void pass_down(std::int64_t loop, Step& step) const {
+    const ByteRange range = part(loop, rail_);
+    step.bytes = range.bytes;
+    step.sources.push_back({above_->member, above_->path == Path::Tree ? Path::Tree : Path::Down});
+    spread(range, step);
+  }
+
+  void spread(ByteRange range, Step& step) const {
+    if (!in_nvswitch_) step.output = range.offset;
+    for (const int member : members_) {
+      if (in_nvswitch_ || member != member_)
+        step.targets.push_back({member, in_nvswitch_ ? Path::SwitchMulticast : Path::Down});
+    }
+    for (const int child : below_) step.targets.push_back({child, Path::Down});
+  }
+
+  const CollectiveCall& call_;
+  const std::vector<int>& members_;
+  const std::vector<int>& heads_;
+  int member_;
+  std::int64_t rail_;
+  bool in_nvswitch_;
+  Loops loops_;
+  std::optional<Peer> above_;
+  std::vector<int> below_;
+};
+
+class Direct final : public CollectiveAlgorithm {
+ public:
+  explicit Direct(Shape shape) : shape_(shape) {}
+
+  std::string name() const override {
+    return !shape_.in_nvswitch ? "collnet_direct" : shape_.over_tree ? "nvls_tree" : "nvls";
+  }
+  bool needs_trees(const GroupLayout& layout) const override {
+    return !shape_.over_tree && layout.nodes() > 1;
+  }
+
+  std::string refusal(const CollectiveCall& call, const GroupLayout& layout) const override {
+    if (call.kind != CollectiveKind::AllReduce) return name() + " is only for all_reduce";
+    if (!shape_.in_nvswitch || layout.nodes() > 1) {
+      if (std::string refusal = why_no_collnet(layout); !refusal.empty() || !shape_.in_nvswitch)
+        return refusal;
+    }
+    const GpuModel::Generation generation = layout.config().model().generation;
+    if (generation < GpuModel::kHopper)
+      return fmt::format("the NVSwitch of {} does not reduce", layout.config().gpu);
+    if (layout.size() == layout.nodes()) return "NVLS needs several GPUs in a node";
+    const bool has_type = is_float(call.type)
+                              ? size_of(call.type) > 1 || generation > GpuModel::kHopper
+                              : size_of(call.type) >= 4;
+    if (!has_type) return fmt::format("NVSwitch does not reduce {}", name_of(call.type));
+    const bool compares = (call.op == ReduceOp::Min || call.op == ReduceOp::Max) &&
+                          (!is_float(call.type) || size_of(call.type) < 4);
+    return call.op == ReduceOp::Sum || compares
+               ? ""
+               : fmt::format("NVSwitch has no {} of {}", name_of(call.op), name_of(call.type));
+  }
+
+  Tuning tune(const CollectiveCall& call, const GroupLayout& layout, Protocol) const override {
+    const auto heads = static_cast<int>(heads_of(layout, 0).size());
+    if (!shape_.in_nvswitch) {
+      const int channels = channels_for(call, layout, collnet_channels(layout), 512 * 64 * heads);
+      const double depth = layout.size() == layout.nodes() ? 1 : 2;
+      return {Protocol::Simple, channels,
+              chunk_for(layout, step_payload(Protocol::Simple), call.bytes / channels / heads,
+                        {{64 * depth, 128 * kKiB}, {8 * depth, 32 * kKiB}})};
+    }
+    int usual = layout.config().model().generation == GpuModel::kHopper ? 16
+                : layout.nodes() == 1                                   ? 24
+                                                                        : 32;
+    if (needs_trees(layout)) usual = std::min(usual, collnet_channels(layout));
+    const int channels = channels_for(call, layout, usual, 512 * 8 * heads);
+    const Bytes each = call.bytes / channels / heads;
+    const Bytes over_tree = layout.nodes() >= 4 ? 64 * kKiB : 128 * kKiB;
+    return {Protocol::Simple, channels,
+            shape_.over_tree ? chunk_for(layout, over_tree, each, {{4, 64 * kKiB}, {1, 32 * kKiB}})
+                             : chunk_for(layout, 128 * kKiB, each,
+                                         {{64, 64 * kKiB}, {8, 32 * kKiB}, {2, 16 * kKiB}})};
+  }
+
+  std::vector<Worker> workers(const CollectiveCall& call, const GroupLayout& layout,
+                              const Tuning& tuning, int member) const override {
+    std::vector<Worker> workers;
+    for (int channel = 0; channel < tuning.channels; ++channel) {
+      DirectMember(call, layout, tuning, shape_, channel, member).add_workers(channel, workers);
+    }
+    return workers;
+  }
+
+ private:
+  Shape shape_;
+};
+
+}  // namespace
+
+std::shared_ptr<const CollectiveAlgorithm> make_collnet_direct() {
+  return std::make_shared<Direct>(Shape{false, false});
+}
+std::shared_ptr<const CollectiveAlgorithm> make_nvls(bool over_tree) {
+  return std::make_shared<Direct>(Shape{true, over_tree});
+}
+
+}  // namespace inflight

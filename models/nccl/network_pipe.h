@@ -1,0 +1,94 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <optional>
+
+#include "models/hca/registered_buffer.h"
+#include "models/nccl/pipe.h"
+
+namespace inflight {
+
+class NetworkPipe;
+
+/// The queue pairs under one connection between two nodes. They outlast the calls, whose ids the
+/// immediates carry.
+class NetworkConnection {
+ public:
+  NetworkConnection(const Gpus& gpus, int sending_hca, int receiving_hca);
+
+  bool ends_at(Lid lid, std::uint32_t queue_pair) const {
+    return (sender_.lid == lid && sender_.queue_pair == queue_pair) ||
+           (receiver_.lid == lid && receiver_.queue_pair == queue_pair);
+  }
+
+ private:
+  friend class NetworkPipe;
+
+  struct End final : CompletionHandler {
+    End(NetworkConnection& owner, Fabric& fabric, int index);
+    void on_completion(const Completion& completion) override;
+
+    NetworkConnection& connection;
+    Verbs& hca;
+    Memory& memory;
+    RegisteredBuffer clearances;
+    Lid lid;
+    std::uint32_t queue_pair = 0;
+  };
+
+  NetworkPipe& pipe_of(std::uint32_t call) const;
+
+  End sender_;
+  End receiver_;
+  boost::container::small_vector<NetworkPipe*, 2> pipes_;
+};
+
+/// A pipe between nodes, driven by a proxy thread at each end. The receiver speaks first: for each
+/// free slot it writes a clear-to-send, and the sender answers with one RDMA write with immediate.
+class NetworkPipe final : public Pipe {
+ public:
+  struct Config {
+    std::uint32_t call;
+    int sender;  ///< A member.
+    Protocol protocol;
+    int depth;
+    Time proxy_latency;
+    Time gateway_latency;  ///< To the GPU whose HCA sends, if that is another.
+    Time flush_latency;
+    Time write_latency = 0;  ///< From the receiving HCA to its GPU.
+  };
+
+  NetworkPipe(PipeHost& host, const Config& config, NetworkConnection& connection);
+  ~NetworkPipe() override;
+
+  void open_sender(const Load& load, std::function<void()> wake) override;
+  void open_receiver(const Load& load, std::function<void()> wake) override;
+  void send(Slice slice, const Step& step) override;
+  Slice take() override;
+  Time readable_since() const override;
+
+ private:
+  friend class NetworkConnection;
+
+  void allocate(const Load& load, NetworkConnection::End& end,
+                std::optional<RegisteredBuffer>& buffer);
+  Bytes offset_of(std::int64_t slice) const { return slice % depth_ * stride_; }
+  void clear_to_send();
+  void post_ready_slices();
+  void on_clearance();
+  void on_acknowledged();
+  void on_received(Time began);
+
+  Config config_;
+  NetworkConnection& connection_;
+  std::optional<RegisteredBuffer> source_;
+  std::optional<RegisteredBuffer> target_;
+  Bytes stride_ = 0;
+  std::int64_t clearances_due_ = 0;  ///< That the receiver has yet to send.
+  std::int64_t cleared_ = 0;
+  std::int64_t ready_ = 0;  ///< As the sender's proxy sees it.
+  std::int64_t posted_ = 0;
+  RingQueue<Time> first_bytes_;  ///< When each slice that has come and is not yet taken began to.
+};
+
+}  // namespace inflight

@@ -1,0 +1,1 @@
+inflight_library(stats PUBLIC inflight::base)

@@ -1,0 +1,193 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "models/link/lane_arbiter.h"
+#include "models/link/packet.h"
+#include "models/link/port_use.h"
+#include "models/switch/input_queued/allocator.h"
+
+namespace inflight {
+
+/// A switch's input queues, its crossbar and the accounts of its output buffers. No SystemC.
+///
+/// A transfer takes its input and its output for the packet's time at the crossbar's rate. That is
+/// how a crossbar of small cells behaves: where a packet is still arriving, other packets' cells
+/// use the slots between its own. A packet of one cell need not wait for a longer one to end, or an
+/// acknowledgement could starve between two streams that keep its input and its output busy in
+/// turn. Nor need a longer packet wait for its input, once the output has served all its rivals
+/// past it. One read of a multicast packet serves all of its outputs that are free, and the rest
+/// ask again.
+///
+/// Where several lanes want one output, the port's arbitration tables choose among them. Without
+/// speed-up nothing queues at the port itself, so its own arbiter would never have a choice.
+class Crossbar {
+ public:
+  struct Config {
+    int ports;
+    Clock clock;
+    double bits_per_second;
+    bool virtual_output_queues;
+    /// An output lane takes a packet while it holds no more than this.
+    Bytes almost_full;
+    Bytes cell = 0;
+    std::shared_ptr<const LaneTables> tables;
+  };
+
+  struct Transfer {
+    Packet* packet;
+    int input;
+    Time end;
+  };
+
+  Crossbar(const Config& config, std::unique_ptr<Allocator> allocator);
+
+  /// The packet's output port and lane are set. Call allocate() in the same cycle.
+  void enqueue(Packet& packet, int input) {
+    outputs_[packet.output_port].backlog += packet.wire_bytes;
+    arrived_.push_back({&packet, input, 0});
+  }
+
+  /// Runs the allocator at the clock edge `now`. The result is valid until the next call.
+  const std::vector<Transfer>& allocate(Time now);
+
+  /// The same in two steps, for an allocator that takes cycles. The requests are for transfers that
+  /// could begin at `start`; ask() returns whether there are any, and if so grant() must follow.
+  bool ask(Time start);
+  const std::vector<AllocationRequest>& requests() const { return requests_; }
+  const Packet& first_requester();
+  const std::vector<Transfer>& grant(const std::vector<int>& granted, Time now);
+
+  /// Which of an input's queues holds such a packet.
+  int queue_number(VirtualLane lane, int output) const {
+    return config_.virtual_output_queues ? lane * config_.ports + output : lane;
+  }
+
+  /// The next edge after `now` at which a match is possible as things stand, or kNever.
+  Time next_chance(Time now) const { return waiting_.empty() ? kNever : find_next_chance(now); }
+
+  /// A packet has left an output buffer. Returns whether that may let another cross.
+  bool make_room(int output, VirtualLane lane, Bytes bytes) {
+    const bool was_full = !has_room(output, lane);
+    hold(output, lane, -bytes);
+    outputs_[output].backlog -= bytes;
+    return was_full && !waiting_.empty();
+  }
+
+  /// Everything in the switch that is bound for `output`.
+  Bytes backlog(int output) const { return outputs_[output].backlog; }
+
+  /// Fetch what a transfer will touch: see Event::look_ahead.
+  void expect(int input, int output) const {
+    prefetch_lines(&inputs_[input]);
+    prefetch_lines(&outputs_[output], 2 * kCacheLine);
+  }
+
+  const InputWaits& waits(int input) const { return waits_[input]; }
+
+  /// Masks of an input's lanes: those that hold packets, and those with one whose output has room.
+  struct WaitingLanes {
+    unsigned all = 0;
+    unsigned with_room = 0;
+  };
+  void list_waiting(std::vector<WaitingLanes>& inputs) const;
+
+ private:
+  /// The first packet of an input queue.
+  struct Head {
+    Time since;
+
+    std::uint8_t input;
+    VirtualLane lane;
+    VirtualLane output_lane;
+    bool is_cell;
+    std::uint16_t passed = 0;  ///< By other packets to its output, while its input was busy.
+    bool is_overdue = false;
+  };
+
+  struct Port {
+    Time free = 0;
+    Time free_for_cell = 0;
+
+    Time free_for(bool is_cell) const { return is_cell ? free_for_cell : free; }
+  };
+
+  struct Input : Port {
+    Time free_for_overdue = 0;
+    std::vector<PacketQueue> queues;  ///< As far as the highest lane that has queued.
+  };
+
+  struct Output : Port {
+    Bytes backlog = 0;
+    unsigned full_lanes = 0;
+    unsigned wanted_lanes = 0;  ///< By the heads.
+    int cells = 0;              ///< Among them.
+    bool is_contested = false;  ///< By several lanes, when it last asked.
+    std::array<std::int32_t, kMaxLanes> held{};
+    std::vector<Head> heads;  ///< The one served last stands last.
+
+    /// When it can take one of its heads, if the input can.
+    Time open_from() const {
+      return (wanted_lanes & ~full_lanes) == 0 ? kNever : free_for(cells > 0);
+    }
+  };
+
+  bool has_room(int output, VirtualLane lane) const {
+    return (outputs_[output].full_lanes >> lane & 1) == 0;
+  }
+
+  void hold(int output, VirtualLane lane, Bytes bytes) {
+    Output& port = outputs_[output];
+    const bool is_full =
+        (port.held[lane] += static_cast<std::int32_t>(bytes)) > config_.almost_full;
+    port.full_lanes = (port.full_lanes & ~(1U << lane)) | unsigned{is_full} << lane;
+  }
+
+  /// When both ports can take a packet.
+  Time both_free(int input, int output, bool is_cell) const {
+    return std::max(inputs_[input].free_for(is_cell), outputs_[output].free_for(is_cell));
+  }
+
+  Time both_free(const Head& head, int output) const {
+    if (!head.is_overdue) return both_free(head.input, output, head.is_cell);
+    const Input& input = inputs_[head.input];
+    return std::max({input.free_for_cell, input.free_for_overdue, outputs_[output].free});
+  }
+
+  bool is_cell(const Packet& packet) const { return packet.wire_bytes <= config_.cell; }
+  bool ask_for_arrivals(Time cycle_end);
+  void ask_for_queues(Time cycle_end);
+  void keep_one_lane(int output, std::size_t first_request, unsigned lanes);
+
+  PacketQueue& queue_of(int input, VirtualLane lane, int output);
+  void add_to_queue(Packet& packet, int input);
+  void add_head(const Packet& packet, int input);
+  Packet& take_head(int output, std::size_t head);
+  void pass_over_busy_inputs(int output, int served_input);
+  /// What a transfer asks of its input.
+  enum class Read { InTurn, BetweenCells, Shared };
+  void start_transfer(Packet& packet, int input, Time now, Read read = Read::InTurn);
+  void fan_out(std::size_t transfer, Time now);
+  Time find_next_chance(Time now) const;
+
+  Config config_;
+  Serializer serializer_;
+  std::unique_ptr<Allocator> allocator_;
+  std::vector<Input> inputs_;
+  std::vector<Output> outputs_;
+  std::vector<Transfer> arrived_;  ///< In this cycle, and in no queue yet.
+  std::vector<int> waiting_;       ///< The outputs that have heads.
+  std::vector<LaneArbiter> arbiters_;
+  std::vector<InputWaits> waits_;
+  std::vector<AllocationRequest> requests_;
+  std::vector<std::size_t> requesting_heads_;
+  std::vector<int> granted_;
+  Time cycle_end_ = 0;  ///< Of the cycle that the requests are for.
+  bool asks_for_arrivals_ = false;
+  std::vector<Transfer> transfers_;
+};
+
+}  // namespace inflight

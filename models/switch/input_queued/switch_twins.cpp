@@ -1,0 +1,107 @@
+#include "models/switch/input_queued/switch_twins.h"
+
+#include <utility>
+
+#include "models/base/errors.h"
+
+namespace inflight {
+
+std::unique_ptr<SwitchTwins> SwitchTwins::make(const TwinFactory& factory, const Config& config,
+                                               Crossbar& crossbar, Scheduler& scheduler,
+                                               Owner& owner) {
+  auto twins = std::make_unique<SwitchTwins>(crossbar, scheduler, owner);
+  twins->allocator_ = TwinClient<AllocatorBlock>::make(factory, config.name, config.allocator);
+  bool has_any = twins->allocator_ != nullptr;
+  twins->inputs_ = std::vector<Input>(config.inputs.size());
+  for (std::size_t input = 0; input < config.inputs.size(); ++input) {
+    // Credits bound what an input holds, so the voq needs no limit of its own.
+    twins->inputs_[input].voq = TwinClient<VoqBlock>::make(
+        factory, config.inputs[input], {config.allocator.clock, config.queues, ~0U});
+    has_any = has_any || twins->inputs_[input].voq;
+  }
+  return has_any ? std::move(twins) : nullptr;
+}
+
+void SwitchTwins::enqueue(Packet& packet, int input) {
+  Input& own = inputs_[input];
+  if (!own.voq) return;
+  send_push(own);
+  // Spread over all bits, so that a stuck one shows.
+  const std::uint32_t tag = ++own.next_tag * 0x9e3779b1U;
+  own.packets[tag] = &packet;
+  own.push = {true,
+              static_cast<std::uint32_t>(crossbar_.queue_number(packet.lane, packet.output_port)),
+              tag, false, 0};
+  own.pushed = label_of(packet);
+}
+
+void SwitchTwins::send_push(Input& input) {
+  if (input.push)
+    input.voq->ask(scheduler_.now(), *std::exchange(input.push, {}), input.pushed, {});
+}
+
+void SwitchTwins::allocate(Time now) {
+  if (!allocator_ || !allocator_->drives()) {
+    const std::vector<Crossbar::Transfer>& transfers = crossbar_.allocate(now);
+    if (allocator_ && !transfers.empty())
+      allocator_->ask(now, gather_requests(), label_of(*transfers.front().packet), {});
+    for (const Crossbar::Transfer& transfer : transfers) dequeue(transfer, false);
+  } else if (!is_matching_ && crossbar_.ask(now + allocator_lag())) {
+    is_matching_ = true;
+    allocator_->ask(
+        now, gather_requests(), label_of(crossbar_.first_requester()),
+        [this](Time, const AllocatorBlock::Result& matching) { take_matching(matching); });
+  }
+  for (Input& input : inputs_) send_push(input);
+}
+
+Time SwitchTwins::next_chance(Time now) const {
+  const Time chance = is_matching_ ? kNever : crossbar_.next_chance(now + allocator_lag());
+  return chance == kNever ? kNever : chance - allocator_lag();
+}
+
+AllocatorBlock::Request SwitchTwins::gather_requests() const {
+  AllocatorBlock::Request gathered;
+  gathered.wanted.resize(inputs_.size());
+  gathered.lanes.resize(inputs_.size());
+  for (const AllocationRequest& request : crossbar_.requests()) {
+    gathered.wanted[request.input].set(request.output);
+    gathered.lanes[request.output] = request.lane;
+  }
+  return gathered;
+}
+
+void SwitchTwins::take_matching(const AllocatorBlock::Result& matching) {
+  std::vector<int> outputs = matching.outputs;
+  std::vector<int> granted;
+  const std::vector<AllocationRequest>& requests = crossbar_.requests();
+  for (int index = 0; index < static_cast<int>(requests.size()); ++index) {
+    if (outputs[requests[index].input] != requests[index].output) continue;
+    outputs[requests[index].input] = AllocatorBlock::kUnmatched;
+    granted.push_back(index);
+  }
+  is_matching_ = false;
+  for (const Crossbar::Transfer& transfer : crossbar_.grant(granted, scheduler_.now()))
+    dequeue(transfer, true);
+  owner_.on_match();
+}
+
+void SwitchTwins::dequeue(const Crossbar::Transfer& transfer, bool is_later) {
+  Input& own = inputs_[transfer.input];
+  if (!own.voq) return owner_.on_transfer(transfer, is_later);
+  VoqBlock::Request request = std::exchange(own.push, {}).value_or(VoqBlock::Request{});
+  request.pop = true;
+  request.pop_queue = crossbar_.queue_number(transfer.packet->lane, transfer.packet->output_port);
+  own.voq->ask(
+      scheduler_.now(), request, label_of(*transfer.packet),
+      [this, &own, transfer, is_later](Time, const VoqBlock::Result& result) {
+        const auto popped = own.packets.extract(result.data);
+        if (!popped || popped.mapped() != transfer.packet) {
+          throw InternalError("the voq block and the crossbar disagree on which packet is first");
+        }
+        owner_.on_transfer({popped.mapped(), transfer.input, transfer.end},
+                           is_later || own.voq->drives());
+      });
+}
+
+}  // namespace inflight

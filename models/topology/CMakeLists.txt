@@ -1,0 +1,1 @@
+inflight_library(topology PUBLIC inflight::base PRIVATE Boost::headers)

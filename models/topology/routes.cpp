@@ -1,0 +1,124 @@
+#include "models/topology/routes.h"
+
+#include <fmt/core.h>
+
+#include "models/base/errors.h"
+#include "models/topology/topology_shapes.h"
+
+namespace inflight {
+namespace {
+
+/// The list of that port alone, or the empty one for kNone.
+const std::vector<std::uint8_t>& only(int port) {
+  static const std::vector<std::vector<std::uint8_t>> lists = [] {
+    std::vector<std::vector<std::uint8_t>> all(Routes::kNone + 1);
+    for (int each = 0; each < Routes::kNone; ++each) all[each] = {static_cast<std::uint8_t>(each)};
+    return all;
+  }();
+  return lists[port];
+}
+
+/// Follows routes, and each switch's only once for a destination.
+class RouteWalker {
+ public:
+  RouteWalker(const Topology& topology, const Routes& routes)
+      : topology_(topology), routes_(routes), passed_by_(topology.size(), -1) {}
+
+  void head_for(int hca) {
+    hca_ = hca;
+    first_walk_ = walk_ + 1;
+  }
+
+  /// What goes wrong from a device on; empty if the route arrives.
+  std::string flaw_from(int device) {
+    ++walk_;
+    while (topology_.is_switch(device)) {
+      if (passed_by_[device] == walk_) return "the route circles through " + name(device);
+      if (passed_by_[device] >= first_walk_) return "";
+      passed_by_[device] = walk_;
+      const int index = routes_.port(device, hca_);
+      if (index == Routes::kNone) return name(device) + " has no route to it";
+      const Topology::Port& port = topology_.devices[device].ports.at(index);
+      if (!port.up) {
+        return fmt::format("the route takes {}.port{}, whose cable is down", name(device),
+                           port.number);
+      }
+      device = port.device;
+    }
+    return device == hca_ ? "" : "the route ends at " + name(device);
+  }
+
+ private:
+  const std::string& name(int device) const { return topology_.devices[device].name; }
+
+  const Topology& topology_;
+  const Routes& routes_;
+  std::vector<std::int64_t> passed_by_;  ///< The latest walk, by device.
+  std::int64_t walk_ = 0;
+  std::int64_t first_walk_ = 0;
+  int hca_ = 0;
+};
+
+}  // namespace
+
+Routes::Routes(const Topology& topology)
+    : hcas_(topology.hcas),
+      switches_(topology.size() - topology.hcas),
+      ports_(hcas_ * switches_, kNone) {}
+
+const std::vector<std::uint8_t>& Routes::choices(int device, int hca) const {
+  const int entry_port = port(device, hca);
+  if (entry_port == kNone || !has_choices()) return only(entry_port);
+  const int at = device - hcas_;
+  const std::vector<std::uint8_t>& list = lists_[at][list_ids_[leaf_of_[hca] * switches_ + at]];
+  return list.size() > 1 ? list : only(entry_port);
+}
+
+void assign_lids(Topology& topology) {
+  if (topology.size() > kLastUnicastLid) {
+    throw InputError(fmt::format("{} devices need more than a subnet's {} LIDs; lower fabric.nodes",
+                                 topology.size(), kLastUnicastLid));
+  }
+  std::vector<bool> taken(kLastUnicastLid + 1, false);
+  for (const Topology::Device& device : topology.devices) taken[device.lid] = true;
+  Lid next = 1;
+  for (Topology::Device& device : topology.devices) {
+    if (device.lid != 0) continue;
+    while (taken[next]) ++next;
+    device.lid = next++;
+  }
+}
+
+std::string find_unreachable(const Topology& topology, const Routes& routes) {
+  if (topology.hcas < 2) return "";
+  const auto describe = [&](int from, int to, const std::string& flaw) {
+    return fmt::format("{} cannot reach {}: {}", topology.devices[from].name,
+                       topology.devices[to].name, flaw);
+  };
+  // The HCAs of a leaf fare alike, so one speaks for all.
+  std::vector<std::pair<int, int>> senders;
+  std::vector<bool> has_sender(topology.size(), false);
+  for (int hca = 0; hca < topology.hcas; ++hca) {
+    const Topology::Port& port = topology.devices[hca].ports[0];
+    if (!port.up) return describe(hca, hca == 0 ? 1 : 0, "its own cable is down");
+    if (!has_sender[port.device]) senders.emplace_back(hca, port.device);
+    has_sender[port.device] = true;
+  }
+  RouteWalker walker(topology, routes);
+  for (int to = 0; to < topology.hcas; ++to) {
+    walker.head_for(to);
+    for (auto [from, first_hop] : senders) {
+      if (from == to) {
+        for (const Topology::Port& port : topology.devices[first_hop].ports) {
+          if (port.device != to && !topology.is_switch(port.device)) from = port.device;
+        }
+        if (from == to) continue;
+      }
+      const std::string flaw = walker.flaw_from(first_hop);
+      if (!flaw.empty()) return describe(from, to, flaw);
+    }
+  }
+  return "";
+}
+
+}  // namespace inflight

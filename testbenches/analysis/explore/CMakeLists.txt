@@ -1,0 +1,1 @@
+inflight_library(explore PUBLIC inflight::system Boost::json)

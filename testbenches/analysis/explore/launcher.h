@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/base/errors.h"
+#include "testbenches/analysis/explore/fingerprint.h"
+#include "testbenches/analysis/explore/run_store.h"
+
+namespace inflight::explore {
+
+struct KeyedRun {
+  std::string key;
+  RunRequest request;
+};
+
+struct LaunchOptions {
+  std::optional<int> cores;  ///< Runs at one time.
+  std::optional<Process::Seconds> timeout;
+  std::function<void(double)> on_progress = [](double) {};
+  std::function<void(const std::string&)> say = [](const std::string&) {};
+};
+
+/// Makes runs, each in a process of its own, and leaves a record of each in a store.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+  /// Returns when all have ended. Throws InputError, or StallError after an interrupt.
+  virtual void run(const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) = 0;
+};
+
+std::unique_ptr<Launcher> local_launcher(const RunStore& store, LaunchOptions options);
+
+/// Submits job arrays. It first waits for those that a killed sweep left running in that store.
+std::unique_ptr<Launcher> slurm_launcher(const RunStore& store, LaunchOptions options,
+                                         Strings sbatch_options);
+
+/// The command that each task of those arrays runs, as `inflight sweep-task BATCH INDEX`.
+constexpr const char* kSlurmTaskCommand = "sweep-task";
+void run_slurm_task(const std::string& batch_file, std::size_t index);
+
+}  // namespace inflight::explore

@@ -1,0 +1,154 @@
+#include "testbenches/analysis/explore/sensitivity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/base/errors.h"
+#include "models/base/text.h"
+
+namespace inflight::explore {
+namespace {
+
+std::optional<Doubt> doubt_of(const Settings::Entry& entry) {
+  const SettingSpec& spec = entry.spec;
+  const bool is_fitted = spec.origin == Origin::Fitted;
+  if ((!is_fitted && spec.origin != Origin::Assumed) || (!entry.unit && !entry.is_ratio) ||
+      entry.text() == "auto" || starts_with(spec.key, "area."))
+    return {};
+  const auto read = [&](const std::string& text) {
+    return entry.unit ? static_cast<double>(parse_quantity(text, *entry.unit)) : parse_ratio(text);
+  };
+  const double value = read(entry.text());
+  if (value == 0) return {};
+  const auto scaled = [&](double factor) {
+    const double end = std::clamp(value * factor, read(spec.lowest), read(spec.highest));
+    return entry.unit ? format_quantity(std::llround(end), *entry.unit)
+                      : fmt::format("{:.6g}", end);
+  };
+  if (is_fitted && !entry.is_power_of_two) return Doubt{spec.key, {scaled(0.8), scaled(1.2)}};
+  return Doubt{spec.key, {scaled(0.5), scaled(2)}};
+}
+
+SizingProblem varied(SizingProblem problem, const Doubt& doubt, std::size_t end) {
+  for (Strings& workload : problem.workloads)
+    workload = with_values(workload, {{doubt.key, doubt.ends[end]}});
+  return problem;
+}
+
+/// The points that decide the answer: the reference, the answer, and a step less on each key.
+std::vector<const Point*> deciding_points(const Sizer& base, const Steps& best) {
+  std::vector<std::optional<std::size_t>> indices{base.reference(), base.index_of(best)};
+  for (std::size_t key = 0; key < best.size(); ++key) {
+    Steps below = best;
+    --below[key];
+    indices.push_back(base.index_of(below));
+  }
+  std::vector<const Point*> points;
+  for (const std::optional<std::size_t>& index : indices) {
+    if (index && !base.points()[*index].point.failed())
+      points.push_back(&base.points()[*index].point);
+  }
+  return points;
+}
+
+/// Whether `best` surely misses in the varied problem, or something smaller surely meets it there
+/// that was not merely in doubt before. Any other change of the answer may be the seeds' doing.
+bool surely_moves(const Sizer& base, const Sizer& varied, const Steps& best) {
+  return std::any_of(varied.points().begin(), varied.points().end(), [&](const JudgedPoint& each) {
+    if (!each.steps || !each.is_sure) return false;
+    if (*each.steps == best) return !each.miss.empty();
+    const std::optional<std::size_t> before = base.index_of(*each.steps);
+    return each.miss.empty() && (!before || base.points()[*before].is_sure) &&
+           !std::equal(best.begin(), best.end(), each.steps->begin(), std::less_equal<>());
+  });
+}
+
+int steps_between(const Swing& swing, const Steps& best, const Steps& tops) {
+  int total = 0;
+  for (std::size_t key = 0; key < best.size(); ++key) {
+    int least = best[key];
+    int most = best[key];
+    for (std::size_t end = 0; end < 2; ++end) {
+      if (!swing.errors[end].empty()) continue;
+      const std::optional<Steps>& answer = swing.answers[end];
+      const int step = answer ? (*answer)[key] : tops[key] + 1;
+      least = std::min(least, step);
+      most = std::max(most, step);
+    }
+    total += most - least;
+  }
+  return total;
+}
+
+}  // namespace
+
+std::vector<Doubt> doubts_in(const std::vector<const Settings*>& workloads,
+                             const std::vector<Ladder>& minimized) {
+  std::vector<Doubt> doubts;
+  for (const Settings::Entry& entry : workloads.front()->entries()) {
+    const std::string& key = entry.spec.key;
+    const auto decides_it = [&](const Settings* settings) {
+      return settings->set_by_user(key) || settings->entry(key).text() != entry.text();
+    };
+    if (std::any_of(workloads.begin(), workloads.end(), decides_it) ||
+        std::any_of(minimized.begin(), minimized.end(),
+                    [&](const Ladder& ladder) { return ladder.key == key; }))
+      continue;
+    if (std::optional<Doubt> doubt = doubt_of(entry)) doubts.push_back(std::move(*doubt));
+  }
+  return doubts;
+}
+
+std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, const Steps& best,
+                                  const std::vector<Doubt>& doubts) {
+  // Most settings play no part in a given run. One that changes nothing where the keys are tightest
+  // is taken to be such.
+  const std::vector<const Point*> deciding = deciding_points(base, best);
+  const Point& tightest = *deciding.back();
+  std::vector<Trial> screens;
+  for (const Doubt& doubt : doubts) {
+    for (std::size_t end = 0; end < 2; ++end)
+      screens.push_back({varied(base.problem(), doubt, end).workloads, tightest.values});
+  }
+  experiment.prepare(screens);
+  std::vector<bool> matters;
+  std::vector<Trial> likely;
+  for (const Trial& screen : screens) {
+    const Point point = experiment.measure({screen}).front();
+    matters.push_back(point.workload_ns != tightest.workload_ns ||
+                      point.headroom_drops != tightest.headroom_drops);
+    if (!matters.back()) continue;
+    for (const Point* each : deciding) likely.push_back({screen.workloads, each->values});
+  }
+  experiment.prepare(likely);
+
+  std::vector<Swing> swings;
+  for (const Doubt& doubt : doubts) {
+    Swing swing{doubt, {best, best}, {}};
+    for (std::size_t end = 0; end < 2; ++end) {
+      if (!matters[2 * swings.size() + end]) continue;
+      try {
+        Sizer sizer(experiment, varied(base.problem(), doubt, end), {deciding.front()->values});
+        const std::optional<Steps> answer = sizer.search().refine(best);
+        if (surely_moves(base, sizer, best)) {
+          swing.answers[end] = answer;
+        } else if (answer != best) {
+          swing.is_sure = false;
+        }
+      } catch (const PointFailure& error) {
+        if (!error.is_the_models()) throw;
+        swing.answers[end].reset();
+        swing.errors[end] = error.what();
+      }
+    }
+    swing.steps = steps_between(swing, best, base.problem().tops());
+    swings.push_back(std::move(swing));
+  }
+  std::stable_sort(swings.begin(), swings.end(),
+                   [](const Swing& a, const Swing& b) { return a.steps > b.steps; });
+  return swings;
+}
+
+}  // namespace inflight::explore

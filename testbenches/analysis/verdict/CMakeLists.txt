@@ -1,0 +1,1 @@
+inflight_library(verdict PUBLIC inflight::run)

@@ -1,0 +1,152 @@
+#include "testbenches/analysis/verdict/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "testbenches/analysis/verdict/evidence.h"
+
+namespace inflight {
+namespace {
+
+/// Under this share, a resource did not set the pace.
+constexpr double kWorthNaming = 0.5;
+constexpr std::size_t kMaxFindings = 4;
+constexpr double kTie = 0.02;
+
+/// Words are found only for the one with the greatest share.
+template <class Item, class Share>
+std::optional<Item> busiest(const std::vector<Item>& items, const Share& share) {
+  const auto found =
+      std::max_element(items.begin(), items.end(),
+                       [&](const Item& a, const Item& b) { return share(a) < share(b); });
+  return found == items.end() ? std::nullopt : std::optional(*found);
+}
+
+/// Of several cables that are as full, one that held senders up is where their flows meet.
+void add_busiest_link(Finding link, std::vector<Finding>& found) {
+  if (std::none_of(found.begin(), found.end(), [&](const Finding& source) {
+        return source.kind == "link" && source.share > link.share - kTie;
+      }))
+    found.push_back(std::move(link));
+}
+
+/// One of the ports toward the hosts, if all of them that carry data are full.
+std::optional<CableEnd> full_receiver(const Evidence& evidence,
+                                      const std::vector<CableEnd>& ports) {
+  constexpr double kOnlyAcknowledgements = 0.03;
+  std::optional<CableEnd> full;
+  for (const CableEnd& end : ports) {
+    if (evidence.fabric.topology().is_switch(evidence.cable(end).device)) continue;
+    const double share = share_of(evidence.fabric.busy_time(end), evidence.time_of(end));
+    if (share > kOnlyAcknowledgements && share < kSaturated) return {};
+    if (share >= kSaturated &&
+        (!full || evidence.fabric.busy_time(end) > evidence.fabric.busy_time(*full)))
+      full = end;
+  }
+  return full;
+}
+
+/// Cables on the way to full receivers may be full too, but relieving them would gain nothing.
+void blame_receiver(const Finding& receiver, std::vector<Finding>& found) {
+  for (Finding& finding : found) {
+    if (finding.kind != "link" || finding.place == receiver.place ||
+        finding.advice.key == receiver.advice.key)
+      continue;
+    finding.evidence.push_back(finding.text);
+    finding.place = receiver.place;
+    finding.text = receiver.text;
+    finding.advice = receiver.advice;
+  }
+}
+
+std::vector<Finding> candidates(const Evidence& evidence) {
+  const Fabric& fabric = evidence.fabric;
+  std::vector<Finding> found = back_pressure_findings(evidence);
+  std::vector<CableEnd> ports;
+  fabric.for_each_port([&](const CableEnd& end) { ports.push_back(end); });
+  if (const auto port = busiest(ports, [&](const CableEnd& end) {
+        return share_of(fabric.busy_time(end), evidence.time_of(end));
+      }))
+    add_busiest_link(link_finding(evidence, *port), found);
+  if (const std::optional<CableEnd> last = full_receiver(evidence, ports))
+    blame_receiver(link_finding(evidence, *last), found);
+  for (int device = 0; device < fabric.topology().size(); ++device) {
+    if (!fabric.topology().is_switch(device)) {
+      found.push_back(host_finding(evidence, device));
+      continue;
+    }
+    found.push_back(lookup_finding(evidence, device));
+    if (std::optional<Finding> finding = aggregation_finding(evidence, device))
+      found.push_back(std::move(*finding));
+  }
+  for (const std::vector<Finding>& more : {transport_findings(evidence), evidence.activity.on_gpus})
+    found.insert(found.end(), more.begin(), more.end());
+  std::stable_sort(found.begin(), found.end(),
+                   [](const Finding& a, const Finding& b) { return a.share > b.share; });
+  return found;
+}
+
+Finding nothing_saturated(const Activity& activity, const Finding& busiest_one) {
+  Finding finding{
+      "latency",
+      "",
+      1 - busiest_one.share,
+      "no one resource was busy for half of the time, which went to launches, round trips and "
+      "cables that took turns",
+      {"send more at once: larger or overlapping transfers, fewer steps, or a wider window "
+       "(congestion control, hca.outstanding_reads); for large transfers, a faster link too"},
+      {"the nearest to a limit: " + busiest_one.text}};
+  if (activity.offered_load < 1) {
+    finding.kind = "offered_load";
+    finding.share = 1;
+    finding.text =
+        fmt::format("the sources offered {} of their links, and no resource was saturated",
+                    percent(activity.offered_load));
+    finding.advice = {"raise --load to find a limit"};
+  }
+  return finding;
+}
+
+}  // namespace
+
+double share_of(Time part, Time whole) {
+  return whole <= 0 ? 0 : std::min(static_cast<double>(part) / static_cast<double>(whole), 1.0);
+}
+
+std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+Advice raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to) {
+  return {"raise " + key, key, format_quantity(std::max(2 * now, to), unit)};
+}
+
+std::vector<Finding> diagnose(const Fabric& fabric, const Activity& activity) {
+  if (activity.communicating == 0 && !activity.of_the_step.empty()) return activity.of_the_step;
+  const std::vector<Finding> found = candidates({fabric, activity});
+  std::vector<Finding> findings = activity.of_the_step;
+  const double least = activity.offered_load < 1
+                           ? std::max(kSaturated, (1 + activity.offered_load) / 2)
+                           : kWorthNaming;
+  if (found.front().share < least) {
+    // A rate limit sets in late and holds only some senders, so a lesser share is telling.
+    const auto limit = std::find_if(found.begin(), found.end(), [&](const Finding& finding) {
+      return finding.kind == "rate_control" && finding.share >= least / 4;
+    });
+    findings.push_back(limit == found.end() ? nothing_saturated(activity, found.front()) : *limit);
+  }
+  std::set<std::string> kinds;
+  for (const Finding& finding : found) {
+    // One that is far behind the first would only distract.
+    if (finding.share >= std::max(least, 0.8 * found.front().share) &&
+        findings.size() < kMaxFindings && kinds.insert(finding.kind).second)
+      findings.push_back(finding);
+  }
+  for (Finding& finding : findings) {
+    if (finding.advice.key == "link.rate" && kinds.count("pcie") > 0)
+      finding.advice.text += ", and pcie.generation with it, since PCIe is nearly as busy";
+  }
+  return findings;
+}
+
+}  // namespace inflight

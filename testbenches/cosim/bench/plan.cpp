@@ -1,0 +1,203 @@
+#include "testbenches/cosim/bench/plan.h"
+
+#include <fmt/core.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+
+#include "models/base/errors.h"
+#include "models/base/registry.h"
+#include "models/base/settings_yaml.h"
+#include "models/base/text.h"
+#include "models/base/yaml_check.h"
+
+namespace inflight {
+namespace {
+
+using Kind = CoveragePoint::Kind;
+
+[[noreturn]] void refuse(const YAML::Node& node, const std::string& fault) {
+  throw YAML::Exception(node.Mark(), fault);
+}
+
+void require_keys(const YAML::Node& node, const std::vector<std::string>& needed,
+                  const std::vector<std::string>& optional = {}) {
+  if (!node.IsMap()) refuse(node, "this should be a map with the keys " + join(needed));
+  std::vector<std::string> known = needed;
+  known.insert(known.end(), optional.begin(), optional.end());
+  for (const auto& entry : node) {
+    const auto key = std::find(known.begin(), known.end(), entry.first.Scalar());
+    if (key == known.end()) {
+      refuse(entry.first, fmt::format("'{}' is unknown or repeated; the other keys here are {}",
+                                      entry.first.Scalar(), join(known)));
+    }
+    known.erase(key);
+  }
+  for (const std::string& key : needed) {
+    if (!node[key] || node[key].IsNull()) refuse(node, fmt::format("'{}' is missing; add it", key));
+  }
+}
+
+std::string text_at(const YAML::Node& node) {
+  if (!node.IsScalar() || node.Scalar().empty())
+    refuse(node, "this should be text; put it in quotes");
+  return node.Scalar();
+}
+
+YAML::Node list_at(const YAML::Node& node) {
+  if (!node || node.IsNull()) return YAML::Node(YAML::NodeType::Sequence);
+  if (!node.IsSequence()) refuse(node, "this should be a list, as in [a, b]");
+  return node;
+}
+
+std::vector<std::string> names_at(const YAML::Node& node) {
+  std::vector<std::string> names;
+  for (const YAML::Node& name : list_at(node)) names.push_back(text_at(name));
+  return names;
+}
+
+Plan plan_of(const YAML::Node& root) {
+  require_keys(root, {"version", "toggle_goal", "items"}, {"waivers"});
+  if (text_at(root["version"]) != "1") refuse(root["version"], "this program reads only version 1");
+  Plan plan;
+  plan.toggle_goal = root["toggle_goal"].as<double>(-1);
+  if (!(plan.toggle_goal >= 0 && plan.toggle_goal <= 100))
+    refuse(root["toggle_goal"], "this should be from 0 to 100");
+  for (const YAML::Node& item : list_at(root["items"])) {
+    require_keys(item, {"id", "risk", "stimuli"}, {"cover"});
+    plan.items.push_back({text_at(item["id"]), text_at(item["risk"]), names_at(item["stimuli"]),
+                          names_at(item["cover"])});
+  }
+  for (const YAML::Node& waiver : list_at(root["waivers"])) {
+    require_keys(waiver, {"kind", "file", "text", "reason"});
+    const std::string kind = text_at(waiver["kind"]);
+    if (kind != "line" && kind != "toggle") refuse(waiver["kind"], "this should be line or toggle");
+    plan.waivers.push_back({kind == "line" ? Kind::Line : Kind::Toggle, text_at(waiver["file"]),
+                            text_at(waiver["text"]), text_at(waiver["reason"])});
+  }
+  return plan;
+}
+
+std::string source_line(const RtlBuild& build, const CoveragePoint& point) {
+  const auto source = build.sources.find(point.file);
+  if (source == build.sources.end()) return "";
+  std::string_view rest = source->second;
+  for (int line = 1; line < point.line; ++line) rest.remove_prefix(rest.find('\n') + 1);
+  return std::string(trim(rest.substr(0, rest.find('\n'))));
+}
+
+void check_items(const Plan& plan, const std::vector<CoveragePoint>& points,
+                 const std::set<std::string>& passed, std::vector<std::string>& shortfalls) {
+  std::map<std::string, bool> is_hit;
+  for (const CoveragePoint& point : points) {
+    if (point.kind == Kind::Functional)
+      is_hit.try_emplace(point.name, true).first->second &= point.hits > 0;
+  }
+  std::set<std::string> planned;
+  for (const Plan::Item& item : plan.items) {
+    for (const std::string& stimulus : item.stimuli) {
+      if (passed.count(stimulus) == 0)
+        shortfalls.push_back(fmt::format("{}: no stimulus '{}' has passed. The risk: {}", item.id,
+                                         stimulus, item.risk));
+    }
+    for (const std::string& name : item.cover) {
+      planned.insert(name);
+      const auto found = is_hit.find(name);
+      if (found != is_hit.end() && found->second) continue;
+      shortfalls.push_back(fmt::format(
+          "{}: {} {}", item.id, name, found == is_hit.end() ? "is not in the RTL" : "was not hit"));
+    }
+  }
+  for (const auto& [name, hit] : is_hit) {
+    if (planned.count(name) == 0) shortfalls.push_back(name + " is in no item of the plan");
+  }
+}
+
+/// Verilator's coverage_off leaves a file's cover points on. They belong to that file's own plan.
+std::vector<CoveragePoint> in_measured_files(const std::vector<CoveragePoint>& points) {
+  std::set<std::string> measured;
+  for (const CoveragePoint& point : points) {
+    if (point.kind != Kind::Functional) measured.insert(point.file);
+  }
+  std::vector<CoveragePoint> kept;
+  std::copy_if(points.begin(), points.end(), std::back_inserter(kept),
+               [&](const CoveragePoint& point) { return measured.count(point.file) != 0; });
+  return kept;
+}
+
+}  // namespace
+
+Plan parse_plan(const std::string& text, const std::string& origin) {
+  try {
+    require_finite_yaml(text);
+    const std::vector<YAML::Node> documents = YAML::LoadAll(text);
+    for (std::size_t later = 1; later < documents.size(); ++later) {
+      if (!documents[later].IsNull())
+        refuse(documents[later], "a second document begins here; make the plan one");
+    }
+    return plan_of(documents.empty() ? YAML::Node() : documents.front());
+  } catch (const YAML::Exception& error) {
+    throw InputError(fmt::format("{}:{}: {}", origin, std::max(error.mark.line, 0) + 1, error.msg));
+  }
+}
+
+Plan load_plan(const std::string& path) { return parse_plan(read_yaml_file(path, "--plan"), path); }
+
+Plan our_plan(const std::string& module) {
+  Registry<std::string> plans("plan");
+#include "plans.inc"
+  std::string name = module;
+  std::replace(name.begin(), name.end(), '.', '_');
+  return parse_plan(plans.find(name), "rtl/plan/" + name + ".yaml");
+}
+
+CoverageVerdict judge_coverage(const std::vector<CoveragePoint>& all_points, const RtlBuild& build,
+                               const std::optional<Plan>& plan,
+                               const std::set<std::string>& passed) {
+  const std::vector<CoveragePoint> points = in_measured_files(all_points);
+  CoverageVerdict verdict;
+  const std::vector<Plan::Waiver> waivers = plan ? plan->waivers : std::vector<Plan::Waiver>();
+  std::vector<int> uses(waivers.size());
+  for (const CoveragePoint& point : points) {
+    CoverageVerdict::Count& count = verdict.counts[static_cast<int>(point.kind)];
+    if (point.hits > 0) {
+      ++count.hit;
+      continue;
+    }
+    const std::string text = point.kind == Kind::Line ? source_line(build, point) : point.name;
+    const auto waiver = std::find_if(waivers.begin(), waivers.end(), [&](const Plan::Waiver& each) {
+      return each.kind == point.kind && each.file == point.file &&
+             text.find(each.text) != std::string::npos;
+    });
+    if (waiver != waivers.end()) {
+      ++count.waived;
+      ++uses[waiver - waivers.begin()];
+      continue;
+    }
+    ++count.missed;
+    verdict.missed.push_back(fmt::format("{}:{}: {}{}", point.file, point.line,
+                                         point.kind == Kind::Line ? point.name + " of " : "",
+                                         text));
+  }
+  if (!plan) return verdict;
+
+  for (std::size_t index = 0; index < waivers.size(); ++index) {
+    const std::string waiver = fmt::format("'{}' in {}", waivers[index].text, waivers[index].file);
+    if (uses[index] == 0)
+      verdict.shortfalls.push_back(fmt::format("the waiver of {} excuses nothing", waiver));
+    verdict.waivers.push_back(
+        fmt::format("{} ({}): {}", waiver, counted(uses[index], "point"), waivers[index].reason));
+  }
+  if (const auto missed = verdict.counts[static_cast<int>(Kind::Line)].missed; missed > 0) {
+    verdict.shortfalls.push_back("line coverage misses " + counted(missed, "point"));
+  }
+  if (const double toggles = verdict.counts[static_cast<int>(Kind::Toggle)].percent();
+      toggles < plan->toggle_goal) {
+    verdict.shortfalls.push_back(
+        fmt::format("toggle coverage is {:.1f}%, and its goal {}%", toggles, plan->toggle_goal));
+  }
+  check_items(*plan, points, passed, verdict.shortfalls);
+  return verdict;
+}
+
+}  // namespace inflight

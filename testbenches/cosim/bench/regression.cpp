@@ -1,0 +1,191 @@
+#include "testbenches/cosim/bench/regression.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <systemc>
+
+#include "models/base/file_drafts.h"
+#include "models/base/random.h"
+#include "models/base/text.h"
+#include "testbenches/cosim/lockstep.h"
+#include "testbenches/verify/pin_module.h"
+
+namespace inflight {
+namespace {
+
+/// One build's benches, from elaboration to their report.
+class BuildRun {
+ public:
+  BuildRun(const CatalogueEntry& entry, std::string name, FileDrafts& drafts)
+      : drafts_(drafts),
+        group_(entry.build->open()),
+        uncounted_(entry.build->open()),
+        report_{entry, std::move(name), {}, {}} {}
+
+  /// Adds the names of all its tests to `known`.
+  void elaborate(const RegressionOptions& options, std::vector<std::string>& known) {
+    const std::string& module = report_.entry.build->module;
+    for (const BenchTest& test : module == "switch" ? switch_tests() : block_tests(module)) {
+      const std::string name = test.stimulus + (test.variant.empty() ? "" : ".") + test.variant;
+      if (std::find(known.begin(), known.end(), name) == known.end()) known.push_back(name);
+      if (options.test && fnmatch(options.test->c_str(), name.c_str(), 0) != 0) continue;
+      for (int count = 0; count < options.seeds; ++count)
+        add(test, name, options.seed + count, options);
+    }
+  }
+
+  void note_start() {
+    if (report_.entry.build->has_coverage) at_start_ = coverage_of(*group_);
+  }
+
+  bool has_tests() const { return !running_.empty(); }
+
+  BuildReport finish(const RegressionOptions& options) {
+    std::set<std::string> passed;
+    for (const Running& each : running_) passed.insert(each.stimulus);
+    for (std::size_t index = 0; index < running_.size(); ++index) {
+      close_waves(*running_[index].instance, drafts_, report_.tests[index].waves);
+      report_.tests[index].outcome = running_[index].bench->outcome();
+      if (!report_.tests[index].outcome.failure.empty()) passed.erase(running_[index].stimulus);
+    }
+    const RtlBuild& build = *report_.entry.build;
+    const auto is_counted = [](const TestReport& test) {
+      return test.name.find(kResetInFlight) == std::string::npos;
+    };
+    if (!build.has_coverage ||
+        (!options.plan && std::none_of(report_.tests.begin(), report_.tests.end(), is_counted)))
+      return report_;
+    std::optional<Plan> plan = options.plan;
+    if (!plan && !options.test && report_.entry.library.empty()) plan = our_plan(build.module);
+    report_.has_plan = plan.has_value();
+    report_.coverage = judge_coverage(points(), build, plan, passed);
+    if (options.coverage_folder) {
+      drafts_.write(*options.coverage_folder + "/" + report_.name + ".dat",
+                    coverage_records(*group_));
+    }
+    return report_;
+  }
+
+ private:
+  struct Running {
+    std::string stimulus;
+    RtlInstance* instance;
+    std::unique_ptr<Bench> bench;
+  };
+
+  std::vector<CoveragePoint> points() const {
+    std::vector<CoveragePoint> all = coverage_of(*group_);
+    for (std::size_t index = 0; index < all.size(); ++index) {
+      if (all[index].kind == CoveragePoint::Kind::Toggle) all[index].hits -= at_start_[index].hits;
+    }
+    return all;
+  }
+
+  void add(const BenchTest& test, const std::string& name, std::uint64_t seed,
+           const RegressionOptions& options) {
+    // A random register toggles when it is first loaded, even with a constant. So where toggles are
+    // counted, registers start at zero, and the tests of reset are left out of the count.
+    const bool is_counted = report_.entry.build->has_coverage && test.variant != kResetInFlight;
+    RtlInstance& instance =
+        is_counted
+            ? group_->add(0)
+            : uncounted_->add(static_cast<int>(1 + RandomStream(seed, name).below(1U << 30)));
+    TestReport& report = report_.tests.emplace_back(TestReport{name, seed, {}, ""});
+    if (options.waves_folder) {
+      report.waves =
+          fmt::format("{}/{}.{}.{}.fst", *options.waves_folder, report_.name, name, seed);
+      if (!instance.open_waves(drafts_.add(report.waves))) {
+        throw InputError(fmt::format("--waves: cannot write {}, or {} was built with NO_WAVES",
+                                     report.waves, report_.entry.describe()));
+      }
+    }
+    running_.push_back(
+        {test.stimulus, &instance,
+         test.make({sc_core::sc_gen_unique_name("bench"), report_.entry, instance, seed})});
+  }
+
+  FileDrafts& drafts_;
+  std::unique_ptr<RtlGroup> group_;
+  std::unique_ptr<RtlGroup> uncounted_;
+  BuildReport report_;
+  std::vector<Running> running_;
+  std::vector<CoveragePoint> at_start_;
+};
+
+std::string escaped(const std::string& text) {
+  std::string safe;
+  for (const char each : text) {
+    const bool is_control = each >= 0 && each < ' ' && each != '\n';
+    const bool is_markup = std::string_view("<>&\"").find(each) != std::string_view::npos;
+    safe += is_markup ? fmt::format("&#{};", int{each}) : std::string(1, is_control ? ' ' : each);
+  }
+  return safe;
+}
+
+std::string junit_case(const std::string& suite, const std::string& name,
+                       const std::string& failure) {
+  const std::string start =
+      fmt::format(R"(    <testcase classname="{}" name="{}")", escaped(suite), escaped(name));
+  if (failure.empty()) return start + "/>\n";
+  return fmt::format("{}>\n      <failure message=\"{}\">{}</failure>\n    </testcase>\n", start,
+                     escaped(failure.substr(0, failure.find('\n'))), escaped(failure));
+}
+
+}  // namespace
+
+std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entries,
+                                        const RegressionOptions& options) {
+  FileDrafts drafts("--out");
+  std::vector<BuildRun> runs;
+  runs.reserve(entries.size());
+  std::map<std::string, int> uses;
+  std::vector<std::string> known;
+  for (const CatalogueEntry& entry : entries) {
+    std::string name = entry.build->module + (entry.build->has_coverage ? ".coverage" : "");
+    if (const int use = ++uses[name]; use > 1) name += "." + std::to_string(use);
+    runs.emplace_back(entry, name, drafts).elaborate(options, known);
+  }
+  if (std::none_of(runs.begin(), runs.end(), [](const BuildRun& run) { return run.has_tests(); })) {
+    throw InputError(fmt::format("--test: none is called '{}'; there are {}",
+                                 options.test.value_or("*"), join(known)));
+  }
+  // A constant that gets its value has not toggled.
+  sc_core::sc_start(PinHarness::kPeriodNs / 4, sc_core::SC_NS);
+  for (BuildRun& run : runs) run.note_start();
+  sc_core::sc_start();
+  std::vector<BuildReport> reports;
+  for (BuildRun& run : runs) {
+    if (run.has_tests()) reports.push_back(run.finish(options));
+  }
+  drafts.publish();
+  return reports;
+}
+
+std::string junit_xml(
+    const std::vector<BuildReport>& reports,
+    const std::function<std::string(const BuildReport&, const TestReport&)>& rerun) {
+  std::string xml =
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"inflight verify\">\n";
+  for (const BuildReport& report : reports) {
+    std::string cases;
+    int failures = 0;
+    for (const TestReport& test : report.tests) {
+      const std::string& failure = test.outcome.failure;
+      failures += failure.empty() ? 0 : 1;
+      cases += junit_case(
+          report.name, fmt::format("{} (seed {})", test.name, test.seed),
+          failure.empty() ? "" : fmt::format("{}\n  rerun:      {}", failure, rerun(report, test)));
+    }
+    if (report.has_plan) {
+      failures += report.coverage->shortfalls.empty() ? 0 : 1;
+      cases += junit_case(report.name, "plan", join(report.coverage->shortfalls, "\n"));
+    }
+    xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n{}  </testsuite>\n",
+                       escaped(report.name), report.tests.size() + (report.has_plan ? 1 : 0),
+                       failures, cases);
+  }
+  return xml + "</testsuites>\n";
+}
+
+}  // namespace inflight

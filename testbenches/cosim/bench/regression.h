@@ -1,0 +1,42 @@
+#pragma once
+
+#include "testbenches/cosim/bench/bench.h"
+#include "testbenches/cosim/bench/plan.h"
+
+namespace inflight {
+
+struct RegressionOptions {
+  std::uint64_t seed = 1;
+  int seeds = 1;                    ///< Counting on from `seed`.
+  std::optional<std::string> test;  ///< A glob. With it, coverage is held to no plan.
+  std::optional<Plan> plan;         ///< In place of ours, which serves only our own builds.
+  std::optional<std::string> waves_folder;
+  std::optional<std::string> coverage_folder;
+};
+
+struct TestReport {
+  std::string name;
+  std::uint64_t seed;
+  TestOutcome outcome;
+  std::string waves;
+};
+
+struct BuildReport {
+  CatalogueEntry entry;
+  std::string name;  ///< "alu", "alu.coverage".
+  std::vector<TestReport> tests;
+  std::optional<CoverageVerdict> coverage;
+  bool has_plan = false;
+};
+
+/// Runs the builds' benches. SystemC elaborates once, so a process can call it once. Throws
+/// InputError.
+std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entries,
+                                        const RegressionOptions& options);
+
+/// `rerun` gives the command that repeats a test.
+std::string junit_xml(
+    const std::vector<BuildReport>& reports,
+    const std::function<std::string(const BuildReport&, const TestReport&)>& rerun);
+
+}  // namespace inflight

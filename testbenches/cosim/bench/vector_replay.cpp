@@ -1,0 +1,93 @@
+#include "testbenches/cosim/bench/vector_replay.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "testbenches/cosim/lockstep.h"
+
+namespace inflight {
+namespace {
+
+std::vector<int> widths_of(const Contract& contract) {
+  std::vector<int> widths;
+  for (const Layout* layout : {&contract.statics, &contract.request, &contract.result}) {
+    for (const Port& port : layout->ports) widths.push_back(port.bits);
+  }
+  return widths;
+}
+
+CatalogueEntry build_for(const std::string& path, const VectorHeader& header,
+                         const RtlCatalogue& catalogue) {
+  const std::vector<CatalogueEntry> builds = catalogue.builds_of(header.module);
+  for (const CatalogueEntry& entry : builds) {
+    if (entry.parameters == header.parameters) return entry;
+  }
+  const std::vector<int> widths = widths_of({header.module, header.parameters});
+  for (const CatalogueEntry& entry : builds) {
+    if (widths_of(entry.contract()) == widths) return entry;
+  }
+  throw InputError(fmt::format("{} was recorded with {}, and the ports of {} have other widths. {}",
+                               path, text_of(header.parameters), builds.at(0).describe(),
+                               how_to_build(builds.at(0), header.parameters)));
+}
+
+/// The outcome's cycles are those clocked.
+BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
+                 Lockstep::Options options) {
+  BuildReport report{};
+  TestOutcome outcome;
+  std::optional<Contract> contract;
+  std::unique_ptr<RtlGroup> group;
+  Tally tally;
+  std::optional<Lockstep> lockstep;
+  const auto start = [&](const VectorHeader& header) {
+    report.entry = build_for(path, header, catalogue);
+    report.name = header.module;
+    contract = report.entry.contract();
+    group = report.entry.build->open();
+    RtlInstance& instance = group->add(0);
+    require_contract(*contract, instance.pins(), report.entry.describe());
+    options.standard = report.entry.standard;
+    lockstep.emplace(*contract, instance, header, options, tally);
+  };
+  try {
+    read_vectors(path, start, [&](Transaction transaction) {
+      lockstep->offer(0, std::move(transaction));
+      while (lockstep->has_offers()) lockstep->clock();
+    });
+    while (lockstep->next_cycle() != kNever) lockstep->clock();
+    lockstep->finish();
+  } catch (const RtlMismatch& mismatch) {
+    outcome.failure = fmt::format("at cycle {}: {}", mismatch.cycle, mismatch.what());
+  }
+  outcome.transactions = tally.compared;
+  outcome.cycles = lockstep->cycles_clocked();
+  report.tests.push_back({std::filesystem::path(path).filename(), 0, outcome,
+                          lockstep->has_waves() ? options.waves : ""});
+  return report;
+}
+
+}  // namespace
+
+BuildReport replay_vectors(const std::string& path, const RtlCatalogue& catalogue,
+                           const std::optional<std::string>& waves_folder,
+                           bool clocks_idle_cycles) {
+  Lockstep::Options options;
+  options.clocks_idle_cycles = clocks_idle_cycles;
+  BuildReport report = play(path, catalogue, options);
+  if (!waves_folder) return report;
+  TestReport& test = report.tests.front();
+  options.waves = test.waves =
+      *waves_folder + "/" + std::filesystem::path(path).stem().string() + ".replay.fst";
+  if (!test.outcome.failure.empty()) {
+    options.waves_from = std::max<std::int64_t>(test.outcome.cycles - Lockstep::kCyclesOfWaves, 0);
+  }
+  if (play(path, catalogue, options).tests.front().waves.empty()) {
+    throw InputError(fmt::format("--waves: cannot write {}, or {} was built with NO_WAVES",
+                                 test.waves, report.entry.describe()));
+  }
+  return report;
+}
+
+}  // namespace inflight

@@ -1,0 +1,1 @@
+inflight_library(contracts PUBLIC inflight::sharp)

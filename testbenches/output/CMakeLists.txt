@@ -1,0 +1,3 @@
+add_subdirectory(html)
+
+inflight_library(output PUBLIC inflight::html inflight::run PRIVATE Boost::json)

@@ -1,0 +1,223 @@
+#include "testbenches/output/fabric_history.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/json/array.hpp>
+#include <boost/json/value.hpp>
+#include <cmath>
+#include <numeric>
+
+namespace inflight {
+namespace {
+
+namespace json = boost::json;
+
+constexpr std::size_t kMaxIntervals = 512;
+/// Several packets long, so that a load means something.
+constexpr Time kFirstInterval = 500 * kNanosecond;
+constexpr std::size_t kMaxSwitches = 4;
+constexpr std::array<const char*, 3> kTierNames{"host", "uplink", "core"};
+
+float share(Time part, Time whole) {
+  return std::clamp(static_cast<float>(part) / static_cast<float>(std::max<Time>(whole, 1)), 0.0F,
+                    1.0F);
+}
+
+constexpr float kWhole = 65535;
+
+std::uint16_t packed(float share) {
+  return static_cast<std::uint16_t>(std::lround(share * kWhole));
+}
+
+std::uint16_t mean_of(std::uint16_t first, std::uint16_t second) {
+  return static_cast<std::uint16_t>((first + second) / 2);
+}
+
+double rounded(double value) { return std::round(value * 1e5) / 1e5; }
+
+double total(const FabricHistory::Series& series) {
+  return std::accumulate(series.values.begin(), series.values.end(), 0.0);
+}
+
+void halve(FabricHistory::Series& series) {
+  std::vector<float>& values = series.values;
+  for (std::size_t index = 0; index < values.size() / 2; ++index) {
+    const float first = values[2 * index];
+    const float second = values[2 * index + 1];
+    values[index] = series.is_a_peak ? std::max(first, second) : (first + second) / 2;
+  }
+  values.resize(values.size() / 2);
+}
+
+/// HCAs are on level 0.
+std::vector<int> levels_of(const Topology& topology) {
+  std::vector<int> levels(topology.size(), -1);
+  std::vector<int> reached(topology.hcas);
+  std::iota(reached.begin(), reached.end(), 0);
+  std::fill_n(levels.begin(), topology.hcas, 0);
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    for (const Topology::Port& cable : topology.devices[reached[next]].ports) {
+      if (levels[cable.device] >= 0) continue;
+      levels[cable.device] = levels[reached[next]] + 1;
+      reached.push_back(cable.device);
+    }
+  }
+  return levels;
+}
+
+}  // namespace
+
+FabricHistory::FabricHistory(Fabric& fabric, Scheduler& scheduler)
+    : fabric_(fabric), scheduler_(scheduler), interval_(kFirstInterval) {
+  const Topology& topology = fabric.topology();
+  fabric.for_each_port([&](const CableEnd& end) {
+    ports_.push_back({end, topology.devices[end.device].ports[end.port].tier});
+  });
+  for (const char* tier : kTierNames)
+    tiers_.insert(
+        tiers_.end(),
+        {{tier, "mean_load", false}, {tier, "max_load", false}, {tier, "max_stall", false}});
+  for (int device = topology.hcas; device < topology.size(); ++device) {
+    const std::string& name = topology.devices[device].name;
+    switches_.insert(
+        switches_.end(),
+        {{name, "buffer_bytes", true}, {name, "alu_use", false}, {name, "slots", true}});
+    alu_busy_.push_back(0);
+  }
+  scheduler_.schedule(sample_, interval_);
+}
+
+void FabricHistory::sample() {
+  sample_links();
+  sample_switches();
+  if (link_shares_.size() == kMaxIntervals) {
+    halve_links();
+    std::for_each(switches_.begin(), switches_.end(), halve);
+    interval_ *= 2;
+  }
+  scheduler_.schedule(sample_, scheduler_.now() + interval_);
+}
+
+void FabricHistory::finish() {
+  sample_links();
+  sample_switches();
+  for (const std::vector<Shares>& interval : link_shares_) add_to_tiers(interval);
+}
+
+void FabricHistory::sample_links() {
+  std::vector<Shares>& shares = link_shares_.emplace_back();
+  shares.reserve(ports_.size());
+  for (Port& port : ports_) {
+    const PortUse use = fabric_.port_use(port.end);
+    shares.push_back(
+        {packed(share(use.busy - std::exchange(port.busy, use.busy), interval_)),
+         packed(share(use.stalled - std::exchange(port.stalled, use.stalled), interval_))});
+  }
+}
+
+void FabricHistory::halve_links() {
+  for (std::size_t index = 0; index < link_shares_.size() / 2; ++index) {
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+      const Shares first = link_shares_[2 * index][port];
+      const Shares second = link_shares_[2 * index + 1][port];
+      link_shares_[index][port] = {mean_of(first.load, second.load),
+                                   mean_of(first.stall, second.stall)};
+    }
+  }
+  link_shares_.resize(link_shares_.size() / 2);
+}
+
+void FabricHistory::add_to_tiers(const std::vector<Shares>& interval) {
+  struct Sums {
+    double load = 0;
+    double links = 0;
+    Shares most{};
+  };
+  std::array<Sums, kTierNames.size()> tiers;
+  for (std::size_t port = 0; port < ports_.size(); ++port) {
+    Sums& sums = tiers[static_cast<std::size_t>(ports_[port].tier)];
+    sums.load += interval[port].load;
+    ++sums.links;
+    sums.most = {std::max(sums.most.load, interval[port].load),
+                 std::max(sums.most.stall, interval[port].stall)};
+  }
+  for (std::size_t tier = 0; tier < tiers.size(); ++tier) {
+    const Sums& sums = tiers[tier];
+    tiers_[3 * tier].values.push_back(static_cast<float>(sums.load / std::max(sums.links, 1.0)) /
+                                      kWhole);
+    tiers_[3 * tier + 1].values.push_back(static_cast<float>(sums.most.load) / kWhole);
+    tiers_[3 * tier + 2].values.push_back(static_cast<float>(sums.most.stall) / kWhole);
+  }
+}
+
+void FabricHistory::sample_switches() {
+  for (std::size_t index = 0; index < alu_busy_.size(); ++index) {
+    const int device = fabric_.topology().hcas + static_cast<int>(index);
+    const Fabric::Peaks peaks = fabric_.take_peaks(device);
+    const AggregationUse use = fabric_.aggregation_use(device);
+    // An ALU's time is counted when it is booked, so what an interval cannot hold is left to the
+    // next.
+    const Time busy = std::min(use.alu_busy - alu_busy_[index], use.alus * interval_);
+    alu_busy_[index] += busy;
+    switches_[3 * index].values.push_back(static_cast<float>(peaks.buffer));
+    switches_[3 * index + 1].values.push_back(share(busy, use.alus * interval_));
+    switches_[3 * index + 2].values.push_back(static_cast<float>(peaks.slots));
+  }
+}
+
+std::vector<const FabricHistory::Series*> FabricHistory::notable() const {
+  std::vector<const Series*> chosen;
+  for (std::size_t index = 0; index < tiers_.size(); ++index) {
+    if (total(tiers_[index - index % 3]) > 0) chosen.push_back(&tiers_[index]);
+  }
+  for (std::size_t counter = 0; counter < 3; ++counter) {
+    std::vector<std::pair<double, const Series*>> used;
+    for (std::size_t index = counter; index < switches_.size(); index += 3) {
+      if (const double sum = total(switches_[index]); sum > 0)
+        used.emplace_back(-sum, &switches_[index]);
+    }
+    std::sort(used.begin(), used.end());
+    for (std::size_t place = 0; place < std::min(used.size(), kMaxSwitches); ++place)
+      chosen.push_back(used[place].second);
+  }
+  return chosen;
+}
+
+json::object FabricHistory::json(Time communicating) const {
+  const Topology& topology = fabric_.topology();
+  const std::vector<int> levels = levels_of(topology);
+  json::array devices;
+  for (int device = 0; device < topology.size(); ++device) {
+    json::object item{{"name", topology.devices[device].name},
+                      {"level", std::max(levels[device], topology.is_switch(device) ? 1 : 0)}};
+    if (!topology.is_switch(device)) item["node"] = topology.node_of(device);
+    devices.push_back(std::move(item));
+  }
+  json::array links;
+  for (const Port& port : ports_) {
+    links.push_back({{"from", port.end.device},
+                     {"port", fabric_.port_name(port.end)},
+                     {"to", fabric_.far_end(port.end).device},
+                     {"tier", kTierNames[static_cast<std::size_t>(port.tier)]},
+                     {"load", rounded(share(port.busy, communicating))},
+                     {"stall", rounded(share(port.stalled, communicating))}});
+  }
+  json::array times;
+  while (times.size() < tiers_.front().values.size())
+    times.emplace_back(to_nanoseconds(interval_) * static_cast<double>(times.size() + 1));
+  json::array series;
+  for (const Series* each : notable()) {
+    json::array values;
+    for (const float value : each->values) values.emplace_back(rounded(value));
+    series.push_back(
+        {{"instance", each->instance}, {"counter", each->counter}, {"values", std::move(values)}});
+  }
+  return {{"schema", 1},
+          {"communicating_ns", to_nanoseconds(communicating)},
+          {"devices", std::move(devices)},
+          {"links", std::move(links)},
+          {"times_ns", std::move(times)},
+          {"series", std::move(series)}};
+}
+
+}  // namespace inflight

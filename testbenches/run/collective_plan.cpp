@@ -1,0 +1,237 @@
+#include "testbenches/run/collective_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <numeric>
+
+#include "models/base/errors.h"
+#include "models/base/text.h"
+#include "models/fabric/fabric.h"
+#include "models/link/runtime.h"
+#include "models/nccl/tuner.h"
+#include "testbenches/run/memory_estimates.h"
+
+namespace inflight {
+namespace {
+
+CollectiveCall call_for(const Collective& collective, int members) {
+  CollectiveCall call{0,       collective.kind,  collective.type,
+                      members, collective.bytes, collective.root};
+  if (!collective.parts.empty()) call.parts = &collective.parts;
+  if (reduces(call.kind)) call.op = collective.op;
+  if (call.kind == CollectiveKind::Barrier) {
+    call.kind = CollectiveKind::AllReduce;
+    call.type = DataType::Int32;
+    call.op = ReduceOp::Sum;
+    call.bytes = size_of(call.type);
+  }
+  return call;
+}
+
+/// Picks one call's algorithm and protocol.
+class Chooser {
+ public:
+  /// Until `trees_are_granted`, it expects to get any tree that it needs.
+  Chooser(PlannedCall& planned, const Communicator& communicator, const Algorithms& algorithms,
+          bool trees_are_granted)
+      : planned_(planned),
+        communicator_(communicator),
+        layout_(communicator.layout()),
+        algorithms_(algorithms),
+        trees_are_granted_(trees_are_granted) {}
+
+  void choose(const std::string& wanted) {
+    const SharpConfig& sharp = communicator_.gpus().fabric().config().sharp;
+    planned_.is_low_latency =
+        planned_.call.whole_bytes() < sharp.low_latency.threshold * layout_.rails();
+    if (wanted == "sharp") {
+      consider("collnet_chain", true);
+      consider("collnet_direct", true);
+    } else if (wanted != "auto") {
+      consider(wanted, true);
+    }
+    if (best_ == nullptr) {
+      for (const std::string& name : algorithms_.names()) {
+        const bool may_offload = wanted == "auto" && layout_.config().collnet;
+        if (may_offload || !algorithms_.find(name)->needs_trees(layout_)) consider(name, false);
+      }
+      planned_.fallback = wanted != "auto" || least_refused_ < least_ ? refusal_ : "";
+    }
+    planned_.algorithm = best_;
+    planned_.tuning = best_->tune(planned_.call, layout_, protocol_);
+  }
+
+ private:
+  static constexpr double kUnknown = std::numeric_limits<double>::max();
+
+  std::string why_no_trees() const {
+    const CollectiveCall& call = planned_.call;
+    if (reduces(call.kind)) {
+      std::string refusal =
+          communicator_.gpus().fabric().config().sharp.refusal(call.type, call.op);
+      if (!refusal.empty()) return refusal;
+    }
+    return trees_are_granted_ ? communicator_.tree_refusal(call, planned_.is_low_latency) : "";
+  }
+
+  void consider(const std::string& name, bool is_asked_for) {
+    const CollectiveAlgorithm& algorithm = *algorithms_.find(name);
+    if (std::string refusal = algorithm.refusal(planned_.call, layout_); !refusal.empty()) {
+      if (is_asked_for && refusal_.empty()) refusal_ = std::move(refusal);
+      return;
+    }
+    const std::string no_trees = algorithm.needs_trees(layout_) ? why_no_trees() : "";
+    if (refusal_.empty()) refusal_ = no_trees;
+    for (const Protocol protocol : {Protocol::Simple, Protocol::LL, Protocol::LL128}) {
+      const std::string& forced = layout_.config().protocol;
+      if (algorithm.has_low_latency_protocols() ? forced != "auto" && forced != name_of(protocol)
+                                                : protocol != Protocol::Simple)
+        continue;
+      const double estimate =
+          tuner_estimate(name, protocol, planned_.call, layout_).value_or(kUnknown);
+      if (!no_trees.empty()) {
+        least_refused_ = std::min(least_refused_, estimate);
+      } else if (estimate < least_ || (is_asked_for && best_ == nullptr)) {
+        least_ = estimate;
+        best_ = &algorithm;
+        protocol_ = protocol;
+      }
+    }
+  }
+
+  PlannedCall& planned_;
+  const Communicator& communicator_;
+  const GroupLayout& layout_;
+  const Algorithms& algorithms_;
+  bool trees_are_granted_;
+  const CollectiveAlgorithm* best_ = nullptr;
+  Protocol protocol_ = Protocol::Simple;
+  double least_ = kUnknown;
+  double least_refused_ = kUnknown;
+  std::string refusal_;
+};
+
+bool needs_trees(const CollectivePlan& plan, const PlannedCall& planned) {
+  return planned.algorithm != nullptr &&
+         planned.algorithm->needs_trees(plan.communicators[planned.communicator]->layout());
+}
+
+void require_gpu_hosts(const std::vector<int>& placement, const Gpus& gpus) {
+  const Topology& topology = gpus.fabric().topology();
+  for (const int gpu : placement) {
+    const int node = gpus.node_of(gpu);
+    if (node < topology.gpu_nodes()) continue;
+    throw InputError(fmt::format(
+        "a rank is placed on node {}, but {} has only {}, and the host of {} is taken to have no "
+        "GPUs; use fewer nodes, or if it has GPUs, lower node.hcas or give it a name like theirs",
+        node, gpus.fabric().config().shape.file, counted(topology.gpu_nodes(), "GPU host"),
+        topology.devices[topology.first_hca_of(node)].name));
+  }
+}
+
+struct Wish {
+  Communicator* communicator;
+  double traffic;
+  TreeRequest request;
+};
+
+std::vector<Wish> wishes_of(const CollectivePlan& plan, int job) {
+  std::map<int, Wish> by_communicator;
+  for (const PlannedCall& planned : plan.calls) {
+    if (!needs_trees(plan, planned)) continue;
+    const auto [entry, is_new] = by_communicator.try_emplace(planned.communicator);
+    Wish& wish = entry->second;
+    if (is_new) {
+      Communicator& communicator = *plan.communicators[planned.communicator];
+      wish = {&communicator,
+              0,
+              {communicator.rails(), job, false, false, plan.sharp_quota,
+               static_cast<std::uint8_t>(communicator.gpus().config().service_level)}};
+    }
+    wish.traffic += static_cast<double>(planned.call.whole_bytes()) * planned.call.members;
+    (planned.is_low_latency ? wish.request.wants_low_latency : wish.request.wants_streaming) = true;
+  }
+  std::vector<Wish> wishes;
+  wishes.reserve(by_communicator.size());
+  for (auto& entry : by_communicator) wishes.push_back(std::move(entry.second));
+  std::stable_sort(wishes.begin(), wishes.end(),
+                   [](const Wish& a, const Wish& b) { return a.traffic > b.traffic; });
+  return wishes;
+}
+
+}  // namespace
+
+void grant_trees(const std::vector<CollectivePlan*>& jobs, Fabric& fabric) {
+  std::vector<Communicator*> communicators;
+  std::vector<TreeRequest> requests;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    for (Wish& wish : wishes_of(*jobs[job], static_cast<int>(job))) {
+      communicators.push_back(wish.communicator);
+      requests.push_back(std::move(wish.request));
+    }
+  }
+  const std::vector<TreeGrant> grants = fabric.reserve_trees(std::move(requests), 0);
+  for (std::size_t index = 0; index < grants.size(); ++index)
+    communicators[index]->join_trees(grants[index]);
+  for (CollectivePlan* plan : jobs) {
+    for (PlannedCall& planned : plan->calls) {
+      if (needs_trees(*plan, planned))
+        Chooser(planned, *plan->communicators[planned.communicator], *plan->algorithms, true)
+            .choose(plan->wanted);
+    }
+  }
+  require_memory_for_calls(jobs, fabric.runtime().payload);
+}
+
+std::string require_algorithm(const std::string& name, const Algorithms& algorithms) {
+  std::vector<std::string> names = algorithms.names();
+  names.insert(names.begin(), {"auto", "sharp"});
+  return names[choose("algorithm", name, names)];
+}
+
+CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>& placement,
+                                const std::string& wanted, const Algorithms& algorithms,
+                                Gpus& gpus) {
+  require_gpu_hosts(placement, gpus);
+  require_memory_for_workload(workload);
+  CollectivePlan plan;
+  plan.wanted = require_algorithm(wanted, algorithms);
+  plan.algorithms = &algorithms;
+  const auto add_communicator = [&](std::vector<int> members) {
+    for (int& member : members) member = placement[member];
+    plan.communicators.push_back(std::make_unique<Communicator>(gpus, std::move(members)));
+  };
+  for (const Group& group : workload.groups) add_communicator(group.ranks);
+  for (const Collective& collective : workload.collectives) {
+    PlannedCall& planned = plan.calls.emplace_back();
+    planned.call = call_for(collective, plan.communicators[collective.group]->layout().size());
+    planned.communicator = collective.group;
+  }
+  std::map<std::vector<int>, int> pairs;
+  for (const Message& message : workload.messages) {
+    PlannedCall& planned = plan.calls.emplace_back();
+    planned.call = {0, CollectiveKind::Broadcast, DataType::Uint8, 2, message.bytes};
+    planned.call.is_message = true;
+    planned.communicator = -1;
+    if (message.mode != Message::Mode::Library) continue;
+    const auto [pair, is_new] =
+        pairs.try_emplace({message.from, message.to}, static_cast<int>(plan.communicators.size()));
+    if (is_new) add_communicator(pair->first);
+    planned.communicator = pair->second;
+  }
+
+  std::uint32_t id = 0;
+  for (PlannedCall& planned : plan.calls) {
+    planned.call.id = id++;
+    if (planned.communicator < 0) continue;
+    const bool has_choice = !planned.call.is_message && planned.call.members > 1;
+    Chooser(planned, *plan.communicators[planned.communicator], algorithms, false)
+        .choose(has_choice ? plan.wanted : "auto");
+  }
+  return plan;
+}
+
+}  // namespace inflight

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/nccl/communicator.h"
+#include "traces/workload/workload.h"
+
+namespace inflight {
+
+/// A collective or a message of a workload, and how it will run.
+struct PlannedCall : ScheduledCall {
+  int communicator = 0;
+  std::string fallback = {};  ///< Why the algorithm asked for is not the one used, if it is not.
+};
+
+/// How a workload's communication maps onto a fabric.
+struct CollectivePlan {
+  /// One for each group, then one for each ordered pair of ranks that exchange messages.
+  std::vector<std::unique_ptr<Communicator>> communicators;
+  /// The collectives, then the messages. One that is plain RDMA has no algorithm.
+  std::vector<PlannedCall> calls;
+  std::string wanted;
+  const Algorithms* algorithms = nullptr;
+  std::optional<double> sharp_quota;
+};
+
+/// Gives each call the algorithm called `wanted` where that can run it, and otherwise or for "auto"
+/// the one that NCCL's tuner would. For "sharp" the tuner picks between the two CollNets.
+/// `workload`, `algorithms` and `gpus` must outlive the plan. `placement` has each rank's GPU.
+CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>& placement,
+                                const std::string& wanted, const Algorithms& algorithms,
+                                Gpus& gpus);
+
+/// Reserves the reduction trees of all jobs: in their order, and within each, first for the groups
+/// with the most to reduce. A call that gets none is given another algorithm. Throws
+/// InputError if the calls, as they will then run, cannot fit in memory.
+void grant_trees(const std::vector<CollectivePlan*>& jobs, Fabric& fabric);
+
+/// Returns `name` as it is spelled in `algorithms`, or "auto" or "sharp". Throws InputError.
+std::string require_algorithm(const std::string& name, const Algorithms& algorithms);
+
+}  // namespace inflight

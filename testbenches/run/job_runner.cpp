@@ -1,0 +1,397 @@
+#include "testbenches/run/job_runner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "models/base/errors.h"
+#include "models/base/rank_delays.h"
+#include "models/base/text.h"
+
+namespace inflight {
+namespace {
+
+using Kind = Operation::Kind;
+
+/// However many channels run, compute keeps this share of the GPU.
+constexpr double kMinSpeed = 0.05;
+
+void require_ranks(const std::map<int, Time>& delays, const Workload& workload, const char* key) {
+  if (delays.empty() || delays.rbegin()->first < static_cast<int>(workload.programs.size())) return;
+  throw InputError(fmt::format("{} names rank {}, but the ranks are 0 to {}", key,
+                               delays.rbegin()->first, workload.programs.size() - 1));
+}
+
+std::vector<int> placement_of(const Workload& workload, const ReplayOptions& options) {
+  if (!options.placement.empty()) return options.placement;
+  std::vector<int> gpus(workload.programs.size());
+  std::iota(gpus.begin(), gpus.end(), 0);
+  return gpus;
+}
+
+std::vector<Time> starts_of(const Workload& workload, const ReplayOptions& options) {
+  require_ranks(options.delays, workload, "replay.delays");
+  std::vector<Time> starts(workload.programs.size(), options.start);
+  for (const auto& [rank, delay] : options.delays) starts[rank] += delay;
+  return starts;
+}
+
+/// What its members must receive from each other, as nccl-tests' bus bandwidth counts it.
+Bytes bytes_moved_by(const CollectiveCall& call) {
+  if (call.members < 2) return 0;
+  if (call.kind == CollectiveKind::SendRecv) return call.bytes * call.members;
+  if (call.parts == nullptr)
+    return (call.kind == CollectiveKind::AllReduce ? 2 : 1) * call.whole_bytes() *
+           (call.members - 1);
+  Bytes moved = 0;
+  for (int member = 0; member < call.members; ++member) {
+    const std::vector<Bytes>& parts = (*call.parts)[member];
+    moved += std::accumulate(parts.begin(), parts.end(), -parts[member]);
+  }
+  return moved;
+}
+
+}  // namespace
+
+JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options)
+    : workload_(workload),
+      options_(options),
+      scheduler_(simulation.scheduler()),
+      payload_(simulation.runtime().payload),
+      seed_(simulation.runtime().seed),
+      gpus_(simulation.fabric(), options.gpu),
+      placement_(placement_of(workload, options)),
+      plan_(plan_collectives(workload, placement_, options.algorithm, options.algorithms, gpus_)),
+      calls_(plan_.calls.size()),
+      ranks_(workload.programs.size()),
+      programs_(workload, starts_of(workload, options), scheduler_, *this),
+      rdma_(gpus_, scheduler_,
+            {[this](int message) { land(message, false); },
+             [this](int message) { land(message, true); }}),
+      flights_(workload.messages.size()),
+      stragglers_(parse_rank_delays(options.gpu.stragglers)) {
+  require_ranks(stragglers_, workload, "collective.stragglers");
+  plan_.sharp_quota = options.sharp_quota;
+}
+
+void JobRunner::prepare() {
+  for (std::size_t index = 0; index < calls_.size(); ++index) prepare_call(index);
+  for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) prepare_seats(rank);
+}
+
+void JobRunner::prepare_call(std::size_t index) {
+  const PlannedCall& planned = plan_.calls[index];
+  const CollectiveCall& call = planned.call;
+  CallRecord& record = calls_[index].record;
+  record.bytes = bytes_moved_by(call);
+  total_work_ += work_of(index);
+  if (planned.algorithm == nullptr) {
+    record.algorithm = kPlainRdma;
+    return;
+  }
+  if (payload_) require_payload_support(call);
+  if (index < workload_.collectives.size()) record.kind = workload_.collectives[index].kind;
+  record.algorithm = call.members > 1 ? planned.algorithm->name() : "none";
+  record.tuning = planned.tuning;
+  record.fallback = planned.fallback;
+  if (planned.algorithm->needs_trees(plan_.communicators[planned.communicator]->layout())) {
+    record.tree = planned.is_low_latency ? "low_latency" : "streaming";
+    record.widens = reduces(call.kind) &&
+                    gpus_.fabric().config().sharp.accumulator_type(call.type, call.op) != call.type;
+  }
+}
+
+void JobRunner::prepare_seats(int rank) {
+  const Program& program = workload_.programs[rank];
+  std::map<int, std::vector<int>> by_communicator;
+  for (int step = 0; step < static_cast<int>(program.size()); ++step) {
+    if (program[step].communicates())
+      by_communicator[plan_.calls[call_of({rank, step})].communicator].push_back(step);
+  }
+  by_communicator.erase(-1);
+  for (auto& [communicator, steps] : by_communicator) {
+    CommunicatorRank& seat = ranks_[rank].seats[communicator];
+    while (plan_.communicators[communicator]->layout().gpu_of(seat.member) != placement_[rank])
+      ++seat.member;
+    if (program[steps.front()].kind != Kind::Collective) {
+      std::sort(steps.begin(), steps.end(),
+                [&](int a, int b) { return program[a].index < program[b].index; });
+    }
+    for (const int step : steps) seat.operations.push(step);
+  }
+}
+
+double JobRunner::work_of(std::size_t index) const {
+  const CollectiveCall& call = plan_.calls[index].call;
+  return static_cast<double>(call.whole_bytes() + 4 * kKiB) * (call.members - 1);
+}
+
+std::size_t JobRunner::call_of(OperationId id) const {
+  const Operation& operation = programs_.operation(id);
+  return operation.index + (operation.kind == Kind::Collective ? 0 : workload_.collectives.size());
+}
+
+void JobRunner::on_ready(OperationId id) {
+  const int communicator = plan_.calls[call_of(id)].communicator;
+  if (communicator < 0) return enter_when_due(id);
+  start_next_call(id.rank, communicator);
+}
+
+void JobRunner::on_done() {
+  if (options_.on_done) options_.on_done();
+}
+
+void JobRunner::start_next_call(int rank, int communicator) {
+  CommunicatorRank& seat = ranks_[rank].seats.at(communicator);
+  if (seat.busy || seat.operations.empty()) return;
+  const OperationId id{rank, seat.operations.front()};
+  if (!programs_.is_ready(id)) return;
+  seat.busy = true;
+  enter_when_due(id);
+}
+
+void JobRunner::enter_when_due(OperationId id) {
+  const std::size_t index = call_of(id);
+  const auto straggler = stragglers_.find(id.rank);
+  Time lateness = straggler == stragglers_.end() ? 0 : straggler->second;
+  if (options_.gpu.skew > 0) {
+    RandomStream random(seed_, fmt::format("skew {} {}", index, id.rank), Chance::Skew);
+    lateness += static_cast<Time>(random.next() % (options_.gpu.skew + 1));
+  }
+  if (lateness > 0 && plan_.calls[index].call.members > 1) return programs_.delay(id, lateness);
+  on_delay_over(id);
+}
+
+void JobRunner::on_delay_over(OperationId id) {
+  if (plan_.calls[call_of(id)].algorithm == nullptr) return enter_flight(id);
+  enter_call(id);
+}
+
+void JobRunner::note_entry(OperationId id) {
+  const Time now = scheduler_.now();
+  CallState& call = calls_[call_of(id)];
+  OperationRecord& own = programs_.record(id);
+  own.reached = own.start = now;
+  own.last_rank = id.rank;
+  ++call.started;
+  if (call.has_begun) return programs_.splitter(id.rank).begin(TimeSplitter::Transferring, now);
+  call.last_entry = own;
+  call.record.last_rank = id.rank;
+  call.record.first_ready = std::min(call.record.first_ready, now);
+  call.waiting.push_back(id.rank);
+  programs_.splitter(id.rank).begin(TimeSplitter::Waiting, now);
+}
+
+void JobRunner::note_start(std::size_t index) {
+  const Time now = scheduler_.now();
+  calls_[index].record.start = now;
+  calls_[index].has_begun = true;
+  for (const int rank : std::exchange(calls_[index].waiting, {})) {
+    programs_.splitter(rank).end(TimeSplitter::Waiting, now);
+    programs_.splitter(rank).begin(TimeSplitter::Transferring, now);
+  }
+}
+
+void JobRunner::leave(OperationId id) {
+  CallState& call = calls_[call_of(id)];
+  // Early in a chain, a member can be done before the last has started.
+  const auto early = std::find(call.waiting.begin(), call.waiting.end(), id.rank);
+  const bool was_waiting = early != call.waiting.end();
+  if (was_waiting) call.waiting.erase(early);
+  programs_.splitter(id.rank).end(was_waiting ? TimeSplitter::Waiting : TimeSplitter::Transferring,
+                                  scheduler_.now());
+  // A receive that came when its data was there was held back by nothing but its own rank.
+  if (OperationRecord& own = programs_.record(id); own.reached < scheduler_.now()) {
+    own.cause = call.last_entry.cause;
+    own.last_rank = call.last_entry.last_rank;
+    own.start = call.last_entry.start;
+  }
+  programs_.finish(id);
+}
+
+void JobRunner::note_end(std::size_t index) {
+  calls_[index].record.end = scheduler_.now();
+  work_done_ += work_of(index);
+}
+
+void JobRunner::enter_call(OperationId id) {
+  const std::size_t index = call_of(id);
+  const PlannedCall& planned = plan_.calls[index];
+  const int member = ranks_[id.rank].seats.at(planned.communicator).member;
+  note_entry(id);
+  if (calls_[index].started == planned.call.members) note_start(index);
+  add_channels(id.rank, planned.tuning.channels);
+  running_.insert(index);
+  plan_.communicators[planned.communicator]->start(
+      member, planned,
+      payload_ ? make_input(planned.call, member, seed_, options_.tensors)
+               : std::vector<std::byte>(),
+      [this, id] {
+        finish_call(id);
+        programs_.go_on();
+      });
+}
+
+void JobRunner::add_channels(int rank, int channels) {
+  const GpuConfig& gpu = gpus_.config();
+  if (gpu.compute_slowdown == 0) return;
+  const double taken =
+      gpu.compute_slowdown * (ranks_[rank].channels += channels) / gpu.model().multiprocessors;
+  programs_.set_speed(rank, std::max(1 - taken, kMinSpeed));
+}
+
+void JobRunner::finish_call(OperationId id) {
+  const std::size_t index = call_of(id);
+  const PlannedCall& planned = plan_.calls[index];
+  CommunicatorRank& seat = ranks_[id.rank].seats.at(planned.communicator);
+  seat.busy = false;
+  add_channels(id.rank, -planned.tuning.channels);
+  seat.operations.pop();
+  if (!seat.operations.empty() && programs_.is_ready({id.rank, seat.operations.front()}))
+    programs_.record({id.rank, seat.operations.front()}).cause = id;
+  leave(id);
+
+  if (CallState& call = calls_[index]; ++call.finished == planned.call.members) {
+    const CallData data = plan_.communicators[planned.communicator]->finish(planned.call);
+    if (payload_) call.record.score = score_call(planned.call, data, !call.record.tree.empty());
+    running_.erase(index);
+    note_end(index);
+  }
+  start_next_call(id.rank, planned.communicator);
+}
+
+void JobRunner::enter_flight(OperationId id) {
+  const Operation& operation = programs_.operation(id);
+  const Message& message = workload_.messages[operation.index];
+  Flight& flight = flights_[operation.index];
+  (operation.kind == Kind::Send ? flight.send : flight.receive) = id;
+  note_entry(id);
+  if (flight.has_arrived) return leave(id);
+  if (calls_[call_of(id)].has_begun || !flight.send ||
+      (message.mode == Message::Mode::Rendezvous && !flight.receive))
+    return;
+  note_start(call_of(id));
+  rdma_.send(operation.index, placement_[message.from], placement_[message.to], message.bytes);
+}
+
+void JobRunner::land(int message, bool has_arrived) {
+  Flight& flight = flights_.at(message);
+  flight.has_arrived = flight.has_arrived || has_arrived;
+  if (const std::optional<OperationId> id = has_arrived ? flight.receive : flight.send) leave(*id);
+  const std::size_t index = workload_.collectives.size() + message;
+  if (++calls_[index].finished == 2) note_end(index);
+  programs_.go_on();
+}
+
+std::string JobRunner::describe_call(std::size_t index) const {
+  if (index >= workload_.collectives.size()) {
+    const Message& message = workload_.messages[index - workload_.collectives.size()];
+    return fmt::format("a message from rank {} to rank {}", message.from, message.to);
+  }
+  const Collective& collective = workload_.collectives[index];
+  return fmt::format("collective {} ({} of {} in group '{}')", index, name_of(collective.kind),
+                     readable_bytes(collective.bytes), workload_.groups[collective.group].name);
+}
+
+double JobRunner::progress() const {
+  double done = work_done_;
+  for (const std::size_t index : running_) {
+    const PlannedCall& planned = plan_.calls[index];
+    done += work_of(index) * plan_.communicators[planned.communicator]->progress(planned.call);
+  }
+  return total_work_ > 0 ? done / total_work_ : 1;
+}
+
+std::vector<std::string> JobRunner::unfinished() const {
+  std::vector<std::string> lines;
+  for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) {
+    const std::size_t before = lines.size();
+    for (const auto& [communicator, seat] : ranks_[rank].seats) {
+      if (!seat.busy) continue;
+      const std::size_t index = call_of({rank, seat.operations.front()});
+      lines.push_back(fmt::format("rank {} waits in {}, which {} of {} ranks have reached", rank,
+                                  describe_call(index), calls_[index].started,
+                                  plan_.calls[index].call.members));
+    }
+    if (programs_.left(rank) > 0 && lines.size() == before)
+      lines.push_back(fmt::format("rank {} has {} operations left", rank, programs_.left(rank)));
+  }
+  return lines;
+}
+
+std::vector<std::string> JobRunner::owners_of(const PacketLabel& packet) const {
+  // Flow control names no queue pair, and serves whatever runs.
+  const bool is_anyones = packet.wire_bytes <= kFlowControlBytes;
+  std::vector<std::string> calls;
+  for (const std::size_t index : running_) {
+    if (is_anyones || plan_.communicators[plan_.calls[index].communicator]->owns(packet.destination,
+                                                                                 packet.queue_pair))
+      calls.push_back(describe_call(index));
+  }
+  return calls;
+}
+
+FinishedWork JobRunner::finished_work() {
+  FinishedWork work;
+  for (std::size_t index = 0; index < calls_.size(); ++index) {
+    CallState& call = calls_[index];
+    if (call.finished == plan_.calls[index].call.members)
+      work.calls.emplace_back(index, std::move(call.record));
+  }
+  work.step_ends = step_ends();
+  for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) {
+    const std::vector<OperationRecord>& records = programs_.history()[rank];
+    for (std::size_t index = 0; index < records.size() && programs_.left(rank) > 0; ++index) {
+      const Operation& operation = workload_.programs[rank][index];
+      // What takes no time may have finished at the very start.
+      if (records[index].end > 0 || (!operation.communicates() && operation.duration == 0))
+        continue;
+      work.step_ends.resize(
+          std::min(work.step_ends.size(), index * options_.steps / records.size()));
+      break;
+    }
+  }
+  return work;
+}
+
+std::vector<Time> JobRunner::step_ends() const {
+  std::vector<Time> ends(options_.steps);
+  for (const std::vector<OperationRecord>& records : programs_.history()) {
+    for (std::size_t index = 0; index < records.size(); ++index) {
+      Time& end = ends[index * options_.steps / records.size()];
+      end = std::max(end, records[index].end);
+    }
+  }
+  return ends;
+}
+
+ReplayResult JobRunner::result() {
+  ReplayResult result;
+  result.end = programs_.end();
+  result.nvlink_bytes = gpus_.bytes_sent();
+  result.score.payload = rdma_.payload();
+  result.collectives.reserve(workload_.collectives.size());
+  result.messages.reserve(workload_.messages.size());
+  for (std::size_t index = 0; index < calls_.size(); ++index) {
+    CallRecord& record = calls_[index].record;
+    PayloadScore& payload = record.score.payload;
+    if (payload.wrong > 0) payload.first_wrong = describe_call(index) + ": " + payload.first_wrong;
+    add_score(record.score, result.score);
+    (index < workload_.collectives.size() ? result.collectives : result.messages)
+        .push_back(std::move(record));
+  }
+  result.step_ends = step_ends();
+  for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) {
+    result.ranks.push_back(programs_.splitter(rank).until(result.end));
+    result.ranks.back().idle -= options_.start;
+  }
+  result.busiest_nvlink = gpus_.busiest_nvlink();
+  result.busiest_channels = gpus_.busiest_channels();
+  if (options_.keeps_history) result.history = programs_.history();
+  result.critical_path = find_critical_path(workload_, programs_.history(), options_.start);
+  return result;
+}
+
+}  // namespace inflight

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <set>
+
+#include "models/base/ring_queue.h"
+#include "testbenches/run/collective_plan.h"
+#include "testbenches/run/finished_work.h"
+#include "testbenches/run/program_runner.h"
+#include "testbenches/run/rdma_messages.h"
+#include "testbenches/run/replayer.h"
+#include "testbenches/run/simulation.h"
+
+namespace inflight {
+
+/// Carries out one job's collectives and messages as its ranks reach them. A call is either, and is
+/// numbered as in CollectivePlan::calls.
+class JobRunner final : private ProgramRunner::Owner {
+ public:
+  /// The workload and the options must outlive it.
+  JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options);
+
+  CollectivePlan& plan() { return plan_; }
+  /// Once the plan has its trees.
+  void prepare();
+
+  double progress() const;
+  /// What that is a share of, to weigh it against other jobs.
+  double work() const { return total_work_; }
+  bool awaits_timer() const { return programs_.awaits_timer(); }
+  std::vector<std::string> unfinished() const;
+  /// The running calls that the packet may be part of.
+  std::vector<std::string> owners_of(const PacketLabel& packet) const;
+  ReplayResult result();
+  /// In the place of that, if the run did not end.
+  FinishedWork finished_work();
+
+ private:
+  /// A rank's place in a communicator, which runs its calls one at a time.
+  struct CommunicatorRank {
+    int member = 0;
+    bool busy = false;
+    RingQueue<int> operations;
+  };
+
+  struct Rank {
+    std::map<int, CommunicatorRank> seats;  ///< By communicator.
+    int channels = 0;                       ///< Of the calls that it is in.
+  };
+
+  struct CallState {
+    int started = 0;
+    bool has_begun = false;
+    std::vector<int> waiting;  ///< The ranks in the call, until it starts.
+    int finished = 0;
+    OperationRecord last_entry;
+    CallRecord record;
+  };
+
+  /// How far a plain RDMA message has come.
+  struct Flight {
+    std::optional<OperationId> send;
+    std::optional<OperationId> receive;
+
+    bool has_arrived = false;
+  };
+
+  void prepare_call(std::size_t index);
+  void prepare_seats(int rank);
+  double work_of(std::size_t index) const;
+  std::size_t call_of(OperationId id) const;
+  std::string describe_call(std::size_t index) const;
+  std::vector<Time> step_ends() const;
+
+  void on_ready(OperationId id) override;
+  void on_delay_over(OperationId id) override;
+  void on_done() override;
+  void start_next_call(int rank, int communicator);
+  void enter_when_due(OperationId id);
+  void note_entry(OperationId id);
+  void note_start(std::size_t index);
+  void leave(OperationId id);
+  void note_end(std::size_t index);
+
+  void enter_call(OperationId id);
+  void finish_call(OperationId id);
+  void add_channels(int rank, int channels);
+
+  void enter_flight(OperationId id);
+  void land(int message, bool has_arrived);
+
+  const Workload& workload_;
+  const ReplayOptions& options_;
+  Scheduler& scheduler_;
+  bool payload_;
+  std::uint64_t seed_;
+  Gpus gpus_;
+  std::vector<int> placement_;
+  CollectivePlan plan_;
+  std::vector<CallState> calls_;
+  std::vector<Rank> ranks_;
+  ProgramRunner programs_;
+  RdmaMessages rdma_;
+  std::vector<Flight> flights_;  ///< By message.
+  std::map<int, Time> stragglers_;
+  std::set<std::size_t> running_;  ///< Calls of the library.
+  double total_work_ = 0;
+  double work_done_ = 0;
+};
+
+}  // namespace inflight

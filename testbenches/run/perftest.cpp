@@ -1,0 +1,295 @@
+#include "testbenches/run/perftest.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/base/errors.h"
+#include "testbenches/run/simulation.h"
+#include "testbenches/run/usable_memory.h"
+
+namespace inflight {
+namespace {
+
+/// As in perftest, up to this size only one request in so many gets a completion.
+constexpr Bytes kMaxModerated = 8 * kKiB;
+constexpr std::int64_t kModeration = 100;
+
+/// The first HCA of the last node, or the last HCA of a lone node.
+int server_hca(const Fabric& fabric) {
+  return fabric.nodes() > 1 ? fabric.first_hca_of(fabric.nodes() - 1) : fabric.hcas() - 1;
+}
+
+std::int64_t iterations_for(const PerftestOptions& options, Bytes bytes) {
+  constexpr std::int64_t kMin = 5;
+  const std::int64_t in_all = options.times_latency
+                                  ? std::min<std::int64_t>(64 * kMiB / bytes, 1000)
+                                  : std::min<std::int64_t>(kGiB / bytes, 5000);
+  return options.iterations.value_or(
+      std::max({in_all / options.queue_pairs, kMin, options.post_list}));
+}
+
+class Perftest final : public Simulation::Driver {
+ public:
+  Perftest(Simulation& simulation, const PerftestOptions& options)
+      : simulation_(simulation),
+        options_(options),
+        ping_pongs_(options.times_latency && !fetches(options.verb)),
+        client_(*this, 0, is_on_gpu(PerftestOptions::Sides::Client)),
+        server_(*this, server_hca(simulation.fabric()), is_on_gpu(PerftestOptions::Sides::Server)) {
+    QueuePairOptions kind;
+    kind.datagrams = options.datagrams;
+    kind.service_level = options.service_level;
+    for (std::int64_t index = 0; index < options.queue_pairs; ++index) {
+      client_.add_queue_pair(kind);
+      server_.add_queue_pair(kind);
+      if (options.datagrams) continue;
+      client_.hca.connect(client_.ends.back().queue_pair, server_.ends.back());
+      server_.hca.connect(server_.ends.back().queue_pair, client_.ends.back());
+    }
+    for (const Bytes bytes : options.sizes) {
+      result_.rows.push_back({bytes, iterations_for(options, bytes)});
+      total_work_ += work_of(bytes, iterations_for(options, bytes) * posting_queue_pairs());
+    }
+  }
+
+  PerftestResult run() {
+    for (PerftestRow& row : result_.rows) measure(row);
+    return result_;
+  }
+
+  double progress() const override {
+    return (work_done_ + work_of(row_->bytes, completed_)) / total_work_;
+  }
+
+  std::vector<std::string> unfinished() const override {
+    if (completed_ == messages() && options_.datagrams && received_ < messages()) {
+      return {fmt::format("{} received {} of {} datagrams; nothing sends a lost one again",
+                          options_.bidirectional ? "both ends have" : "the server has", received_,
+                          messages())};
+    }
+    if (completed_ == messages()) return {};
+    return {fmt::format("{} seen {} of {} iterations end{}",
+                        options_.bidirectional ? "both ends have" : "the client has", completed_,
+                        messages(),
+                        options_.datagrams ? "; nothing sends a lost datagram again" : "")};
+  }
+
+ private:
+  struct Window {
+    std::int64_t posted = 0;
+    std::int64_t signalled = 0;  ///< As far as the last request that will get a completion.
+    std::int64_t completed = 0;
+  };
+
+  struct Side final : CompletionHandler {
+    Side(Perftest& owner, int index, bool on_gpu)
+        : test(owner),
+          hca(owner.fabric().hca(index)),
+          source(hca, owner.fabric().memory(index), owner.options_.sizes.back(), on_gpu),
+          target(hca, owner.fabric().memory(index), owner.options_.sizes.back(), on_gpu) {}
+
+    void add_queue_pair(const QueuePairOptions& kind) {
+      ends.push_back(hca.create_queue_pair(*this, kind));
+      hca.post_receive(ends.back().queue_pair,
+                       {0, target.at(), test.options_.sizes.back(), ReceiveRequest::kEndless});
+    }
+
+    void on_completion(const Completion& completion) override {
+      hca.require_success(completion);
+      test.on_completion(*this, completion);
+    }
+
+    Perftest& test;
+    Verbs& hca;
+    RegisteredBuffer source;
+    RegisteredBuffer target;
+    std::vector<Endpoint> ends;
+    std::vector<Window> windows;
+  };
+
+  Fabric& fabric() const { return simulation_.fabric(); }
+  bool has_payload() const { return simulation_.runtime().payload; }
+  bool is_on_gpu(PerftestOptions::Sides side) const {
+    return options_.on_gpu &&
+           (options_.gpu_sides == side || options_.gpu_sides == PerftestOptions::Sides::Both);
+  }
+  std::int64_t posting_queue_pairs() const {
+    return options_.queue_pairs * (options_.bidirectional ? 2 : 1);
+  }
+  std::int64_t messages() const { return row_->iterations * posting_queue_pairs(); }
+
+  /// Roughly in packets.
+  static double work_of(Bytes bytes, std::int64_t messages) {
+    return static_cast<double>(messages * divide_up(bytes, 4 * kKiB));
+  }
+
+  void measure(PerftestRow& row) {
+    row_ = &row;
+    completed_ = received_ = 0;
+    round_trips_.clear();
+    client_.windows.assign(options_.queue_pairs, {});
+    server_.windows = client_.windows;
+    if (has_payload()) {
+      fill_memory(client_, "client");
+      fill_memory(server_, "server");
+    }
+    const Time start = result_.end = simulation_.scheduler().now();
+    // One call for each queue pair in turn, so that all of them are active.
+    for (bool posted = true; posted;) {
+      posted = false;
+      for (std::size_t index = 0; index < client_.windows.size(); ++index) {
+        posted = post_next(client_, index) || posted;
+        if (options_.bidirectional) post_next(server_, index);
+      }
+    }
+    simulation_.run(*this);
+    work_done_ += work_of(row.bytes, messages());
+    row.time_ns = to_nanoseconds(result_.end - start) / static_cast<double>(messages());
+    if (options_.times_latency) summarise_round_trips(row);
+    if (has_payload()) check_memory();
+  }
+
+  void fill_memory(Side& side, const std::string& name) {
+    const Bytes bytes = row_->bytes;
+    RandomStream random(simulation_.runtime().seed, fmt::format("perftest {} {}", name, bytes),
+                        Chance::None);
+    fill_with_noise(random, side.source.data(0, bytes), bytes);
+    std::fill_n(side.target.data(0, bytes), bytes, std::byte{0});
+  }
+
+  WorkRequest request_from(const Side& from, std::size_t index) const {
+    const Side& to = &from == &client_ ? server_ : client_;
+    WorkRequest request;
+    request.verb = options_.verb;
+    request.local = (fetches(options_.verb) ? from.target : from.source).at();
+    request.remote = (options_.verb == Verb::Read ? to.source : to.target).at();
+    request.bytes = row_->bytes;
+    request.operand = 1;
+    request.destination = to.ends[index];
+    request.signalled = false;
+    // perftest polls a write's last byte. A completion right behind it stands for that.
+    if (ping_pongs_ && options_.verb == Verb::Write) request.immediate = 0;
+    return request;
+  }
+
+  /// Returns false if the queue pair is full, or has posted all.
+  bool post_next(Side& side, std::size_t index) {
+    Window& window = side.windows[index];
+    const std::int64_t depth = options_.times_latency ? 1 : options_.tx_depth;
+    const std::int64_t count = std::min(options_.post_list, row_->iterations - window.posted);
+    if (count == 0 || window.posted + count - window.completed > depth) return false;
+    window.posted += count;
+    list_.assign(count, request_from(side, index));
+    // Most of the queue should stay in flight while a completion comes.
+    const std::int64_t moderation =
+        row_->bytes > kMaxModerated ? 1 : std::min(kModeration, depth / 4);
+    if (!ping_pongs_ && (window.posted - window.signalled + count > moderation ||
+                         window.posted == row_->iterations)) {
+      list_.back().signalled = true;
+      list_.back().id = window.signalled = window.posted;
+    }
+    side.hca.post_list(side.ends[index].queue_pair, list_.data(), list_.size(), Poster::Cpu);
+    return true;
+  }
+
+  void on_completion(Side& side, const Completion& completion) {
+    if (options_.bidirectional ? completion.received : &side == &server_) {
+      ++received_;
+      if (ping_pongs_) server_.hca.post(server_.ends[0].queue_pair, request_from(server_, 0));
+      return;
+    }
+    const Time now = simulation_.scheduler().now();
+    if (options_.times_latency) round_trips_.push_back(now - result_.end);
+    result_.end = now;
+    const std::size_t index = completion.queue_pair - side.ends.front().queue_pair;
+    Window& window = side.windows[index];
+    const std::int64_t newly =
+        ping_pongs_ ? 1 : static_cast<std::int64_t>(completion.id) - window.completed;
+    window.completed += newly;
+    completed_ += newly;
+    while (post_next(side, index)) {
+    }
+  }
+
+  void summarise_round_trips(PerftestRow& row) {
+    std::sort(round_trips_.begin(), round_trips_.end());
+    const double share_timed = ping_pongs_ ? 0.5 : 1;
+    const auto percentile = [&](double share) {
+      const auto rank =
+          static_cast<std::size_t>(std::ceil(share * static_cast<double>(round_trips_.size())));
+      return share_timed * to_nanoseconds(round_trips_[std::max<std::size_t>(rank, 1) - 1]);
+    };
+    row.mean_ns = share_timed * row.time_ns;
+    row.least_ns = percentile(0);
+    row.time_ns = percentile(0.5);
+    row.p99_ns = percentile(0.99);
+    row.p999_ns = percentile(0.999);
+    row.most_ns = percentile(1);
+  }
+
+  void check_memory() {
+    const Bytes bytes = row_->bytes;
+    const auto check = [&](const std::byte* expected, const Side& side) {
+      result_.payload.compare(expected, side.target.data(0, bytes), bytes, 1,
+                              &side == &client_ ? "the client's" : "the server's", 0);
+    };
+    if (options_.verb == Verb::FetchAdd) {
+      const std::int64_t additions = messages();
+      return check(reinterpret_cast<const std::byte*>(&additions), server_);
+    }
+    if (options_.verb != Verb::Read || options_.bidirectional)
+      check(client_.source.data(0, bytes), server_);
+    if (options_.verb == Verb::Read || ping_pongs_ || options_.bidirectional)
+      check(server_.source.data(0, bytes), client_);
+  }
+
+  Simulation& simulation_;
+  const PerftestOptions& options_;
+  bool ping_pongs_;
+  Side client_;
+  Side server_;
+  PerftestResult result_;
+  PerftestRow* row_ = nullptr;
+  std::vector<WorkRequest> list_;
+  std::int64_t completed_ = 0;
+  std::int64_t received_ = 0;  ///< Sends, and writes with an immediate.
+  std::vector<Time> round_trips_;
+  double work_done_ = 0;
+  double total_work_ = 0;
+};
+
+}  // namespace
+
+PerftestResult run_perftest(Simulation& simulation, const PerftestOptions& options) {
+  if (simulation.fabric().hcas() < 2) {
+    throw InputError("perftest needs two nodes; set fabric.nodes to 2 or more");
+  }
+  const Bytes largest = options.datagrams ? simulation.fabric().config().link.mtu : kMaxMessage;
+  for (const Bytes bytes : options.sizes) {
+    if (bytes < 1 || bytes > largest) {
+      throw InputError(fmt::format("a {} of {} bytes is outside 1 B to {}; choose another size",
+                                   options.datagrams ? "datagram" : "message", bytes,
+                                   readable_bytes(largest)));
+    }
+  }
+  const std::int64_t iterations = iterations_for(options, options.sizes.front());
+  if (options.times_latency) {
+    // Every round trip is kept, in a vector that doubles.
+    require_memory(3.0 * sizeof(Time) * static_cast<double>(iterations),
+                   fmt::format("the times of {} iterations", iterations), "lower --iters");
+  } else {
+    const auto queue_pairs = static_cast<double>(options.queue_pairs);
+    const auto depth = static_cast<double>(std::min(options.tx_depth, iterations));
+    require_memory_for_requests(queue_pairs * depth * (options.bidirectional ? 2 : 1),
+                                "lower --qp or --tx-depth", queue_pairs);
+  }
+  if (simulation.runtime().payload) {
+    require_payload_memory(4.0 * static_cast<double>(options.sizes.back()),
+                           readable_bytes(options.sizes.back()) + " messages");
+  }
+  return Perftest(simulation, options).run();
+}
+
+}  // namespace inflight

@@ -1,0 +1,127 @@
+#include "testbenches/run/replayer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "models/base/text.h"
+#include "testbenches/run/job_runner.h"
+#include "traces/workload/workload_check.h"
+
+namespace inflight {
+namespace {
+
+class Jobs final : public Simulation::Driver {
+ public:
+  Jobs(Simulation& simulation, const std::vector<ReplayJob>& jobs) : jobs_(jobs) {
+    std::vector<CollectivePlan*> plans;
+    plans.reserve(jobs.size());
+    for (const ReplayJob& job : jobs)
+      plans.push_back(&runners_.emplace_back(simulation, *job.workload, job.options).plan());
+    grant_trees(plans, simulation.fabric());
+    for (JobRunner& runner : runners_) runner.prepare();
+  }
+
+  double progress() const override {
+    double done = 0;
+    double all = 0;
+    for (const JobRunner& runner : runners_) {
+      done += runner.progress() * runner.work();
+      all += runner.work();
+    }
+    return all > 0 ? done / all : 1;
+  }
+
+  std::vector<std::string> unfinished() const override {
+    return lines_of([](const JobRunner& runner) { return runner.unfinished(); });
+  }
+
+  bool awaits_timer() const override {
+    return std::any_of(runners_.begin(), runners_.end(),
+                       [](const JobRunner& runner) { return runner.awaits_timer(); });
+  }
+
+  std::string owner_of(const PacketLabel& packet) const override {
+    return join(lines_of([&](const JobRunner& runner) { return runner.owners_of(packet); }),
+                ", or ");
+  }
+
+  std::vector<ReplayResult> results() {
+    std::vector<ReplayResult> results;
+    results.reserve(runners_.size());
+    for (JobRunner& runner : runners_) results.push_back(runner.result());
+    return results;
+  }
+
+  void hand_over_finished_work() {
+    for (std::size_t job = 0; job < jobs_.size(); ++job) {
+      if (jobs_[job].options.on_unfinished)
+        jobs_[job].options.on_unfinished(runners_[job].finished_work());
+    }
+  }
+
+ private:
+  template <class Ask>
+  std::vector<std::string> lines_of(const Ask& ask) const {
+    std::vector<std::string> lines;
+    for (std::size_t job = 0; job < jobs_.size(); ++job) {
+      const std::string& name = jobs_[job].options.name;
+      for (const std::string& line : ask(runners_[job]))
+        lines.push_back(name.empty() ? line : fmt::format("job '{}': {}", name, line));
+    }
+    return lines;
+  }
+
+  const std::vector<ReplayJob>& jobs_;
+  std::deque<JobRunner> runners_;
+};
+
+}  // namespace
+
+void add_score(const CallScore& part, CallScore& whole) {
+  whole.payload.add(part.payload);
+  whole.checksum = 31 * whole.checksum + part.checksum;
+  whole.error.add(part.error);
+  whole.ring_error.add(part.ring_error);
+}
+
+TimeSplit ReplayResult::mean_split() const {
+  TimeSplit mean;
+  for (const auto part : {&TimeSplit::compute, &TimeSplit::exposed, &TimeSplit::waiting,
+                          &TimeSplit::idle, &TimeSplit::overlapped, &TimeSplit::host_gaps,
+                          &TimeSplit::unsimulated, &TimeSplit::any_unsimulated}) {
+    long double sum = 0;
+    for (const TimeSplit& rank : ranks) sum += static_cast<long double>(rank.*part);
+    mean.*part = static_cast<Time>(sum / static_cast<long double>(ranks.size()));
+  }
+  return mean;
+}
+
+ReplayResult replay(Simulation& simulation, const Workload& workload,
+                    const ReplayOptions& options) {
+  return std::move(replay(simulation, {{&workload, options}}).front());
+}
+
+std::vector<ReplayResult> replay(Simulation& simulation, const std::vector<ReplayJob>& jobs) {
+  for (const ReplayJob& job : jobs) check_workload(*job.workload);
+  Jobs driver(simulation, jobs);
+  try {
+    simulation.run(driver);
+  } catch (const UnfinishedRun&) {
+    driver.hand_over_finished_work();
+    throw;
+  }
+  std::vector<ReplayResult> results = driver.results();
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    const CriticalPath& path = results[job].critical_path;
+    const Time local = path.compute + path.gaps;
+    if (path.communication >= local) continue;
+    // The path's gaps include the lateness that settings add to calls, which the graph lacks.
+    results[job].with_free_communication = std::max(
+        local, time_with_free_communication(*jobs[job].workload, jobs[job].options.delays));
+  }
+  return results;
+}
+
+}  // namespace inflight

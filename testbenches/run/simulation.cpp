@@ -1,0 +1,83 @@
+#include "testbenches/run/simulation.h"
+
+#include <fmt/core.h>
+
+#include "models/kernel/calendar.h"
+#include "testbenches/run/memory_estimates.h"
+#include "testbenches/run/supervisor.h"
+#include "testbenches/run/usable_memory.h"
+
+namespace inflight {
+namespace {
+
+std::string name_of_lid(const Topology& topology, Lid lid) {
+  for (const auto& device : topology.devices) {
+    if (device.lid == lid) return fmt::format("{} (LID {})", device.name, lid);
+  }
+  return fmt::format("LID {}", lid);
+}
+
+FabricPlan if_it_fits(FabricPlan plan, const Simulation::Options& options) {
+  require_memory_for_fabric(plan, options.statistics, options.occupancies);
+  return plan;
+}
+
+}  // namespace
+
+Simulation::Simulation(FabricPlan plan, const Options& options)
+    : calendar_(std::make_unique<Calendar>("calendar")),
+      runtime_(*calendar_),
+      fabric_(if_it_fits(std::move(plan), options), prepared_runtime(options)),
+      options_(options) {
+  calendar_->set_quantum(options.quantum);
+}
+
+Simulation::~Simulation() = default;
+
+Runtime& Simulation::prepared_runtime(const Options& options) {
+  runtime_.seed = options.seed;
+  runtime_.payload = options.payload;
+  runtime_.statistics = options.statistics;
+  runtime_.latencies = options.latencies;
+  runtime_.occupancies = options.occupancies;
+  if (options.prepare) options.prepare(runtime_);
+  return runtime_;
+}
+
+Scheduler& Simulation::scheduler() { return *calendar_; }
+
+std::string Simulation::describe(const PacketLabel& packet) const {
+  const bool is_flow_control = packet.wire_bytes == kFlowControlBytes;
+  const std::string text =
+      packet.wire_bytes == 0 ? "none"
+      : is_flow_control
+          ? fmt::format("flow control for lane {}", packet.lane)
+          : fmt::format(
+                "opcode {:#04x}, PSN {}, {} bytes on lane {}, from {} to queue pair {} of {}",
+                packet.opcode, packet.psn, packet.wire_bytes, packet.lane,
+                name_of_lid(fabric_.topology(), packet.source), packet.queue_pair,
+                name_of_lid(fabric_.topology(), packet.destination));
+  const std::string owner = driver_->owner_of(packet);
+  return "\n  packet:     " + text + (owner.empty() ? "" : "\n  part of:    " + owner);
+}
+
+void Simulation::run(const Driver& driver) {
+  Supervisor supervisor(options_, driver, fabric_, *calendar_);
+  MemoryWatch memory;
+  calendar_->set_heartbeat([&] {
+    memory.check();
+    supervisor.on_heartbeat();
+  });
+  driver_ = &driver;
+  try {
+    calendar_->run();
+  } catch (const UnfinishedRun&) {
+    throw;
+  } catch (const StallError& failure) {
+    supervisor.on_failure(failure);
+  }
+  calendar_->set_heartbeat(nullptr);
+  supervisor.on_idle();
+}
+
+}  // namespace inflight

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "models/kernel/scheduler.h"
+#include "testbenches/run/simulation.h"
+
+namespace inflight {
+
+/// Watches one Simulation::run, and throws UnfinishedRun if it must not or cannot go on.
+class Supervisor {
+ public:
+  /// All must outlive it.
+  Supervisor(const Simulation::Options& options, const Simulation::Driver& driver,
+             const Fabric& fabric, Scheduler& scheduler);
+  ~Supervisor() { scheduler_.cancel(time_up_); }
+
+  /// Call it every few thousand events.
+  void on_heartbeat();
+  /// A component has given up. Throws that again, with how far the run got.
+  [[noreturn]] void on_failure(const StallError& failure) const;
+  /// Once nothing more can happen. Throws InternalError if the fabric has kept anything.
+  void on_idle() const;
+
+ private:
+  /// The last sign of progress.
+  struct Mark {
+    Time at = 0;
+    double share_done = -1;
+    std::int64_t acknowledged = -1;  ///< Counted only when it matters, since that is slow.
+    std::int64_t heartbeats = 0;
+  };
+
+  void stop_if_out_of_wall_time();
+  void on_time_up();
+  void look_for_livelock(double share_done);
+  void stop_if_unfinished(const std::string& reason, const std::string& cause);
+  [[noreturn]] void report_stall(const std::string& reason, const std::string& headline) const;
+
+  const Simulation::Options& options_;
+  const Simulation::Driver& driver_;
+  const Fabric& fabric_;
+  Scheduler& scheduler_;
+  Time livelock_time_;
+  Mark mark_;
+  bool is_time_up_ = false;
+  std::int64_t stops_deferred_ = 0;
+  MemberEvent<Supervisor, &Supervisor::on_time_up> time_up_{*this, Event::Kind::Background};
+};
+
+}  // namespace inflight

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "traces/formats/group_file.h"
+#include "traces/formats/pytorch/call_record.h"
+#include "traces/workload/assumption_log.h"
+
+namespace inflight::pytorch {
+
+/// How the name of a group starts if its file gives it none.
+constexpr std::string_view kUnnamedGroup = "world";
+/// As Call::peer until the ranks are numbered: the caller is the root.
+constexpr int kOwnMember = -2;
+
+/// Turns one rank's records into its calls, groups and totals. Its functions throw InputError.
+class CallMaker {
+ public:
+  /// `given` are the user's groups, which win over the file's. `recapture` says how to get sizes.
+  CallMaker(RankTrace& rank, const GroupTable& given, std::string_view recapture,
+            AssumptionLog& assumptions)
+      : rank_(rank), given_(given), recapture_(recapture), assumptions_(assumptions) {}
+
+  void configure(const std::vector<ConfiguredGroup>& groups) { configured_ = groups; }
+
+  /// The record's group, with what the lists of groups add to it.
+  RecordedGroup group_of(const CallRecord& record) const;
+  /// Whether that has one rank.
+  bool is_alone(const CallRecord& record) const;
+
+  /// Adds the call to the rank's totals. None for an operation that is not modelled.
+  std::optional<Call> count(const CallRecord& record);
+  /// Adds a counted call to those that are replayed. Calls that record no group are in the same
+  /// one if they have the same `communicator`.
+  void add(const CallRecord& record, Call call, std::int64_t communicator);
+  /// After the last call. `communicator` is what the format knows them by.
+  void note_unnamed_groups(std::string_view communicator);
+
+  /// Keeps the rank from being replayed.
+  void object(const std::string& obstacle);
+  [[noreturn]] void fail(const std::string& cause) const;
+
+ private:
+  int find_group(const CallRecord& record, std::int64_t communicator);
+  void read_size(const CallRecord& record, Call& call) const;
+  void read_parts(const CallRecord& record, Call& call);
+  void read_peer(const CallRecord& record, Call& call);
+
+  RankTrace& rank_;
+  const GroupTable& given_;
+  std::string_view recapture_;
+  AssumptionLog& assumptions_;
+  std::vector<ConfiguredGroup> configured_;
+  std::map<std::int64_t, std::size_t> unnamed_;
+  std::map<std::tuple<std::string, std::vector<int>, int>, int> group_numbers_;
+};
+
+}  // namespace inflight::pytorch

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/base/units.h"
+#include "traces/formats/table/columns.h"
+
+/// What stands in a cell. The readers throw InputError, and leave the place to the caller.
+namespace inflight::table {
+
+/// How one file writes its sizes and times.
+struct Notation {
+  bool point_may_group = false;  ///< Semicolons come from places that write 1234 as 1.234.
+  std::array<std::string, kColumns> units;  ///< Of bare numbers, from a heading like "time (ms)".
+
+  Time time(const Row& row, Column column) const;
+  Bytes size(std::string_view text, Column column) const;
+  std::vector<Bytes> parts(std::string_view text) const;
+};
+
+/// In lower case, without spaces, hyphens and underscores: "All-Reduce" is "allreduce".
+std::string keyword(std::string_view text);
+
+/// Whether the cell stands for all ranks.
+bool means_all(std::string_view cell);
+
+/// "0 2 4..7 8..56/8", in the order written.
+std::vector<int> read_ranks(std::string_view text, int world_size);
+std::string write_ranks(const std::vector<int>& ranks);
+
+/// "3", or relative to `rank` and round the job: "next", "previous", "rank+4".
+int read_peer(std::string_view text, int rank, int world_size);
+
+}  // namespace inflight::table

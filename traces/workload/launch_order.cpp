@@ -1,0 +1,182 @@
+#include "traces/workload/launch_order.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+namespace inflight {
+namespace {
+
+/// Runs the ranks' launches without time, to find where they get stuck.
+class LaunchWalk {
+ public:
+  LaunchWalk(std::vector<RankTrace>& ranks, const Workload& workload)
+      : ranks_(ranks),
+        states_(ranks.size()),
+        first_message_(static_cast<int>(workload.collectives.size())),
+        meetings_(workload.collectives.size() + workload.messages.size()) {
+    for (int rank = 0; rank < static_cast<int>(ranks.size()); ++rank) {
+      for (std::size_t call = 0; call < ranks[rank].calls.size(); ++call) {
+        if (const int meeting = meeting_of(rank, call); meeting != kNone)
+          meetings_[meeting].members.push_back({rank, call});
+      }
+      idle_.push_back(rank);
+    }
+    // The messages from one rank to another go in order.
+    std::map<std::pair<int, int>, int> latest;
+    int meeting = first_message_;
+    for (const Message& message : workload.messages) {
+      int& before = latest.try_emplace({message.from, message.to}, kNone).first->second;
+      meetings_[meeting].previous = before;
+      if (before != kNone) meetings_[before].next = meeting;
+      before = meeting++;
+    }
+  }
+
+  /// Returns how many launches were joined to the one before.
+  std::int64_t run() {
+    std::int64_t joined = 0;
+    for (int stuck = 0;;) {
+      while (!idle_.empty()) {
+        const int rank = idle_.back();
+        idle_.pop_back();
+        while (states_[rank].open.empty() && has_more(rank)) launch(rank);
+      }
+      while (stuck < static_cast<int>(ranks_.size()) && !has_more(stuck)) ++stuck;
+      if (stuck == static_cast<int>(ranks_.size())) return joined;
+      std::vector<int> cycle = cycle_behind(stuck);
+      // Collectives that ranks make in opposite orders are a true deadlock, reported later.
+      const auto is_in_collective = [&](int rank) {
+        return *states_[rank].open.begin() < first_message_;
+      };
+      cycle.erase(std::remove_if(cycle.begin(), cycle.end(), is_in_collective), cycle.end());
+      if (cycle.empty()) return joined;
+      for (const int rank : cycle) {
+        ranks_[rank].calls[states_[rank].launched].joins_previous = true;
+        launch(rank);
+        ++joined;
+      }
+    }
+  }
+
+ private:
+  struct Member {
+    int rank = 0;
+    std::size_t call = 0;
+  };
+
+  /// A collective or a message.
+  struct Meeting {
+    std::vector<Member> members;
+    std::size_t arrived = 0;
+    int previous = kNone;  ///< The message that must end first, until it has.
+    int next = kNone;
+  };
+
+  struct State {
+    std::size_t launched = 0;  ///< How many of its calls have started.
+    std::set<int> open;        ///< The meetings that it waits in.
+  };
+
+  bool has_more(int rank) const { return states_[rank].launched < ranks_[rank].calls.size(); }
+
+  /// kNone for a call that was left out.
+  int meeting_of(int rank, std::size_t call) const {
+    const Operation& operation = ranks_[rank].program[ranks_[rank].calls[call].operation];
+    if (!operation.communicates()) return kNone;
+    return operation.index + (operation.kind == Operation::Kind::Collective ? 0 : first_message_);
+  }
+
+  /// A rank whose waits are recorded is not ours to change, and is taken never to hold others up.
+  void launch(int rank) {
+    State& state = states_[rank];
+    const RankTrace& trace = ranks_[rank];
+    do {
+      const int meeting = meeting_of(rank, state.launched++);
+      if (meeting == kNone) continue;
+      state.open.insert(meeting);
+      ++meetings_[meeting].arrived;
+      settle(meeting);
+    } while (has_more(rank) && (!trace.is_chained || trace.calls[state.launched].joins_previous));
+  }
+
+  void settle(int index) {
+    while (index != kNone) {
+      const Meeting& meeting = meetings_[index];
+      if (meeting.arrived < meeting.members.size() || meeting.previous != kNone) return;
+      for (const Member& member : meeting.members) {
+        states_[member.rank].open.erase(index);
+        if (states_[member.rank].open.empty()) idle_.push_back(member.rank);
+      }
+      index = meeting.next;
+      if (index != kNone) meetings_[index].previous = kNone;
+    }
+  }
+
+  /// A rank that has yet to make a call for which `rank` waits.
+  int awaited_by(int rank) const {
+    const Meeting* meeting = &meetings_[*states_[rank].open.begin()];
+    while (meeting->previous != kNone) meeting = &meetings_[meeting->previous];
+    return std::find_if(
+               meeting->members.begin(), meeting->members.end(),
+               [&](const Member& member) { return states_[member.rank].launched <= member.call; })
+        ->rank;
+  }
+
+  std::vector<int> cycle_behind(int rank) const {
+    std::vector<int> path;
+    for (std::set<int> seen; seen.insert(rank).second; rank = awaited_by(rank))
+      path.push_back(rank);
+    path.erase(path.begin(), std::find(path.begin(), path.end(), rank));
+    return path;
+  }
+
+  std::vector<RankTrace>& ranks_;
+  std::vector<State> states_;
+  int first_message_;  ///< In `meetings_`, where the collectives come first.
+  std::vector<Meeting> meetings_;
+  std::vector<int> idle_;  ///< Ranks that may be able to go on.
+};
+
+}  // namespace
+
+void chain_launches(RankTrace& rank) {
+  Program program{{Operation::Kind::Gap, 0, 0, {}}};
+  const auto append = [&](Operation operation) {
+    program.push_back(std::move(operation));
+    return static_cast<int>(program.size()) - 1;
+  };
+  std::vector<int> before{0};
+  std::vector<int> latest;
+  for (std::size_t index = 0; index < rank.calls.size(); ++index) {
+    Call& call = rank.calls[index];
+    if (index > 0 && !call.joins_previous) {
+      before = std::exchange(latest, {});
+      // Otherwise two large launches would need an edge for each pair of their calls.
+      const bool is_group = index + 1 < rank.calls.size() && rank.calls[index + 1].joins_previous;
+      if (is_group && before.size() > 2) before = {append({Operation::Kind::Gap, 0, 0, before})};
+    }
+    Operation operation = call.operation == kNone ? program.front() : rank.program[call.operation];
+    operation.after = before;
+    call.operation = append(std::move(operation));
+    latest.push_back(call.operation);
+  }
+  rank.program = std::move(program);
+  rank.is_chained = true;
+}
+
+void untangle_launches(std::vector<RankTrace>& ranks, const Workload& workload,
+                       AssumptionLog& assumptions) {
+  const auto is_chained = [](const RankTrace& rank) { return rank.is_chained; };
+  if (workload.messages.empty() || std::none_of(ranks.begin(), ranks.end(), is_chained)) return;
+  const std::int64_t joined = LaunchWalk(ranks, workload).run();
+  if (joined == 0) return;
+  assumptions.note("a send or receive that would deadlock if waited for runs beside the next call",
+                   joined);
+  for (RankTrace& rank : ranks) {
+    if (rank.is_chained) chain_launches(rank);
+  }
+}
+
+}  // namespace inflight
