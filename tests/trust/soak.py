@@ -12,11 +12,12 @@ import json
 import random
 import re
 import resource
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
-from program import flags, run
+from program import PROGRAM, flags, run
 
 ETHERNET = ["roce", "spectrum-x"]
 INFINIBAND = ["quantum2", "quantum2", "quantum", "quantum-x800", "sharp-800g"]
@@ -85,10 +86,9 @@ class Setting:
         return f"{round(value) if is_whole else round(value, 4)}{number[2]}"
 
 
-def model_settings() -> list[Setting]:
-    rows = re.findall(
-        r"^\| `(.+?)` \| `(.*?)` \| (.*?) \|", run("config --reference").stdout, re.MULTILINE
-    )
+def model_settings(program: str = PROGRAM) -> list[Setting]:
+    reference = subprocess.check_output([program, "config", "--reference"], text=True)
+    rows = re.findall(r"^\| `(.+?)` \| `(.*?)` \| (.*?) \|", reference, re.MULTILINE)
     return [Setting(*row) for row in rows if row[0].startswith(SECTIONS) or row[0] in EXTRAS]
 
 
