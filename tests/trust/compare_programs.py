@@ -100,7 +100,7 @@ def outputs(program: str, command: str) -> dict[str, str]:
         done = subprocess.run(
             [program, name, *words, *out], cwd=folder, capture_output=True, check=False
         )
-        files = [path for path in (*folder.iterdir(), *folder.glob("out/*")) if path.is_file()]
+        files = [path for path in (*folder.iterdir(), *folder.glob("out/[!.]*")) if path.is_file()]
         found = {str(path.relative_to(folder)): path.read_bytes() for path in files}
     found |= {"exit": b"%d" % done.returncode, "stdout": done.stdout, "stderr": done.stderr}
     return {key: comparable(key, text).replace(scratch, "") for key, text in found.items()}
