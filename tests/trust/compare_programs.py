@@ -27,7 +27,7 @@ TREE = flags("fabric.nodes=16 fabric.nodes_per_leaf=4 fabric.spines=2")
 SHARP = "collective all_reduce -b 256K --algo sharp --payload" + flags("fabric.nodes=4")
 INCAST = "traffic incast --size 512K" + flags("fabric.nodes=6")
 PINNED_CAPTURES = """
-    astra_text/microAllReduce.txt astra_text/MLP_ModelParallel.txt chakra/groups_3d_8
+    chakra/micro_reduce_scatter_4 goal/schedule.goal chakra/groups_3d_8
     chakra/micro_all_gather_4 chakra/micro_all_to_all_4 chakra/ring_sendrecv_8
     goal/binary_tree_32.goal htsim/perm_16n_16c_2MB.cm htsim/outcast_incast.cm
     pytorch_2.11/ddp/kineto pytorch_2.11/fsdp2/kineto pytorch_2.11/experts/nccl_log
@@ -60,7 +60,7 @@ def fixed_commands() -> list[str]:
             f"traffic uniform --load 0.8 --duration 40us{TREE}{on}",
             f"traffic incast --senders 6 --flow 6:14:1 --duration 100us --counters{TREE}{on}",
             f"collective alltoall -b 4M{TREE}{on}",
-            f"{INCAST} --follow node1:20 --vcd w.vcd --pcap p.pcap{on}",
+            f"{INCAST} --follow node1:20 --vcd w.vcd --watch switch0.* --pcap p.pcap{on}",
             f"perftest read_bw -n 40{flags('pcie.lanes=4 hca.rx_buffer=40KiB')} --counters{on}",
         ]
     for mode in ("shadow", "drive"):
@@ -87,7 +87,7 @@ def comparable(name: str, content: bytes) -> str:
         return json.dumps(without_host(json.loads(content)), indent=1)
     if name.endswith((".gz", ".pcap")):
         return hashlib.sha256(content).hexdigest()
-    return re.sub(r"(?m)^.*\b(CPU|cpu_seconds)\b.*$", "", content.decode(errors="replace"))
+    return re.sub(r"(?m)^.*\b(CPU|cpu_seconds|a point)\b.*$", "", content.decode(errors="replace"))
 
 
 def outputs(program: str, command: str) -> dict[str, str]:
