@@ -37,7 +37,10 @@ layer(testbenches/system models/base)
 # The checker of models/numeric shares none of its arithmetic.
 layer(testbenches/run/numbers models/base models/numeric/reduction_order.h)
 layer(testbenches/run models/nccl models/presets models/cost traces)
-layer(testbenches/analysis/verdict testbenches/run)
+# These two read a run's statistics, and never a live Fabric.
+layer(testbenches/analysis/verdict models/stats models/fabric/fabric_statistics.h
+      models/link/drop_log.h testbenches/run/replayer.h)
+layer(testbenches/output/sampling models/kernel models/fabric/fabric_statistics.h)
 layer(testbenches/analysis/explore testbenches/system)
 layer(testbenches/output testbenches/run)
 layer(testbenches/cosim/verilated <verilated)

@@ -32,7 +32,7 @@ function(inflight_test name)
                        PROPERTIES TIMEOUT 3600 LABELS long)
 endfunction()
 
-set(folders models numbers traces testbenches ethernet diagnosis area rtl cosim explore report fuzz
+set(folders models statistics numbers traces testbenches ethernet diagnosis area rtl cosim explore report fuzz
             trust)
 # These test other tools, or other builds, or repeat at length what the rest have run.
 if(NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)

@@ -32,10 +32,10 @@ SwitchPlan plan_switch(const FabricPlan& fabric, int device) {
 Fabric::Fabric(FabricPlan plan, Runtime& runtime) : plan_(std::move(plan)), runtime_(runtime) {
   for (int device = 0; device < topology().hcas; ++device) add_hca(device);
   for (int device = topology().hcas; device < topology().size(); ++device) add_switch(device);
-  for_each_port([&](const CableEnd& end) {
+  for (const CableEnd& end : topology().all_ports()) {
     const CableEnd far = far_end(end);
     if (std::pair(end.device, end.port) < std::pair(far.device, far.port)) lay_cable(end);
-  });
+  }
   subnet_.emplace(plan_, runtime.calendar, [this](int device) -> ForwardingTable& {
     return switches_[device - topology().hcas]->table();
   });
@@ -52,18 +52,6 @@ Memory& Fabric::memory(int hca) { return memories_.at(hca)->memory(); }
 LinkPort& Fabric::port(const CableEnd& end) const {
   return topology().is_switch(end.device) ? switches_[end.device - topology().hcas]->port(end.port)
                                           : hcas_[end.device]->port();
-}
-
-CableEnd Fabric::far_end(const CableEnd& near) const {
-  const Topology::Port& cable = topology().devices.at(near.device).ports.at(near.port);
-  return {cable.device, cable.port};
-}
-
-void Fabric::for_each_port(const std::function<void(const CableEnd&)>& visit) const {
-  for (int device = 0; device < topology().size(); ++device) {
-    const auto ports = static_cast<int>(topology().devices[device].ports.size());
-    for (int index = 0; index < ports; ++index) visit({device, index});
-  }
 }
 
 void Fabric::add_hca(int device) {
@@ -152,25 +140,9 @@ void Fabric::look_for_deadlock() {
       "; change the routes, or set switch.pfc.watchdog to have the switches drop their way out");
 }
 
-std::int64_t Fabric::pause_frames() const {
-  std::int64_t frames = 0;
-  for_each_port([&](const CableEnd& end) { frames += port(end).pause_frames(); });
-  return frames;
-}
-
-std::vector<QueueDepth> Fabric::queue_depths() const {
-  std::vector<QueueDepth> depths;
-  for (const auto& each : switches_) {
-    if (each->output_queues() != nullptr) each->output_queues()->buffer().list_depths(depths);
-  }
-  return depths;
-}
-
 void Fabric::observe(const CableEnd& sender, WireObserver& observer) {
   port(sender).observe(observer);
 }
-
-Time Fabric::busy_time(const CableEnd& sender) const { return port(sender).busy_time(); }
 
 BitRate Fabric::rate(const CableEnd& sender) const { return port(sender).rate(); }
 
@@ -188,37 +160,26 @@ Time Fabric::path_latency(int from, int to) const {
   return latency;
 }
 
-Counters Fabric::counters() const {
-  Counters counters;
-  for (const auto& each : hcas_) counters.push_back(each->counters());
-  for (const auto& each : switches_) counters.push_back(each->counters());
-  for (const auto& each : aggregators_) {
-    if (!config().link.is_ethernet()) counters.push_back(each->counters());
-  }
-  for_each_port([&](const CableEnd& end) { port(end).report(counters); });
-  return counters;
+Statistics Fabric::statistics() const {
+  Statistics tree;
+  for (int device = 0; device < topology().size(); ++device)
+    report(device, tree.child(kDevicesNode).child(topology().devices[device].name));
+  runtime_.drops.report(tree.child(kDropsNode));
+  runtime_.packet_latency.report(tree.child(kPacketLatencyNode));
+  return tree;
 }
 
-std::int64_t Fabric::data_packet_hops() const {
-  std::int64_t hops = 0;
-  for_each_port([&](const CableEnd& end) { hops += port(end).data_packets_sent(); });
-  return hops;
+void Fabric::report(int device, Statistics& node) const {
+  if (!topology().is_switch(device)) return hcas_[device]->report(node);
+  switches_[device - topology().hcas]->report(node);
+  aggregators_[device - topology().hcas]->report(node.child(kAggregationNode));
 }
 
-Bytes Fabric::bytes_on(Tier tier) const {
-  Bytes bytes = 0;
-  for_each_port([&](const CableEnd& end) {
-    if (topology().devices[end.device].ports[end.port].tier == tier)
-      bytes += port(end).bytes_sent();
-  });
-  return bytes;
-}
-
-std::int64_t Fabric::retransmitted_packets() const {
-  std::int64_t packets = 0;
-  for (const auto& each : hcas_) packets += each->retransmitted_packets();
-  for (const auto& each : aggregators_) packets += each->retransmitted_packets();
-  return packets;
+void Fabric::sample(int device, Sample part, Statistics& node) {
+  if (part == Sample::Everything) return report(device, node);
+  if (!topology().is_switch(device)) return hcas_[device]->sample(node, part);
+  switches_[device - topology().hcas]->sample(node, part);
+  aggregator(device).sample(node.child(kAggregationNode), part);
 }
 
 std::int64_t Fabric::acknowledged_packets(bool only_measured) const {
@@ -237,10 +198,10 @@ std::vector<std::string> Fabric::warnings() const {
     warnings.push_back(first_deadlock_ + "; the times include waiting for the watchdog");
   std::int64_t expired = 0;
   const LinkPort* worst = nullptr;
-  for_each_port([&](const CableEnd& end) {
+  for (const CableEnd& end : topology().all_ports()) {
     expired += port(end).expired();
     if (worst == nullptr || port(end).expired() > worst->expired()) worst = &port(end);
-  });
+  }
   if (expired > 0) {
     warnings.push_back(fmt::format(
         "{} waited {} for credit and had to be discarded, most at {}: a credit loop or a stuck "
@@ -259,8 +220,8 @@ std::vector<std::string> Fabric::unfinished() const {
       each->output_queues()->buffer().describe_unfinished(lines);
   }
   for (const auto& each : aggregators_) each->describe_unfinished(lines);
-  for_each_port(
-      [&](const CableEnd& end) { port(end).describe_unfinished(port(far_end(end)), lines); });
+  for (const CableEnd& end : topology().all_ports())
+    port(end).describe_unfinished(port(far_end(end)), lines);
   for (const auto& each : hcas_) each->describe_unfinished(lines);
   if (runtime_.packets.in_use() != 0) {
     lines.push_back(fmt::format("{} packets are still in the fabric", runtime_.packets.in_use()));

@@ -6,18 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "models/fabric/fabric_statistics.h"
 #include "models/fabric/subnet_manager.h"
-#include "models/hca/hca_use.h"
 #include "models/hca/registered_buffer.h"
-#include "models/link/port_use.h"
-#include "models/sharp/aggregation_use.h"
 #include "models/sharp/reduction_log.h"
-#include "models/stats/counters.h"
 #include "models/topology/aggregation_manager.h"
 
 namespace inflight {
 
-struct QueueDepth;
 struct Runtime;
 struct SwitchPlan;
 class AggregationNode;
@@ -47,6 +43,8 @@ class Fabric {
   Fabric(FabricPlan plan, Runtime& runtime);
   ~Fabric();
 
+  /// Its routes, and which cables are up, follow the faults so far.
+  const FabricPlan& plan() const { return plan_; }
   const FabricConfig& config() const { return plan_.config; }
   const Topology& topology() const { return plan_.topology; }
   Runtime& runtime() const { return runtime_; }
@@ -70,46 +68,20 @@ class Fabric {
                                        std::uint8_t service_level);
   OpenTree open_tree(const TreePlan& plan, bool is_low_latency,
                      const std::function<CompletionHandler&(int hca)>& handler);
-  /// Of the switches that have reduced anything.
-  std::vector<AggregationUse> aggregation_use() const;
 
-  CableEnd far_end(const CableEnd& near) const;
+  CableEnd far_end(const CableEnd& near) const { return topology().far_end(near); }
   /// Shows `observer` what leaves by `sender`. It must outlive the traffic.
   void observe(const CableEnd& sender, WireObserver& observer);
-  /// How long the wire from `sender` has been in use so far.
-  Time busy_time(const CableEnd& sender) const;
   BitRate rate(const CableEnd& sender) const;
   /// The most that a packet takes between two HCAs' ports on an idle fabric, for sizing windows.
   Time path_latency(int from, int to) const;
 
-  void for_each_port(const std::function<void(const CableEnd&)>& visit) const;
-  const std::string& port_name(const CableEnd& end) const;
-  PortUse port_use(const CableEnd& sender) const;
-  /// Of a switch's port.
-  const InputWaits& input_waits(const CableEnd& input) const;
-  HcaUse hca_use(int hca) const;
-  AggregationUse aggregation_use(int device) const;
-  /// This and the next need Runtime::occupancies. What a port's input buffer holds, or on Ethernet
-  /// its output queues.
-  Bytes buffered(const CableEnd& end) const;
-  struct Peaks {
-    Bytes buffer;  ///< See Switch::take_peak.
-    std::int64_t slots;
-  };
-  /// A switch's, since they were last asked for.
-  Peaks take_peaks(int device);
-
-  Counters counters() const;
-  /// Packets other than acknowledgements and flow control, summed over the links that they crossed.
-  std::int64_t data_packet_hops() const;
-  std::int64_t retransmitted_packets() const;
+  /// A snapshot of all that has been counted so far. models/stats/metrics.h has its layout.
+  Statistics statistics() const;
+  /// Fills in `node` with a part of one device's statistics. This is a Sampler.
+  void sample(int device, Sample part, Statistics& node);
   /// See Hca::acknowledged_packets.
   std::int64_t acknowledged_packets(bool only_measured) const;
-  std::int64_t pause_frames() const;
-  /// Of the Ethernet switches' queues that were used, in a run that keeps latencies.
-  std::vector<QueueDepth> queue_depths() const;
-  /// Headers and acknowledgements included, in both directions.
-  Bytes bytes_on(Tier tier) const;
   /// The plan's, and those that the run has given cause for.
   std::vector<std::string> warnings() const;
 
@@ -120,6 +92,7 @@ class Fabric {
  private:
   LinkPort& port(const CableEnd& end) const;
   AggregationNode& aggregator(int device) { return *aggregators_[device - topology().hcas]; }
+  void report(int device, Statistics& node) const;
   void add_hca(int device);
   void add_switch(int device);
   void lay_cable(const CableEnd& near);

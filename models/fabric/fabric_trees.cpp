@@ -127,12 +127,4 @@ OpenTree Fabric::open_tree(const TreePlan& plan, bool is_low_latency,
   return opened;
 }
 
-std::vector<AggregationUse> Fabric::aggregation_use() const {
-  std::vector<AggregationUse> uses;
-  for (const auto& each : aggregators_) {
-    if (AggregationUse use = each->use(); use.slots_filled > 0) uses.push_back(std::move(use));
-  }
-  return uses;
-}
-
 }  // namespace inflight

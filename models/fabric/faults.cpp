@@ -50,14 +50,9 @@ Fault parse_fault(const std::string& text) {
 
 CableEnd find_cable(const Topology& topology, const std::string& name) {
   std::vector<std::string> names;
-  for (int device = 0; device < topology.size(); ++device) {
-    const Topology::Device& each = topology.devices[device];
-    if (each.name == name && !topology.is_switch(device)) return {device, 0};
-    for (int port = 0; port < static_cast<int>(each.ports.size()); ++port) {
-      names.push_back(fmt::format("{}.port{}", each.name,
-                                  topology.is_switch(device) ? each.ports[port].number : 1));
-      if (names.back() == name) return {device, port};
-    }
+  for (const CableEnd& end : topology.all_ports()) {
+    if (!topology.is_switch(end.device) && topology.devices[end.device].name == name) return end;
+    if (names.emplace_back(topology.port_path(end)) == name) return end;
   }
   throw InputError(fmt::format("no cable ends at '{}'; name an HCA, or a port such as {}", name,
                                nearest_match(name, names)));

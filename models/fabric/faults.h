@@ -7,12 +7,6 @@
 
 namespace inflight {
 
-/// One end of a cable.
-struct CableEnd {
-  int device = 0;
-  int port = 0;  ///< An index.
-};
-
 /// Finds "leaf0.port5", or an HCA by its name alone. Throws InputError with the nearest match.
 CableEnd find_cable(const Topology& topology, const std::string& name);
 

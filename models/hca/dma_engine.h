@@ -26,6 +26,7 @@ class DmaEngine final : private tlm::tlm_bw_transport_if<>, private tlm::tlm_mm_
   ~DmaEngine() override;
 
   PcieBus& bus() { return bus_; }
+  const PcieBus& bus() const { return bus_; }
 
   /// For the region of `bytes` at `address`. Sockets must be bound.
   DmaTarget target(std::uint64_t address, Bytes bytes);

@@ -212,13 +212,6 @@ void Hca::throw_failure(std::uint32_t queue_pair) const {
                                readable_time(core_.calendar.now()), cause));
 }
 
-std::int64_t Hca::retransmitted_packets() const {
-  std::int64_t packets = 0;
-  for (const auto& queue_pair : core_.queue_pairs)
-    packets += queue_pair->connection.retransmitted();
-  return packets;
-}
-
 std::int64_t Hca::acknowledged_packets(bool only_measured) const {
   std::int64_t packets = 0;
   for (const auto& queue_pair : core_.queue_pairs) {
@@ -227,34 +220,34 @@ std::int64_t Hca::acknowledged_packets(bool only_measured) const {
   return packets;
 }
 
-HcaUse Hca::use() {
-  HcaUse use = core_.use;
-  use.pcie_to_host = core_.dma.bus().upstream_busy();
-  use.pcie_from_host = core_.dma.bus().downstream_busy();
-  use.context_misses = core_.counters.context_misses;
-  use.timeouts = core_.counters.local_ack_timeout_err;
-  return use;
-}
+void Hca::report(Statistics& node) const {
+  port_.report(node);
+  node.add(metric::kPcieToHost, core_.dma.bus().upstream_busy());
+  node.add(metric::kPcieFromHost, core_.dma.bus().downstream_busy());
+  node.add(metric::kPosting, core_.use.cpu);
+  node.add(metric::kStartingMessages, core_.use.messages);
+  node.add(metric::kPaced, core_.use.paced);
 
-CounterSet Hca::counters() const {
   const HcaCounters& count = core_.counters;
-  return {basename(),
-          {{"rx_write_requests", count.rx_write_requests},
-           {"rx_read_requests", count.rx_read_requests},
-           {"rx_atomic_requests", count.rx_atomic_requests},
-           {"out_of_buffer", count.out_of_buffer},
-           {"out_of_sequence", count.out_of_sequence},
-           {"duplicate_request", count.duplicate_request},
-           {"packet_seq_err", count.packet_seq_err},
-           {"implied_nak_seq_err", count.implied_nak_seq_err},
-           {"local_ack_timeout_err", count.local_ack_timeout_err},
-           {"rnr_nak_retry_err", count.rnr_nak_retry_err},
-           {"np_ecn_marked_roce_packets", count.np_ecn_marked_roce_packets},
-           {"np_cnp_sent", count.np_cnp_sent},
-           {"rp_cnp_handled", count.rp_cnp_handled},
-           {"placed_out_of_order", count.placed_out_of_order},
-           {"context_misses", count.context_misses},
-           {"retransmitted_packets", retransmitted_packets()}}};
+  Statistics& counters = node.child(kCountersNode);
+  counters.set({"rx_write_requests"}, count.rx_write_requests);
+  counters.set({"rx_read_requests"}, count.rx_read_requests);
+  counters.set({"rx_atomic_requests"}, count.rx_atomic_requests);
+  counters.set({"out_of_buffer"}, count.out_of_buffer);
+  counters.set({"out_of_sequence"}, count.out_of_sequence);
+  counters.set({"duplicate_request"}, count.duplicate_request);
+  counters.set({"packet_seq_err"}, count.packet_seq_err);
+  counters.set({"implied_nak_seq_err"}, count.implied_nak_seq_err);
+  counters.set(metric::kTimeouts, count.local_ack_timeout_err);
+  counters.set({"rnr_nak_retry_err"}, count.rnr_nak_retry_err);
+  counters.set({"np_ecn_marked_roce_packets"}, count.np_ecn_marked_roce_packets);
+  counters.set({"np_cnp_sent"}, count.np_cnp_sent);
+  counters.set({"rp_cnp_handled"}, count.rp_cnp_handled);
+  counters.set({"placed_out_of_order"}, count.placed_out_of_order);
+  counters.set(metric::kContextMisses, count.context_misses);
+  counters.set(metric::kRetransmitted, 0);
+  for (const auto& queue_pair : core_.queue_pairs)
+    counters.add(metric::kRetransmitted, queue_pair->connection.retransmitted());
 }
 
 void Hca::describe_unfinished(std::vector<std::string>& lines) const {

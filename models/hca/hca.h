@@ -35,11 +35,11 @@ class Hca final : public sc_core::sc_module,
                  Poster poster) override;
   void post_receive(std::uint32_t queue_pair, const ReceiveRequest& request) override;
 
-  std::int64_t retransmitted_packets() const;
   /// The request packets that peers have acknowledged. Background queue pairs are not measured.
   std::int64_t acknowledged_packets(bool only_measured) const;
-  CounterSet counters() const;
-  HcaUse use();
+  void report(Statistics& node) const;
+  /// Sample::Levels or Sample::Peaks.
+  void sample(Statistics& node, Sample part) { port_.sample(node, part); }
   /// Adds a line for each queue pair with work outstanding.
   void describe_unfinished(std::vector<std::string>& lines) const;
 

@@ -6,7 +6,6 @@
 
 #include "models/base/random.h"
 #include "models/hca/dma_engine.h"
-#include "models/hca/hca_use.h"
 #include "models/hca/queue_pair.h"
 #include "models/link/link_port.h"
 #include "models/link/runtime.h"
@@ -30,6 +29,13 @@ struct HcaCounters {
   std::int64_t rp_cnp_handled = 0;
   std::int64_t placed_out_of_order = 0;
   std::int64_t context_misses = 0;
+};
+
+/// How long the send engine has spent on each of its tasks.
+struct SendTimes {
+  Time cpu = 0;       ///< Posting work.
+  Time messages = 0;  ///< At hca.message_rate.
+  Time paced = 0;     ///< Summed over the queue pairs that a rate limit held back.
 };
 
 /// What an HCA's engines share: its queue pairs and their cache, its memory regions, the way to the
@@ -87,7 +93,7 @@ class HcaCore {
   const std::string name;
   const HcaConfig config;
   HcaCounters counters;
-  HcaUse use;  ///< The part that the send engine keeps.
+  SendTimes use;
   std::map<Lid, std::vector<QueuePair*>> multicast;
   RandomStream random;
 

@@ -1,7 +1,10 @@
 #include "models/link/drop_log.h"
 
+#include <fmt/core.h>
+
 #include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
+#include "models/stats/statistics.h"
 
 namespace inflight {
 namespace {
@@ -26,7 +29,50 @@ constexpr std::array<Wording, 9> kWordings{{
     {"pause_watchdog", "the queue was paused for all of switch.pfc.watchdog"},
 }};
 
+constexpr Metric kReason{"reason", Metric::Level};
+constexpr Metric kSource{"source", Metric::Level};
+constexpr Metric kDestination{"destination", Metric::Level};
+constexpr Metric kQueuePair{"queue_pair", Metric::Level};
+constexpr Metric kLane{"lane", Metric::Level};
+constexpr Metric kDropped{"dropped_packets"};
+constexpr Metric kFirst{"first", Metric::Minimum};
+constexpr Metric kLast{"last", Metric::Peak};
+
 }  // namespace
+
+DropLog::DropLog(const Statistics& node) {
+  for (const auto& [place, flows] : node.children()) {
+    for (const auto& [name, flow] : flows.children()) {
+      if (flow[kDropped] == 0) continue;
+      counts_[{static_cast<DropReason>(flow[kReason]), place, static_cast<Lid>(flow[kSource]),
+               static_cast<Lid>(flow[kDestination]), static_cast<std::uint32_t>(flow[kQueuePair]),
+               static_cast<VirtualLane>(flow[kLane])}] = {flow[kDropped], flow[kFirst],
+                                                          flow[kLast]};
+    }
+  }
+}
+
+void DropLog::report(Statistics& node) const {
+  for (const auto& [key, count] : counts_) {
+    Statistics& flow = node.child(key.place).child(
+        fmt::format("{} from {} to {} qp{} vl{}", name_of(key.reason), key.source, key.destination,
+                    key.queue_pair, key.lane));
+    flow.add(kReason, static_cast<int>(key.reason));
+    flow.add(kSource, key.source);
+    flow.add(kDestination, key.destination);
+    flow.add(kQueuePair, key.queue_pair);
+    flow.add(kLane, key.lane);
+    flow.add(kDropped, count.packets);
+    flow.add(kFirst, count.first);
+    flow.add(kLast, count.last);
+  }
+}
+
+std::int64_t DropLog::packets() const {
+  std::int64_t packets = 0;
+  for (const auto& [key, count] : counts_) packets += count.packets;
+  return packets;
+}
 
 std::string_view name_of(DropReason reason) { return kWordings[static_cast<int>(reason)].name; }
 std::string_view explain(DropReason reason) {

@@ -9,6 +9,8 @@
 
 namespace inflight {
 
+class Statistics;
+
 enum class DropReason : std::uint8_t {
   BitError,
   LinkDown,
@@ -49,6 +51,11 @@ class DropLog {
     Time last;
   };
 
+  DropLog() = default;
+  /// From a node that report() has filled in, or the sum of several.
+  explicit DropLog(const Statistics& node);
+  void report(Statistics& node) const;
+
   void add(DropReason reason, const std::string& place, const Packet& packet, Time now) {
     Count& count = counts_
                        .try_emplace({reason, place, packet.source, packet.destination,
@@ -59,6 +66,7 @@ class DropLog {
     count.last = now;
   }
 
+  std::int64_t packets() const;
   const std::map<Key, Count>& counts() const { return counts_; }
 
  private:

@@ -11,17 +11,15 @@
 #include "models/link/bit_errors.h"
 #include "models/link/credit/credit_ledger.h"
 #include "models/link/credit/credit_return.h"
-#include "models/link/egress_queues.h"
-#include "models/stats/counters.h"
-
 #include "models/link/drop_log.h"
+#include "models/link/egress_queues.h"
 #include "models/link/link_config.h"
 #include "models/link/pfc/pause_state.h"
 #include "models/link/port_meters.h"
-#include "models/link/port_use.h"
 #include "models/link/protocol.h"
 #include "models/link/vl_arbiter_block.h"
 #include "models/link/wire_observer.h"
+#include "models/stats/metrics.h"
 
 namespace inflight {
 
@@ -144,7 +142,6 @@ class LinkPort final : public LinkEnd,
            pausing_->heard.next_resume(lane) == kNever;
   }
   void count_discard(VirtualLane lane) { ++pausing_->counts[lane].discards; }
-  std::int64_t pause_frames() const { return pausing_ ? flow_control_sent_ : 0; }
 
   /// Faults. Each acts on this direction, so do the same to the peer. A port that is down
   /// discards what it should send; what is already on the wire arrives.
@@ -160,20 +157,15 @@ class LinkPort final : public LinkEnd,
   void count_relay_error() { ++relay_errors_; }
   /// Packets discarded for outliving the head lifetime.
   std::int64_t expired() const { return expired_; }
-  /// Packets sent other than acknowledgements, notifications and flow control.
-  std::int64_t data_packets_sent() const { return packets_sent_ - signals_sent_; }
-  /// From LRH to VCRC, without flow control.
-  Bytes bytes_sent() const { return bytes_sent_; }
-  /// How long the wire has been in use so far.
-  Time busy_time() const { return busy_ - std::max<Time>(wire_free_ - calendar_.now(), 0); }
-  PortUse use() const;
-  /// Of the input buffer, if the run keeps occupancies: what it holds, and the most that one lane
-  /// has held since that was last asked.
-  Bytes buffered();
-  Bytes take_peak();
   void observe(WireObserver& observer);
-  /// Adds the port's counters, and those of each lane that has been used.
-  void report(Counters& counters) const;
+
+  /// Its node in its device's statistics.
+  Statistics& node_in(Statistics& device) const {
+    return device.child(std::string_view(path_).substr(path_.rfind('.') + 1));
+  }
+  void report(Statistics& device) const;
+  /// Sample::Levels or Sample::Peaks.
+  void sample(Statistics& device, Sample part);
 
   /// Adds a line for each lane that holds packets, waits, or lacks credit that `peer` has free. At
   /// rest there is none.
@@ -268,7 +260,7 @@ class LinkPort final : public LinkEnd,
   void reopen_lanes(Time now);
   void bark(VirtualLane lane);
   void discard_while_stormy(Time now);
-  void report_ethernet(Counters& counters) const;
+  void report_pauses(Statistics& node) const;
 
   // In link_port_look_ahead.cpp.
   void look_ahead(int depth) const;
@@ -295,6 +287,7 @@ class LinkPort final : public LinkEnd,
   void expire_heads();
   void watch_heads();
 
+  void report_load(Statistics& node) const;
   void meter_occupancy(VirtualLane lane, Time at, std::int64_t blocks_added);
 
   static std::uint16_t bit_of(VirtualLane lane) { return static_cast<std::uint16_t>(1U << lane); }

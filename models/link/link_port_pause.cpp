@@ -114,41 +114,23 @@ void LinkPort::discard_while_stormy(Time now) {
   }
 }
 
-void LinkPort::report_ethernet(Counters& counters) const {
-  std::int64_t heard = 0;
-  for (const Pausing::Counts& counts : pausing_->counts) heard += counts.heard;
-  constexpr Bytes kPauseBytes = kPauseFrameBytes - kGapBytes;
-  CounterSet set{
-      path_,
-      {{"tx_packets_phy", packets_sent_ + flow_control_sent_},
-       {"tx_bytes_phy", bytes_sent_ - packets_sent_ * kGapBytes + flow_control_sent_ * kPauseBytes},
-       {"rx_packets_phy", packets_received_ + heard},
-       {"rx_bytes_phy", bytes_received_ - packets_received_ * kGapBytes + heard * kPauseBytes},
-       {"rx_crc_errors_phy", receive_errors_ + remote_errors_},
-       {"tx_discards_phy", discards_},
-       {"tx_pause_ctrl_phy", flow_control_sent_},
-       {"rx_pause_ctrl_phy", heard},
-       {"tx_pause_storm_error_events", pausing_->storms},
-       {"link_down_events_phy", times_down_}}};
+void LinkPort::report_pauses(Statistics& node) const {
+  node.add(metric::kPauseStorms, pausing_->storms);
   for (VirtualLane lane = 0; lane < lane_count_; ++lane) {
     Pausing::Counts counts = pausing_->counts[lane];
     if (lane == counted_lane_) {
       counts.frames += packets_sent_ - pausing_->counted_frames;
       counts.bytes += bytes_sent_ - pausing_->counted_bytes;
     }
-    const auto add = [&](const char* pattern, std::int64_t value) {
-      set.values.emplace_back(fmt::format(fmt::runtime(pattern), lane), value);
-    };
     if (counts.sent + counts.heard + counts.frames + counts.discards == 0) continue;
-    add("tx_prio{}_packets", counts.frames);
-    add("tx_prio{}_bytes", counts.bytes - counts.frames * kGapBytes);
-    add("rx_prio{}_discards", counts.discards);
-    add("tx_prio{}_pause", counts.sent);
-    add("rx_prio{}_pause", counts.heard);
-    add("rx_prio{}_pause_duration",
-        pausing_->heard.time_paused(calendar_.now(), lane) / kMicrosecond);
+    Statistics& priority = node.child(lane_node(lane));
+    priority.add(metric::kLanePacketsSent, counts.frames);
+    priority.add(metric::kLaneBytesSent, counts.bytes);
+    priority.add(metric::kLaneDiscards, counts.discards);
+    priority.add(metric::kLanePausesSent, counts.sent);
+    priority.add(metric::kLanePausesReceived, counts.heard);
+    priority.add(metric::kPaused, pausing_->heard.time_paused(calendar_.now(), lane));
   }
-  counters.push_back(std::move(set));
 }
 
 }  // namespace inflight

@@ -6,69 +6,55 @@
 #include "models/link/runtime.h"
 
 namespace inflight {
-namespace {
 
-/// The unit of PortXmitData and PortRcvData is four bytes, and VCRCs are not counted.
-std::int64_t words(Bytes bytes, std::int64_t packets) { return (bytes - packets * kVcrcBytes) / 4; }
-
-}  // namespace
+using namespace metric;
 
 void LinkPort::meter_occupancy(VirtualLane lane, Time at, std::int64_t blocks_added) {
   (*meters_)[lane].occupancy.change(calendar_.now(), at, blocks_added * (1 << block_bits_));
 }
 
-PortUse LinkPort::use() const {
-  const auto lane = static_cast<VirtualLane>(
-      std::max_element(waited_by_lane_.begin(), waited_by_lane_.end()) - waited_by_lane_.begin());
-  return {busy_time(), waited_ + std::max<Time>(calendar_.now() - stalled_since_, 0), lane,
-          Bytes{peer_window_[lane]} << block_bits_, packets_sent_};
+void LinkPort::report_load(Statistics& node) const {
+  node.add(kBusy, busy_ - std::max<Time>(wire_free_ - calendar_.now(), 0));
+  node.add(kStalled, waited_ + std::max<Time>(calendar_.now() - stalled_since_, 0));
 }
 
-Bytes LinkPort::buffered() {
-  Bytes bytes = 0;
-  for (VirtualLane lane = 0; meters_ && lane < lane_count_; ++lane)
-    bytes += (*meters_)[lane].occupancy.level(calendar_.now());
-  return bytes;
-}
-
-Bytes LinkPort::take_peak() {
-  Bytes peak = 0;
-  for (VirtualLane lane = 0; meters_ && lane < lane_count_; ++lane)
-    peak = std::max(peak, (*meters_)[lane].occupancy.take_peak(calendar_.now()));
-  return peak;
-}
-
-void LinkPort::report(Counters& counters) const {
-  if (pausing_) return report_ethernet(counters);
-  counters.push_back({path_,
-                      {{"PortXmitData", words(bytes_sent_, packets_sent_)},
-                       {"PortXmitPkts", packets_sent_},
-                       {"PortRcvData", words(bytes_received_, packets_received_)},
-                       {"PortRcvPkts", packets_received_},
-                       {"PortXmitWait", waited_ / tick_},
-                       {"PortXmitDiscards", discards_},
-                       {"PortRcvErrors", receive_errors_},
-                       {"PortRcvRemotePhysicalErrors", remote_errors_},
-                       {"PortRcvSwitchRelayErrors", relay_errors_},
-                       {"LinkDownedCounter", times_down_},
-                       {"flow_control_packets", flow_control_sent_}}});
-  for (VirtualLane lane = 0; runtime_.statistics && lane < lane_count_; ++lane) {
-    const PortMeters::LaneMeters& meters = (*meters_)[lane];
-    const LevelMeter::Summary occupancy = meters.occupancy.summary();
-    if (occupancy.peak == 0 && meters.bytes_sent == 0) continue;
-    std::vector<std::int64_t> bins;
-    bins.reserve(occupancy.bins.size());
-    for (const Time time : occupancy.bins) bins.push_back(time / kNanosecond);
-    counters.push_back({fmt::format("{}.vl{}", path_, lane),
-                        {{"bytes_sent", meters.bytes_sent},
-                         {"peak_bytes", occupancy.peak},
-                         {"no_credit_ns", meters.no_credit / kNanosecond},
-                         {"lost_arbitration_ns", meters.outvoted / kNanosecond},
-                         {"crossbar_wait_ns", meters.unmatched / kNanosecond},
-                         {"output_full_ns", meters.output_full / kNanosecond},
-                         {"reduction_wait_ns", meters.reduction.summary().raised / kNanosecond}},
-                        {{"occupancy_ns", std::move(bins)}}});
+void LinkPort::sample(Statistics& device, Sample part) {
+  Statistics& node = node_in(device);
+  report_load(node);
+  Bytes buffered = 0;
+  for (VirtualLane lane = 0; meters_ && lane < lane_count_; ++lane) {
+    LevelMeter& occupancy = (*meters_)[lane].occupancy;
+    buffered += occupancy.level(calendar_.now());
+    if (part == Sample::Peaks) device.add(kRecentPeakBytes, occupancy.take_peak(calendar_.now()));
   }
+  if (part == Sample::Levels) node.add(kBuffered, buffered);
+}
+
+void LinkPort::report(Statistics& device) const {
+  Statistics& node = node_in(device);
+  report_load(node);
+  node.add(kRate, rate_);
+  node.add(kEndedStalls, waited_);
+  node.add(kPacketsSent, packets_sent_);
+  node.add(kDataPacketsSent, packets_sent_ - signals_sent_);
+  node.add(kBytesSent, bytes_sent_);
+  node.add(kPacketsReceived, packets_received_);
+  node.add(kBytesReceived, bytes_received_);
+  node.add(pausing_ ? kPauseFramesSent : kCreditPacketsSent, flow_control_sent_);
+  node.add(kDiscards, discards_);
+  node.add(kReceiveErrors, receive_errors_);
+  node.add(kRemoteErrors, remote_errors_);
+  node.add(kRelayErrors, relay_errors_);
+  node.add(kTimesDown, times_down_);
+  // Only the verdict reads these two, and only of a port that stalled.
+  for (VirtualLane lane = 0; node[kStalled] > 0 && lane < lane_count_; ++lane) {
+    if (lane > 0 && waited_by_lane_[lane] == 0) continue;
+    Statistics& of_lane = node.child(lane_node(lane));
+    of_lane.add(kEndedStalls, waited_by_lane_[lane]);
+    of_lane.add(kCreditWindow, Bytes{peer_window_[lane]} << block_bits_);
+  }
+  if (pausing_) return report_pauses(node);
+  if (runtime_.statistics) meters_->report(node);
 }
 
 void LinkPort::describe_unfinished(const LinkPort& peer, std::vector<std::string>& lines) const {

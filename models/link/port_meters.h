@@ -4,6 +4,7 @@
 
 #include "models/link/wire_format.h"
 #include "models/stats/level_meter.h"
+#include "models/stats/metrics.h"
 
 namespace inflight {
 
@@ -40,6 +41,24 @@ class PortMeters {
   void note_crossbar(Time now, unsigned unmatched, unsigned output_full) {
     note(unmatched_, &LaneMeters::unmatched, now, unmatched);
     note(output_full_, &LaneMeters::output_full, now, output_full);
+  }
+
+  /// Adds a node for each lane that has been used.
+  void report(Statistics& port) const {
+    for (int index = 0; index < static_cast<int>(lanes_.size()); ++index) {
+      const LaneMeters& meters = lanes_[index];
+      const LevelMeter::Summary occupancy = meters.occupancy.summary();
+      if (occupancy.peak == 0 && meters.bytes_sent == 0) continue;
+      Statistics& lane = port.child(lane_node(index));
+      lane.add(metric::kLaneBytesSent, meters.bytes_sent);
+      lane.add(metric::kPeakBytes, occupancy.peak);
+      lane.add_array(metric::kOccupancy, occupancy.bins);
+      lane.add(metric::kNoCredit, meters.no_credit);
+      lane.add(metric::kLostArbitration, meters.outvoted);
+      lane.add(metric::kCrossbarWait, meters.unmatched);
+      lane.add(metric::kOutputFull, meters.output_full);
+      lane.add(metric::kReductionWait, meters.reduction.summary().raised);
+    }
   }
 
  private:

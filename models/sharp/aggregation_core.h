@@ -1,7 +1,6 @@
 #pragma once
 
 #include "models/sharp/aggregation_memory.h"
-#include "models/sharp/aggregation_use.h"
 #include "models/sharp/alu_twins.h"
 #include "models/switch/local_agent.h"
 #include "models/transport/transport_config.h"
@@ -10,6 +9,22 @@ namespace inflight {
 
 struct Runtime;
 class Scheduler;
+
+/// What an aggregation node counts. models/stats/metrics.h says what each figure means.
+struct AggregationCounts {
+  std::string name;
+  std::int64_t contributions = 0;
+  std::int64_t slots_filled = 0;
+  std::int64_t peak_slots = 0;
+  Bytes peak_bytes = 0;
+  Time slot_time = 0;
+  Time active = 0;
+  Time lost_to_slowest_child = 0;
+  Time lost_to_buffer = 0;
+  Time lost_to_link = 0;
+  Time lost_to_alu = 0;
+  Time lost_to_memory = 0;
+};
 
 /// What the trees in one switch share.
 struct AggregationCore {
@@ -36,7 +51,7 @@ struct AggregationCore {
   Scheduler& scheduler;
   AluPool alus;
   AggregationMemory memory;
-  AggregationUse use;
+  AggregationCounts use;
   std::int64_t open_slots = 0;
   std::int64_t recent_peak = 0;  ///< Of those.
   Bytes open_bytes = 0;

@@ -88,32 +88,35 @@ void AggregationNode::expect_packet(const Packet& packet, int depth) const {
   }
 }
 
-std::int64_t AggregationNode::retransmitted_packets() const {
-  std::int64_t packets = 0;
-  for (const Neighbour& each : neighbours_) packets += each.link->connection().retransmitted();
-  return packets;
+void AggregationNode::report(Statistics& node) const {
+  using namespace metric;
+  const AggregationCounts& use = core_.use;
+  node.add(kContributions, use.contributions);
+  node.add(kSlotsFilled, use.slots_filled);
+  node.add(kOpenSlots, core_.open_slots);
+  node.add(kPeakSlots, use.peak_slots);
+  node.add(kPeakBytes, use.peak_bytes);
+  node.add(kActive, use.active);
+  node.add(kAlus, core_.alus.count());
+  node.add(kAluBusy, core_.alus.busy());
+  node.add(kBanks, core_.memory.banks());
+  node.add(kMemoryBusy, core_.memory.busy());
+  node.add(kSlotTime, use.slot_time);
+  node.add(kLostToSlowestChild, use.lost_to_slowest_child);
+  node.add(kLostToBuffer, use.lost_to_buffer);
+  node.add(kLostToLink, use.lost_to_link);
+  node.add(kLostToAlu, use.lost_to_alu);
+  node.add(kLostToMemory, use.lost_to_memory);
+  for (const Neighbour& each : neighbours_)
+    node.add(kRetransmitted, each.link->connection().retransmitted());
 }
 
-AggregationUse AggregationNode::use() const {
-  AggregationUse use = core_.use;
-  use.open_slots = core_.open_slots;
-  use.alus = core_.alus.count();
-  use.alu_busy = core_.alus.busy();
-  use.banks = core_.memory.banks();
-  use.memory_busy = core_.memory.busy();
-  return use;
-}
-
-CounterSet AggregationNode::counters() const {
-  const AggregationUse used = use();
-  return {used.name,
-          {{"contributions", used.contributions},
-           {"slots_filled", used.slots_filled},
-           {"peak_slots", used.peak_slots},
-           {"peak_bytes", used.peak_bytes},
-           {"active_ns", used.active / kNanosecond},
-           {"alu_busy_ns", used.alu_busy / kNanosecond},
-           {"memory_busy_ns", used.memory_busy / kNanosecond}}};
+void AggregationNode::sample(Statistics& node, Sample part) {
+  node.add(metric::kAlus, core_.alus.count());
+  node.add(metric::kAluBusy, core_.alus.busy());
+  node.add(metric::kOpenSlots, core_.open_slots);
+  if (part == Sample::Peaks)
+    node.add(metric::kRecentPeakSlots, std::exchange(core_.recent_peak, core_.open_slots));
 }
 
 void AggregationNode::describe_unfinished(std::vector<std::string>& lines) const {

@@ -6,7 +6,7 @@
 
 #include "models/base/random.h"
 #include "models/sharp/tree_node.h"
-#include "models/stats/counters.h"
+#include "models/stats/metrics.h"
 
 namespace inflight {
 
@@ -35,11 +35,9 @@ class AggregationNode final : public LocalAgent {
   void on_leave(const Packet& packet) override;
   void expect_packet(const Packet& packet, int depth) const override;
 
-  std::int64_t retransmitted_packets() const;
-  AggregationUse use() const;
-  /// The most that have been open since it was last asked.
-  std::int64_t take_peak_slots() { return std::exchange(core_.recent_peak, core_.open_slots); }
-  CounterSet counters() const;
+  void report(Statistics& node) const;
+  /// Sample::Levels or Sample::Peaks.
+  void sample(Statistics& node, Sample part);
   void describe_unfinished(std::vector<std::string>& lines) const;
 
  private:

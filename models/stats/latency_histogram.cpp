@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "models/stats/statistics.h"
 
 namespace inflight {
 namespace {
@@ -10,7 +13,27 @@ namespace {
 constexpr int kBinBits = 7;
 constexpr Time kBinsAnOctave = Time{1} << kBinBits;
 
+constexpr Metric kBins{"bins"};
+constexpr Metric kSum{"sum"};
+constexpr Metric kMin{"min", Metric::Minimum};
+constexpr Metric kMax{"max", Metric::Peak};
+
 }  // namespace
+
+LatencyHistogram::LatencyHistogram(const Statistics& node)
+    : bins_(node.array(kBins).begin(), node.array(kBins).end()),
+      count_(std::accumulate(bins_.begin(), bins_.end(), std::int64_t{0})),
+      sum_(node.real(kSum)),
+      least_(count_ == 0 ? kNever : node[kMin]),
+      most_(count_ == 0 ? 0 : node[kMax]) {}
+
+void LatencyHistogram::report(Statistics& node) const {
+  if (count_ == 0) return;
+  node.add_array(kBins, bins_);
+  node.add(kSum, static_cast<Statistics::Value>(sum_));
+  node.add(kMin, least_);
+  node.add(kMax, most_);
+}
 
 void LatencyHistogram::add(Time time, std::int64_t weight) {
   const int shift = std::max(63 - __builtin_clzll(time | 1) - kBinBits, 0);

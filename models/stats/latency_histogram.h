@@ -6,9 +6,16 @@
 
 namespace inflight {
 
+class Statistics;
+
 /// Percentiles of any number of times, to 0.4%, in bounded memory.
 class LatencyHistogram {
  public:
+  LatencyHistogram() = default;
+  /// From a node that report() has filled in, or the sum of several.
+  explicit LatencyHistogram(const Statistics& node);
+  void report(Statistics& node) const;
+
   /// It counts `weight` times.
   void add(Time time, std::int64_t weight = 1);
 

@@ -400,22 +400,26 @@ void Switch::note_wait(int port, VirtualLane lane, Time at, int step) {
     (*ports_[port].link->meters())[lane].reduction.change(calendar_.now(), at, step);
 }
 
-Bytes Switch::take_peak() {
-  if (output_queues_) return output_queues_->buffer().take_peak();
-  Bytes peak = 0;
-  for (const Port& port : ports_) peak = std::max(peak, port.link->take_peak());
-  return peak;
+void Switch::report(Statistics& node) const {
+  for (int index = 0; index < port_count(); ++index) {
+    ports_[index].link->report(node);
+    crossbar_.report_waits(index, ports_[index].link->node_in(node));
+  }
+  if (output_queues_) {
+    output_queues_->report(node);
+  } else {
+    node.child(kCountersNode).set({"fecn_marked_packets"}, marked_);
+  }
+  node.child(kCountersNode).set({"multicast_copies"}, replicated_);
 }
 
-CounterSet Switch::counters() const {
-  if (output_queues_) {
-    const CellBuffer& buffer = output_queues_->buffer();
-    return {basename(),
-            {{"ecn_marked", buffer.marked()},
-             {"no_buffer_discards", buffer.dropped()},
-             {"multicast_copies", replicated_}}};
-  }
-  return {basename(), {{"fecn_marked_packets", marked_}, {"multicast_copies", replicated_}}};
+void Switch::sample(Statistics& node, Sample part) {
+  for (const Port& port : ports_) port.link->sample(node, part);
+  if (!output_queues_) return;
+  CellBuffer& buffer = output_queues_->buffer();
+  if (part == Sample::Peaks) return node.set(metric::kRecentPeakBytes, buffer.take_peak());
+  for (int index = 0; index < port_count(); ++index)
+    port(index).node_in(node).set(metric::kBuffered, buffer.queued(index));
 }
 
 }  // namespace inflight

@@ -63,13 +63,9 @@ class Switch final : public sc_core::sc_module,
   const OutputQueues* output_queues() const { return output_queues_.get(); }
   OutputQueues* output_queues() { return output_queues_.get(); }
 
-  CounterSet counters() const;
-  const InputWaits& waits(int input) const {
-    return output_queues_ ? output_queues_->waits(input) : crossbar_.waits(input);
-  }
-  /// The most that one input lane, or on Ethernet the whole buffer, has held since it was last
-  /// asked.
-  Bytes take_peak();
+  void report(Statistics& node) const;
+  /// Sample::Levels or Sample::Peaks. Buffers are measured only with Runtime::occupancies.
+  void sample(Statistics& node, Sample part);
 
  private:
   struct Port {

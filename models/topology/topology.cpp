@@ -73,6 +73,28 @@ Topology plan_file(TopologyConfig& config, std::vector<std::string>& warnings) {
 
 }  // namespace
 
+std::string Topology::port_name(const CableEnd& end) const {
+  return "port" + std::to_string(is_switch(end.device) ? port(end).number : 1);
+}
+
+std::string Topology::port_path(const CableEnd& end) const {
+  return devices[end.device].name + "." + port_name(end);
+}
+
+std::vector<CableEnd> Topology::ports_of(int device) const {
+  std::vector<CableEnd> ends(devices[device].ports.size());
+  for (int index = 0; index < static_cast<int>(ends.size()); ++index) ends[index] = {device, index};
+  return ends;
+}
+
+std::vector<CableEnd> Topology::all_ports() const {
+  std::vector<CableEnd> ends;
+  for (int device = 0; device < size(); ++device) {
+    for (const CableEnd& end : ports_of(device)) ends.push_back(end);
+  }
+  return ends;
+}
+
 int Topology::nodes() const {
   return hosts.empty() ? hcas / hcas_per_node : static_cast<int>(hosts.size());
 }

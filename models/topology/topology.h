@@ -15,6 +15,12 @@ enum class Tier {
   Core,    ///< Between a spine and a core switch, or between a dragonfly's groups.
 };
 
+/// One end of a cable.
+struct CableEnd {
+  int device = 0;
+  int port = 0;  ///< An index into the device's ports.
+};
+
 /// Devices and cables. The first `hcas` devices are HCAs with one port each, node by node, and the
 /// rest are switches.
 struct Topology {
@@ -63,6 +69,13 @@ struct Topology {
 
   int size() const { return static_cast<int>(devices.size()); }
   bool is_switch(int device) const { return device >= hcas; }
+
+  const Port& port(const CableEnd& end) const { return devices.at(end.device).ports.at(end.port); }
+  CableEnd far_end(const CableEnd& end) const { return {port(end).device, port(end).port}; }
+  std::string port_name(const CableEnd& end) const;  ///< "port3".
+  std::string port_path(const CableEnd& end) const;  ///< "leaf0.port3".
+  std::vector<CableEnd> ports_of(int device) const;
+  std::vector<CableEnd> all_ports() const;
 
   int nodes() const;
   int gpu_nodes() const { return nodes() - hosts_without_gpus; }

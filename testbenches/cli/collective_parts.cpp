@@ -19,8 +19,8 @@ double ratio(std::int64_t part, std::int64_t whole) {
 
 std::string percent(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
-void add_traffic(const ReplayResult& result, const Fabric& fabric, const RunTotals& earlier,
-                 Outcome& outcome) {
+void add_traffic(const ReplayResult& result, const Topology& topology, const Statistics& statistics,
+                 const RunTotals& earlier, Outcome& outcome) {
   double all = 0;
   double offloaded = 0;
   for (const CallRecord& record : result.collectives) {
@@ -29,7 +29,8 @@ void add_traffic(const ReplayResult& result, const Fabric& fabric, const RunTota
   }
   const double share = all > 0 ? offloaded / all : 0;
   const auto bytes_on = [&](Tier tier) {
-    return earlier.tier_bytes[static_cast<std::size_t>(tier)] + fabric.bytes_on(tier);
+    return earlier.tier_bytes[static_cast<std::size_t>(tier)] +
+           inflight::bytes_on(tier, topology, statistics);
   };
   json::object tiers;
   std::vector<std::string> texts;
@@ -50,43 +51,52 @@ void add_traffic(const ReplayResult& result, const Fabric& fabric, const RunTota
                                 percent(share));
 }
 
-void add_aggregation(std::vector<AggregationUse> uses, Outcome& outcome) {
-  if (uses.empty()) return;
-  std::stable_sort(uses.begin(), uses.end(), [](const AggregationUse& a, const AggregationUse& b) {
-    return a.alu_busy > b.alu_busy;
-  });
+void add_aggregation(const Topology& topology, const Statistics& statistics, Outcome& outcome) {
+  using namespace metric;
+  const auto use_of = [&](int device) -> const Statistics& {
+    return device_statistics(topology, statistics, device)[kAggregationNode];
+  };
+  std::vector<int> used;
+  for (int device = topology.hcas; device < topology.size(); ++device) {
+    if (use_of(device)[kSlotsFilled] > 0) used.push_back(device);
+  }
+  if (used.empty()) return;
+  std::stable_sort(used.begin(), used.end(),
+                   [&](int a, int b) { return use_of(a)[kAluBusy] > use_of(b)[kAluBusy]; });
   Table table("lrrrrrrrrr");
   table.add_heading({"while active", "ALU", "memory", "slots", "peak",
                      "a slot waits for:", "buffer", "link", "ALU", "memory"});
   table.add_heading({"", "use", "use", "mean", "slots", "slowest child"});
   json::array switches;
-  for (const AggregationUse& use : uses) {
-    const auto each = [&](Time lost) { return lost / use.slots_filled; };
-    const double alus = ratio(use.alu_busy, use.active) / static_cast<double>(use.alus);
-    const double memory = ratio(use.memory_busy, use.active) / static_cast<double>(use.banks);
+  for (const int device : used) {
+    const Statistics& use = use_of(device);
+    const std::string name = aggregation_name(topology, device);
+    const auto each = [&](Time lost) { return lost / use[kSlotsFilled]; };
+    const double alus = ratio(use[kAluBusy], use[kActive]) / static_cast<double>(use[kAlus]);
+    const double memory = ratio(use[kMemoryBusy], use[kActive]) / static_cast<double>(use[kBanks]);
     if (switches.size() < kMaxSwitchesShown) {
       table.add_heading(
-          {use.name, percent(alus), percent(memory),
-           fmt::format("{:.1f}", ratio(use.slot_time, use.active)), std::to_string(use.peak_slots),
-           readable_time(each(use.lost_to_slowest_child)), readable_time(each(use.lost_to_buffer)),
-           readable_time(each(use.lost_to_link)), readable_time(each(use.lost_to_alu)),
-           readable_time(each(use.lost_to_memory))});
+          {name, percent(alus), percent(memory),
+           fmt::format("{:.1f}", ratio(use[kSlotTime], use[kActive])),
+           std::to_string(use[kPeakSlots]), readable_time(each(use[kLostToSlowestChild])),
+           readable_time(each(use[kLostToBuffer])), readable_time(each(use[kLostToLink])),
+           readable_time(each(use[kLostToAlu])), readable_time(each(use[kLostToMemory]))});
     }
     switches.push_back(
-        {{"instance", use.name},
-         {"active_ns", to_nanoseconds(use.active)},
-         {"slots_filled", use.slots_filled},
+        {{"instance", name},
+         {"active_ns", to_nanoseconds(use[kActive])},
+         {"slots_filled", use[kSlotsFilled]},
          {"alu_use", alus},
          {"memory_use", memory},
-         {"mean_slots", ratio(use.slot_time, use.active)},
-         {"peak_slots", use.peak_slots},
-         {"peak_bytes", use.peak_bytes},
-         {"holding_ns", to_nanoseconds(each(use.slot_time))},
-         {"lost_to_slowest_child_ns", to_nanoseconds(each(use.lost_to_slowest_child))},
-         {"lost_to_buffer_ns", to_nanoseconds(each(use.lost_to_buffer))},
-         {"lost_to_link_ns", to_nanoseconds(each(use.lost_to_link))},
-         {"lost_to_alu_ns", to_nanoseconds(each(use.lost_to_alu))},
-         {"lost_to_memory_ns", to_nanoseconds(each(use.lost_to_memory))}});
+         {"mean_slots", ratio(use[kSlotTime], use[kActive])},
+         {"peak_slots", use[kPeakSlots]},
+         {"peak_bytes", use[kPeakBytes]},
+         {"holding_ns", to_nanoseconds(each(use[kSlotTime]))},
+         {"lost_to_slowest_child_ns", to_nanoseconds(each(use[kLostToSlowestChild]))},
+         {"lost_to_buffer_ns", to_nanoseconds(each(use[kLostToBuffer]))},
+         {"lost_to_link_ns", to_nanoseconds(each(use[kLostToLink]))},
+         {"lost_to_alu_ns", to_nanoseconds(each(use[kLostToAlu]))},
+         {"lost_to_memory_ns", to_nanoseconds(each(use[kLostToMemory]))}});
   }
   outcome.fields["aggregation"] = std::move(switches);
   outcome.text += table.text();
@@ -175,8 +185,9 @@ void add_call_fields(const CallRecord& record, const std::string& asked, json::o
 
 void add_replay_summary(const ReplayResult& result, Simulation& simulation, Outcome& outcome,
                         const RunTotals& earlier) {
-  add_traffic(result, simulation.fabric(), earlier, outcome);
-  add_aggregation(simulation.fabric().aggregation_use(), outcome);
+  const Statistics statistics = simulation.fabric().statistics();
+  add_traffic(result, simulation.fabric().topology(), statistics, earlier, outcome);
+  add_aggregation(simulation.fabric().topology(), statistics, outcome);
   add_errors(result, outcome);
   // Plain RDMA messages are checked, but have no part in it.
   if (!simulation.runtime().payload || result.score.checksum == 0) return;

@@ -4,21 +4,8 @@
 
 #include "models/base/text.h"
 #include "models/fabric/fabric.h"
-#include "models/link/pfc/cell_buffer.h"
 
 namespace inflight {
-namespace {
-
-std::vector<QueueDepth> deepest_first(const Fabric& fabric) {
-  std::vector<QueueDepth> depths = fabric.queue_depths();
-  std::stable_sort(depths.begin(), depths.end(),
-                   [](const QueueDepth& one, const QueueDepth& other) {
-                     return std::tie(one.p95, one.peak) > std::tie(other.p95, other.peak);
-                   });
-  return depths;
-}
-
-}  // namespace
 
 json::array drops_json(const Drops& counts, const Fabric& fabric) {
   std::map<Lid, std::string> names;
@@ -58,7 +45,7 @@ std::string drops_text(const Drops& drops) {
 
 json::array queues_json(const Fabric& fabric) {
   json::array queues;
-  for (const QueueDepth& depth : deepest_first(fabric)) {
+  for (const QueueDepth& depth : queue_depths(fabric.topology(), fabric.statistics())) {
     queues.push_back({{"port", depth.port},
                       {"priority", depth.priority},
                       {"mean_bytes", depth.mean},
@@ -70,7 +57,8 @@ json::array queues_json(const Fabric& fabric) {
 
 std::string queues_text(const Fabric& fabric, std::int64_t pauses) {
   std::string text;
-  if (const std::vector<QueueDepth> depths = deepest_first(fabric); !depths.empty()) {
+  if (const std::vector<QueueDepth> depths = queue_depths(fabric.topology(), fabric.statistics());
+      !depths.empty()) {
     const QueueDepth& deepest = depths.front();
     text = fmt::format("Deepest queue: {} priority {}, with mean {}, p95 {}, most {}\n",
                        deepest.port, deepest.priority, readable_bytes(deepest.mean),

@@ -60,10 +60,14 @@ Recorders::Recorders(const SimulationArguments& arguments, Simulation& simulatio
   Fabric& fabric = simulation.fabric();
   if (arguments.pcap) capture_.emplace(*arguments.pcap, fabric.config().link.framing());
   if (arguments.timeline) prepare_output_file(*arguments.timeline, "--timeline");
-  if (arguments.out || arguments.timeline) history_.emplace(fabric, simulation.scheduler());
+  const Sampler sampler = [&fabric](int device, Sample part, Statistics& node) {
+    fabric.sample(device, part, node);
+  };
+  if (arguments.out || arguments.timeline)
+    history_.emplace(fabric.topology(), sampler, simulation.scheduler());
   if (arguments.vcd) {
     prepare_output_file(*arguments.vcd, "--vcd");
-    waves_.emplace(fabric, simulation.scheduler(), arguments.watched,
+    waves_.emplace(fabric.plan(), sampler, simulation.scheduler(), arguments.watched,
                    from_flag("--sample", [&] { return interval_named(arguments.sample); }));
   }
   if (arguments.follow) {

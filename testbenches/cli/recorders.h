@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "testbenches/cli/session.h"
-#include "testbenches/output/counter_waves.h"
 #include "testbenches/output/link_capture.h"
+#include "testbenches/output/sampling/counter_waves.h"
 #include "testbenches/output/timeline.h"
 
 namespace inflight {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "models/stats/counters.h"
+#include "models/fabric/fabric_statistics.h"
 #include "models/stats/latency_histogram.h"
 #include "testbenches/cli/json_output.h"
 

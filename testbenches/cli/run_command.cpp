@@ -222,7 +222,8 @@ ExitCode run_command(const RunArguments& arguments) {
     const SharedRun run = run_together(set, simulation, session);
     const ReplayResult all = merged(run.jobs);
     session.warn_of_unused(all.collectives, set.algorithm);
-    if (simulation.fabric().data_packet_hops() == 0) session.warn({why_the_fabric_was_idle(set)});
+    if (simulation.fabric().statistics().total(metric::kDataPacketsSent) == 0)
+      session.warn({why_the_fabric_was_idle(set)});
     Outcome outcome{all.end, all.score.payload, {}, {}};
     outcome.activity = activity_of(run.jobs, run.options);
     if (!set.storage.empty())

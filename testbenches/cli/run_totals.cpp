@@ -4,7 +4,6 @@
 
 #include "models/base/text.h"
 #include "models/fabric/fabric.h"
-#include "models/link/runtime.h"
 #include "testbenches/cli/archive.h"
 
 namespace inflight {
@@ -45,18 +44,20 @@ void add_counters(Counters part, Counters& whole) {
 }  // namespace
 
 void RunTotals::add(const Fabric& fabric, bool with_counters) {
-  data_packet_hops += fabric.data_packet_hops();
-  dropped_packets += fabric.runtime().dropped_packets;
-  retransmitted_packets += fabric.retransmitted_packets();
-  pause_frames += fabric.pause_frames();
+  const Statistics statistics = fabric.statistics();
+  const DropLog drop_log(statistics[kDropsNode]);
+  data_packet_hops += statistics.total(metric::kDataPacketsSent);
+  dropped_packets += drop_log.packets();
+  retransmitted_packets += statistics.total(metric::kRetransmitted);
+  pause_frames += statistics.total(metric::kPauseFramesSent);
   for (std::size_t tier = 0; tier < tier_bytes.size(); ++tier)
-    tier_bytes[tier] += fabric.bytes_on(static_cast<Tier>(tier));
-  for (const auto& [key, count] : fabric.runtime().drops.counts()) {
+    tier_bytes[tier] += bytes_on(static_cast<Tier>(tier), fabric.topology(), statistics);
+  for (const auto& [key, count] : drop_log.counts()) {
     DropLog::Count& total = drops.try_emplace(key, DropLog::Count{0, kNever, 0}).first->second;
     total = {total.packets + count.packets, std::min(total.first, count.first),
              std::max(total.last, count.last)};
   }
-  if (with_counters) add_counters(fabric.counters(), counters);
+  if (with_counters) add_counters(list_counters(fabric.plan(), statistics), counters);
 }
 
 void archive_fields(Archive& archive, DropLog::Key& key) {

@@ -3,8 +3,8 @@
 #include <array>
 #include <map>
 
+#include "models/fabric/fabric_statistics.h"
 #include "models/link/drop_log.h"
-#include "models/stats/counters.h"
 
 namespace inflight {
 

@@ -106,8 +106,8 @@ std::pair<json::object, std::string> Session::partial_result(const UnfinishedRun
       {"reason", progress.reason},
       {"reached_ns", to_nanoseconds(earlier_.time + progress.reached)},
       {"share_done", share_of_all(progress.share_done)},
-      {"data_packet_hops",
-       earlier_.totals.data_packet_hops + simulation.fabric().data_packet_hops()},
+      {"data_packet_hops", earlier_.totals.data_packet_hops +
+                               simulation.fabric().statistics().total(metric::kDataPacketsSent)},
       {"unfinished", json::array(progress.unfinished.begin(), progress.unfinished.end())}};
   const std::string rows = add_finished_parts(result);
   result["error"] = run.what();

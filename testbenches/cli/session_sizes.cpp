@@ -103,7 +103,8 @@ std::string Session::measure_in_this_copy(Simulation& simulation, Recorders& rec
     measure_next_size(simulation);
   } catch (UnfinishedRun& run) {
     ending = run.was_stopped() ? SizeEnding::Stopped : SizeEnding::Failed;
-    stop = {run.what(), run.progress, simulation.fabric().data_packet_hops()};
+    stop = {run.what(), run.progress,
+            simulation.fabric().statistics().total(metric::kDataPacketsSent)};
   } catch (const std::exception&) {
     ending = SizeEnding::Failed;
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "models/fabric/fabric.h"
+
 namespace inflight {
 namespace {
 
@@ -31,7 +33,8 @@ std::string finding_text(const char* lead, const Finding& finding, bool is_in_fu
 }  // namespace
 
 std::string add_verdict(const Fabric& fabric, Outcome& outcome) {
-  const std::vector<Finding> findings = diagnose(fabric, *outcome.activity);
+  const std::vector<Finding> findings =
+      diagnose(fabric.plan(), fabric.statistics(), *outcome.activity);
   const std::size_t of_the_step = outcome.activity->of_the_step.size();
   json::object verdict = finding_json(findings.front());
   json::array others;

@@ -1,3 +1,3 @@
 add_subdirectory(html)
 
-inflight_library(output PUBLIC inflight::html inflight::run PRIVATE Boost::json)
+inflight_library(output FOLDERS sampling PUBLIC inflight::html inflight::run PRIVATE Boost::json)

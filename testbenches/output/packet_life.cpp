@@ -6,10 +6,10 @@ namespace inflight {
 
 PacketLife::PacketLife(Fabric& fabric, int hca, std::int64_t number)
     : fabric_(fabric), hca_(hca), number_(number) {
-  fabric.for_each_port([&](const CableEnd& end) {
+  for (const CableEnd& end : fabric.topology().all_ports()) {
     if (end.device == hca || fabric.topology().is_switch(end.device))
       fabric.observe(end, watchers_.emplace_back(*this, end));
-  });
+  }
 }
 
 void PacketLife::see(const CableEnd& sender, const Packet& packet) {
@@ -56,7 +56,7 @@ std::vector<PacketLife::Stage> PacketLife::stages() const {
   };
   for (const Hop& hop : hops_) {
     const std::string& device = topology.devices[hop.sender.device].name;
-    const std::string& port = fabric_.port_name(hop.sender);
+    const std::string port = fabric_.topology().port_path(hop.sender);
     const Time leaves =
         hop.head -
         config.link_at(topology.devices[hop.sender.device].ports[hop.sender.port]).latency();

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "testbenches/output/fabric_history.h"
 #include "testbenches/output/packet_life.h"
+#include "testbenches/output/sampling/fabric_history.h"
 #include "testbenches/run/replayer.h"
 
 namespace inflight {

@@ -149,8 +149,11 @@ class Traffic final : public Simulation::Driver {
   }
 
   Time busy_time() const {
+    const Topology& topology = run_.fabric.topology();
+    const Statistics statistics = run_.fabric.statistics();
     Time busy = 0;
-    for (const int hca : receivers_) busy += run_.fabric.busy_time(run_.fabric.far_end({hca, 0}));
+    for (const int hca : receivers_)
+      busy += port_statistics(topology, statistics, topology.far_end({hca, 0}))[metric::kBusy];
     return busy;
   }
 

@@ -61,12 +61,8 @@ class ReplayTest : public ::testing::Test {
   }
 
   std::int64_t counter(const std::string& instance, const std::string& name) {
-    for (const CounterSet& set : simulation->fabric().counters()) {
-      for (const auto& [key, value] : set.values) {
-        if (set.instance == instance && key == name) return value;
-      }
-    }
-    throw std::runtime_error("no counter " + name);
+    const Fabric& fabric = simulation->fabric();
+    return counter_value(list_counters(fabric.plan(), fabric.statistics()), instance, name).value();
   }
 
   FabricConfig config;
@@ -234,7 +230,7 @@ TEST_F(ReplayTest, ADeadlockIsRefusedBeforeAnythingIsSimulated) {
   for (const int index : {first, second}) add(0, Kind::Collective, index, 0);
   for (const int index : {second, first}) add(1, Kind::Collective, index, 0);
   EXPECT_THAT(message_of<StallError>([&] { run(); }), Mentions("rank 0", "rank 1", "all_gather"));
-  EXPECT_EQ(simulation->fabric().data_packet_hops(), 0);
+  EXPECT_EQ(simulation->fabric().statistics().total(metric::kDataPacketsSent), 0);
 }
 
 /// SHARP, except that member 1 never contributes.

@@ -169,17 +169,17 @@ void CellBuffer::meter(std::uint32_t queue, Bytes depth) {
   own.since = now;
 }
 
-void CellBuffer::list_depths(std::vector<QueueDepth>& depths) const {
+void CellBuffer::report(Statistics& device) const {
+  device.child(kCountersNode).set({"ecn_marked"}, marked_);
+  device.child(kCountersNode).set({"no_buffer_discards"}, dropped_);
   const Time end = std::min(runtime_.calendar.now(), runtime_.latencies_until);
   for (std::size_t queue = 0; queue < meters_.size(); ++queue) {
     if (!meters_[queue]) continue;
     LatencyHistogram whole = meters_[queue]->depths;
     const Time rest = end - std::max(meters_[queue]->since, runtime_.latencies_from);
     if (rest > 0) whole.add(meters_[queue]->depth, rest);
-    if (whole.percentile(1) == 0) continue;
-    depths.push_back({links_[queue / kPriorities]->path(),
-                      static_cast<VirtualLane>(queue % kPriorities), whole.mean(),
-                      whole.percentile(0.95), whole.percentile(1)});
+    Statistics& port = links_[queue / kPriorities]->node_in(device);
+    whole.report(port.child(lane_node(queue % kPriorities)).child(kQueueDepthNode));
   }
 }
 

@@ -10,15 +10,6 @@
 
 namespace inflight {
 
-/// How full one queue has been while latencies were kept, in whole cells' bytes.
-struct QueueDepth {
-  std::string port;
-  VirtualLane priority;
-  Bytes mean;
-  Bytes p95;
-  Bytes peak;
-};
-
 /// The buffer that an Ethernet switch's ports share. It admits, marks or drops each packet, one in
 /// each cycle of its own clock, and has the ports pause their peers.
 ///
@@ -108,9 +99,8 @@ class CellBuffer {
   }
   /// The most that it has held since it was last asked.
   Bytes take_peak();
-  std::int64_t marked() const { return marked_; }
-  std::int64_t dropped() const { return dropped_; }
-  void list_depths(std::vector<QueueDepth>& depths) const;
+  /// Adds to its switch's statistics.
+  void report(Statistics& device) const;
   /// Adds a line if any cell is in use.
   void describe_unfinished(std::vector<std::string>& lines) const;
 

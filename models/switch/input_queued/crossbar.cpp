@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "models/base/errors.h"
+#include "models/stats/metrics.h"
 
 namespace inflight {
 namespace {
@@ -267,6 +268,11 @@ void Crossbar::list_waiting(std::vector<WaitingLanes>& inputs) const {
       if (has_room(output, head.output_lane)) inputs[head.input].with_room |= 1U << head.lane;
     }
   }
+}
+
+void Crossbar::report_waits(int input, Statistics& port) const {
+  port.add_array(metric::kWaitBehindOutput, waits_[input].behind_output);
+  port.add(metric::kWaitForCrossbar, static_cast<Statistics::Value>(waits_[input].for_crossbar));
 }
 
 }  // namespace inflight

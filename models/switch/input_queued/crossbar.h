@@ -7,10 +7,11 @@
 
 #include "models/link/lane_arbiter.h"
 #include "models/link/packet.h"
-#include "models/link/port_use.h"
 #include "models/switch/input_queued/allocator.h"
 
 namespace inflight {
+
+class Statistics;
 
 /// A switch's input queues, its crossbar and the accounts of its output buffers. No SystemC.
 ///
@@ -86,7 +87,8 @@ class Crossbar {
     prefetch_lines(&outputs_[output], 2 * kCacheLine);
   }
 
-  const InputWaits& waits(int input) const { return waits_[input]; }
+  /// Adds what the input's packets have waited for to its port's statistics.
+  void report_waits(int input, Statistics& port) const;
 
   /// Masks of an input's lanes: those that hold packets, and those with one whose output has room.
   struct WaitingLanes {
@@ -96,6 +98,17 @@ class Crossbar {
   void list_waiting(std::vector<WaitingLanes>& inputs) const;
 
  private:
+  /// Summed over the packets of one input. Many wait at once, so a Time could overflow.
+  struct InputWaits {
+    void add(int output, Time wait) {
+      if (output >= static_cast<int>(behind_output.size())) behind_output.resize(output + 1);
+      behind_output[output] += static_cast<double>(wait);
+    }
+
+    std::vector<double> behind_output;
+    double for_crossbar = 0;  ///< While their output had nothing to send.
+  };
+
   /// The first packet of an input queue.
   struct Head {
     Time since;

@@ -83,8 +83,7 @@ OutputQueues::OutputQueues(const std::string& name, const SwitchConfig& config,
       patience_(std::clamp<Time>(after_admission_ - 2 * kNanosecond, 0, kForecast / 2)),
       ports_(ports.size()),
       waited_(ports_ * ports_),
-      buffer_(buffer_config(name, config, ports), buffer_ports(config, ports), runtime, *this),
-      waits_(ports_) {
+      buffer_(buffer_config(name, config, ports), buffer_ports(config, ports), runtime, *this) {
   after_admission_ = std::max<Time>(after_admission_ - buffer_.lag(), 0);
   for (const Port& port : ports) {
     links_.push_back(port.link);
@@ -106,10 +105,13 @@ void OutputQueues::on_admitted(Packet& packet, int input) {
   enqueue(packet, input, *links_[packet.output_port], buffer_.now());
 }
 
-const InputWaits& OutputQueues::waits(int input) const {
-  const double* const row = &waited_[input * ports_];
-  waits_[input].behind_output.assign(row, row + ports_);
-  return waits_[input];
+void OutputQueues::report(Statistics& device) const {
+  buffer_.report(device);
+  for (std::size_t input = 0; input < ports_; ++input) {
+    const double* const row = &waited_[input * ports_];
+    links_[input]->node_in(device).add_array(metric::kWaitBehindOutput,
+                                             Statistics::Array(row, row + ports_));
+  }
 }
 
 std::vector<int> OutputQueues::outputs_holding(int input, VirtualLane lane) const {

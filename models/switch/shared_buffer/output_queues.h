@@ -20,8 +20,8 @@ class OutputQueues final : private CellBuffer::Owner {
 
   CellBuffer& buffer() { return buffer_; }
   const CellBuffer& buffer() const { return buffer_; }
-  /// What the input's packets have waited behind each output.
-  const InputWaits& waits(int input) const;
+  /// Adds to its switch's statistics.
+  void report(Statistics& device) const;
 
   /// The packet's output port and lane are set, and `output` is that port.
   void admit(Packet& packet, int input, LinkPort& output, Time now) {
@@ -83,7 +83,6 @@ class OutputQueues final : private CellBuffer::Owner {
   std::uint64_t most_by_one_ = 0;
   std::uint64_t most_by_all_ = 0;
   std::vector<LinkPort*> links_;
-  mutable std::vector<InputWaits> waits_;  ///< Filled when asked for.
 };
 
 /// In cells: switch.buffer.headroom, or what the link needs.

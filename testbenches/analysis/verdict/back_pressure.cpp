@@ -23,16 +23,35 @@ Bytes power_of_two_from(Bytes bytes) {
   return size;
 }
 
+/// What a port did in its sending direction.
+struct PortUse {
+  Time busy;
+  Time stalled;
+  int stalled_lane = 0;  ///< The lane that waited longest.
+  Bytes window = 0;      ///< The credit that this lane has when the far buffer is empty.
+};
+
+PortUse port_use(const Evidence& evidence, const CableEnd& sender) {
+  const Statistics& port = evidence.port(sender);
+  PortUse use{port[metric::kBusy], port[metric::kStalled]};
+  const auto stalls_of = [&](int lane) { return port[lane_node(lane)][metric::kEndedStalls]; };
+  for (int lane = 1; use.stalled > 0 && lane < evidence.config().link.lanes; ++lane) {
+    if (stalls_of(lane) > stalls_of(use.stalled_lane)) use.stalled_lane = lane;
+  }
+  use.window = port[lane_node(use.stalled_lane)][metric::kCreditWindow];
+  return use;
+}
+
 class Trail {
  public:
   explicit Trail(const Evidence& evidence)
-      : evidence_(evidence), fabric_(evidence.fabric), config_(evidence.config()) {}
+      : evidence_(evidence), topology_(evidence.topology()), config_(evidence.config()) {}
 
   std::optional<Finding> follow(const CableEnd& start) {
-    if (!stalls(fabric_.port_use(start))) return slightly_short(start);
+    if (!stalls(use_of(start))) return slightly_short(start);
     std::optional<Finding> source = behind(start);
     if (!source) return {};
-    const PortUse use = fabric_.port_use(start);
+    const PortUse use = use_of(start);
     // It kept that port from sending for as long as the port had anything to send.
     const double held = share_of(use.busy + use.stalled, evidence_.time_of(start));
     // But a cable that was mostly idle only passed on bursts, which something else had bunched.
@@ -43,14 +62,16 @@ class Trail {
   }
 
  private:
+  PortUse use_of(const CableEnd& sender) const { return port_use(evidence_, sender); }
+
   static bool stalls(const PortUse& use) {
     return share_of(use.stalled, use.busy + use.stalled) >= kNotableStall;
   }
 
   std::string stall_text(const CableEnd& sender) const {
-    const PortUse use = fabric_.port_use(sender);
+    const PortUse use = use_of(sender);
     const bool pauses = config_.link.is_ethernet();
-    return fmt::format("{} {} {} {} {} of the time", fabric_.port_name(sender),
+    return fmt::format("{} {} {} {} {} of the time", topology_.port_path(sender),
                        pauses ? "priority" : "lane", use.stalled_lane,
                        pauses ? "was paused" : "waited for credit",
                        percent(share_of(use.stalled, evidence_.time_of(sender))));
@@ -60,31 +81,30 @@ class Trail {
   /// once.
   Bytes round_trip(const CableEnd& sender) const {
     const LinkConfig link = config_.link_at(evidence_.cable(sender));
-    const Topology& topology = fabric_.topology();
     const Clock clock(config_.switches.clock);
-    const Time inside = topology.is_switch(fabric_.far_end(sender).device)
+    const Time inside = topology_.is_switch(topology_.far_end(sender).device)
                             ? clock.cycles(config_.switches.stages.total())
                             : config_.hca.rx_latency;
     const Time loop =
         2 * link.latency() + inside + link.credit_interval +
-        (topology.is_switch(sender.device) ? clock.cycles(config_.switches.stages.transmit) : 0);
-    return static_cast<Bytes>(static_cast<double>(fabric_.rate(sender)) / 8 *
+        (topology_.is_switch(sender.device) ? clock.cycles(config_.switches.stages.transmit) : 0);
+    return static_cast<Bytes>(static_cast<double>(evidence_.rate(sender)) / 8 *
                               static_cast<double>(loop) / kSecond) +
            config_.largest_packet();
   }
 
   std::optional<Finding> short_of_credit(const CableEnd& sender) const {
-    const PortUse use = fabric_.port_use(sender);
+    const PortUse use = use_of(sender);
     const Bytes needed = round_trip(sender);
     const Bytes packet =
         divide_up(config_.largest_packet(), config_.link.credit_block) * config_.link.credit_block;
     const Bytes usable = use.window / packet * packet;
     const double allowed = static_cast<double>(usable) / static_cast<double>(needed);
-    if (config_.link.is_ethernet() || allowed >= 1 ||
+    if (config_.link.is_ethernet() || use.window == 0 || allowed >= 1 ||
         share_of(use.busy, use.busy + use.stalled) < 0.8 * allowed)
       return {};
     const bool is_switchs =
-        fabric_.topology().is_switch(fabric_.far_end(sender).device) ||
+        topology_.is_switch(topology_.far_end(sender).device) ||
         (config_.has_switches() &&
          config_.hca.rx_buffer == std::max(config_.switches.vl_buffer, kDefaultRxBuffer));
     const Bytes buffer = is_switchs ? config_.switches.vl_buffer : config_.hca.rx_buffer;
@@ -93,7 +113,7 @@ class Trail {
                                                          << (config_.link.credit_bits - 1);
     // Only whole packets get credit.
     return Finding{
-        "credit", fabric_.port_name(sender), 0,
+        "credit", topology_.port_path(sender), 0,
         fmt::format("{}; its round trip needs {} KiB and it has {}", stall_text(sender),
                     divide_up(divide_up(needed, packet) * packet, kKiB), use.window / kKiB),
         is_capped ? Advice{"raise link.credit_bits", "link.credit_bits",
@@ -105,28 +125,26 @@ class Trail {
   /// The cable is the limit, but a buffer just under its round trip costs the last few percent.
   std::optional<Finding> slightly_short(const CableEnd& sender) const {
     std::optional<Finding> credit = short_of_credit(sender);
-    if (credit)
-      credit->share = kSaturated * share_of(fabric_.busy_time(sender), evidence_.time_of(sender));
+    if (credit) credit->share = kSaturated * evidence_.load(sender);
     return credit;
   }
 
   Finding no_room_for_bursts(const CableEnd& sender, const CableEnd& output) const {
     return {
         "credit",
-        fabric_.port_name(sender),
+        topology_.port_path(sender),
         0,
         fmt::format("{}; its round trip needs {} KiB of its {}, which leaves too little for bursts",
                     stall_text(sender), divide_up(round_trip(sender), kKiB),
-                    fabric_.port_use(sender).window / kKiB),
+                    use_of(sender).window / kKiB),
         raising("switch.vl_buffer", config_.switches.vl_buffer, Unit::Size),
         {fmt::format("{}, which its packets waited for, was busy only {}",
-                     fabric_.port_name(output),
-                     percent(share_of(fabric_.busy_time(output), evidence_.time_of(output))))}};
+                     topology_.port_path(output), percent(evidence_.load(output)))}};
   }
 
   Finding crossbar(const CableEnd& input) const {
     const SwitchConfig& chip = config_.switches;
-    const std::string& name = fabric_.topology().devices[input.device].name;
+    const std::string& name = topology_.devices[input.device].name;
     if (chip.queueing == "fifo") {
       return {"crossbar",
               name,
@@ -147,11 +165,11 @@ class Trail {
   /// The pause outlasted the queue that caused it.
   Finding needless_pause(const CableEnd& sender, const CableEnd& output) const {
     return {"pfc",
-            fabric_.port_name(sender),
+            topology_.port_path(sender),
             0,
             fmt::format("{}, though {}, which its packets waited for, was busy only {}",
-                        stall_text(sender), fabric_.port_name(output),
-                        percent(share_of(fabric_.busy_time(output), evidence_.time_of(output)))),
+                        stall_text(sender), topology_.port_path(output),
+                        percent(evidence_.load(output))),
             raising("switch.buffer.size", config_.switches.buffer.size, Unit::Size),
             {"the queue ran empty before the sender could resume"}};
   }
@@ -159,18 +177,20 @@ class Trail {
   std::optional<Finding> behind(const CableEnd& sender) {
     if (!visited_.insert({sender.device, sender.port}).second) return {};
     if (std::optional<Finding> credit = short_of_credit(sender)) return credit;
-    const CableEnd input = fabric_.far_end(sender);
-    if (!fabric_.topology().is_switch(input.device)) {
+    const CableEnd input = topology_.far_end(sender);
+    if (!topology_.is_switch(input.device)) {
       steps_.push_back(stall_text(sender));
       return host_finding(evidence_, input.device);
     }
-    const InputWaits& waits = fabric_.input_waits(input);
-    const double behind_outputs =
-        std::accumulate(waits.behind_output.begin(), waits.behind_output.end(), 0.0);
-    const PortUse use = fabric_.port_use(sender);
+    const Statistics::Array& by_output = evidence_.port(input).array(metric::kWaitBehindOutput);
+    std::vector<double> waits(by_output.begin(), by_output.end());
+    waits.resize(topology_.devices[input.device].ports.size());
+    const double behind_outputs = std::accumulate(waits.begin(), waits.end(), 0.0);
+    const double for_crossbar = evidence_.port(input).real(metric::kWaitForCrossbar);
+    const PortUse use = use_of(sender);
     // A full buffer's packets wait for longer than the sender stalls, so these waited elsewhere.
     if (!config_.link.is_ethernet() &&
-        behind_outputs + waits.for_crossbar < static_cast<double>(use.stalled) / 2) {
+        behind_outputs + for_crossbar < static_cast<double>(use.stalled) / 2) {
       steps_.push_back(stall_text(sender));
       const Finding lookups = lookup_finding(evidence_, input.device);
       std::optional<Finding> inside =
@@ -179,15 +199,18 @@ class Trail {
                  ? inside
                  : std::nullopt;
     }
-    if (behind_outputs + waits.for_crossbar == 0) return {};
+    if (behind_outputs + for_crossbar == 0) return {};
     // Behind a FIFO's head a packet's own output says nothing, so the busiest one is asked.
-    const CableEnd output{input.device, most_awaited(input.device, waits)};
-    const PortUse onward = fabric_.port_use(output);
+    const auto most_awaited = std::max_element(waits.begin(), waits.end()) - waits.begin();
+    const CableEnd output{input.device, behind_outputs >= for_crossbar
+                                            ? static_cast<int>(most_awaited)
+                                            : busiest_output(input.device)};
+    const PortUse onward = use_of(output);
     const bool is_full = share_of(onward.busy + onward.stalled, evidence_.time_of(output)) >=
                          kSaturated * share_of(use.busy + use.stalled, evidence_.time_of(sender));
     if (config_.link.is_ethernet() && !is_full) return needless_pause(sender, output);
     steps_.push_back(stall_text(sender));
-    if (waits.for_crossbar > behind_outputs && !is_full) return crossbar(input);
+    if (for_crossbar > behind_outputs && !is_full) return crossbar(input);
     if (stalls(onward)) return behind(output);
     if (config_.switches.queueing == "fifo" &&
         share_of(onward.busy, evidence_.time_of(output)) < kSaturated)
@@ -202,23 +225,19 @@ class Trail {
     return link;
   }
 
-  int most_awaited(int device, const InputWaits& waits) const {
-    const std::vector<double>& sums = waits.behind_output;
-    if (std::accumulate(sums.begin(), sums.end(), 0.0) >= waits.for_crossbar)
-      return static_cast<int>(std::max_element(sums.begin(), sums.end()) - sums.begin());
+  int busiest_output(int device) const {
     const auto demand = [&](int port) {
-      const PortUse use = fabric_.port_use({device, port});
+      const PortUse use = use_of({device, port});
       return use.busy + use.stalled;
     };
     int busiest = 0;
-    for (int port = 1; port < static_cast<int>(fabric_.topology().devices[device].ports.size());
-         ++port)
+    for (int port = 1; port < static_cast<int>(topology_.devices[device].ports.size()); ++port)
       busiest = demand(port) > demand(busiest) ? port : busiest;
     return busiest;
   }
 
   const Evidence& evidence_;
-  const Fabric& fabric_;
+  const Topology& topology_;
   const FabricConfig& config_;
   std::set<std::pair<int, int>> visited_;
   std::vector<std::string> steps_;
@@ -228,11 +247,11 @@ class Trail {
 
 std::vector<Finding> back_pressure_findings(const Evidence& evidence) {
   std::vector<std::pair<Time, CableEnd>> stalled;
-  evidence.fabric.for_each_port([&](const CableEnd& end) {
-    const PortUse use = evidence.fabric.port_use(end);
+  for (const CableEnd& end : evidence.topology().all_ports()) {
+    const PortUse use = port_use(evidence, end);
     if (share_of(use.stalled, use.busy + use.stalled) >= kSlightStall)
       stalled.emplace_back(use.stalled, end);
-  });
+  }
   std::stable_sort(stalled.begin(), stalled.end(),
                    [](const auto& a, const auto& b) { return a.first > b.first; });
   stalled.resize(std::min(stalled.size(), kMaxStarts));

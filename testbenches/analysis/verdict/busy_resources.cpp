@@ -5,15 +5,17 @@
 #include <algorithm>
 
 #include "models/base/text.h"
-#include "models/link/runtime.h"
+#include "models/link/drop_log.h"
 #include "testbenches/analysis/verdict/evidence.h"
 
 namespace inflight {
 namespace {
 
+using namespace metric;
+
 /// How long the ports of that switch that lead to the same level are busy, on average.
 Time mean_of_siblings(const Evidence& evidence, const CableEnd& sender) {
-  const Topology& topology = evidence.fabric.topology();
+  const Topology& topology = evidence.topology();
   const Topology::Port& own = evidence.cable(sender);
   Time sum = 0;
   Time count = 0;
@@ -21,7 +23,7 @@ Time mean_of_siblings(const Evidence& evidence, const CableEnd& sender) {
        ++port) {
     const Topology::Port& other = evidence.cable({sender.device, port});
     if (other.tier != own.tier || !other.up) continue;
-    sum += evidence.fabric.busy_time({sender.device, port});
+    sum += evidence.busy({sender.device, port});
     ++count;
   }
   return sum / std::max<Time>(count, 1);
@@ -29,7 +31,7 @@ Time mean_of_siblings(const Evidence& evidence, const CableEnd& sender) {
 
 BitRate capacity_of(const Evidence& evidence, int device, Tier tier) {
   BitRate sum = 0;
-  for (const Topology::Port& cable : evidence.fabric.topology().devices[device].ports)
+  for (const Topology::Port& cable : evidence.topology().devices[device].ports)
     sum += cable.tier == tier ? evidence.config().link_at(cable).rate : 0;
   return sum;
 }
@@ -38,7 +40,7 @@ BitRate capacity_of(const Evidence& evidence, int device, Tier tier) {
 /// only where the user has fixed their number.
 Advice more_capacity(const Evidence& evidence, const CableEnd& sender) {
   const Topology::Port& cable = evidence.cable(sender);
-  const BitRate rate = evidence.fabric.rate(sender);
+  const BitRate rate = evidence.rate(sender);
   if (cable.tier == Tier::Host) return raising("link.rate", rate, Unit::Rate);
   const TopologyConfig& shape = evidence.config().shape;
   const bool is_core = cable.tier == Tier::Core;
@@ -57,11 +59,11 @@ Advice more_capacity(const Evidence& evidence, const CableEnd& sender) {
   return raising(is_core ? "link.core.rate" : "link.uplink.rate", rate, Unit::Rate);
 }
 
-Finding pcie_finding(const Evidence& evidence, const std::string& name, const HcaUse& use) {
+Finding pcie_finding(const Evidence& evidence, const std::string& name, const Statistics& use) {
   const PcieConfig& pcie = evidence.config().hca.pcie;
-  const bool writes = use.pcie_to_host > use.pcie_from_host;
+  const bool writes = use[kPcieToHost] > use[kPcieFromHost];
   const double share =
-      share_of(writes ? use.pcie_to_host : use.pcie_from_host, evidence.activity.of_one_rank);
+      share_of(writes ? use[kPcieToHost] : use[kPcieFromHost], evidence.activity.of_one_rank);
   PcieConfig by_generation = pcie;
   by_generation.rate = kAuto;
   const Advice advice =
@@ -78,14 +80,13 @@ Finding pcie_finding(const Evidence& evidence, const std::string& name, const Hc
 }  // namespace
 
 Finding link_finding(const Evidence& evidence, const CableEnd& sender) {
-  const Fabric& fabric = evidence.fabric;
   const Topology::Port& cable = evidence.cable(sender);
-  const std::string& name = fabric.port_name(sender);
-  const double share = share_of(fabric.busy_time(sender), evidence.time_of(sender));
-  const BitRate rate = fabric.rate(sender);
+  const std::string& name = evidence.topology().port_path(sender);
+  const double share = evidence.load(sender);
+  const BitRate rate = evidence.rate(sender);
   Finding finding{"link", name, share,
                   fmt::format("{}, toward {}, was busy {} of the time at {}", name,
-                              fabric.topology().devices[cable.device].name, percent(share),
+                              evidence.topology().devices[cable.device].name, percent(share),
                               format_quantity(rate, Unit::Rate)),
                   more_capacity(evidence, sender)};
   if (rate < evidence.config().link_at(cable).rate) {
@@ -103,8 +104,8 @@ Finding link_finding(const Evidence& evidence, const CableEnd& sender) {
 
 Finding host_finding(const Evidence& evidence, int hca) {
   const HcaConfig& config = evidence.config().hca;
-  const std::string& name = evidence.fabric.topology().devices[hca].name;
-  const HcaUse use = evidence.fabric.hca_use(hca);
+  const std::string& name = evidence.topology().devices[hca].name;
+  const Statistics& use = evidence.device(hca);
   Finding finding = pcie_finding(evidence, name, use);
   const auto consider = [&](Time busy, const char* doing, const auto& advice) {
     const double share = share_of(busy, evidence.activity.of_one_rank);
@@ -112,14 +113,14 @@ Finding host_finding(const Evidence& evidence, int hca) {
       finding = {"hca", name, share,
                  fmt::format("{} spent {} of the time {}", name, percent(share), doing), advice()};
   };
-  consider(use.cpu, "posting work from its CPU", [&] {
+  consider(use[kPosting], "posting work from its CPU", [&] {
     return Advice{"post work in lists, or lower host.post_time", "host.post_time",
                   format_quantity(config.post_time / 2, Unit::Duration)};
   });
-  consider(use.messages, "starting messages, at its message rate",
+  consider(use[kStartingMessages], "starting messages, at its message rate",
            [&] { return raising("hca.message_rate", config.message_rate, Unit::Pace); });
   // By Little's law, a window is full for this long to carry what was read from memory.
-  const double packets_read = static_cast<double>(use.pcie_from_host) / kSecond *
+  const double packets_read = static_cast<double>(use[kPcieFromHost]) / kSecond *
                               config.pcie.tlp_rate() / 8 /
                               static_cast<double>(evidence.config().link.mtu);
   const auto full_for = [&](std::int64_t packets) {
@@ -134,63 +135,65 @@ Finding host_finding(const Evidence& evidence, int hca) {
            "waiting for memory, with every PCIe tag in use", [&] {
              return raising("pcie.outstanding_reads", config.pcie.outstanding_reads, Unit::Count);
            });
-  consider(use.context_misses * (2 * config.pcie.latency + config.memory_latency),
+  consider(use[kCountersNode][kContextMisses] * (2 * config.pcie.latency + config.memory_latency),
            "fetching contexts that its cache had lost",
            [&] { return raising("hca.cached_contexts", config.cached_contexts, Unit::Count); });
   return finding;
 }
 
 std::optional<Finding> aggregation_finding(const Evidence& evidence, int device) {
-  const AggregationUse use = evidence.fabric.aggregation_use(device);
-  if (use.slots_filled == 0) return {};
+  const Statistics& use = evidence.device(device)[kAggregationNode];
+  if (use[kSlotsFilled] == 0) return {};
+  const std::string name = aggregation_name(evidence.topology(), device);
   const SharpConfig& sharp = evidence.config().sharp;
-  const double active = share_of(use.active, evidence.activity.communicating);
-  const double alus = share_of(use.alu_busy, use.active * use.alus);
-  const double banks = share_of(use.memory_busy, use.active * use.banks);
-  const auto each = [&](Time lost) { return readable_time(lost / use.slots_filled); };
+  const double active = share_of(use[kActive], evidence.activity.communicating);
+  const double alus = share_of(use[kAluBusy], use[kActive] * use[kAlus]);
+  const double banks = share_of(use[kMemoryBusy], use[kActive] * use[kBanks]);
+  const auto each = [&](Time lost) { return readable_time(lost / use[kSlotsFilled]); };
   const std::string waits = fmt::format(
       "a slot was held for {}, and waited {} for an ALU, {} for memory, {} to open and {} for its "
       "slowest child",
-      each(use.slot_time), each(use.lost_to_alu), each(use.lost_to_memory),
-      each(use.lost_to_buffer + use.lost_to_link), each(use.lost_to_slowest_child));
+      each(use[kSlotTime]), each(use[kLostToAlu]), each(use[kLostToMemory]),
+      each(use[kLostToBuffer] + use[kLostToLink]), each(use[kLostToSlowestChild]));
   const bool is_pooled = sharp.alu.placement == "pooled";
   // ALUs on ports are busy only where the tree has a child, so their queue tells more than their
   // mean.
-  const bool alus_queue = !is_pooled && use.lost_to_alu > use.slot_time / 2;
+  const bool alus_queue = !is_pooled && use[kLostToAlu] > use[kSlotTime] / 2;
   const bool lacks_slots =
-      use.lost_to_buffer >
-      std::max({use.lost_to_link, use.lost_to_slowest_child / 2, use.slot_time / 10});
+      use[kLostToBuffer] >
+      std::max({use[kLostToLink], use[kLostToSlowestChild] / 2, use[kSlotTime] / 10});
   // ALUs have no gaps between packets, so only nearly all of their time makes them full.
   constexpr double kFullAlus = 0.95;
   if (alus_queue || (alus >= banks && (alus >= kFullAlus || !lacks_slots))) {
     return Finding{"alu",
-                   use.name,
+                   name,
                    active * (alus_queue ? 1 : alus),
-                   fmt::format("{} kept its {} busy {} of the time that it reduced", use.name,
-                               counted(use.alus, "ALU"), percent(alus)),
+                   fmt::format("{} kept its {} busy {} of the time that it reduced", name,
+                               counted(use[kAlus], "ALU"), percent(alus)),
                    is_pooled ? raising("sharp.alu.count", sharp.alu.count, Unit::Count)
                              : raising("sharp.alu.width", sharp.alu.width, Unit::Size),
                    {waits}};
   }
   if (banks >= kSaturated || !lacks_slots) {
     return Finding{"aggregation_memory",
-                   use.name,
+                   name,
                    active * banks,
                    fmt::format("the memory of {}, in {}, was busy {} of the time that it reduced",
-                               use.name, counted(use.banks, "bank"), percent(banks)),
+                               name, counted(use[kBanks], "bank"), percent(banks)),
                    raising("sharp.memory.banks", sharp.memory.banks, Unit::Count),
                    {waits}};
   }
-  const bool is_counted_out = sharp.slots < sharp.buffer / evidence.config().link.mtu &&
-                              (use.peak_slots >= sharp.slots || use.peak_bytes <= sharp.buffer / 2);
+  const bool is_counted_out =
+      sharp.slots < sharp.buffer / evidence.config().link.mtu &&
+      (use[kPeakSlots] >= sharp.slots || use[kPeakBytes] <= sharp.buffer / 2);
   // Below the root, slots also run out when the switch above is slow, so that one's own cause comes
   // first.
   return Finding{
       "aggregation_buffer",
-      use.name,
+      name,
       std::min(active, kSaturated - 0.001),
-      fmt::format("contributions to {} waited for a slot: it had {} open at most, holding {}",
-                  use.name, use.peak_slots, readable_bytes(use.peak_bytes)),
+      fmt::format("contributions to {} waited for a slot: it had {} open at most, holding {}", name,
+                  use[kPeakSlots], readable_bytes(use[kPeakBytes])),
       sharp.job_quota < 1 ? Advice{"raise sharp.job_quota", "sharp.job_quota", "1"}
       : is_counted_out    ? raising("sharp.slots", sharp.slots, Unit::Count)
                           : raising("sharp.buffer", sharp.buffer, Unit::Size),
@@ -198,11 +201,10 @@ std::optional<Finding> aggregation_finding(const Evidence& evidence, int device)
 }
 
 Finding lookup_finding(const Evidence& evidence, int device) {
-  const Topology::Device& own = evidence.fabric.topology().devices[device];
+  const Topology::Device& own = evidence.topology().devices[device];
   double packets = 0;
   for (const Topology::Port& cable : own.ports)
-    packets +=
-        static_cast<double>(evidence.fabric.port_use({cable.device, cable.port}).packets_sent);
+    packets += static_cast<double>(evidence.port({cable.device, cable.port})[kPacketsSent]);
   const std::int64_t rate = evidence.config().switches.packet_rate;
   const double share = share_of(static_cast<Time>(packets * kSecond / static_cast<double>(rate)),
                                 evidence.activity.communicating);
@@ -212,22 +214,21 @@ Finding lookup_finding(const Evidence& evidence, int device) {
 }
 
 std::vector<Finding> transport_findings(const Evidence& evidence) {
-  const Fabric& fabric = evidence.fabric;
   const TransportConfig& transport = evidence.config().hca.transport;
   int slowest = 0;
   std::int64_t sent = 0;
   std::int64_t timeouts = 0;
-  for (int hca = 0; hca < fabric.topology().hcas; ++hca) {
-    const HcaUse use = fabric.hca_use(hca);
-    if (use.paced > fabric.hca_use(slowest).paced) slowest = hca;
-    timeouts = std::max(timeouts, use.timeouts);
-    sent += fabric.port_use({hca, 0}).packets_sent;
+  for (int hca = 0; hca < evidence.topology().hcas; ++hca) {
+    const Statistics& use = evidence.device(hca);
+    if (use[kPaced] > evidence.device(slowest)[kPaced]) slowest = hca;
+    timeouts = std::max(timeouts, use[kCountersNode][kTimeouts]);
+    sent += use.total(kPacketsSent);
   }
   std::vector<Finding> found;
-  const std::string& name = fabric.topology().devices[slowest].name;
+  const std::string& name = evidence.topology().devices[slowest].name;
   // A sender that is slowed to what a full link can take is not the limit.
-  const double paced =
-      (kSaturated - 0.01) * share_of(fabric.hca_use(slowest).paced, evidence.activity.of_one_rank);
+  const double paced = (kSaturated - 0.01) *
+                       share_of(evidence.device(slowest)[kPaced], evidence.activity.of_one_rank);
   found.push_back(
       {"rate_control", name, paced,
        fmt::format("a rate limit held {}'s queue pairs back, while no link was full", name),
@@ -237,8 +238,9 @@ std::vector<Finding> transport_findings(const Evidence& evidence) {
                                 transport.congestion_control),
                     "hca.congestion_control", "none"}});
 
-  const std::map<DropLog::Key, DropLog::Count>& drops = fabric.runtime().drops.counts();
-  const std::int64_t repeats = fabric.retransmitted_packets();
+  const DropLog drop_log(evidence.statistics[kDropsNode]);
+  const std::map<DropLog::Key, DropLog::Count>& drops = drop_log.counts();
+  const std::int64_t repeats = evidence.statistics.total(kRetransmitted);
   if (repeats == 0) return found;
   const double waiting = share_of(timeouts * transport.timeout, evidence.activity.communicating);
   constexpr double kWasteful = 0.2;

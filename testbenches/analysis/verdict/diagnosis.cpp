@@ -15,13 +15,15 @@ constexpr double kWorthNaming = 0.5;
 constexpr std::size_t kMaxFindings = 4;
 constexpr double kTie = 0.02;
 
-/// Words are found only for the one with the greatest share.
-template <class Item, class Share>
-std::optional<Item> busiest(const std::vector<Item>& items, const Share& share) {
-  const auto found =
-      std::max_element(items.begin(), items.end(),
-                       [&](const Item& a, const Item& b) { return share(a) < share(b); });
-  return found == items.end() ? std::nullopt : std::optional(*found);
+/// The first of the ports with the highest load. Only its finding is put into words.
+std::optional<CableEnd> busiest(const Evidence& evidence, const std::vector<CableEnd>& ports) {
+  std::optional<CableEnd> found;
+  double highest = -1;
+  for (const CableEnd& end : ports) {
+    const double load = evidence.load(end);
+    if (load > highest) std::tie(found, highest) = std::pair(end, load);
+  }
+  return found;
 }
 
 /// Of several cables that are as full, one that held senders up is where their flows meet.
@@ -38,12 +40,10 @@ std::optional<CableEnd> full_receiver(const Evidence& evidence,
   constexpr double kOnlyAcknowledgements = 0.03;
   std::optional<CableEnd> full;
   for (const CableEnd& end : ports) {
-    if (evidence.fabric.topology().is_switch(evidence.cable(end).device)) continue;
-    const double share = share_of(evidence.fabric.busy_time(end), evidence.time_of(end));
+    if (evidence.topology().is_switch(evidence.cable(end).device)) continue;
+    const double share = evidence.load(end);
     if (share > kOnlyAcknowledgements && share < kSaturated) return {};
-    if (share >= kSaturated &&
-        (!full || evidence.fabric.busy_time(end) > evidence.fabric.busy_time(*full)))
-      full = end;
+    if (share >= kSaturated && (!full || evidence.busy(end) > evidence.busy(*full))) full = end;
   }
   return full;
 }
@@ -62,18 +62,14 @@ void blame_receiver(const Finding& receiver, std::vector<Finding>& found) {
 }
 
 std::vector<Finding> candidates(const Evidence& evidence) {
-  const Fabric& fabric = evidence.fabric;
   std::vector<Finding> found = back_pressure_findings(evidence);
-  std::vector<CableEnd> ports;
-  fabric.for_each_port([&](const CableEnd& end) { ports.push_back(end); });
-  if (const auto port = busiest(ports, [&](const CableEnd& end) {
-        return share_of(fabric.busy_time(end), evidence.time_of(end));
-      }))
+  const std::vector<CableEnd> ports = evidence.topology().all_ports();
+  if (const std::optional<CableEnd> port = busiest(evidence, ports))
     add_busiest_link(link_finding(evidence, *port), found);
   if (const std::optional<CableEnd> last = full_receiver(evidence, ports))
     blame_receiver(link_finding(evidence, *last), found);
-  for (int device = 0; device < fabric.topology().size(); ++device) {
-    if (!fabric.topology().is_switch(device)) {
+  for (int device = 0; device < evidence.topology().size(); ++device) {
+    if (!evidence.topology().is_switch(device)) {
       found.push_back(host_finding(evidence, device));
       continue;
     }
@@ -121,9 +117,10 @@ Advice raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t
   return {"raise " + key, key, format_quantity(std::max(2 * now, to), unit)};
 }
 
-std::vector<Finding> diagnose(const Fabric& fabric, const Activity& activity) {
+std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statistics,
+                              const Activity& activity) {
   if (activity.communicating == 0 && !activity.of_the_step.empty()) return activity.of_the_step;
-  const std::vector<Finding> found = candidates({fabric, activity});
+  const std::vector<Finding> found = candidates({plan, statistics, activity});
   std::vector<Finding> findings = activity.of_the_step;
   const double least = activity.offered_load < 1
                            ? std::max(kSaturated, (1 + activity.offered_load) / 2)

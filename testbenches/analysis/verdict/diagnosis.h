@@ -9,7 +9,8 @@
 
 namespace inflight {
 
-class Fabric;
+class Statistics;
+struct FabricPlan;
 
 struct Advice {
   std::string text;
@@ -39,7 +40,8 @@ struct Activity {
 Activity activity_of(const std::vector<ReplayResult>& results,
                      const std::vector<ReplayOptions>& options);
 
-/// The first is the verdict.
-std::vector<Finding> diagnose(const Fabric& fabric, const Activity& activity);
+/// The first finding is the verdict.
+std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statistics,
+                              const Activity& activity);
 
 }  // namespace inflight

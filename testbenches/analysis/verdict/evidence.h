@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "models/base/settings.h"
-#include "models/fabric/fabric.h"
+#include "models/fabric/fabric_statistics.h"
 #include "testbenches/analysis/verdict/diagnosis.h"
 
 namespace inflight {
@@ -11,14 +11,30 @@ namespace inflight {
 /// A resource that is this busy cannot do more.
 constexpr double kSaturated = 0.85;
 
-/// A finished run, in shares of its time.
+double share_of(Time part, Time whole);
+
+/// A finished run: its fabric, its statistics, and the time that they are shares of.
 struct Evidence {
-  const Fabric& fabric;
+  const FabricPlan& plan;
+  const Statistics& statistics;
   const Activity& activity;
 
-  const FabricConfig& config() const { return fabric.config(); }
-  const Topology::Port& cable(const CableEnd& end) const {
-    return fabric.topology().devices[end.device].ports[end.port];
+  const FabricConfig& config() const { return plan.config; }
+  const Topology& topology() const { return plan.topology; }
+  const Topology::Port& cable(const CableEnd& end) const { return topology().port(end); }
+
+  const Statistics& device(int index) const {
+    return device_statistics(topology(), statistics, index);
+  }
+  const Statistics& port(const CableEnd& end) const {
+    return port_statistics(topology(), statistics, end);
+  }
+  Time busy(const CableEnd& sender) const { return port(sender)[metric::kBusy]; }
+  double load(const CableEnd& sender) const { return share_of(busy(sender), time_of(sender)); }
+  /// As planned, for a port that does not report its rate.
+  BitRate rate(const CableEnd& sender) const {
+    const BitRate reported = port(sender)[metric::kRate];
+    return reported > 0 ? reported : config().link_at(cable(sender)).rate;
   }
   /// What serves one rank is judged by one rank's time, since ranks may take turns.
   Time time_of(const CableEnd& end) const {
@@ -26,7 +42,6 @@ struct Evidence {
   }
 };
 
-double share_of(Time part, Time whole);
 std::string percent(double share);
 /// "raise KEY", to twice `now` unless `to` is more.
 Advice raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to = 0);

@@ -107,7 +107,7 @@ TEST(Recovery, AReadIsAskedAgainFromItsFirstLostResponse) {
   EXPECT_EQ(pair.replies.sent.at(5).opcode, Opcode::ReadResponseFirst);
   EXPECT_EQ(pair.local.read(0, 5 * Pair::kMtu), pair.remote.read(0, 5 * Pair::kMtu));
   EXPECT_EQ(pair.rig.counter(0, "implied_nak_seq_err"), 1);
-  EXPECT_EQ(pair.rig.fabric().retransmitted_packets(), 1 + 3);
+  EXPECT_EQ(pair.rig.fabric().statistics().total(metric::kRetransmitted), 1 + 3);
 }
 
 TEST(Recovery, AnAcknowledgementCannotStandForALostReadResponse) {

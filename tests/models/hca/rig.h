@@ -146,11 +146,9 @@ class Rig final : private Simulation::Driver {
   void run() { simulation_.run(*this); }
 
   std::int64_t counter(int index, const std::string& name) {
-    const CounterSet counters = fabric().counters().at(index);
-    for (const auto& [key, value] : counters.values) {
-      if (key == name) return value;
-    }
-    throw std::out_of_range(name);
+    return counter_value(list_counters(fabric().plan(), fabric().statistics()),
+                         fabric().topology().devices.at(index).name, name)
+        .value();
   }
 
  private:

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "models/fabric/fabric.h"
+#include "models/fabric/fabric_statistics.h"
 #include "models/kernel/scheduler.h"
 
 namespace inflight {
@@ -13,9 +13,10 @@ namespace inflight {
 /// Runtime::occupancies, and changes no result.
 class CounterWaves {
  public:
-  /// Each glob is held against INSTANCE.COUNTER. Throws InputError if one matches nothing.
-  CounterWaves(Fabric& fabric, Scheduler& scheduler, const std::vector<std::string>& globs,
-               Time interval);
+  /// Each glob is matched against INSTANCE.COUNTER. Throws InputError if one matches nothing.
+  /// `plan` must outlive it.
+  CounterWaves(const FabricPlan& plan, Sampler sampler, Scheduler& scheduler,
+               const std::vector<std::string>& globs, Time interval);
   ~CounterWaves() { scheduler_.cancel(sample_); }
 
   /// What is added to every time from now on.
@@ -32,17 +33,21 @@ class CounterWaves {
 
  private:
   struct Signal {
+    int device;
     std::string instance;
     std::string name;
-    std::function<std::int64_t()> read;  ///< Empty for one of Fabric::counters().
+    /// From the device's Sample::Levels. Empty for a signal that list_counters() gives.
+    std::function<std::int64_t(const Statistics& device)> read;
     std::int64_t value = -1;
   };
 
-  std::vector<Signal> all_signals() const;
+  std::vector<Signal> signals_of(int device) const;
+  Counters counters_of(int device) const;
   void sample();
   void write_changes(Time now);
 
-  Fabric& fabric_;
+  const FabricPlan& plan_;
+  Sampler sampler_;
   Scheduler& scheduler_;
   Time interval_;
   std::vector<Signal> signals_;

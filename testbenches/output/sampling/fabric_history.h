@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/fabric/fabric.h"
+#include "models/fabric/fabric_statistics.h"
 #include "models/kernel/scheduler.h"
 
 namespace inflight {
@@ -21,7 +21,8 @@ class FabricHistory {
     std::vector<float> values = {};
   };
 
-  FabricHistory(Fabric& fabric, Scheduler& scheduler);
+  /// `topology` must outlive it.
+  FabricHistory(const Topology& topology, Sampler sampler, Scheduler& scheduler);
   ~FabricHistory() { scheduler_.cancel(sample_); }
 
   /// Once, after the run.
@@ -35,6 +36,7 @@ class FabricHistory {
  private:
   struct Port {
     CableEnd end;
+    std::string name;
     Tier tier;
     Time busy = 0;
     Time stalled = 0;
@@ -47,12 +49,13 @@ class FabricHistory {
   };
 
   void sample();
-  void sample_links();
+  void sample_devices();
   void halve_links();
   void add_to_tiers(const std::vector<Shares>& interval);
-  void sample_switches();
+  void add_switch(std::size_t index, const Statistics& node);
 
-  Fabric& fabric_;
+  const Topology& topology_;
+  Sampler sampler_;
   Scheduler& scheduler_;
   Time interval_;
   std::vector<Port> ports_;
@@ -60,6 +63,9 @@ class FabricHistory {
   /// shorter when they were sampled, look busier than late ones.
   std::vector<std::vector<Shares>> link_shares_;
   std::vector<Time> alu_busy_;
+  /// Filled in for one device after another, so that sampling allocates nothing.
+  Statistics hca_node_;
+  Statistics switch_node_;
   std::vector<Series> tiers_;     ///< Three for each.
   std::vector<Series> switches_;  ///< Likewise.
   MemberEvent<FabricHistory, &FabricHistory::sample> sample_{*this, Event::Kind::Background};

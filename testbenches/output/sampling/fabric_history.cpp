@@ -1,4 +1,4 @@
-#include "testbenches/output/fabric_history.h"
+#include "testbenches/output/sampling/fabric_history.h"
 
 #include <algorithm>
 #include <array>
@@ -67,12 +67,13 @@ std::vector<int> levels_of(const Topology& topology) {
 
 }  // namespace
 
-FabricHistory::FabricHistory(Fabric& fabric, Scheduler& scheduler)
-    : fabric_(fabric), scheduler_(scheduler), interval_(kFirstInterval) {
-  const Topology& topology = fabric.topology();
-  fabric.for_each_port([&](const CableEnd& end) {
-    ports_.push_back({end, topology.devices[end.device].ports[end.port].tier});
-  });
+FabricHistory::FabricHistory(const Topology& topology, Sampler sampler, Scheduler& scheduler)
+    : topology_(topology),
+      sampler_(std::move(sampler)),
+      scheduler_(scheduler),
+      interval_(kFirstInterval) {
+  for (const CableEnd& end : topology.all_ports())
+    ports_.push_back({end, topology.port_name(end), topology.port(end).tier});
   for (const char* tier : kTierNames)
     tiers_.insert(
         tiers_.end(),
@@ -88,8 +89,7 @@ FabricHistory::FabricHistory(Fabric& fabric, Scheduler& scheduler)
 }
 
 void FabricHistory::sample() {
-  sample_links();
-  sample_switches();
+  sample_devices();
   if (link_shares_.size() == kMaxIntervals) {
     halve_links();
     std::for_each(switches_.begin(), switches_.end(), halve);
@@ -99,19 +99,27 @@ void FabricHistory::sample() {
 }
 
 void FabricHistory::finish() {
-  sample_links();
-  sample_switches();
+  sample_devices();
   for (const std::vector<Shares>& interval : link_shares_) add_to_tiers(interval);
 }
 
-void FabricHistory::sample_links() {
+void FabricHistory::sample_devices() {
   std::vector<Shares>& shares = link_shares_.emplace_back();
   shares.reserve(ports_.size());
-  for (Port& port : ports_) {
-    const PortUse use = fabric_.port_use(port.end);
-    shares.push_back(
-        {packed(share(use.busy - std::exchange(port.busy, use.busy), interval_)),
-         packed(share(use.stalled - std::exchange(port.stalled, use.stalled), interval_))});
+  const auto gained = [&](Time& before, Time now) {
+    return packed(share(now - std::exchange(before, now), interval_));
+  };
+  auto port = ports_.begin();
+  for (int device = 0; device < topology_.size(); ++device) {
+    Statistics& node = topology_.is_switch(device) ? switch_node_ : hca_node_;
+    node.clear();
+    sampler_(device, Sample::Peaks, node);
+    for (; port != ports_.end() && port->end.device == device; ++port) {
+      const Statistics& use = node[port->name];
+      shares.push_back(
+          {gained(port->busy, use[metric::kBusy]), gained(port->stalled, use[metric::kStalled])});
+    }
+    if (topology_.is_switch(device)) add_switch(device - topology_.hcas, node);
   }
 }
 
@@ -150,19 +158,16 @@ void FabricHistory::add_to_tiers(const std::vector<Shares>& interval) {
   }
 }
 
-void FabricHistory::sample_switches() {
-  for (std::size_t index = 0; index < alu_busy_.size(); ++index) {
-    const int device = fabric_.topology().hcas + static_cast<int>(index);
-    const Fabric::Peaks peaks = fabric_.take_peaks(device);
-    const AggregationUse use = fabric_.aggregation_use(device);
-    // An ALU's time is counted when it is booked, so what an interval cannot hold is left to the
-    // next.
-    const Time busy = std::min(use.alu_busy - alu_busy_[index], use.alus * interval_);
-    alu_busy_[index] += busy;
-    switches_[3 * index].values.push_back(static_cast<float>(peaks.buffer));
-    switches_[3 * index + 1].values.push_back(share(busy, use.alus * interval_));
-    switches_[3 * index + 2].values.push_back(static_cast<float>(peaks.slots));
-  }
+void FabricHistory::add_switch(std::size_t index, const Statistics& node) {
+  const Statistics& aggregation = node[kAggregationNode];
+  // An ALU's time is counted when it is booked, so the excess of one interval is left to the next.
+  const Time capacity = aggregation[metric::kAlus] * interval_;
+  const Time busy = std::min(aggregation[metric::kAluBusy] - alu_busy_[index], capacity);
+  alu_busy_[index] += busy;
+  switches_[3 * index].values.push_back(static_cast<float>(node[metric::kRecentPeakBytes]));
+  switches_[3 * index + 1].values.push_back(share(busy, capacity));
+  switches_[3 * index + 2].values.push_back(
+      static_cast<float>(aggregation[metric::kRecentPeakSlots]));
 }
 
 std::vector<const FabricHistory::Series*> FabricHistory::notable() const {
@@ -184,7 +189,7 @@ std::vector<const FabricHistory::Series*> FabricHistory::notable() const {
 }
 
 json::object FabricHistory::json(Time communicating) const {
-  const Topology& topology = fabric_.topology();
+  const Topology& topology = topology_;
   const std::vector<int> levels = levels_of(topology);
   json::array devices;
   for (int device = 0; device < topology.size(); ++device) {
@@ -196,8 +201,8 @@ json::object FabricHistory::json(Time communicating) const {
   json::array links;
   for (const Port& port : ports_) {
     links.push_back({{"from", port.end.device},
-                     {"port", fabric_.port_name(port.end)},
-                     {"to", fabric_.far_end(port.end).device},
+                     {"port", topology.port_path(port.end)},
+                     {"to", topology.far_end(port.end).device},
                      {"tier", kTierNames[static_cast<std::size_t>(port.tier)]},
                      {"load", rounded(share(port.busy, communicating))},
                      {"stall", rounded(share(port.stalled, communicating))}});
