@@ -53,60 +53,71 @@ void check_placement(const std::string& text) {
 ReplayConfig::ReplayConfig() { apply_defaults(*this); }
 
 void ReplayConfig::declare(Settings& settings) {
+  settings.add_idle_rules("replay", needs(Feature::Jobs));
+  const IdleRules reading = needs(Feature::TraceFile);
+  const IdleRules placing = needs(Feature::Placement);
   const auto spec = [](const char* name, const char* initial, const char* meaning,
-                       const char* lowest = "", const char* highest = "") {
+                       const IdleRules& idle = {}, const char* lowest = "",
+                       const char* highest = "") {
     return SettingSpec{
-        std::string("replay.") + name, initial, lowest, highest, Origin::Scenario, meaning};
+        std::string("replay.") + name, initial, lowest, highest, Origin::Scenario, meaning, idle};
   };
-  settings.add(format, {}, spec("format", "auto", "The trace's format. auto: by its content."));
-  settings.add_path(groups, spec("groups", "", "A JSON file of each group's name and ranks."));
+  settings.add(format, {},
+               spec("format", "auto", "The trace's format. auto: by its content.", reading));
+  settings.add_path(groups,
+                    spec("groups", "", "A JSON file of each group's name and ranks.", reading));
   settings.add_text(
       type, "a data type", [](const std::string& text) { parse_data_type(text); },
-      spec("dtype", "auto", "Of calls whose type the trace does not record. auto: fp32."));
+      spec("dtype", "auto", "Of calls whose type the trace does not record. auto: fp32.", reading));
   settings.add(size_scale, spec("size_scale", "1",
                                 "Multiplies sizes, for a trace that gives elements as bytes.",
-                                "0.000001", "1000000"));
-  settings.add(time_unit, Unit::Duration,
-               spec("time_unit", "auto", "Of a format whose writers disagree on it.", "1ps", "1s"));
+                                reading, "0.000001", "1000000"));
+  settings.add(
+      time_unit, Unit::Duration,
+      spec("time_unit", "auto", "Of a format whose writers disagree on it.", reading, "1ps", "1s"));
   settings.add(mirror, Unit::Count,
                spec("mirror", "auto",
                     "One rank's capture stands for this many ranks. auto: each rank has its own.",
-                    "2", "32768"));
+                    reading, "2", "32768"));
   settings.add_text(
       steps, "FIRST..LAST or all", [](const std::string& text) { range_or_all(text, Unit::Count); },
-      spec("steps", "all", "The profiler steps to replay, by their numbers."));
+      spec("steps", "all", "The profiler steps to replay, by their numbers.", reading));
   settings.add_text(calls, "FIRST..LAST or all", check_calls,
                     spec("calls", "all", "The calls of each rank to replay, counted from 1."));
   settings.add_text(window, "TIME..TIME or all", check_window,
                     spec("window", "all", "The stretch of captured time to replay."));
-  settings.add(compute_scale, spec("compute_scale", "1",
-                                   "Multiplies compute time. 0 leaves compute out.", "0", "1000"));
+  settings.add(compute_scale,
+               spec("compute_scale", "1", "Multiplies compute time. 0 leaves compute out.",
+                    needs(Feature::CapturedTimes), "0", "1000"));
   settings.add(host_gaps, {"keep", "drop"},
                spec("host_gaps", "keep", "Host time, and the ranks' captured start offsets."));
-  settings.add(
-      data_parallel, Unit::Count,
-      spec("data_parallel", "auto",
-           "Copies the job's replicas until there are this many. auto: as it is.", "2", "32768"));
+  settings.add(data_parallel, Unit::Count,
+               spec("data_parallel", "auto",
+                    "Copies the job's replicas until there are this many. auto: as it is.", {}, "2",
+                    "32768"));
   settings.add_text(
       data_parallel_group, "a group's name", [](const std::string&) {},
       spec("data_parallel_group", "auto",
            "One of the groups that then grow. auto: the one so named, or the only kind that "
-           "reduces."));
+           "reduces.",
+           needs(Feature::Widening)));
   settings.add(
       repeat, Unit::Count,
-      spec("repeat", "1", "Passes through the workload, each of them a step.", "1", "100000"));
-  settings.add(start, Unit::Duration, spec("start", "0ns", "When the job starts.", "0ns", "1000s"));
+      spec("repeat", "1", "Passes through the workload, each of them a step.", {}, "1", "100000"));
+  settings.add(start, Unit::Duration,
+               spec("start", "0ns", "When the job starts.", placing, "0ns", "1000s"));
   settings.add_text(
       delays, "RANK:TIME,... or none", [](const std::string& text) { parse_rank_delays(text); },
-      spec("delays", "none", "Ranks that start that much later, as in 3:5ms."));
+      spec("delays", "none", "Ranks that start that much later, as in 3:5ms.", placing));
   settings.add_text(
       nodes, "nodes, as 0-3,8", [](const std::string& text) { parse_number_list(text); },
-      spec("nodes", "auto", "The nodes that the job runs on. auto: the first that are free."));
-  settings.add_text(
-      placement, "packed, cyclic, random, or a node for each rank", check_placement,
-      spec("placement", "auto",
-           "packed fills each node in turn, cyclic deals the ranks round them, and "
-           "random fills them in a random order. auto: as captured, or else packed."));
+      spec("nodes", "auto", "The nodes that the job runs on. auto: the first that are free.",
+           placing));
+  settings.add_text(placement, "packed, cyclic, random, or a node for each rank", check_placement,
+                    spec("placement", "auto",
+                         "packed fills each node in turn, cyclic deals the ranks round them, and "
+                         "random fills them in a random order. auto: as captured, or else packed.",
+                         placing));
 }
 
 TraceOptions ReplayConfig::trace_options() const {

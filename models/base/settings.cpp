@@ -189,7 +189,19 @@ void Settings::apply_defaults() {
   for (Entry& entry : entries_) {
     entry.parse(entry.spec.initial);
     entry.set_by_user = false;
+    entry.given = entry.spec.initial;
   }
+}
+
+void Settings::complete_copy_of(const Settings& original) {
+  for (std::size_t index = 0; index < original.entries_.size(); ++index) {
+    const Entry& entry = original.entries_[index];
+    if (index == entries_.size()) entries_.push_back(entry);
+    entries_[index].set_by_user = entry.set_by_user;
+    entries_[index].given = entry.given;
+  }
+  for (std::size_t index = group_rules_.size(); index < original.group_rules_.size(); ++index)
+    group_rules_.push_back(original.group_rules_[index]);
 }
 
 void Settings::set(std::string_view key, std::string_view value, std::string_view place,
@@ -200,6 +212,7 @@ void Settings::set(std::string_view key, std::string_view value, std::string_vie
     where += ": " + entry.spec.key;
     entry.parse(entry.plain(value));
     entry.set_by_user = source == Source::User;
+    entry.given = entry.text();
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", where, error.what()));
   }
@@ -217,13 +230,89 @@ bool Settings::set_by_user(std::string_view key) const {
   return entries_[index_of(key)].set_by_user;
 }
 
+IdleRules idle_if(std::function<bool(const Settings&)> applies, std::string reason,
+                  Feature feature) {
+  return {{std::move(applies), std::move(reason), feature}};
+}
+
+IdleRules needs(Feature feature) { return idle_if(nullptr, "", feature); }
+
+IdleRules needs(const std::string& key, std::vector<std::string> values, Feature feature) {
+  const auto applies = [key, values = std::move(values)](const Settings& settings) {
+    return std::count(values.begin(), values.end(), settings.entry(key).text()) == 0;
+  };
+  return idle_if(applies, key + " is {" + key + "}", feature);
+}
+
+IdleRules operator|(IdleRules first, const IdleRules& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+void Settings::add_idle_rules(std::string group, IdleRules rules) {
+  group_rules_.emplace_back(std::move(group), std::move(rules));
+}
+
+std::vector<const IdleRule*> Settings::rules_of(const Entry& entry) const {
+  const std::string& key = entry.spec.key;
+  std::vector<const IdleRule*> all;
+  for (const auto& [group, rules] : group_rules_) {
+    if (!starts_with(key, group) || (key != group && key[group.size()] != '.')) continue;
+    for (const IdleRule& rule : rules) all.push_back(&rule);
+  }
+  for (const IdleRule& rule : entry.spec.idle) all.push_back(&rule);
+  return all;
+}
+
+std::vector<IdleSetting> Settings::idle_without(const std::vector<UnusedFeatures>& unused) const {
+  std::vector<IdleSetting> idle;
+  for (const auto& [features, reason] : unused) {
+    for (const Entry& entry : entries_) {
+      for (const IdleRule* rule : rules_of(entry)) {
+        if (!rule->applies && std::count(features.begin(), features.end(), rule->feature) > 0)
+          idle.push_back({entry.spec.key, reason, rule->feature});
+      }
+    }
+  }
+  return idle;
+}
+
+std::vector<IdleSetting> Settings::idle_by_values() const {
+  std::vector<IdleSetting> idle;
+  for (const Entry& entry : entries_) {
+    for (const IdleRule* rule : rules_of(entry)) {
+      if (rule->applies && rule->applies(*this))
+        idle.push_back({entry.spec.key, with_values(rule->reason), rule->feature});
+    }
+  }
+  return idle;
+}
+
+std::vector<std::string> Settings::warnings_about(const std::vector<IdleSetting>& idle) const {
+  std::vector<std::string> warnings;
+  for (const IdleSetting& each : idle) {
+    if (const Entry& its = entry(each.key); its.set_by_user && its.given != its.spec.initial)
+      warnings.push_back(fmt::format("{} has no effect, since {}", each.key, each.reason));
+  }
+  return warnings;
+}
+
+std::string Settings::with_values(const std::string& reason) const {
+  const std::size_t open = reason.find('{');
+  const std::size_t close = reason.find('}', open);
+  if (close == std::string::npos) return reason;
+  return reason.substr(0, open) + entry(reason.substr(open + 1, close - open - 1)).text() +
+         with_values(reason.substr(close + 1));
+}
+
 std::size_t Settings::index_of(std::string_view key) const {
   const std::string wanted = lower_case(trim(key));
-  std::vector<std::string> keys;
-  for (const Entry& entry : entries_) {
-    if (entry.spec.key == wanted) return keys.size();
-    keys.push_back(entry.spec.key);
+  for (std::size_t index = 0; index < entries_.size(); ++index) {
+    if (entries_[index].spec.key == wanted) return index;
   }
+  std::vector<std::string> keys;
+  keys.reserve(entries_.size());
+  for (const Entry& entry : entries_) keys.push_back(entry.spec.key);
   throw InputError(
       fmt::format("unknown setting '{}'; did you mean '{}'? 'inflight config' lists them all",
                   trim(key), nearest_match(wanted, keys)));

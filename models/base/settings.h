@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "models/base/feature.h"
 #include "models/base/units.h"
 
 namespace inflight {
@@ -25,6 +26,35 @@ enum class Origin {
 
 std::string_view name_of(Origin origin);
 
+class Settings;
+
+/// Says when a setting has no effect, so that a user who has set it can be warned.
+struct IdleRule {
+  /// Asked once the fabric is planned, when every "auto" has its value. Empty for needs().
+  std::function<bool(const Settings&)> applies;
+  /// Completes "KEY has no effect, since ...". A key in braces stands for that setting's value.
+  std::string reason;
+  Feature feature = Feature::Other;  ///< Orders the warnings.
+};
+using IdleRules = std::vector<IdleRule>;
+
+/// The setting has no effect whenever `applies` holds.
+IdleRules idle_if(std::function<bool(const Settings&)> applies, std::string reason,
+                  Feature feature = Feature::Other);
+/// It has none in a run that leaves `feature` unused.
+IdleRules needs(Feature feature);
+/// It has none unless the setting `key` has one of `values`.
+IdleRules needs(const std::string& key, std::vector<std::string> values,
+                Feature feature = Feature::Other);
+/// It has none if either says so.
+IdleRules operator|(IdleRules first, const IdleRules& second);
+
+struct IdleSetting {
+  std::string key;
+  std::string reason;
+  Feature feature;
+};
+
 /// One setting's declaration. Values are written as a user would write them.
 struct SettingSpec {
   std::string key;
@@ -33,6 +63,7 @@ struct SettingSpec {
   std::string highest;
   Origin origin;
   std::string meaning;
+  IdleRules idle = {};
 };
 
 /// Binds keys to the fields of config structs, which must outlive it. Parsing, validation, help
@@ -54,6 +85,8 @@ class Settings {
     bool is_power_of_two = false;
     /// Turns a spelling that only this setting has into the usual one. May be empty.
     std::function<std::string(std::string_view)> respell = {};
+    /// The value that it was last given, which is still "auto" once the field is resolved.
+    std::string given = spec.initial;
 
     std::string text() const;
     /// A value as parse_quantity or parse_ratio reads it: "2" for "2:1", "5" for "Gen5".
@@ -80,7 +113,15 @@ class Settings {
   /// The rate just added is often quoted in bytes, so "gbps" is ambiguous for it.
   void mark_quoted_in_bytes();
 
+  /// Gives these rules to the setting `group`, or to all settings under it, whenever they are
+  /// added. The group "switch.ecn" has switch.ecn.kmin, for example.
+  void add_idle_rules(std::string group, IdleRules rules);
+
   void apply_defaults();
+
+  /// For copying a struct that holds configs and their Settings. `original` must begin with the
+  /// same declarations. This takes over how each was set, and any further declarations.
+  void complete_copy_of(const Settings& original);
 
   enum class Source { Preset, User };
   /// Throws InputError that starts with `place`. An unknown key gets the nearest match.
@@ -95,10 +136,23 @@ class Settings {
   /// Throws InputError, with the nearest match.
   const Entry& entry(std::string_view key) const { return entries_[index_of(key)]; }
 
+  /// The settings that need what is unused, in the order of `unused`.
+  std::vector<IdleSetting> idle_without(const std::vector<UnusedFeatures>& unused) const;
+  /// The settings that the values of other settings leave without effect.
+  std::vector<IdleSetting> idle_by_values() const;
+  /// A warning for each of `idle` that the user has set to other than its default.
+  std::vector<std::string> warnings_about(const std::vector<IdleSetting>& idle) const;
+  std::vector<std::string> warnings_without(const std::vector<UnusedFeatures>& unused) const {
+    return warnings_about(idle_without(unused));
+  }
+
  private:
   std::size_t index_of(std::string_view key) const;
+  std::vector<const IdleRule*> rules_of(const Entry& entry) const;
+  std::string with_values(const std::string& reason) const;
 
   std::vector<Entry> entries_;
+  std::vector<std::pair<std::string, IdleRules>> group_rules_;
 };
 
 /// For a config struct's constructor, so that the declaration is the only place with a default.

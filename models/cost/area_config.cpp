@@ -7,6 +7,7 @@ namespace inflight {
 AreaConfig::AreaConfig() { apply_defaults(*this); }
 
 void AreaConfig::declare(Settings& settings) {
+  settings.add_idle_rules("area", needs(Feature::Switches) | needs(Feature::Hardware));
   settings.add(sram.cell_um2,
                {"area.sram.cell_um2", "0.021", "0.001", "10", Origin::Published,
                 "Square micrometres of one SRAM bit. The default is TSMC N5's densest cell."});
@@ -21,7 +22,8 @@ void AreaConfig::declare(Settings& settings) {
   settings.add(sram.column_um2,
                {"area.sram.column_um2", "1", "0", "100", Origin::Assumed,
                 "Square micrometres of sense amplifier and driver, for each bit of each port of "
-                "each bank of aggregation memory."});
+                "each bank of aggregation memory.",
+                needs("link.layer", {"infiniband"}, Feature::LinkLayer)});
   settings.add(logic.gate_um2,
                {"area.logic.gate_um2", "0.03", "0.001", "10", Origin::Assumed,
                 "Square micrometres of a gate equivalent, which is a NAND of four transistors. The "

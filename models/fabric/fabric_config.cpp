@@ -8,15 +8,18 @@ namespace inflight {
 FabricConfig::FabricConfig() { apply_defaults(*this); }
 
 void FabricConfig::declare(Settings& settings) {
+  settings.add_idle_rules("fabric", needs(Feature::Hardware));
   shape.declare(settings);
   settings.add(file_rates, {"all", "hosts", "none"},
                {"fabric.file_rates", "all", "", "", Origin::Scenario,
                 "Which links run at the rates in fabric.file. Setting link.uplink.rate makes it "
-                "hosts, and link.rate none."});
+                "hosts, and link.rate none.",
+                needs("fabric.topology", {"file"}, Feature::Topology)});
   settings.add(routing, {},
                {"fabric.routing", "static", "", "", Origin::Scenario,
                 "static: the forwarding tables. Among equal ports, ecmp hashes each flow to one, "
-                "flowlet gives each burst the least loaded, and adaptive each packet."});
+                "flowlet gives each burst the least loaded, and adaptive each packet.",
+                needs(Feature::Switches)});
   settings.add(allow_credit_loops, {"fabric.allow_credit_loops", "false", "", "", Origin::Scenario,
                                     "Whether to run routes that can deadlock. Otherwise they are "
                                     "refused, and the loop is named."});
@@ -29,14 +32,26 @@ void FabricConfig::declare(Settings& settings) {
                                 "The share of each leaf's uplinks that are down from the start, "
                                 "and that the routes avoid."});
   settings.add(failure_seed, Unit::Count,
-               {"fabric.failure_seed", "1", "0", "1000000000", Origin::Scenario, "Chooses which."});
-  settings.add(reroute_delay, Unit::Duration,
-               {"fabric.reroute_delay", "1ms", "0ns", "1000s", Origin::Assumed,
-                "From a cable going down or up until every switch has new routes. A subnet manager "
-                "in software takes from milliseconds to seconds."});
+               {"fabric.failure_seed", "1", "0", "1000000000", Origin::Scenario, "Chooses which.",
+                idle_if([this](auto&) { return failed_uplinks == 0; }, "fabric.failed_uplinks is 0",
+                        Feature::FailedUplinks)});
+  settings.add(
+      reroute_delay, Unit::Duration,
+      {"fabric.reroute_delay", "1ms", "0ns", "1000s", Origin::Assumed,
+       "From a cable going down or up until every switch has new routes. A subnet manager "
+       "in software takes from milliseconds to seconds.",
+       needs(Feature::Switches) | idle_if([this](auto&) { return parse_faults(faults).empty(); },
+                                          "fabric.faults is none", Feature::Faults)});
   settings.add(check_links, {"fabric.check_links", "false", "", "", Origin::Scenario,
                              "Puts a protocol checker in every cable. It changes no time."});
   link.declare(settings);
+  const IdleRules with_file_rates =
+      idle_if([this](auto&) { return shape.topology == "file" && file_rates == "all"; },
+              "fabric.file_rates is all", Feature::Topology);
+  settings.add_idle_rules("link.rate", with_file_rates);
+  settings.add_idle_rules("link.uplink.rate", with_file_rates);
+  settings.add_idle_rules("link.uplink", needs(Feature::Uplinks));
+  settings.add_idle_rules("link.core", needs(Feature::CoreLinks));
   const auto add_tier = [&](Cables& cables, const std::string& key, const std::string& where,
                             const std::string& follows) {
     settings.add(cables.rate, Unit::Rate,

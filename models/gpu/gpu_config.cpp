@@ -22,6 +22,10 @@ const std::map<std::string, GpuModel>& gpu_models() {
   return models;
 }
 
+IdleRules with_one_gpu(const NodeConfig& node) {
+  return idle_if([&node](auto&) { return node.gpus == 1; }, "a node has one GPU", Feature::Nvlink);
+}
+
 }  // namespace
 
 std::string_view name_of(Protocol protocol) {
@@ -37,9 +41,11 @@ void GpuConfig::declare(Settings& settings) {
 }
 
 void NodeConfig::declare_node(Settings& settings) {
+  settings.add_idle_rules(
+      "node.nvlink", needs(Feature::Collectives) | needs(Feature::Hardware) | with_one_gpu(*this));
   settings.add(gpu, {"v100", "a100", "h100", "h200", "b200"},
                {"node.gpu", "h100", "", "", Origin::Scenario,
-                "The kind of GPU. Unless it is set, a trace's own."});
+                "The kind of GPU. Unless it is set, a trace's own.", needs(Feature::Collectives)});
   settings.add(gpus, Unit::Count,
                {"node.gpus", "auto", "1", "8", Origin::Scenario,
                 "GPUs a node. auto: one for each HCA, up to 8, or else as in the trace."});
@@ -57,22 +63,26 @@ void NodeConfig::declare_node(Settings& settings) {
   settings.add(channel_rate, Unit::Rate,
                {"node.channel_rate", "auto", "1Gb/s", "160000Gb/s", Origin::Fitted,
                 "What one channel's thread block loads and stores, together, as it copies and "
-                "reduces. auto: by the GPU."});
+                "reduces. auto: by the GPU.",
+                needs(Feature::Collectives) | needs(Feature::Hardware)});
   settings.mark_quoted_in_bytes();
   settings.add(warp_add_rate, Unit::Rate,
                {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
                 "What one warp of that block fetches and adds of each operand after the first. "
-                "auto: 1/44 of node.channel_rate."});
+                "auto: 1/44 of node.channel_rate.",
+                needs(Feature::Collectives) | needs(Feature::Hardware)});
   settings.mark_quoted_in_bytes();
 }
 
 void GpuConfig::declare_library(Settings& settings) {
+  settings.add_idle_rules("collective", needs(Feature::Collectives) | needs(Feature::Hardware));
   settings.add(nccl, {"2.18", "2.30"},
                {"collective.nccl", "2.30", "", "", Origin::Scenario,
                 "The NCCL release whose estimates choose the algorithm and the protocol."});
   settings.add(protocol, {"auto", "simple", "ll", "ll128"},
                {"collective.protocol", "auto", "", "", Origin::Scenario,
-                "As NCCL_PROTO. CollNet, NVLS and pairwise exchange always use simple."});
+                "As NCCL_PROTO. CollNet, NVLS and pairwise exchange always use simple.",
+                needs(Feature::ProtocolChoice)});
   settings.add(channels, Unit::Count,
                {"collective.channels", "auto", "1", "64", Origin::Published,
                 "Most channels of a call. auto: as many as NCCL would build."});
@@ -81,9 +91,11 @@ void GpuConfig::declare_library(Settings& settings) {
       {"collective.chunk", "auto", "256B", "64MiB", Origin::Published,
        "Most that a channel passes on at a time. auto: NCCL's, by algorithm, protocol and size."});
   settings.add(collnet, {"collective.collnet", "false", "", "", Origin::Published,
-                         "As NCCL_COLLNET_ENABLE: whether --algo auto may use SHARP."});
+                         "As NCCL_COLLNET_ENABLE: whether --algo auto may use SHARP.",
+                         needs(Feature::AlgorithmChoice)});
   settings.add(pxn, {"collective.pxn", "true", "", "", Origin::Published,
-                     "Whether data crosses NVLink to leave by the HCA on its receiver's rail."});
+                     "Whether data crosses NVLink to leave by the HCA on its receiver's rail.",
+                     with_one_gpu(*this)});
   settings.add(service_level, Unit::Count,
                {"collective.sl", "0", "0", "15", Origin::Scenario,
                 "Service level of collectives and messages."});
@@ -119,7 +131,8 @@ void GpuConfig::declare_library(Settings& settings) {
                      "Ranks that come to every call that much later, as in 3:50us."});
   settings.add(compute_slowdown, {"collective.compute_slowdown", "0", "0", "4", Origin::Scenario,
                                   "Multiprocessors that each running channel takes from compute. A "
-                                  "capture's kernels already include their own slowdown."});
+                                  "capture's kernels already include their own slowdown.",
+                                  needs(Feature::Compute)});
 }
 
 const GpuModel& NodeConfig::model() const { return gpu_models().at(gpu); }

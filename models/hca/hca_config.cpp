@@ -3,6 +3,11 @@
 #include "models/base/settings.h"
 
 namespace inflight {
+namespace {
+
+bool is_rate_given(const Settings& settings) { return settings.entry("pcie.rate").given != "auto"; }
+
+}  // namespace
 
 BitRate PcieConfig::coded_rate() const {
   if (rate != kAuto) return rate;
@@ -23,6 +28,9 @@ Bytes HcaConfig::tx_buffer_at(BitRate rate) const {
 HcaConfig::HcaConfig() { apply_defaults(*this); }
 
 void HcaConfig::declare(Settings& settings) {
+  settings.add_idle_rules("hca", needs(Feature::Hardware) | needs(Feature::Timing));
+  settings.add_idle_rules("pcie", needs(Feature::Hardware) | needs(Feature::Timing));
+  settings.add_idle_rules("host", needs(Feature::Hardware));
   settings.add(tx_latency, Unit::Duration,
                {"hca.tx_latency", "150ns", "0ns", "1ms", Origin::Assumed,
                 "From having a packet's payload to offering the packet to the link."});
@@ -53,20 +61,25 @@ void HcaConfig::declare(Settings& settings) {
                 "Whether a lone, small WQE goes with its doorbell, which saves fetching it."});
   transport.declare(settings);
   settings.add(pcie.generation, Unit::Count,
-               {"pcie.generation", "5", "3", "6", Origin::Published, "Of the HCA's slot."});
+               {"pcie.generation", "5", "3", "6", Origin::Published, "Of the HCA's slot.",
+                idle_if([this](auto& all) { return is_rate_given(all) && pcie.generation < 6; },
+                        "pcie.rate is set", Feature::PcieGeneration)});
   settings.allow_words({"pcie", "gen"});
-  settings.add_power_of_two(
-      pcie.lanes, Unit::Count,
-      {"pcie.lanes", "16", "1", "64", Origin::Published, "Width of the slot."});
+  settings.add_power_of_two(pcie.lanes, Unit::Count,
+                            {"pcie.lanes", "16", "1", "64", Origin::Published, "Width of the slot.",
+                             idle_if(is_rate_given, "pcie.rate is set", Feature::PcieLanes)});
   settings.allow_words({"x"});
   settings.add(pcie.rate, Unit::Rate,
                {"pcie.rate", "auto", "1Gb/s", "12800Gb/s", Origin::Published,
                 "Rate of each direction after line coding. auto: by generation and lanes, 504Gb/s "
                 "for Gen5 x16."});
   settings.mark_quoted_in_bytes();
-  settings.add(pcie.link_overhead, {"pcie.link_overhead", "0.097", "0", "0.5", Origin::Published,
-                                    "Share of that rate taken by PCIe's own acknowledgements and "
-                                    "flow control. Gen6 carries those in its flits."});
+  settings.add(pcie.link_overhead,
+               {"pcie.link_overhead", "0.097", "0", "0.5", Origin::Published,
+                "Share of that rate taken by PCIe's own acknowledgements and "
+                "flow control. Gen6 carries those in its flits.",
+                idle_if([this](auto&) { return pcie.generation >= 6; },
+                        "Gen6 carries that in its flits", Feature::PcieGeneration)});
   settings.add(pcie.outstanding_reads, Unit::Count,
                {"pcie.outstanding_reads", "256", "1", "65536", Origin::Assumed,
                 "DMA reads in flight. Each is for one packet, or up to 4 KiB of WQEs."});
@@ -81,13 +94,15 @@ void HcaConfig::declare(Settings& settings) {
                 "From a DMA read reaching the host to its data leaving."});
   settings.add(gpu_memory_latency, Unit::Duration,
                {"host.gpu_memory_latency", "300ns", "0ns", "1ms", Origin::Assumed,
-                "The same for GPU memory, which collectives use."});
+                "The same for GPU memory, which collectives use.", needs(Feature::GpuMemory)});
   settings.add(post_time, Unit::Duration,
                {"host.post_time", "200ns", "0ns", "1ms", Origin::Assumed,
-                "CPU time of one call that posts work requests. An HCA has one CPU."});
-  settings.add(wqe_time, Unit::Duration,
-               {"host.wqe_time", "10ns", "0ns", "1ms", Origin::Assumed,
-                "CPU time for each further work request in the same call."});
+                "CPU time of one call that posts work requests. An HCA has one CPU.",
+                needs(Feature::HostCpu)});
+  settings.add(
+      wqe_time, Unit::Duration,
+      {"host.wqe_time", "10ns", "0ns", "1ms", Origin::Assumed,
+       "CPU time for each further work request in the same call.", needs(Feature::HostCpu)});
   settings.add(poll_time, Unit::Duration,
                {"host.poll_time", "70ns", "0ns", "1ms", Origin::Assumed,
                 "From a completion reaching memory to software seeing it."});

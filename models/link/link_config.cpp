@@ -8,6 +8,10 @@ namespace inflight {
 LinkConfig::LinkConfig() { apply_defaults(*this); }
 
 void LinkConfig::declare(Settings& settings) {
+  const IdleRules on_ethernet = needs("link.layer", {"infiniband"}, Feature::LinkLayer);
+  const IdleRules on_infiniband = needs("link.layer", {"ethernet"}, Feature::LinkLayer);
+  settings.add_idle_rules("link", needs(Feature::Hardware));
+  settings.add_idle_rules("link.pfc", on_infiniband);
   settings.add(layer, {"infiniband", "ethernet"},
                {"link.layer", "infiniband", "", "", Origin::Scenario,
                 "infiniband: credits, and switches with input buffers. ethernet: RoCEv2 with PFC, "
@@ -33,15 +37,17 @@ void LinkConfig::declare(Settings& settings) {
        "Clock of each port's credit logic, and of the RTL of its arbiter and an HCA's checks."});
   settings.add_power_of_two(credit_block, Unit::Size,
                             {"link.credit_block", "64B", "16B", "4KiB", Origin::Published,
-                             "Buffer space that one credit stands for."});
+                             "Buffer space that one credit stands for.", on_ethernet});
   settings.add(credit_bits, Unit::Count,
                {"link.credit_bits", "auto", "4", "28", Origin::Published,
                 "Width of the FCTBS and FCCL counters; half their range can be in flight. auto: "
-                "InfiniBand's 12, or more, with a warning, where a buffer needs them."});
+                "InfiniBand's 12, or more, with a warning, where a buffer needs them.",
+                on_ethernet});
   settings.add(credit_interval, Unit::Duration,
                {"link.credit_interval", "0ns", "0ns", "1ms", Origin::Assumed,
                 "Least time between two flow-control packets for one lane. Credit freed meanwhile "
-                "goes with the next. Mellanox's QDR-era simulator uses 256ns."});
+                "goes with the next. Mellanox's QDR-era simulator uses 256ns.",
+                on_ethernet});
   settings.add(bit_error_rate, {"link.bit_error_rate", "0", "0", "1e-3", Origin::Scenario,
                                 "Chance that a bit is wrong after FEC."});
   settings.add(lanes, Unit::Count,
@@ -73,19 +79,21 @@ void LinkConfig::declare(Settings& settings) {
                     {"link.arbitration.strict", "none", "", "", Origin::Scenario,
                      "Lanes that go before the tables are asked, the highest first."});
   settings.add(vlan, {"link.vlan", "false", "", "", Origin::Scenario,
-                      "Whether Ethernet frames have a VLAN tag, of 4 bytes."});
+                      "Whether Ethernet frames have a VLAN tag, of 4 bytes.", on_infiniband});
   settings.add(vxlan, {"link.vxlan", "false", "", "", Origin::Scenario,
-                       "Whether HCAs wrap them in VXLAN, of 50 bytes."});
+                       "Whether HCAs wrap them in VXLAN, of 50 bytes.", on_infiniband});
   settings.add_text(pfc.priorities, "lanes, as 3,4, or none", check_set,
                     {"link.pfc.priorities", "0", "", "", Origin::Scenario,
                      "The lossless priorities, which are lanes. The others are lossy."});
   settings.add(pfc.quanta, Unit::Count,
                {"link.pfc.quanta", "65535", "1024", "65535", Origin::Published,
-                "Length of a pause, in units of 512 bit times. It is renewed at half that."});
+                "Length of a pause, in units of 512 bit times. It is renewed at half that.",
+                needs(Feature::Pfc)});
   settings.add(pfc.reaction, Unit::Duration,
                {"link.pfc.reaction", "auto", "0ns", "1ms", Origin::Published,
                 "From a pause frame arriving until no more frames start. auto: the most that the "
-                "standard allows, 905 quanta from 400Gb/s."});
+                "standard allows, 905 quanta from 400Gb/s.",
+                needs(Feature::Pfc)});
 }
 
 Time LinkConfig::pause_reaction() const {

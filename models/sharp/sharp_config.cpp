@@ -10,6 +10,8 @@ namespace inflight {
 SharpConfig::SharpConfig() { apply_defaults(*this); }
 
 void SharpConfig::declare(Settings& settings) {
+  settings.add_idle_rules("sharp", needs(Feature::Switches) | needs(Feature::Sharp) |
+                                       needs(Feature::Collectives) | needs(Feature::Hardware));
   settings.add(version, {"v2", "v3", "v4"},
                {"sharp.version", "v3", "", "", Origin::Published,
                 "v2: 63 trees of each kind in a subnet, and one streaming tree on a switch. v3 and "
@@ -17,7 +19,8 @@ void SharpConfig::declare(Settings& settings) {
   settings.add(offloads, {"nccl", "all"},
                {"sharp.offloads", "nccl", "", "", Origin::Published,
                 "nccl: only the types and operators that NCCL's plugin offloads on that version. "
-                "all: every one."});
+                "all: every one.",
+                needs(Feature::InfinibandTiming)});
   settings.add(job_quota,
                {"sharp.job_quota", "1", "0.001", "1", Origin::Scenario,
                 "Share of each switch's slots and outstanding operations that one job may hold."});
@@ -29,27 +32,32 @@ void SharpConfig::declare(Settings& settings) {
                 "Whether any ALU serves any port, or each port has one of its own."});
   settings.add(
       alu.count, Unit::Count,
-      {"sharp.alu.count", "64", "1", "4096", Origin::Assumed, "ALUs in each switch's pool."});
+      {"sharp.alu.count", "64", "1", "4096", Origin::Assumed, "ALUs in each switch's pool.",
+       idle_if([this](auto&) { return alu.placement != "pooled"; }, "each port has one ALU",
+               Feature::AluOptions)});
   settings.add(alu.width, Unit::Size,
                {"sharp.alu.width", "64B", "1B", "4KiB", Origin::Assumed,
                 "Bytes of sums that an ALU adds to in one beat."});
   settings.add(alu.clock, Unit::Clock,
                {"sharp.alu.clock", "1GHz", "10MHz", "10GHz", Origin::Assumed,
-                "Clock of the ALUs and their memory."});
+                "Clock of the ALUs and their memory.", needs(Feature::InfinibandTiming)});
   settings.add(alu.depth, Unit::Count,
                {"sharp.alu.depth", "8", "1", "10000", Origin::Assumed,
                 "Cycles from an ALU taking an operand to the sum being stored."});
   settings.add_text(alu.cycles, "TYPE:CYCLES,... or none",
                     [](const std::string& text) { parse_beat_cycles(text); },
                     {"sharp.alu.cycles", "none", "", "", Origin::Assumed,
-                     "Types of sum whose beat takes more than one cycle, as in fp64:2."});
+                     "Types of sum whose beat takes more than one cycle, as in fp64:2.",
+                     needs(Feature::InfinibandTiming)});
   settings.add(buffer, Unit::Size,
                {"sharp.buffer", "4MiB", "64B", "1GiB", Origin::Assumed,
-                "Aggregation memory of each switch, split evenly among its streaming trees."});
+                "Aggregation memory of each switch, split evenly among its streaming trees.",
+                needs(Feature::StreamingTree)});
   settings.add(slots, Unit::Count,
                {"sharp.slots", "auto", "1", "4194304", Origin::Assumed,
                 "Packets that a switch can have in reduction at once, split likewise. auto: one "
-                "for each MTU of the buffer."});
+                "for each MTU of the buffer.",
+                needs(Feature::StreamingTree)});
   settings.add(memory.banks, Unit::Count,
                {"sharp.memory.banks", "32", "1", "4096", Origin::Assumed,
                 "Banks of aggregation memory. A slot lies in one, and slots take them in turn."});
@@ -61,42 +69,49 @@ void SharpConfig::declare(Settings& settings) {
                 "With 2, a read-modify-write takes one cycle of its bank instead of two."});
   settings.add(memory.fanout, Unit::Count,
                {"sharp.memory.fanout", "8", "1", "254", Origin::Assumed,
-                "Children that one read of a result serves."});
+                "Children that one read of a result serves.", needs(Feature::InfinibandTiming)});
   settings.add(low_latency.threshold, Unit::Size,
                {"sharp.llt.threshold", "16KiB", "0B", "1GiB", Origin::Published,
                 "A call with less than this for each rail takes the low-latency tree, and any "
                 "other the streaming tree."});
-  settings.add_power_of_two(
-      low_latency.payload, Unit::Size,
-      {"sharp.llt.payload", "1KiB", "16B", "4KiB", Origin::Published,
-       "Largest payload of one low-latency operation, and at most link.mtu."});
+  settings.add_power_of_two(low_latency.payload, Unit::Size,
+                            {"sharp.llt.payload", "1KiB", "16B", "4KiB", Origin::Published,
+                             "Largest payload of one low-latency operation, and at most link.mtu.",
+                             needs(Feature::LowLatencyTree)});
   settings.add(
       low_latency.operations, Unit::Count,
       {"sharp.llt.operations", "768", "1", "1048576", Origin::Assumed,
-       "Outstanding low-latency operations (OSTs) of a switch, each with a buffer of its own."});
+       "Outstanding low-latency operations (OSTs) of a switch, each with a buffer of its own.",
+       needs(Feature::LowLatencyTree)});
   settings.add(low_latency.group_operations, Unit::Count,
                {"sharp.llt.group_operations", "8", "1", "65536", Origin::Published,
-                "Those that each low-latency tree is granted."});
+                "Those that each low-latency tree is granted.", needs(Feature::LowLatencyTree)});
   settings.add(header, Unit::Size,
                {"sharp.header", "16B", "0B", "256B", Origin::Assumed,
                 "Aggregation header in each contribution and result."});
   settings.add(accumulator, {"element", "fp16", "fp32", "fp64"},
                {"sharp.accumulator", "element", "", "", Origin::Assumed,
                 "What narrower floats are added in. A wide sum takes that much more of the ALUs, "
-                "of the buffer and of its bandwidth."});
+                "of the buffer and of its bandwidth.",
+                needs(Feature::InfinibandTiming) | needs(Feature::WideSums)});
   settings.add(
       partial_sums, {"element", "accumulator"},
       {"sharp.partial_sums", "element", "", "", Origin::Assumed,
-       "The precision that goes up from one switch to the next. A wide one takes more packets."});
+       "The precision that goes up from one switch to the next. A wide one takes more packets.",
+       needs(Feature::WideSums) | needs(Feature::SeveralSwitches) |
+           idle_if([this](auto&) { return accumulator == "element"; },
+                   "sharp.accumulator is element", Feature::AluOptions)});
   settings.add(
       order, {"arrival", "fixed"},
       {"sharp.order", "arrival", "", "", Origin::Published,
        "fixed is reproducible: a contribution waits for those of the children before it."});
-  settings.add(rules.flush_subnormals, {"sharp.flush_subnormals", "false", "", "", Origin::Assumed,
-                                        "Whether the ALUs take and give subnormals as zero."});
+  settings.add(rules.flush_subnormals,
+               {"sharp.flush_subnormals", "false", "", "", Origin::Assumed,
+                "Whether the ALUs take and give subnormals as zero.", needs(Feature::Payload)});
   settings.add(rules.saturate_fp8, {"sharp.saturate_fp8", "true", "", "", Origin::Assumed,
                                     "Whether an fp8 result that is out of range becomes the "
-                                    "largest value, or NaN or infinity."});
+                                    "largest value, or NaN or infinity.",
+                                    needs(Feature::Payload)});
 }
 
 DataType SharpConfig::accumulator_type(DataType type, ReduceOp op) const {

@@ -7,6 +7,13 @@ namespace inflight {
 TopologyConfig::TopologyConfig() { apply_defaults(*this); }
 
 void TopologyConfig::declare(Settings& settings) {
+  const auto only_in = [](std::vector<std::string> topologies) {
+    return needs("fabric.topology", std::move(topologies), Feature::Topology);
+  };
+  const IdleRules without_tree = only_in({"fat_tree", "rail"});
+  const IdleRules without_pods = idle_if(
+      [this](auto&) { return (topology != "fat_tree" && topology != "rail") || levels != 3; },
+      "fabric.topology is {fabric.topology}", Feature::Topology);
   settings.add(topology, {"back_to_back", "single_switch", "fat_tree", "rail", "dragonfly", "file"},
                {"fabric.topology", "single_switch", "", "", Origin::Scenario,
                 "Unless it is set, a fat tree stands in where one switch is too small."});
@@ -22,68 +29,63 @@ void TopologyConfig::declare(Settings& settings) {
                {"fabric.nodes_per_leaf", "auto", "1", "253", Origin::Scenario,
                 "Nodes on a leaf, in a rail unit, or on a dragonfly's switch. auto: in a fat tree, "
                 "what its uplinks leave room for, or half the nodes if that is fewer; up to 32 on "
-                "rails; half of fabric.switches_per_group in a dragonfly."});
+                "rails; half of fabric.switches_per_group in a dragonfly.",
+                only_in({"fat_tree", "rail", "dragonfly"})});
   settings.add(spines, Unit::Count,
                {"fabric.spines", "auto", "1", "253", Origin::Scenario,
                 "Spines above a leaf: all of them with two levels, a pod's with three. auto: "
-                "enough for fabric.oversubscription."});
+                "enough for fabric.oversubscription.",
+                without_tree});
   settings.add(links_per_spine, Unit::Count,
                {"fabric.links_per_spine", "auto", "1", "253", Origin::Scenario,
                 "Parallel cables from a leaf to each spine. auto: 1 in a fat tree; on rails, as "
-                "many as make the spines fewest."});
+                "many as make the spines fewest.",
+                without_tree});
   settings.add(oversubscription,
                {"fabric.oversubscription", "1", "1", "253", Origin::Scenario,
                 "A leaf's bandwidth to its HCAs over that to the spines, as 2 or 2:1. It sizes the "
-                "uplinks where fabric.spines does not."});
+                "uplinks where fabric.spines does not.",
+                without_tree});
   settings.add(levels, Unit::Count,
                {"fabric.levels", "auto", "2", "3", Origin::Scenario,
                 "Levels of switches in a tree. auto: 3 if pods are described or two levels cannot "
-                "hold the nodes, otherwise 2."});
+                "hold the nodes, otherwise 2.",
+                without_tree});
   settings.add(leaves_per_pod, Unit::Count,
                {"fabric.leaves_per_pod", "auto", "1", "253", Origin::Scenario,
                 "Leaves that share their spines, with three levels. auto: what a spine's uplinks "
-                "leave room for, or half the leaves if that is fewer."});
+                "leave room for, or half the leaves if that is fewer.",
+                without_pods});
   settings.add(spine_oversubscription,
                {"fabric.spine_oversubscription", "1", "1", "253", Origin::Scenario,
-                "With three levels, a spine's bandwidth to its leaves over that to the cores."});
+                "With three levels, a spine's bandwidth to its leaves over that to the cores.",
+                without_pods});
   settings.add(groups, Unit::Count,
                {"fabric.groups", "auto", "2", "4096", Origin::Scenario,
-                "Groups of a dragonfly. auto: enough for the nodes."});
+                "Groups of a dragonfly. auto: enough for the nodes.", only_in({"dragonfly"})});
   settings.add(switches_per_group, Unit::Count,
                {"fabric.switches_per_group", "auto", "1", "253", Origin::Scenario,
                 "Switches in a dragonfly's group, each cabled to all the others. auto: those of "
-                "the smallest balanced dragonfly that holds the nodes."});
+                "the smallest balanced dragonfly that holds the nodes.",
+                only_in({"dragonfly"})});
   settings.add(global_links, Unit::Count,
                {"fabric.global_links", "auto", "1", "253", Origin::Scenario,
                 "Ports of a dragonfly's switch for cables to other groups. auto: as much bandwidth "
-                "as its HCAs have, and enough to reach every group."});
-  settings.add_path(file, {"fabric.file", "", "", "", Origin::Scenario,
-                           "The saved output of ibnetdiscover, for fabric.topology=file."});
+                "as its HCAs have, and enough to reach every group.",
+                only_in({"dragonfly"})});
+  settings.add_path(
+      file, {"fabric.file", "", "", "", Origin::Scenario,
+             "The saved output of ibnetdiscover, for fabric.topology=file.", only_in({"file"})});
   settings.add_path(lfts, {"fabric.lfts", "", "", "", Origin::Scenario,
                            "That cluster's forwarding tables: opensm-lfts.dump, or the output of "
-                           "dump_fts. Without it, the cluster is routed like any other topology."});
+                           "dump_fts. Without it, the cluster is routed like any other topology.",
+                           only_in({"file"})});
 }
 
 bool TopologyConfig::describes_a_tree() const {
   return nodes_per_leaf != kAuto || spines != kAuto || links_per_spine != kAuto ||
          oversubscription != 1 || levels != kAuto || leaves_per_pod != kAuto ||
          spine_oversubscription != 1;
-}
-
-std::vector<std::string> TopologyConfig::idle_keys() const {
-  const bool is_tree = topology == "fat_tree" || topology == "rail";
-  const bool is_dragonfly = topology == "dragonfly";
-  std::vector<std::string> keys;
-  const auto idle_unless = [&](bool used, std::initializer_list<const char*> some) {
-    if (!used) keys.insert(keys.end(), some.begin(), some.end());
-  };
-  idle_unless(is_tree || is_dragonfly, {"fabric.nodes_per_leaf"});
-  idle_unless(is_tree, {"fabric.spines", "fabric.links_per_spine", "fabric.oversubscription",
-                        "fabric.levels"});
-  idle_unless(is_tree && levels == 3, {"fabric.leaves_per_pod", "fabric.spine_oversubscription"});
-  idle_unless(is_dragonfly, {"fabric.groups", "fabric.switches_per_group", "fabric.global_links"});
-  idle_unless(topology == "file", {"fabric.file", "fabric.lfts"});
-  return keys;
 }
 
 }  // namespace inflight

@@ -18,8 +18,6 @@ struct TopologyConfig {
 
   /// Whether a setting that only a fat tree has is off its default.
   bool describes_a_tree() const;
-  /// The keys of declare() that have no effect on this topology, once it is planned.
-  std::vector<std::string> idle_keys() const;
 
   std::string topology;
   std::int64_t nodes;

@@ -9,24 +9,33 @@ namespace inflight {
 TransportConfig::TransportConfig() { apply_defaults(*this); }
 
 void TransportConfig::declare(Settings& settings) {
+  for (const std::string name : {"becn", "dcqcn", "swift"}) {
+    settings.add_idle_rules("hca." + name,
+                            needs("hca.congestion_control", {name}, Feature::CongestionControl));
+  }
   settings.add(ack_interval, Unit::Count,
                {"hca.ack_interval", "32", "1", "65536", Origin::Assumed,
-                "Most packets covered by one acknowledgement. A message's last always gets one."});
+                "Most packets covered by one acknowledgement. A message's last always gets one.",
+                needs(Feature::Acknowledgements)});
   settings.add(timeout, Unit::Duration,
                {"hca.timeout", "67108864ns", "1us", "100s", Origin::Published,
                 "How long a sender waits for an acknowledgement before it goes back. Real HCAs "
-                "take 4.096 us x 2^n; the default is perftest's n = 14, and NCCL uses 20."});
+                "take 4.096 us x 2^n; the default is perftest's n = 14, and NCCL uses 20.",
+                needs(Feature::Acknowledgements)});
   settings.add(
       retries, Unit::Count,
       {"hca.retries", "7", "0", "7", Origin::Published,
-       "Times in a row that a sender goes back without progress before its queue pair fails."});
+       "Times in a row that a sender goes back without progress before its queue pair fails.",
+       needs(Feature::Acknowledgements)});
   settings.add(rnr_retries, Unit::Count,
                {"hca.rnr_retries", "7", "0", "7", Origin::Published,
-                "The same for a receiver that is not ready. 7 is without limit."});
+                "The same for a receiver that is not ready. 7 is without limit.",
+                needs(Feature::ReceiverNotReady)});
   settings.add(
       rnr_timer, Unit::Duration,
       {"hca.rnr_timer", "640us", "10us", "655360us", Origin::Published,
-       "How long such a receiver tells the sender to wait, rounded up to an RNR timer code."});
+       "How long such a receiver tells the sender to wait, rounded up to an RNR timer code.",
+       needs(Feature::ReceiverNotReady)});
   settings.add(outstanding_reads, Unit::Count,
                {"hca.outstanding_reads", "16", "1", "255", Origin::Published,
                 "RDMA reads and atomics that a queue pair may have in flight."});
@@ -41,7 +50,8 @@ void TransportConfig::declare(Settings& settings) {
   settings.add(reorder_timeout, Unit::Duration,
                {"hca.reorder_timeout", "auto", "0ns", "1s", Origin::Assumed,
                 "How long it first waits for that to come by another path. auto: 50us with "
-                "adaptive or flowlet routing, otherwise 0."});
+                "adaptive or flowlet routing, otherwise 0.",
+                needs("hca.retransmission", {"selective"}, Feature::SelectiveRepeat)});
   settings.add_text(tenant_rates, "SL:RATE,... or none",
                     [](const std::string& text) { parse_tenant_rates(text); },
                     {"hca.tenant_rates", "none", "", "", Origin::Scenario,

@@ -46,21 +46,15 @@ std::string area_text(const ChipArea& chip) {
 
 std::vector<std::string> warnings_about(const Scenario& scenario, const ChipArea& chip) {
   const FabricConfig& fabric = scenario.fabric;
-  std::vector<std::string> warnings;
-  const auto unused = [&](const std::vector<std::string>& keys, const std::string& reason) {
-    for (std::string& warning : scenario.unused(keys, reason))
-      warnings.push_back(std::move(warning));
-  };
   const std::string left_out = "the estimate of area leaves it out";
-  unused({"switch.packet_rate", "hca.", "pcie."}, left_out);
+  std::vector<UnusedFeatures> unused{{{Feature::Timing}, left_out}};
   if (fabric.link.is_ethernet()) {
-    unused({"switch.buffer.clock"}, left_out);
-    unused({"sharp."}, "an Ethernet switch has no ALUs");
+    unused.push_back({{Feature::EthernetTiming}, left_out});
+    unused.push_back({{Feature::Sharp}, "an Ethernet switch has no ALUs"});
   } else {
-    unused({"switch.speedup", "switch.cell", "switch.clock", "switch.stage.", "sharp.alu.clock",
-            "sharp.alu.cycles", "sharp.accumulator", "sharp.offloads", "sharp.memory.fanout"},
-           left_out);
+    unused.push_back({{Feature::InfinibandTiming}, left_out});
   }
+  std::vector<std::string> warnings = scenario.settings.warnings_without(unused);
   if (chip.headroom && chip.headroom->bytes >= fabric.switches.buffer.size) {
     warnings.push_back(fmt::format(
         "with all ports cabled, headroom takes {}, but switch.buffer.size is {}; raise that, or "

@@ -182,7 +182,7 @@ ExitCode collective_command(const CollectiveArguments& arguments) {
   const std::optional<TrafficOptions> background = background_of(arguments);
   Session session("collective", arguments.simulation);
   if (tensors) session.carry_payload();
-  session.warn(session.scenario().unused({"collective.compute_slowdown"}, "nothing computes here"));
+  session.warn_without({Feature::Compute}, "nothing computes here");
   if (arguments.operation && !reduces(collective.kind))
     session.warn(
         {fmt::format("--op has no effect, since {} reduces nothing", name_of(collective.kind))});

@@ -125,11 +125,8 @@ ExitCode perftest_command(const PerftestArguments& arguments) {
   const std::size_t test = choose("test", arguments.test, test_names());
   Session session("perftest", arguments.simulation);
   const PerftestOptions options = options_of(arguments, test, session.scenario().fabric.link.mtu);
-  session.warn(session.scenario().unused({"sharp.", "collective.", "node.gpu", "node.nvlink.",
-                                          "node.channel_rate", "node.warp_add_rate"},
-                                         "perftest runs no collective"));
-  if (!options.on_gpu)
-    session.warn(session.scenario().unused({"host.gpu_memory_latency"}, "--use_cuda is not given"));
+  session.warn_without({Feature::Collectives}, "perftest runs no collective");
+  if (!options.on_gpu) session.warn_without({Feature::GpuMemory}, "--use_cuda is not given");
 
   PerftestResult all;
   SizeSeries series;

@@ -205,9 +205,9 @@ ExitCode run_command(const RunArguments& arguments) {
   begin_result();
   for (Job& job : set.jobs) {
     load_job(job, session.seed(), scenario.limits);
-    for (const auto& [key, reason] : job.idle) {
-      session.warn(unused_settings(job.settings, {key}, reason));
-      if (set.jobs.size() == 1) session.warn(scenario.unused({key}, reason));
+    for (const UnusedFeatures& unused : job.unused) {
+      session.warn(job.settings.warnings_without({unused}));
+      if (set.jobs.size() == 1) session.warn(scenario.settings.warnings_without({unused}));
     }
   }
   if (!arguments.jobs) scenario.training = set.jobs.front().training;

@@ -62,10 +62,8 @@ Session::Session(std::string command, const SimulationArguments& arguments)
   apply_settings(scenario_, arguments.settings);
   if (scenario_.limits.wall_time > 0) enforce_wall_time(scenario_.limits.wall_time);
   if (arguments.timeline) timeline_ = std::make_shared<Timeline>();
-  warn(scenario_.unused({"hca.rnr_retries", "hca.rnr_timer"},
-                        "every command keeps its receivers ready"));
-  if (command_ != "run")
-    warn(scenario_.unused({"replay.", "model.", "parallel."}, "only run has a trace or a model"));
+  warn_without({Feature::ReceiverNotReady}, "every command keeps its receivers ready");
+  if (command_ != "run") warn_without({Feature::Jobs}, "only run has a trace or a model");
 }
 
 ReplayOptions Session::replay_options(const std::string& algorithm) const {
@@ -92,9 +90,8 @@ void Session::warn(const std::vector<std::string>& warnings) {
 }
 
 void Session::warn_of_unused(const std::vector<CallRecord>& records, const std::string& algorithm) {
-  const auto unused_if = [&](bool is_unused, const std::vector<std::string>& keys,
-                             const std::string& reason) {
-    if (is_unused) warn(scenario_.unused(keys, reason));
+  const auto unused_if = [&](bool is_unused, Feature feature, const std::string& reason) {
+    if (is_unused) warn_without({feature}, reason);
   };
   bool widens = false;
   bool has_the_protocol = false;
@@ -111,21 +108,19 @@ void Session::warn_of_unused(const std::vector<CallRecord>& records, const std::
                       hcas - scenario_.gpu.gpus, hcas)});
   }
   if (trees.count("streaming") + trees.count("low_latency") == 0) {
-    warn(scenario_.unused({"sharp."}, "nothing was offloaded to SHARP"));
+    warn_without({Feature::Sharp}, "nothing was offloaded to SHARP");
   } else {
-    unused_if(trees.count("streaming") == 0, {"sharp.buffer", "sharp.slots"},
+    unused_if(trees.count("streaming") == 0, Feature::StreamingTree,
               "every call took the low-latency tree");
-    unused_if(trees.count("low_latency") == 0,
-              {"sharp.llt.payload", "sharp.llt.operations", "sharp.llt.group_operations"},
+    unused_if(trees.count("low_latency") == 0, Feature::LowLatencyTree,
               "every call took the streaming tree");
-    unused_if(!widens, {"sharp.accumulator", "sharp.partial_sums"},
+    unused_if(!widens, Feature::WideSums,
               "no offloaded call sums floats narrower than the accumulator");
   }
-  unused_if(!arguments_.payload, {"sharp.flush_subnormals", "sharp.saturate_fp8"},
-            "--payload is not given");
-  unused_if(!has_the_protocol, {"collective.protocol"},
+  unused_if(!arguments_.payload, Feature::Payload, "--payload is not given");
+  unused_if(!has_the_protocol, Feature::ProtocolChoice,
             "only ring and tree have a choice of protocol");
-  unused_if(algorithm != "auto", {"collective.collnet"}, "--algo is " + algorithm);
+  unused_if(algorithm != "auto", Feature::AlgorithmChoice, "--algo is " + algorithm);
 }
 
 std::unique_ptr<Simulation> Session::build(FabricPlan plan,

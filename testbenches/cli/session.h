@@ -75,6 +75,9 @@ class Session {
   /// Goes to standard error now, and into the result. A repeat is dropped, and those of one
   /// cause become one.
   void warn(const std::vector<std::string>& warnings);
+  void warn_without(std::vector<Feature> features, const std::string& reason) {
+    warn(scenario_.settings.warnings_without({{std::move(features), reason}}));
+  }
   /// Of settings and algorithms that were asked for and not used.
   void warn_of_unused(const std::vector<CallRecord>& records, const std::string& algorithm);
 

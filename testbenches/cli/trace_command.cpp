@@ -116,15 +116,11 @@ void print_summary(const TraceSummary& summary, const TraceArguments& arguments)
 }
 
 void warn_of_unused(const Scenario& scenario, const Job& job) {
-  std::vector<std::pair<std::string, std::string>> idle = job.idle;
-  for (const char* key :
-       {"replay.start", "replay.delays", "replay.nodes", "replay.placement", "link.", "switch.",
-        "sharp.", "hca.", "pcie.", "host.", "fabric.", "collective.", "node.nvlink.",
-        "node.channel_rate", "node.warp_add_rate", "area."})
-    idle.emplace_back(key, "a trace does not record it");
-  for (const auto& [key, reason] : idle) {
-    for (const std::string& warning : scenario.unused({key}, reason)) print_warning(warning);
-  }
+  std::vector<UnusedFeatures> unused = job.unused;
+  for (const Feature feature : {Feature::Placement, Feature::Hardware})
+    unused.push_back({{feature}, "a trace does not record it"});
+  for (const std::string& warning : scenario.settings.warnings_without(unused))
+    print_warning(warning);
 }
 
 }  // namespace

@@ -189,16 +189,10 @@ ExitCode traffic_command(const TrafficArguments& arguments) {
   const TrafficOptions options = options_of(arguments);
   Session session("traffic", arguments.simulation);
   session.keep_latencies();
-  session.warn(session.scenario().unused(
-      {"sharp.", "collective.", "node.gpu", "node.nvlink.", "node.channel_rate",
-       "node.warp_add_rate", "host.gpu_memory_latency"},
-      "traffic runs no collective"));
-  session.warn(session.scenario().unused({"host.post_time", "host.wqe_time"},
-                                         "no CPU limits traffic's sources"));
-  if (!has_flows(options)) {
-    session.warn(session.scenario().unused({"hca.ack_interval", "hca.timeout", "hca.retries"},
-                                           "datagrams are never acknowledged"));
-  }
+  session.warn_without({Feature::Collectives, Feature::GpuMemory}, "traffic runs no collective");
+  session.warn_without({Feature::HostCpu}, "no CPU limits traffic's sources");
+  if (!has_flows(options))
+    session.warn_without({Feature::Acknowledgements}, "datagrams are never acknowledged");
   return session.simulate({}, [&](Simulation& simulation) {
     const TrafficResult result = run_traffic(simulation, options);
     session.warn(doubts(result, options));

@@ -107,7 +107,7 @@ void Job::load(std::uint64_t seed, const std::function<void(double)>& on_progres
   if (model.empty()) {
     trace = load_trace(path, options);
     gpus_per_node = trace.summary.ranks_per_host;
-    idle = {{"model.", "the workload is a trace"}, {"parallel.", "the workload is a trace"}};
+    unused = {{{Feature::GeneratedStep}, "the workload is a trace"}};
   } else {
     if (replay.data_parallel != kAuto)
       throw InputError("--data-parallel widens a trace; for a generated step, set parallel.data");
@@ -115,17 +115,16 @@ void Job::load(std::uint64_t seed, const std::function<void(double)>& on_progres
     trace = std::move(step.trace);
     description = std::move(step.description);
     gpus_per_node = step.gpus_per_node;
-    idle = std::move(step.idle);
-    for (const char* key :
-         {"format", "groups", "dtype", "size_scale", "time_unit", "mirror", "steps"})
-      idle.emplace_back(std::string("replay.") + key, "the workload is generated");
+    unused = std::move(step.unused);
+    unused.push_back({{Feature::TraceFile}, "the workload is generated"});
     AssumptionLog left_out;
     if (options.calls) keep_calls(trace.workload, *options.calls, left_out);
     for (const Assumption& each : left_out.entries()) trace.summary.assumptions.push_back(each);
   }
   if (replay.data_parallel == kAuto)
-    idle.emplace_back("replay.data_parallel_group", "replay.data_parallel is auto");
-  if (!trace.summary.has_times) idle.emplace_back("replay.compute_scale", "the trace has no times");
+    unused.push_back({{Feature::Widening}, "replay.data_parallel is auto"});
+  if (!trace.summary.has_times)
+    unused.push_back({{Feature::CapturedTimes}, "the trace has no times"});
   reshape(trace, replay);
 }
 

@@ -38,8 +38,7 @@ struct Job {
   std::string description;  ///< Of a generated step.
   int gpus_per_node = 0;    ///< That the workload was captured on or made for, if any.
   std::vector<int> gpus;    ///< By rank.
-  /// Keys or sections that have no effect on it, each with the reason.
-  std::vector<std::pair<std::string, std::string>> idle;
+  std::vector<UnusedFeatures> unused;
 };
 
 /// Flows that run for as long as any job does.

@@ -14,12 +14,6 @@
 
 namespace inflight {
 
-/// Warnings about those of the user's settings that have no effect because of `reason`. A prefix is
-/// a key, or a section with its dot.
-std::vector<std::string> unused_settings(const Settings& settings,
-                                         const std::vector<std::string>& prefixes,
-                                         const std::string& reason);
-
 /// Every setting of a run, with a record of which the user chose.
 class Scenario {
  public:
@@ -36,12 +30,6 @@ class Scenario {
   FabricPlan fit(std::optional<int> ranks) { return fit(ranks, policies); }
   FabricPlan fit(std::optional<int> ranks, const FabricPolicies& other_policies);
 
-  /// See unused_settings().
-  std::vector<std::string> unused(const std::vector<std::string>& prefixes,
-                                  const std::string& reason) const {
-    return unused_settings(settings, prefixes, reason);
-  }
-
   FabricConfig fabric;
   GpuConfig gpu;
   ReplayConfig replay;
@@ -56,7 +44,6 @@ class Scenario {
   /// As set, or as the topology or the cluster file implies. Throws InputError for a bad file.
   std::int64_t hcas_per_node() const;
   void choose_topology(std::optional<int> ranks);
-  std::vector<std::string> idle_settings(const FabricPlan& plan) const;
 
   mutable std::shared_ptr<const Cluster> cluster_;  ///< Read when first needed.
 };

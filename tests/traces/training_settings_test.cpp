@@ -10,6 +10,14 @@
 namespace inflight::testing {
 namespace {
 
+bool is_idle(const std::string& key, const GeneratedStep& step) {
+  TrainingConfig config;
+  Settings settings;
+  config.declare(settings);
+  const std::vector<IdleSetting> idle = settings.idle_without(step.unused);
+  return std::any_of(idle.begin(), idle.end(), [&](const auto& each) { return each.key == key; });
+}
+
 TEST(TrainingModels, HaveTheirPublishedParameterCounts) {
   const auto count = [](const std::string& model) {
     return step_of(model, "parallel.data=2 parallel.tensor=1 model.micro_batches=1").parameters;
@@ -61,9 +69,7 @@ TEST(TrainingModels, DefaultLayoutsShrinkToTwoLayersAndAreAcceptedAgain) {
     std::string resolved;
     for (const Settings::Entry& entry : settings.entries()) {
       resolved += entry.spec.key + "=" + entry.text() + " ";
-      const auto is_key = [&](const auto& idle) { return idle.first == entry.spec.key; };
-      EXPECT_TRUE(entry.text() != "auto" || std::any_of(step.idle.begin(), step.idle.end(), is_key))
-          << entry.spec.key;
+      EXPECT_TRUE(entry.text() != "auto" || is_idle(entry.spec.key, step)) << entry.spec.key;
     }
     EXPECT_TRUE(contents(step_of(model, resolved, "b200").trace.workload) ==
                 contents(step.trace.workload));
@@ -141,9 +147,8 @@ TEST(TrainingSettings, ASettingIsIdleExactlyWhenItChangesNothing) {
     for (const std::string& change : changes) {
       const GeneratedStep step = step_of(model, join({base, change}, " "));
       const std::string key = split(change, "=").front();
-      const bool is_idle = std::any_of(step.idle.begin(), step.idle.end(),
-                                       [&](const auto& idle) { return idle.first == key; });
-      EXPECT_EQ(is_idle, contents(step.trace.workload) == usual) << base << " " << change;
+      EXPECT_EQ(is_idle(key, step), contents(step.trace.workload) == usual)
+          << base << " " << change;
     }
   }
 }

@@ -163,45 +163,37 @@ void resolve(const NamedModel& model, TrainingConfig& config) {
           ranks, kMaxRanks);
 }
 
-std::vector<std::pair<std::string, std::string>> idle_settings(const NamedModel& model,
-                                                               const TrainingConfig& given,
-                                                               const TrainingConfig& config) {
-  std::vector<std::pair<std::string, std::string>> idle;
-  const auto note = [&](bool holds, const std::string& reason,
-                        std::initializer_list<const char*> keys) {
-    for (const char* key : keys) {
-      const auto is_key = [&](const auto& entry) { return entry.first == key; };
-      if (holds && std::none_of(idle.begin(), idle.end(), is_key)) idle.emplace_back(key, reason);
-    }
+std::vector<UnusedFeatures> unused_features(const NamedModel& model, const TrainingConfig& given,
+                                            const TrainingConfig& config) {
+  std::vector<UnusedFeatures> unused;
+  const auto note = [&](bool holds, Feature feature, const std::string& reason) {
+    if (holds) unused.push_back({{feature}, reason});
+    return holds;
   };
+  // Each setting gets only the first reason that holds for it.
   const TrainingConfig::Parallel& parallel = config.parallel;
-  note(!is_transformer(model), fmt::format("{} is not a transformer", model.name),
-       {"model.layers", "model.hidden", "model.ffn", "model.heads", "model.kv_heads",
-        "model.vocabulary", "model.mlp", "model.embeddings", "model.experts", "model.top_k",
-        "model.expert_ffn", "model.expert_skew", "model.sequence", "model.recompute"});
-  note(config.experts == 0, "the model has no experts",
-       {"model.top_k", "model.expert_ffn", "model.expert_skew"});
-  note(model.latent.query_rank > 0, "latent attention has no separate key and value heads",
-       {"model.kv_heads"});
-  note(config.experts > 0 && dense_layers(model, config) == 0 &&
-           (given.expert_ffn != kAuto || model.expert_ffn > 0),
-       "every layer has experts, whose width is model.expert_ffn", {"model.ffn"});
-  note(parallel.expert == 1, "parallel.expert is 1", {"model.expert_skew"});
-  note(config.top_k == config.experts, "every token goes to every expert", {"model.expert_skew"});
-  note(parallel.tensor == 1, "parallel.tensor is 1", {"parallel.sequence"});
-  note(parallel.pipeline == 1, "parallel.pipeline is 1", {"parallel.schedule"});
-  note(config.micro_batches == 1, "model.micro_batches is 1", {"parallel.schedule"});
-  note(parallel.tensor * parallel.pipeline * parallel.expert == 1,
-       "data parallelism alone sends no activations", {"model.activation_type"});
-  note(parallel.data == 1, "parallel.data is 1",
-       {"parallel.zero", "parallel.shards", "parallel.prefetch", "parallel.bucket",
-        "parallel.first_bucket"});
-  note(parallel.zero == 0, "parallel.zero is 0", {"parallel.shards"});
-  note(parallel.zero < 3, "parallel.zero is not 3", {"parallel.prefetch"});
-  note(parallel.shards == 1, "parallel.shards is 1", {"parallel.prefetch"});
-  note(parallel.zero == 3, "ZeRO 3 reduces gradients a layer at a time",
-       {"parallel.bucket", "parallel.first_bucket"});
-  return idle;
+  if (!note(!is_transformer(model), Feature::Transformer,
+            fmt::format("{} is not a transformer", model.name))) {
+    const bool is_dense = note(config.experts == 0, Feature::Experts, "the model has no experts");
+    note(model.latent.query_rank > 0, Feature::KeyValueHeads,
+         "latent attention has no separate key and value heads");
+    note(!is_dense && dense_layers(model, config) == 0 &&
+             (given.expert_ffn != kAuto || model.expert_ffn > 0),
+         Feature::DenseMlp, "every layer has experts, whose width is model.expert_ffn");
+    if (!is_dense && !note(parallel.expert == 1, Feature::ExpertSkew, "parallel.expert is 1"))
+      note(config.top_k == config.experts, Feature::ExpertSkew, "every token goes to every expert");
+  }
+  note(parallel.tensor == 1, Feature::TensorParallelism, "parallel.tensor is 1");
+  if (!note(parallel.pipeline == 1, Feature::PipelineSchedule, "parallel.pipeline is 1"))
+    note(config.micro_batches == 1, Feature::PipelineSchedule, "model.micro_batches is 1");
+  note(parallel.tensor * parallel.pipeline * parallel.expert == 1, Feature::Activations,
+       "data parallelism alone sends no activations");
+  if (note(parallel.data == 1, Feature::DataParallelism, "parallel.data is 1")) return unused;
+  note(parallel.zero == 0, Feature::Sharding, "parallel.zero is 0");
+  if (!note(parallel.zero < 3, Feature::ParameterPrefetch, "parallel.zero is not 3"))
+    note(parallel.shards == 1, Feature::ParameterPrefetch, "parallel.shards is 1");
+  note(parallel.zero == 3, Feature::GradientBuckets, "ZeRO 3 reduces gradients a layer at a time");
+  return unused;
 }
 
 }  // namespace inflight::training

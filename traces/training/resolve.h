@@ -9,10 +9,9 @@ namespace inflight::training {
 /// user did set. Throws InputError for settings that do not fit together.
 void resolve(const NamedModel& model, TrainingConfig& config);
 
-/// For GeneratedStep::idle. `given` is the config before it was resolved.
-std::vector<std::pair<std::string, std::string>> idle_settings(const NamedModel& model,
-                                                               const TrainingConfig& given,
-                                                               const TrainingConfig& config);
+/// For GeneratedStep::unused. `given` is the config before it was resolved.
+std::vector<UnusedFeatures> unused_features(const NamedModel& model, const TrainingConfig& given,
+                                            const TrainingConfig& config);
 
 /// The leading layers without experts. They keep their share of a model that is cut down.
 std::int64_t dense_layers(const NamedModel& model, const TrainingConfig& config);

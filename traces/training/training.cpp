@@ -151,7 +151,7 @@ GeneratedStep generate_step(const TrainingJob& job, TrainingConfig& config) {
   step.description = training::describe(model, plan);
   step.parameters = plan.parameters;
   step.gpus_per_node = plan.tensor.size > 1 ? 8 : 0;
-  step.idle = training::idle_settings(model, config, resolved);
+  step.unused = training::unused_features(model, config, resolved);
   config = resolved;
   return step;
 }

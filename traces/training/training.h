@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "models/base/feature.h"
 #include "traces/trace.h"
 
 namespace inflight {
@@ -69,8 +69,7 @@ struct GeneratedStep {
   std::string description;  ///< Two lines, without a final newline.
   std::int64_t parameters = 0;
   int gpus_per_node = 0;  ///< The node size that the layout is meant for, or zero for any.
-  /// Keys, or sections with their dot, that had no effect on this step, each with the reason.
-  std::vector<std::pair<std::string, std::string>> idle;
+  std::vector<UnusedFeatures> unused;
 };
 
 /// One training step: every micro-batch forward and backward, then the optimizer. Replaces each

@@ -177,7 +177,11 @@ TEST(Planning, AShapeThatCannotBeBuiltNamesTheSettingToChange) {
 TEST(Planning, KnowsWhichSettingsHaveNoEffect) {
   EXPECT_FALSE(config_of("nodes=100").describes_a_tree());
   EXPECT_TRUE(config_of("spines=2").describes_a_tree());
-  const std::vector<std::string> idle = config_of("topology=rail levels=2").idle_keys();
+  TopologyConfig config = config_of("topology=rail levels=2");
+  Settings settings;
+  config.declare(settings);
+  std::vector<std::string> idle;
+  for (const IdleSetting& each : settings.idle_by_values()) idle.push_back(each.key);
   EXPECT_THAT(idle, Contains("fabric.leaves_per_pod"));
   EXPECT_THAT(idle, Contains("fabric.groups"));
   EXPECT_THAT(idle, Not(Contains("fabric.spines")));
