@@ -27,7 +27,8 @@ bool is_open_stream(const fs::path& path) {
   return path == "/dev/stdout" || path == "/dev/stderr" || path.parent_path() == "/dev/fd";
 }
 
-/// Meanwhile no handler sees a list half changed, or some files replaced and others not.
+/// While it exists, no signal handler sees a list half changed, or some files replaced and others
+/// not.
 class HeldSignals {
  public:
   HeldSignals() {
@@ -41,7 +42,7 @@ class HeldSignals {
   sigset_t before_{};
 };
 
-/// A process's number alone would not tell apart the nodes of a cluster.
+/// A process id alone is not unique among the nodes of a cluster that share a folder.
 std::string next_name() {
   static const unsigned int tag = std::random_device()();
   static std::int64_t count = 0;

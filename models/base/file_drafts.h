@@ -29,7 +29,7 @@ class FileDrafts {
   FileDrafts& operator=(const FileDrafts&) = delete;
 
   /// Returns where to write: a new, empty draft, or `target` itself if that is a pipe or a device.
-  /// This and the next two throw InputError.
+  /// add(), write() and publish() throw InputError.
   std::filesystem::path add(const std::filesystem::path& target);
   void write(const std::filesystem::path& target, std::string_view text);
   /// `suffix` is added to each target's name.
@@ -40,7 +40,7 @@ class FileDrafts {
 
   /// For a signal handler that is about to end the process.
   static void remove_all();
-  /// There is one at most, and null is none.
+  /// Replaces the one observer. Null removes it.
   static void set_observer(Observer* observer);
   /// For a forked copy whose files are not wanted: from now on every draft is /dev/null.
   static void discard_all();

@@ -10,7 +10,8 @@
 
 namespace inflight {
 
-/// The system would not open or read it. The message gives no remedy, which the caller may add.
+/// A file that the system would not open or read. The message gives no remedy, which the caller may
+/// add.
 struct UnreadableFile : InputError {
   using InputError::InputError;
 };

@@ -15,11 +15,11 @@ class LineReader {
   explicit LineReader(InputFile& file, std::size_t max_mebibytes = 64)
       : file_(file), max_mebibytes_(max_mebibytes) {}
 
-  /// Without its end, and valid until the next call. Throws InputError for an endless one.
+  /// The next line without its end, valid until the next call. Throws InputError if too long.
   std::optional<std::string_view> next();
 
   std::int64_t number() const { return number_; }
-  /// "path: line 3", of the last one.
+  /// "path: line 3", for the line that was read last.
   std::string place() const { return file_.path() + ": line " + std::to_string(number_); }
   [[noreturn]] void fail(const std::string& cause_and_remedy) const {
     throw InputError(place() + ": " + cause_and_remedy);

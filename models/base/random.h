@@ -31,7 +31,7 @@ inline void note_draw(Chance chance) {
   if (chance != Chance::None) drawn_chances |= static_cast<unsigned>(chance);
 }
 
-/// Those in drawn_chances, in words.
+/// The chances in drawn_chances, in words.
 std::vector<std::string> seed_dependence();
 
 /// One component's random numbers (SplitMix64). The stream depends on the seed and the component's

@@ -135,8 +135,8 @@ std::optional<DataSuffix> split_data_suffix(std::string_view suffix) {
   return std::nullopt;
 }
 
-/// A lone b means bits and a lone B bytes, but only where the writer has minded the case. Sizes
-/// are so often miswritten as Kb for KB that a size in bits must spell the word out.
+/// A lone b means bits and a lone B bytes, but only if the writer has been careful with letter
+/// case. Sizes are so often miswritten as Kb for KB that a size in bits must spell the word out.
 std::optional<bool> is_in_bytes(std::string_view written, const DataSuffix& suffix) {
   if (suffix.noun != "b") return starts_with(suffix.noun, "byte");
   const bool is_capital = written[suffix.prefix.name.size()] == 'B';

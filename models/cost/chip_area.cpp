@@ -51,7 +51,7 @@ class Estimator {
     add_input_buffers();
     add_output_buffers();
     add_credits();
-    // One chooses the lane that crosses to an output, and one the lane that leaves it.
+    // One arbiter chooses the lane that crosses to an output, and one the lane that leaves it.
     add_lane_arbiters(2);
     add_allocator();
     add_alus();

@@ -15,8 +15,8 @@ namespace ublas = boost::numeric::ublas;
 
 using Terms = std::vector<double>;
 
-/// What a block's cost is a weighted sum of. These follow its structure, and Yosys gives the
-/// weights.
+/// The terms of a block's cost. They follow from its structure, and their weights are fitted to
+/// Yosys's results.
 Terms terms_of(const std::string& block, const BlockSize& size) {
   const auto get = [&](const char* name) { return static_cast<double>(size.at(name)); };
   if (block == "alu") return {get("Bytes"), get("Bytes") * (get("Stages") - 5)};

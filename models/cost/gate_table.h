@@ -24,7 +24,7 @@ struct BlockLogic {
 struct GateRow {
   std::string block;  ///< The module, without "ifl_".
   BlockSize size;
-  bool is_held_out;  ///< Then it only checks what the others predict.
+  bool is_held_out;  ///< Left out of the fit, to check what the other rows predict.
   BlockLogic logic;
   std::int64_t memory_bits;
 };

@@ -26,10 +26,10 @@ struct GpuModel {
   int multiprocessors;
   BitRate nvlink_rate;
   BitRate channel_rate;  ///< Fitted for Hopper and Blackwell, and scaled by clock for the others.
-  int node_channels;     ///< That NCCL uses within one node.
+  int node_channels;     ///< The channels that NCCL uses within one node.
 };
 
-/// The fields of this and the next are explained where they are declared.
+/// A node's GPUs and NVLink. The fields are explained in declare_node().
 struct NodeConfig {
   void declare_node(Settings& settings);
 
@@ -46,7 +46,7 @@ struct NodeConfig {
   BitRate warp_add_rate;
 };
 
-/// A node and its collective library.
+/// A node and its collective library. The fields are explained in declare_library().
 struct GpuConfig : NodeConfig {
   GpuConfig();
   void declare(Settings& settings);

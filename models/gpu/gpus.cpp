@@ -28,21 +28,16 @@ Gpus::Gpus(Fabric& fabric, const GpuConfig& config)
   }
 }
 
-template <class TimeOf>
-Gpus::Busiest Gpus::busiest(const TimeOf& time_of) const {
-  Busiest most;
-  for (int gpu = 0; gpu < count(); ++gpu) {
-    if (time_of(ports_[gpu]) > most.time) most = {gpu, time_of(ports_[gpu])};
+void Gpus::report(Statistics& node) const {
+  for (int index = 0; index < count(); ++index) {
+    const Port& port = ports_[index];
+    if (port.bytes_sent + port.in.busy + port.copying == 0) continue;
+    Statistics& gpu = node.child("gpu" + std::to_string(index));
+    gpu.add(metric::kNvlinkBytesSent, port.bytes_sent);
+    gpu.add(metric::kNvlinkSending, port.out.busy);
+    gpu.add(metric::kNvlinkReceiving, port.in.busy);
+    gpu.add(metric::kCopying, port.copying);
   }
-  return most;
-}
-
-Gpus::Busiest Gpus::busiest_nvlink() const {
-  return busiest([](const Port& port) { return std::max(port.out.busy, port.in.busy); });
-}
-
-Gpus::Busiest Gpus::busiest_channels() const {
-  return busiest([](const Port& port) { return port.copying; });
 }
 
 }  // namespace inflight

@@ -8,6 +8,7 @@
 namespace inflight {
 
 class Fabric;
+class Statistics;
 
 inline Time time_at(BitRate rate, Bytes bytes) {
   return static_cast<Time>(8.0 * kSecond * static_cast<double>(bytes) / static_cast<double>(rate));
@@ -29,9 +30,9 @@ class Gpus {
   int rail_of(int gpu) const { return places_[gpu].rail; }
   int hca_of(int gpu) const { return places_[gpu].hca; }
 
-  /// Each books one direction of a port, after those before it, and returns when it is done.
+  /// These queue a transfer on one direction of a GPU's NVLink port, and return when it will end.
   Time send(Time now, int gpu, Bytes bytes) {
-    bytes_sent_ += bytes;
+    ports_[gpu].bytes_sent += bytes;
     return book(ports_[gpu].out, now, bytes);
   }
   Time receive(Time now, int gpu, Bytes bytes) { return book(ports_[gpu].in, now, bytes); }
@@ -42,18 +43,11 @@ class Gpus {
     return free = std::max(free, now) + time_at(config_.proxy_scan_rate, bytes);
   }
 
-  /// By all GPUs, over NVLink.
-  Bytes bytes_sent() const { return bytes_sent_; }
-
-  /// `time` is one channel's, over the call's channels.
+  /// `time` is what one channel spent, divided by the call's number of channels.
   void note_copying(int gpu, Time time) { ports_[gpu].copying += time; }
 
-  struct Busiest {
-    int gpu = 0;
-    Time time = 0;
-  };
-  Busiest busiest_nvlink() const;
-  Busiest busiest_channels() const;
+  /// Adds a child, such as "gpu3", for each GPU that has done anything.
+  void report(Statistics& node) const;
 
  private:
   struct Place {
@@ -71,6 +65,7 @@ class Gpus {
     Direction in;
     Time copying = 0;
     Time proxy_free = 0;
+    Bytes bytes_sent = 0;
   };
 
   Time book(Direction& direction, Time now, Bytes bytes) const {
@@ -80,16 +75,12 @@ class Gpus {
     return direction.free = std::max(direction.free, now) + length;
   }
 
-  template <class TimeOf>
-  Busiest busiest(const TimeOf& time_of) const;
-
   Fabric& fabric_;
   GpuConfig config_;
   int per_node_;
   std::vector<Place> places_;  ///< By GPU.
   double byte_time_;
   std::vector<Port> ports_;
-  Bytes bytes_sent_ = 0;
 };
 
 }  // namespace inflight

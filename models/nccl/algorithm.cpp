@@ -4,7 +4,7 @@
 namespace inflight {
 namespace {
 
-/// Node 0 is the root. Any other stands as high as its lowest set bit, so odd ones are leaves.
+/// Node 0 is the root. The height of any other is its lowest set bit, so odd nodes are leaves.
 TreePlace place_in_first_tree(int nodes, int node) {
   int height = node & -node;
   TreePlace place;

@@ -50,14 +50,14 @@ struct Step {
   } request;
 };
 
-/// A group of threads in one channel's block, which does its steps in order. They are made when
+/// A group of threads in one channel's block, which does its steps in order. Steps are made when
 /// asked for, so memory does not grow with the bytes moved.
 struct Worker {
   int channel;
   std::int64_t steps;
-  /// Fills in a step that is at its defaults. One that is left so is skipped.
+  /// Fills in a step, which arrives with default values. A step that is left unchanged is skipped.
   std::function<void(std::int64_t index, Step&)> describe;
-  int warps = 16;  ///< Those of its block that move its data.
+  int warps = 16;  ///< How many warps of its block move its data.
 };
 
 /// How one call is cut up.

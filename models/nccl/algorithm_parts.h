@@ -13,7 +13,8 @@ std::shared_ptr<const CollectiveAlgorithm> make_collnet_direct();
 std::shared_ptr<const CollectiveAlgorithm> make_nvls(bool over_tree);
 std::shared_ptr<const CollectiveAlgorithm> make_pairwise();
 
-/// One channel's share of a range, in loops of at most a given size. Every channel has as many.
+/// One channel's share of a range, in loops of at most a given size. All channels have the same
+/// number of loops.
 class Loops {
  public:
   /// `longest` is the largest range that will be asked about.
@@ -46,10 +47,11 @@ TreePlace place_in_double_tree(int nodes, int node, bool second);
 /// The payload of one of the eight steps of a connection's buffer.
 Bytes step_payload(Protocol protocol);
 
-/// `usual` unless the user has set a number, and fewer where one would get under `least_bytes`.
+/// The channels of a call: the user's number or else `usual`, reduced until each gets
+/// `least_bytes`.
 int channels_for(const CollectiveCall& call, const GroupLayout& layout, int usual,
                  Bytes least_bytes);
-/// Those that NCCL builds when CollNet is on.
+/// The number of channels that NCCL builds when CollNet is on.
 int collnet_channels(const GroupLayout& layout);
 
 /// NCCL halves a chunk until the pipeline gets enough of them, down to a floor.
@@ -57,7 +59,7 @@ struct ChunkRule {
   double chunks;
   Bytes floor;
 };
-/// `bytes` is what one pipeline carries. The user's chunk goes before all this.
+/// `bytes` is what one pipeline carries. A chunk size that the user set overrides all this.
 Bytes chunk_for(const GroupLayout& layout, Bytes largest, Bytes bytes,
                 std::initializer_list<ChunkRule> rules);
 

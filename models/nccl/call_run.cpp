@@ -59,7 +59,7 @@ void CallRun::set_timer(Time delay, Timer timer) {
 }
 
 void CallRun::on_timer() {
-  // The last member's finishing ends the run.
+  // The communicator drops this run when its last member finishes, which may happen here.
   const std::shared_ptr<CallRun> alive = shared_from_this();
   while (timers_.next_time() <= scheduler_.now()) {
     const Timer timer = timers_.pop();
@@ -200,7 +200,7 @@ void CallRun::open_pipes(Task& task) {
   }
 }
 
-/// Most steps have the peers of the one before.
+/// Most steps have the same peers as the step before, and then keep its pipes.
 void CallRun::find_pipes(const Task& task, const Peers& peers, bool sends, Ends& ends) {
   if (std::equal(peers.begin(), peers.end(), ends.begin(), ends.end(),
                  [](const Peer& peer, const End& end) {
@@ -353,7 +353,7 @@ void CallRun::finish_step(Task& task) {
   const Slice result = has_payload_ ? compute_step(call_, describe(task, task.next), task.member,
                                                    std::move(operands), data_)
                                     : Slice{task.bytes};
-  // That is all that a pipe reads of a step.
+  // A pipe reads only the request of a step.
   step_.request = task.request;
   for (const End& target : task.targets) target.pipe->send(result, step_);
   ++task.next;

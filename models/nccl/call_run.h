@@ -48,7 +48,7 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
         : member(its_member), block(&its_block), worker(std::move(its_worker)) {}
 
     bool is_waiting = false;  ///< For a pipe.
-    // These, `bytes` and `request` are the step's.
+    // These three, `bytes` and `request` describe the current step.
     bool has_input = false;
     bool has_output = false;
     bool synchronises = false;
@@ -68,7 +68,7 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
     std::vector<Block> blocks;
     std::deque<Task> tasks;
     std::optional<TreePort> tree;
-    std::int64_t unfinished = 0;  ///< Tasks, and slices not yet acknowledged.
+    std::int64_t unfinished = 0;  ///< Counts tasks, and slices not yet acknowledged.
     std::function<void()> on_finish;
   };
 
@@ -116,7 +116,7 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
   std::int64_t members_started_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t steps_done_ = 0;
-  Step step_;  ///< The last that was described.
+  Step step_;  ///< The step that describe() filled in last.
   TimerQueue<Timer> timers_;
   MemberEvent<CallRun, &CallRun::on_timer> timer_{*this};
 };

@@ -44,7 +44,8 @@ class Communicator {
   /// The HCAs of each of its rails.
   std::vector<std::vector<int>> rails() const;
   void join_trees(const TreeGrant& grant);
-  /// Why the call cannot use its trees of that kind, which were asked for; empty if it can.
+  /// Why the call cannot use the group's trees of that kind, or empty if it can. The trees must
+  /// have been requested.
   std::string tree_refusal(const CollectiveCall& call, bool is_low_latency) const;
 
   /// Starts one member's part of `scheduled`, which must outlive it. `input` is empty except in a
@@ -52,7 +53,7 @@ class Communicator {
   /// all that it sent is acknowledged.
   void start(int member, const ScheduledCall& scheduled, std::vector<std::byte> input,
              std::function<void()> on_finish);
-  /// Once every member has finished the call.
+  /// Ends a call that every member has finished, and returns its data.
   CallData finish(const CollectiveCall& call);
   /// From 0 to 1, for a call that has started and not finished.
   double progress(const CollectiveCall& call) const;

@@ -10,7 +10,7 @@ namespace {
 
 using Path = Peer::Path;
 
-// What NCCL leaves a head for adding, beside the warps that scatter, spread and gather.
+// The warps that NCCL leaves a head for adding, beside those that scatter, spread and gather.
 constexpr int kDirectReducingWarps = 8;
 constexpr int kNvlsReducingWarps = 4;
 

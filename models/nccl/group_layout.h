@@ -11,10 +11,10 @@ class GroupLayout {
  public:
   struct Node {
     std::vector<int> members;
-    std::vector<int> heads;  ///< The first member on each HCA that the group uses here.
+    std::vector<int> heads;  ///< For each HCA that the group uses here, the first member on it.
   };
 
-  /// Through each node's chain in turn.
+  /// A ring, which passes through each node's chain in turn.
   struct Ring {
     std::vector<int> members;
     std::vector<int> places;  ///< By member.
@@ -29,16 +29,16 @@ class GroupLayout {
   int nodes() const { return static_cast<int>(nodes_.size()); }
   const Node& node(int index) const { return nodes_[index]; }
 
-  /// The fewest heads of any node.
+  /// The number of HCAs that every node of the group can use.
   int rails() const { return rails_; }
   /// Whether all nodes have as many members and as many heads.
   bool is_even() const { return is_even_; }
-  /// Of one HCA's link, in 10^9 bytes a second.
+  /// The rate of one HCA's link, in 10^9 bytes a second.
   double rail_gbytes() const { return rail_gbytes_; }
-  /// Those that NCCL's search needs to fill the group's rails, or its NVLink, before it doubles
-  /// them.
+  /// The channels that NCCL's search needs to fill the group's rails, or its NVLink, before it
+  /// doubles them.
   int searched_channels() const;
-  /// Those that it then builds for rings and trees.
+  /// The channels that NCCL then builds for rings and trees.
   int channels() const;
 
   /// A node's members in a channel's order, which starts at the head of the channel's rail.

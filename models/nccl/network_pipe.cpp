@@ -26,7 +26,7 @@ NetworkConnection::End::End(NetworkConnection& owner, Fabric& fabric, int index)
     : connection(owner),
       hca(fabric.hca(index)),
       memory(fabric.memory(index)),
-      clearances(hca, memory, kClearToSendBytes),
+      cts_buffer(hca, memory, kClearToSendBytes),
       lid(fabric.lid(index)) {}
 
 void NetworkConnection::End::on_completion(const Completion& completion) {
@@ -36,7 +36,7 @@ void NetworkConnection::End::on_completion(const Completion& completion) {
   if (this == &connection.receiver_) {
     pipe.on_received(completion.began);
   } else if (completion.received) {
-    pipe.on_clearance();
+    pipe.on_clear_to_send();
   } else {
     pipe.on_acknowledged();
   }
@@ -83,17 +83,17 @@ void NetworkPipe::open_sender(const Load& load, std::function<void()> wake) {
 void NetworkPipe::open_receiver(const Load& load, std::function<void()> wake) {
   Pipe::open_receiver(load, std::move(wake));
   allocate(load, connection_.receiver_, target_);
-  clearances_due_ = load.slices;
-  for (int slot = 0; slot < depth_ && clearances_due_ > 0; ++slot) {
-    --clearances_due_;
+  cts_due_ = load.slices;
+  for (int slot = 0; slot < depth_ && cts_due_ > 0; ++slot) {
+    --cts_due_;
     clear_to_send();
   }
 }
 
 void NetworkPipe::clear_to_send() {
   NetworkConnection::End& receiver = connection_.receiver_;
-  WorkRequest request = write_for(config_.call, receiver.clearances.at(),
-                                  connection_.sender_.clearances.at(), kClearToSendBytes);
+  WorkRequest request = write_for(config_.call, receiver.cts_buffer.at(),
+                                  connection_.sender_.cts_buffer.at(), kClearToSendBytes);
   request.signalled = false;
   receiver.hca.post(receiver.queue_pair, request);
 }
@@ -126,7 +126,7 @@ void NetworkPipe::post_ready_slices() {
   }
 }
 
-void NetworkPipe::on_clearance() {
+void NetworkPipe::on_clear_to_send() {
   ++cleared_;
   post_ready_slices();
 }
@@ -157,8 +157,8 @@ Slice NetworkPipe::take() {
     slice.data = std::make_shared<std::vector<std::byte>>(data, data + slice.bytes);
   }
   ++taken_;
-  if (clearances_due_ > 0) {
-    --clearances_due_;
+  if (cts_due_ > 0) {
+    --cts_due_;
     host_.after_on(*this, nullptr, flag_latency_, [this] { clear_to_send(); });
   }
   return slice;

@@ -10,8 +10,8 @@ namespace inflight {
 
 class NetworkPipe;
 
-/// The queue pairs under one connection between two nodes. They outlast the calls, whose ids the
-/// immediates carry.
+/// The queue pairs of one connection between two nodes. They outlast the calls, so each message
+/// carries its call's id as immediate data.
 class NetworkConnection {
  public:
   NetworkConnection(const Gpus& gpus, int sending_hca, int receiving_hca);
@@ -31,7 +31,7 @@ class NetworkConnection {
     NetworkConnection& connection;
     Verbs& hca;
     Memory& memory;
-    RegisteredBuffer clearances;
+    RegisteredBuffer cts_buffer;
     Lid lid;
     std::uint32_t queue_pair = 0;
   };
@@ -75,7 +75,7 @@ class NetworkPipe final : public Pipe {
   Bytes offset_of(std::int64_t slice) const { return slice % depth_ * stride_; }
   void clear_to_send();
   void post_ready_slices();
-  void on_clearance();
+  void on_clear_to_send();
   void on_acknowledged();
   void on_received(Time began);
 
@@ -84,11 +84,12 @@ class NetworkPipe final : public Pipe {
   std::optional<RegisteredBuffer> source_;
   std::optional<RegisteredBuffer> target_;
   Bytes stride_ = 0;
-  std::int64_t clearances_due_ = 0;  ///< That the receiver has yet to send.
+  std::int64_t cts_due_ = 0;  ///< Clear-to-send messages that the receiver has yet to send.
   std::int64_t cleared_ = 0;
-  std::int64_t ready_ = 0;  ///< As the sender's proxy sees it.
+  std::int64_t ready_ = 0;  ///< Slices that the sender's proxy knows to be ready.
   std::int64_t posted_ = 0;
-  RingQueue<Time> first_bytes_;  ///< When each slice that has come and is not yet taken began to.
+  /// For each slice that has arrived and is not yet taken, when its first byte came.
+  RingQueue<Time> first_bytes_;
 };
 
 }  // namespace inflight

@@ -35,7 +35,7 @@ class PipeHost {
 };
 
 /// One of NCCL's connections, for the length of a call: a FIFO of a few slices between two workers.
-/// By itself it is one in the node, whose flags cross NVLink.
+/// This base class is a connection within a node, whose flags cross NVLink.
 class alignas(64) Pipe {
  public:
   /// What a worker will pass through it, known before it starts.
@@ -108,7 +108,7 @@ class alignas(64) Pipe {
   std::function<void()> wake_receiver_;
 };
 
-/// What a slice takes with its protocol's flags.
+/// The size of a slice, including its protocol's flags.
 constexpr Bytes with_flags(Protocol protocol, Bytes bytes) {
   if (protocol == Protocol::LL) return divide_up(bytes, 8) * 16;
   return protocol == Protocol::LL128 ? divide_up(bytes, 120) * 128 : bytes;

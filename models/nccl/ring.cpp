@@ -3,7 +3,7 @@
 namespace inflight {
 namespace {
 
-/// Below this a Simple chunk fits one slice.
+/// A chunk of the Simple protocol that is smaller than this fits one slice.
 constexpr Bytes kMinSlice = 32 * kKiB;
 
 bool is_chain(CollectiveKind kind) {

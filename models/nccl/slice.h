@@ -14,10 +14,10 @@ struct Lineage {
   using Pointer = std::shared_ptr<const Lineage>;
 
   static Pointer of(const ReductionStep& step, Pointer first = nullptr, Pointer second = nullptr);
-  /// That of one slot's result, where `contributions` are the members' by LID.
+  /// The lineage of one slot's result. `contributions` has each member's lineage, by LID.
   static Pointer of(const ReductionLog::Slot& slot, const std::map<Lid, Pointer>& contributions);
 
-  /// In postfix.
+  /// In postfix order.
   std::vector<ReductionStep> steps() const;
 
   ReductionStep step;
@@ -34,7 +34,7 @@ struct Slice {
   };
 
   Bytes bytes = 0;
-  // These two are only for payload runs, and the second only for reductions.
+  // `data` is set only in payload runs, and `parts` only for their reductions.
   std::shared_ptr<const std::vector<std::byte>> data = nullptr;
   std::vector<Part> parts = {};
 };

@@ -21,7 +21,7 @@ Slice reduced(const CollectiveCall& call, const std::vector<Slice>& operands, bo
   return {bytes, std::move(values), {{bytes, std::move(lineage)}}};
 }
 
-/// All members get one result, so the first to write a range speaks for them.
+/// All members get the same result, so only the first to write a range records its order.
 void note_orders(const Slice& result, Bytes offset, CallData& data) {
   for (const Slice::Part& part : result.parts) {
     if (part.bytes > 0 && data.orders.count(offset) == 0)

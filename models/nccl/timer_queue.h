@@ -19,15 +19,15 @@ class TimerQueue {
  public:
   /// When the first item is due, or kNever.
   Time next_time() const {
-    const Time late = latecomers_.empty() ? kNever : latecomers_.front().at;
+    const Time late = late_.empty() ? kNever : late_.front().at;
     if (next_ < current_.size()) return std::min(late, current_[next_].at);
     return std::min(late, later_.empty() ? kNever : later_.begin()->second.earliest);
   }
 
   void push(Time at, T item) {
     if (at >> kSpanBits <= span_) {
-      latecomers_.push_back({at, turns_++, std::move(item)});
-      return std::push_heap(latecomers_.begin(), latecomers_.end());
+      late_.push_back({at, next_sequence_++, std::move(item)});
+      return std::push_heap(late_.begin(), late_.end());
     }
     Span& span = span_for(at >> kSpanBits);
     span.earliest = std::min(span.earliest, at);
@@ -35,13 +35,12 @@ class TimerQueue {
   }
 
   T pop() {
-    if (next_ == current_.size() && latecomers_.empty()) begin_span();
-    if (latecomers_.empty() ||
-        (next_ < current_.size() && current_[next_].at <= latecomers_.front().at))
+    if (next_ == current_.size() && late_.empty()) begin_span();
+    if (late_.empty() || (next_ < current_.size() && current_[next_].at <= late_.front().at))
       return std::move(current_[next_++].item);
-    std::pop_heap(latecomers_.begin(), latecomers_.end());
-    T item = std::move(latecomers_.back().item);
-    latecomers_.pop_back();
+    std::pop_heap(late_.begin(), late_.end());
+    T item = std::move(late_.back().item);
+    late_.pop_back();
     return item;
   }
 
@@ -70,14 +69,14 @@ class TimerQueue {
     std::vector<Entry> entries;
   };
 
-  /// For a span that has begun.
-  struct Latecomer {
+  /// An item that was pushed into a span that had already begun.
+  struct LateEntry {
     Time at;
-    std::uint64_t turn;
+    std::uint64_t sequence;
     T item;
 
-    bool operator<(const Latecomer& other) const {
-      return std::tie(other.at, other.turn) < std::tie(at, turn);
+    bool operator<(const LateEntry& other) const {
+      return std::tie(other.at, other.sequence) < std::tie(at, sequence);
     }
   };
 
@@ -109,8 +108,8 @@ class TimerQueue {
   std::int64_t span_ = -1;
   std::vector<Entry> current_;
   std::size_t next_ = 0;
-  std::vector<Latecomer> latecomers_;  ///< A heap.
-  std::uint64_t turns_ = 0;
+  std::vector<LateEntry> late_;  ///< A heap.
+  std::uint64_t next_sequence_ = 0;
   Spans later_;
   std::vector<typename Spans::node_type> spare_;
 };

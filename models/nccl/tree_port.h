@@ -11,7 +11,7 @@ namespace inflight {
 
 class TreePort;
 
-/// One rail's tree of one kind, and each of its HCAs' way into it.
+/// One rail's streaming or low-latency tree, and the queue pairs by which its HCAs use it.
 class RailTree {
  public:
   RailTree(Fabric& fabric, const TreePlan& plan, bool is_low_latency);
@@ -28,7 +28,7 @@ class RailTree {
 
   struct End final : CompletionHandler {
     void on_completion(const Completion& completion) override;
-    TreePort* port = nullptr;  ///< That of the call which the member is in.
+    TreePort* port = nullptr;  ///< The port of the member's current call.
   };
 
   /// What the checker needs to know of one operation, until all members have taken its result.
@@ -63,9 +63,9 @@ class TreePort {
 
   TreePort(PipeHost& host, const Config& config, RailTree& rail);
 
-  /// In the order of the channels, which all have as many operations.
+  /// Call it for each channel in order. All channels must have the same number of operations.
   Pipe& add_channel() { return channels_.emplace_back(*this); }
-  /// Once all of them are open.
+  /// Call it once all channels are open.
   void start();
 
  private:
@@ -86,7 +86,7 @@ class TreePort {
 
     TreePort& port_;
     Load load_;
-    Bytes base_ = 0;  ///< Of its slots in the port's two buffers.
+    Bytes base_ = 0;  ///< Where its slots begin in the port's two buffers.
     RingQueue<Step::Request> requests_;
     RingQueue<Slice> results_;
     std::int64_t ready_ = 0;

@@ -138,10 +138,10 @@ class Tuner {
   double ranks_;
   double nodes_;
   double local_;
-  bool is_old_;  ///< 2.18, for the ring and the tree. Other estimates are always 2.30's.
+  bool is_old_;  ///< Whether ring and tree follow NCCL 2.18. Other estimates always follow 2.30.
   double channels_;
   double nvlink_;
-  double graph_;  ///< What its search finds for all channels together.
+  double graph_;  ///< The rate that NCCL's search finds for all channels together.
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ namespace inflight {
 
 class Statistics;
 
-/// Percentiles of any number of times, to 0.4%, in bounded memory.
+/// Gives percentiles of any number of times, to within 0.4%, in bounded memory.
 class LatencyHistogram {
  public:
   LatencyHistogram() = default;
@@ -16,20 +16,20 @@ class LatencyHistogram {
   explicit LatencyHistogram(const Statistics& node);
   void report(Statistics& node) const;
 
-  /// It counts `weight` times.
+  /// Counts `time` as `weight` samples.
   void add(Time time, std::int64_t weight = 1);
 
   std::int64_t count() const { return count_; }
   Time mean() const;
-  /// The least time that `share` of them stay within. 0 if there are none.
+  /// The shortest time that `share` of the samples do not exceed, or 0 if there are none.
   Time percentile(double share) const;
 
  private:
   std::vector<std::int64_t> bins_;
   std::int64_t count_ = 0;
   double sum_ = 0;
-  Time least_ = kNever;
-  Time most_ = 0;
+  Time min_ = kNever;
+  Time max_ = 0;
 };
 
 }  // namespace inflight

@@ -7,7 +7,7 @@
 
 namespace inflight {
 
-/// How long a level, such as a buffer's occupancy, spends at each height. Changes may be told
+/// How long a level, such as a buffer's occupancy, spends at each height. Changes may be announced
 /// ahead of their time, and out of order.
 class LevelMeter {
  public:
@@ -15,8 +15,8 @@ class LevelMeter {
 
   struct Summary {
     std::int64_t peak = 0;
-    Time raised = 0;  ///< Above zero.
-    /// That time again, by sixteenths of the capacity.
+    Time raised = 0;  ///< How long the level was above zero.
+    /// The time in `raised`, split by the level into sixteenths of the capacity.
     std::array<Time, kBins> bins{};
   };
 
@@ -26,10 +26,10 @@ class LevelMeter {
   void change(Time now, Time at, std::int64_t step);
 
   std::int64_t level(Time now);
-  /// The highest level since it was last asked.
+  /// The highest level since the previous call.
   std::int64_t take_peak(Time now);
 
-  /// Counts every change told so far, and the time up to the last of them.
+  /// Counts every change announced so far, and the time up to the last of them.
   Summary summary() const;
 
  private:

@@ -71,7 +71,7 @@ Metric take_metric(std::string_view& bytes) {
 
 Statistics& Statistics::child(std::string_view name) {
   const auto place = children_.lower_bound(name);
-  if (place != children_.end() && place->first == name) return place->second;
+  if (place != children_.end() && !NameOrder()(name, place->first)) return place->second;
   return children_.emplace_hint(place, name, Statistics())->second;
 }
 

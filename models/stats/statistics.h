@@ -35,7 +35,18 @@ class Statistics {
   using Array = std::vector<Value>;
   template <class Content>
   using Entries = std::vector<std::pair<Metric, Content>>;
-  using Children = std::map<std::string, Statistics, std::less<>>;
+  /// Shorter names come first, which puts port2 before port10. Comparing them in line is several
+  /// times as fast as a call of memcmp.
+  struct NameOrder {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const {
+      if (a.size() != b.size()) return a.size() < b.size();
+      std::size_t index = 0;
+      while (index < a.size() && a[index] == b[index]) ++index;
+      return index < a.size() && a[index] < b[index];
+    }
+  };
+  using Children = std::map<std::string, Statistics, NameOrder>;
 
   /// Creates the child if need be. A reference to it stays valid while others are added.
   Statistics& child(std::string_view name);

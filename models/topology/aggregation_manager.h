@@ -24,21 +24,21 @@ struct TreePlan {
   std::vector<Edge> edges;
   std::vector<Reservation> switches;
   std::string refusal;             ///< Empty if the tree was granted.
-  std::uint8_t service_level = 0;  ///< Of its results.
+  std::uint8_t service_level = 0;  ///< The one that its results travel on.
 };
 
-/// One communicator's wish: a tree of each kind for each of its rails.
+/// What one communicator asks for: a tree of each kind for each of its rails.
 struct TreeRequest {
   std::vector<std::vector<int>> rails;  ///< HCAs.
   int job = 0;
   bool wants_streaming = true;
   bool wants_low_latency = true;
-  /// These stand in for those of all jobs.
+  /// If set, these override the fabric's settings for this job.
   std::optional<double> job_quota = {};
   std::optional<std::uint8_t> service_level = {};
 };
 
-/// Of each kind, a tree for every rail or for none.
+/// For each kind of tree, either every rail gets one or none does.
 struct TreeGrant {
   struct Kind {
     std::vector<TreePlan> rails;
@@ -53,7 +53,7 @@ struct AggregationLimits {
   std::string version = "v3";
   std::int64_t radix = 254;
   double job_quota = 1;
-  /// Of a switch: its streaming slots, its low-latency operations, and a tree's share of those.
+  /// A switch's streaming slots and low-latency operations, and one tree's share of the latter.
   std::int64_t slots = 1;
   std::int64_t operations = 1;
   std::int64_t group_operations = 1;

@@ -19,7 +19,7 @@ namespace {
 using Kind = NodeRecord::Kind;
 using Records = std::map<std::string, NodeRecord>;
 
-/// A device to be: a switch, or one port of an adapter.
+/// A future device of the topology: a switch, or one port of an adapter.
 struct Candidate {
   const NodeRecord* record;
   std::vector<int> ports;  ///< The numbers of those that are kept.
@@ -52,8 +52,8 @@ std::string safe_name(std::string_view text) {
   return name;
 }
 
-/// A node name map renames an adapter only where a switch's record mentions it. That name counts,
-/// unless the adapter's own says more about its host.
+/// A node name map renames an adapter only where a switch's record mentions it. The mapped name is
+/// used, unless the adapter's own says more about its host.
 const std::string& description_of(const NodeRecord& adapter, int port, const Records& records) {
   const NodeRecord::Link& link = adapter.links.at(port);
   const std::string& mapped = records.at(link.peer).links.at(link.peer_port).peer_description;

@@ -29,8 +29,8 @@ struct Cluster {
 /// Reads any output of ibnetdiscover that has cables. Throws InputError.
 std::shared_ptr<const Cluster> read_cluster(const std::string& path);
 
-/// How many compute HCAs the cluster's GPU hosts have. `gpus`, their number of GPUs, settles it
-/// where the other HCAs are as many and as fast.
+/// How many compute HCAs the cluster's GPU hosts have. Their number of GPUs, `gpus`, decides the
+/// matter if a host's other HCAs are as many and as fast as its compute HCAs.
 int count_rails(const Cluster& cluster, int gpus = 0);
 
 /// One host's HCAs, as indices into Cluster::cabling.

@@ -78,7 +78,8 @@ void DragonflyPaths::leave_group(int group, const std::function<bool(int)>& is_n
 }
 
 void DragonflyPaths::cross_group(const std::vector<int>& targets, const Sink& sink) {
-  // Single hops need no order among the switches, which would rule out some of the targets.
+  // If every switch is one hop from a target, no cycle can form. The up*/down* order is then not
+  // used, since it would rule out some of the targets.
   for (const int target : targets) is_target_[target] = 1;
   bool takes_single_hops = true;
   std::vector<std::uint8_t> ports;

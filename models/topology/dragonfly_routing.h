@@ -16,7 +16,7 @@ class DragonflyPaths : public PathFinder {
   DragonflyPaths(const Topology& topology, const SwitchGraph::Filter& keep);
 
   void find_ports_toward(int leaf, const Sink& sink) override;
-  /// Only if is_complete().
+  /// Requires is_complete().
   std::vector<Branch> span(const std::vector<int>& ends, std::size_t variant) override;
 
   /// Whether these paths join all switches that cables do. They need a hub for that: a group that
@@ -30,7 +30,7 @@ class DragonflyPaths : public PathFinder {
   bool outranks(int group, int other) const;
   bool has_hub(const std::vector<int>& switches) const;
 
-  /// Toward whichever groups `is_next` accepts.
+  /// Finds the ports that lead from `group` toward any group that `is_next` accepts.
   void leave_group(int group, const std::function<bool(int)>& is_next, const Sink& sink);
   void cross_group(const std::vector<int>& targets, const Sink& sink);
 

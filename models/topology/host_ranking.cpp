@@ -10,7 +10,7 @@
 namespace inflight {
 namespace {
 
-/// Fewer HCAs than this could as well be a server's.
+/// A host with fewer HCAs than this may well be a server without GPUs.
 constexpr int kMinRails = 4;
 
 bool is_service_name(std::string_view name) {
@@ -35,7 +35,7 @@ std::string without_digits(std::string name) {
   return name;
 }
 
-/// By its name, or by its being on rails.
+/// Whether its name, or its being cabled to rails, suggests that the host has GPUs.
 bool seems_to_have_gpus(const RankedHost& host) {
   return !host.is_service && (is_gpu_name(host.host->name) || host.leaves >= kMinRails);
 }
@@ -58,7 +58,7 @@ int usual_width_of(const std::vector<RankedHost>& hosts, const Filter& counts) {
     const double weight = rates * each->first * each->first;
     if (weight >= most) std::tie(most, usual) = std::pair(weight, each->first);
   }
-  // Between hosts of 7 and hosts of 8, it is the former that lack one.
+  // If hosts have 7 or 8 HCAs, those with 7 lack one; those with 8 have none to spare.
   int whole = usual;
   while (!is_power_of_two(whole)) ++whole;
   const bool lacks_some = 4 * usual >= 3 * whole && 3 * hosts_of[whole] >= hosts_of[usual];
@@ -85,7 +85,7 @@ class Ranker {
     mark_unlike_hosts();
     order_on_leaves();
     measure_leaves();
-    count_strangers();
+    count_storage_neighbours();
     for (RankedHost& host : hosts_) {
       if (!has_only_rails(host)) mark_odd_leaves(host, leaf_hcas_);
       mark_odd_leaves(host, leaf_uplinks_);
@@ -107,8 +107,9 @@ class Ranker {
   }
 
  private:
-  /// An HCA's like has the same name, and either a host of the same model or the same leaf. The
-  /// latter counts only up to the rate of the host's fastest HCA, since a server may be slower.
+  /// Two HCAs match if they have the same name, and either the same model of host or the same leaf.
+  /// A match by leaf counts only up to the rate of the host's fastest HCA, since a server may be
+  /// slower.
   void raise_degraded_rates() {
     const auto model_of = [](const RankedHost& host) {
       std::string model = host.family;
@@ -191,7 +192,7 @@ class Ranker {
     }
   }
 
-  /// Of a host's HCAs on one leaf, the first is that whose like most often has a leaf to itself.
+  /// Of a host's HCAs on one leaf, the first is the one whose name most often has a leaf to itself.
   void order_on_leaves() {
     std::map<std::string, int> times_alone;
     for (const RankedHost& host : hosts_) {
@@ -237,7 +238,7 @@ class Ranker {
   /// Whether the host has a leaf for each of its likely rails, and no other. A fuller leaf is then
   /// a rail that also has its extra HCAs. One of two leaves may as well be for storage.
   static bool has_only_rails(const RankedHost& host) {
-    const auto meets_storage = [](const RankedHca& hca) { return hca.strangers > 0; };
+    const auto meets_storage = [](const RankedHca& hca) { return hca.storage_neighbours > 0; };
     return host.leaves == power_of_two_within(host.width) &&
            (host.leaves >= kMinRails ||
             std::none_of(host.hcas.begin(), host.hcas.end(), meets_storage));
@@ -263,7 +264,7 @@ class Ranker {
   }
 
   /// They are counted by the device's name, so that hosts of one model rank their HCAs alike.
-  void count_strangers() {
+  void count_storage_neighbours() {
     std::map<int, int> on_leaf;
     std::map<std::string, std::set<int>> leaves_of;
     for (const RankedHost& host : hosts_) {
@@ -273,13 +274,13 @@ class Ranker {
         if (is_server(host) && !is_management_name(host.host->name)) ++on_leaf[hca.leaf];
       }
     }
-    std::map<std::string, int> strangers_of;
+    std::map<std::string, int> by_device;
     for (const auto& [device, leaves] : leaves_of) {
-      for (const int leaf : leaves) strangers_of[device] += on_leaf[leaf];
+      for (const int leaf : leaves) by_device[device] += on_leaf[leaf];
     }
     for (RankedHost& host : hosts_) {
       for (RankedHca& hca : host.hcas)
-        hca.strangers = hca.device->empty() ? on_leaf[hca.leaf] : strangers_of[*hca.device];
+        hca.storage_neighbours = hca.device->empty() ? on_leaf[hca.leaf] : by_device[*hca.device];
     }
   }
 

@@ -13,14 +13,17 @@ struct RankedHca {
   int index;
   const std::string* device;
   int leaf;
-  BitRate rate;  ///< That of its like in other hosts, since one link may have trained badly.
-  bool is_service = false;  ///< By its rate or a name, which settles it. The other signs only rank.
-  int odd_leaf_signs = 0;   ///< How its leaf differs from the host's other leaves.
+  /// The rate of the matching HCAs in other hosts, since one link may have trained badly.
+  BitRate rate;
+  /// Its rate or a name shows that it serves no GPU. The signs below only rank the other HCAs.
+  bool is_service = false;
+  int odd_leaf_signs = 0;   ///< In how many ways its leaf differs from the host's other leaves.
   int earlier_on_leaf = 0;  ///< The host's HCAs before it on the same leaf.
-  int strangers = 0;        ///< HCAs of storage servers on the leaves of all devices of its name.
+  /// How many HCAs of storage servers share a leaf with the HCAs that have this device name.
+  int storage_neighbours = 0;
 
   auto signs() const {
-    return std::tuple(is_service, -rate, odd_leaf_signs, earlier_on_leaf, strangers);
+    return std::tuple(is_service, -rate, odd_leaf_signs, earlier_on_leaf, storage_neighbours);
   }
   auto place() const { return std::tuple(leaf, rate, *device); }
 };
@@ -30,14 +33,14 @@ struct RankedHost {
   std::string family;           ///< Its name without the digits.
   std::vector<RankedHca> hcas;  ///< The most likely compute HCAs first.
   int width = 0;                ///< How many of them are not service HCAs.
-  BitRate rate = 0;             ///< Theirs.
+  BitRate rate = 0;             ///< The rate of those HCAs.
   int leaves = 0;               ///< How many they are cabled to.
   bool is_service = false;      ///< By its name, its leaves' names, or its being unlike the others.
 };
 
 struct HostRanking {
   std::vector<RankedHost> hosts;  ///< In the cluster's order.
-  int usual_width = 1;            ///< That of the hosts that seem to have the GPUs.
+  int usual_width = 1;            ///< The width of the hosts that seem to have GPUs.
 };
 
 /// A cluster file does not say what a host or an HCA is for, so this goes by rates, cabling and

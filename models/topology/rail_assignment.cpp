@@ -12,7 +12,8 @@
 namespace inflight {
 namespace {
 
-/// Which rail the whole hosts put a leaf, or a device's name, on. A tie goes to the first host.
+/// The rail to which the complete hosts assign a leaf, or a device's name. A tie goes to the first
+/// host.
 template <class Key>
 class RailVotes {
  public:
@@ -118,7 +119,8 @@ class RailAssignment {
     return rails;
   }
 
-  /// It needs more than half of the HCAs, or just half if it is named like the whole hosts.
+  /// A GPU host needs more than half of the HCAs, or just half if it is named like the complete
+  /// hosts.
   bool has_gpus(const RankedHost& host, const std::vector<RankedHca>& hcas) const {
     const int twice = 2 * static_cast<int>(hcas.size());
     const bool is_alike = families_.count(host.family) > 0;
@@ -127,7 +129,7 @@ class RailAssignment {
 
   HostRanking ranking_;
   int rails_;
-  std::set<std::string> families_;  ///< Those of the whole hosts.
+  std::set<std::string> families_;  ///< Those of the complete hosts.
   std::set<std::tuple<int, BitRate, std::string>> passed_over_;
   std::vector<std::vector<RankedHca>> chosen_;  ///< By host.
   RailVotes<int> by_leaf_;

@@ -57,7 +57,7 @@ class RouteBalancer {
     sources_.erase(std::remove_if(sources_.begin(), sources_.end(),
                                   [&](int at) { return graph_.gpu_hcas[at] == 0; }),
                    sources_.end());
-    // A spine with a host of its own is first of all a spine, so it is a source last.
+    // A spine with a host of its own mostly carries transit traffic, so its routes are dealt last.
     std::stable_sort(sources_.begin(), sources_.end(),
                      [&](int a, int b) { return graph_.gpu_hcas[a] > graph_.gpu_hcas[b]; });
     for (int at = 0; at < graph_.size(); ++at) {
@@ -74,7 +74,7 @@ class RouteBalancer {
     const int others = topology_.first_hca_of(topology_.gpu_nodes());
     for (const auto& [first, end] : {std::pair(0, others), std::pair(others, topology_.hcas)}) {
       for (std::size_t leaf = 0; leaf < leaves_.size() && first < end; ++leaf) {
-        look_toward(leaf);
+        load_choices(leaf);
         for (const int hca : graph_.hcas[leaves_[leaf]]) {
           if (hca >= first && hca < end) fill_entries(hca, position++);
         }
@@ -82,7 +82,7 @@ class RouteBalancer {
     }
     if (has_uplink_down()) {
       find_choices(cable_is_up);
-      for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) mend_entries(leaf);
+      for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) repair_entries(leaf);
     }
     for (int hca = 0; hca < topology_.hcas; ++hca) {
       if (leaf_of(topology_, hca) < 0) std::fill_n(entries(hca), graph_.size(), Routes::kNone);
@@ -94,11 +94,12 @@ class RouteBalancer {
   /// How many destinations one list of one switch has been dealt.
   struct Turns {
     std::uint32_t used = 0;
-    std::uint32_t unused = 0;  ///< Of entries that only adaptive routing or a failure brings in.
+    /// Counts the entries that only adaptive routing or a failure would use.
+    std::uint32_t unused = 0;
   };
 
   /// One switch's choices toward the leaf at hand.
-  struct Outlook {
+  struct Choices {
     const std::uint8_t* ports;
     std::uint32_t count;
     Turns* turns;
@@ -147,13 +148,12 @@ class RouteBalancer {
     for (const std::vector<Ports>& lists : routes_.lists_) turns_.emplace_back(lists.size());
   }
 
-  void look_toward(std::size_t leaf) {
-    outlooks_.clear();
+  void load_choices(std::size_t leaf) {
+    choices_.clear();
     for (int at = 0; at < graph_.size(); ++at) {
       const std::uint16_t id = routes_.list_ids_[leaf * graph_.size() + at];
       const Ports& ports = routes_.lists_[at][id];
-      outlooks_.push_back(
-          {ports.data(), static_cast<std::uint32_t>(ports.size()), &turns_[at][id]});
+      choices_.push_back({ports.data(), static_cast<std::uint32_t>(ports.size()), &turns_[at][id]});
     }
   }
 
@@ -162,34 +162,35 @@ class RouteBalancer {
     const Topology::Port& last_hop = topology_.devices[hca].ports[0];
     entry[last_hop.device - topology_.hcas] = static_cast<std::uint8_t>(last_hop.port);
     const auto is_open = [&](int at) {
-      return entry[at] == Routes::kNone && outlooks_[at].count != 0;
+      return entry[at] == Routes::kNone && choices_[at].count != 0;
     };
     for (const int source : sources_) {
       if (!is_open(source)) continue;
-      entry[source] = outlooks_[source].pick(position);
+      entry[source] = choices_[source].pick(position);
       for (int at = peers_[source][entry[source]]; is_open(at); at = peers_[at][entry[at]]) {
-        entry[at] = outlooks_[at].pick(outlooks_[at].turns->used++);
+        entry[at] = choices_[at].pick(choices_[at].turns->used++);
       }
     }
     for (int at = 0; at < graph_.size(); ++at) {
-      if (is_open(at)) entry[at] = outlooks_[at].pick(outlooks_[at].turns->unused++);
+      if (is_open(at)) entry[at] = choices_[at].pick(choices_[at].turns->unused++);
     }
   }
 
-  /// Moves only the entries that a failure has spoilt, each switch to different ports.
-  void mend_entries(std::size_t leaf) {
-    look_toward(leaf);
+  /// Changes only the entries that a failure has broken. Switches start from different ports, which
+  /// spreads the rerouted traffic.
+  void repair_entries(std::size_t leaf) {
+    load_choices(leaf);
     for (int at = 0; at < graph_.size(); ++at) {
       if (at == leaves_[leaf]) continue;
-      const Outlook& outlook = outlooks_[at];
+      const Choices& choices = choices_[at];
       std::array<bool, Routes::kNone + 1> is_allowed{};
-      for (std::uint32_t index = 0; index < outlook.count; ++index) {
-        is_allowed[outlook.ports[index]] = true;
+      for (std::uint32_t index = 0; index < choices.count; ++index) {
+        is_allowed[choices.ports[index]] = true;
       }
       for (const int hca : graph_.hcas[leaves_[leaf]]) {
         std::uint16_t& entry = entries(hca)[at];
         if (is_allowed[entry]) continue;
-        entry = outlook.count == 0 ? Routes::kNone : outlook.pick(at + outlook.turns->used++);
+        entry = choices.count == 0 ? Routes::kNone : choices.pick(at + choices.turns->used++);
       }
     }
   }
@@ -201,7 +202,7 @@ class RouteBalancer {
   Routes routes_;
   std::vector<std::vector<int>> peers_;    ///< By switch, then by port.
   std::vector<std::vector<Turns>> turns_;  ///< By switch, then by list.
-  std::vector<Outlook> outlooks_;          ///< By switch.
+  std::vector<Choices> choices_;           ///< By switch.
 };
 
 Routes route_topology(const Topology& topology) { return RouteBalancer(topology).route(); }

@@ -8,7 +8,7 @@
 namespace inflight {
 namespace {
 
-/// The list of that port alone, or the empty one for kNone.
+/// A list that holds only `port`, or an empty list for kNone.
 const std::vector<std::uint8_t>& only(int port) {
   static const std::vector<std::vector<std::uint8_t>> lists = [] {
     std::vector<std::vector<std::uint8_t>> all(Routes::kNone + 1);
@@ -18,7 +18,7 @@ const std::vector<std::uint8_t>& only(int port) {
   return lists[port];
 }
 
-/// Follows routes, and each switch's only once for a destination.
+/// Follows routes, visiting each switch only once for each destination.
 class RouteWalker {
  public:
   RouteWalker(const Topology& topology, const Routes& routes)
@@ -30,7 +30,7 @@ class RouteWalker {
   }
 
   /// What goes wrong from a device on; empty if the route arrives.
-  std::string flaw_from(int device) {
+  std::string problem_from(int device) {
     ++walk_;
     while (topology_.is_switch(device)) {
       if (passed_by_[device] == walk_) return "the route circles through " + name(device);
@@ -91,11 +91,11 @@ void assign_lids(Topology& topology) {
 
 std::string find_unreachable(const Topology& topology, const Routes& routes) {
   if (topology.hcas < 2) return "";
-  const auto describe = [&](int from, int to, const std::string& flaw) {
+  const auto describe = [&](int from, int to, const std::string& problem) {
     return fmt::format("{} cannot reach {}: {}", topology.devices[from].name,
-                       topology.devices[to].name, flaw);
+                       topology.devices[to].name, problem);
   };
-  // The HCAs of a leaf fare alike, so one speaks for all.
+  // The HCAs of a leaf take the same routes, so one of them is checked.
   std::vector<std::pair<int, int>> senders;
   std::vector<bool> has_sender(topology.size(), false);
   for (int hca = 0; hca < topology.hcas; ++hca) {
@@ -114,8 +114,8 @@ std::string find_unreachable(const Topology& topology, const Routes& routes) {
         }
         if (from == to) continue;
       }
-      const std::string flaw = walker.flaw_from(first_hop);
-      if (!flaw.empty()) return describe(from, to, flaw);
+      const std::string problem = walker.problem_from(first_hop);
+      if (!problem.empty()) return describe(from, to, problem);
     }
   }
   return "";

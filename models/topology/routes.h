@@ -19,13 +19,13 @@ class Routes {
 
   /// The forwarding table's entry, or kNone.
   int port(int device, int hca) const { return ports_[entry(device, hca)]; }
-  /// For tables from elsewhere, where an entry is its only choice.
+  /// For tables that are read from a file, where each entry is the only choice.
   void set_port(int device, int hca, int port) {
     ports_[entry(device, hca)] = static_cast<std::uint16_t>(port);
   }
 
-  /// The ports that are as good as that one, itself included. Any choice among them, at every
-  /// switch, is free of deadlock. Equal lists of one switch have one address.
+  /// The ports that are as good as the table's entry, including it. Any choice among them, at every
+  /// switch, is free of deadlock. Within a switch, equal lists are the same object.
   const std::vector<std::uint8_t>& choices(int device, int hca) const;
   /// If not, every list of choices() holds the table's entry alone.
   bool has_choices() const { return !list_ids_.empty(); }

@@ -27,7 +27,7 @@ struct SwitchGraph {
   std::vector<std::vector<int>> parts() const;
   /// Switches with HCAs, in the order of their first.
   std::vector<int> leaves() const;
-  /// Those that serve GPUs. A cluster may have other HCAs anywhere, even on its spines.
+  /// The leaves that serve GPUs. A cluster may have other HCAs anywhere, even on its spines.
   std::vector<int> gpu_leaves() const;
   /// Each switch's height in a tree, or -1 if no cable joins it to a leaf.
   std::vector<int> levels() const;
@@ -50,7 +50,8 @@ int leaf_of(const Topology& topology, int hca);
 /// A routing algorithm. It says which ports are safe and short; the balancer picks among them.
 class PathFinder {
  public:
-  /// Takes a switch and its ports, in place of any earlier. One without a path is left out.
+  /// Receives a switch and its usable ports, which replace any that it was given before. It is not
+  /// called for a switch that has no path.
   using Sink = std::function<void(int, const std::vector<std::uint8_t>&)>;
 
   /// A cable of a tree, by the switch at its lower end.

@@ -15,7 +15,7 @@ namespace inflight {
 namespace {
 
 constexpr std::int64_t kMaxNodes = 32768;
-/// A byte each, here and again in the switches.
+/// Bounds the memory of the forwarding tables, which are held here and again in the switches.
 constexpr std::int64_t kMaxTableEntries = std::int64_t{1} << 29;
 
 Topology plan_back_to_back(TopologyConfig& config) {

@@ -56,7 +56,7 @@ TopologyConfig with_group_of(std::int64_t switches, TopologyConfig shape,
 }
 
 /// Empty if the shape can be built.
-std::string flaw_of(const TopologyConfig& shape, const TopologyLimits& limits) {
+std::string problem_of(const TopologyConfig& shape, const TopologyLimits& limits) {
   if (shape.nodes > room_for_nodes(shape)) {
     return fmt::format(
         "{} groups of {} at {} a switch hold {} nodes, not {}; raise fabric.groups, "
@@ -106,16 +106,16 @@ TopologyConfig choose_shape(const TopologyConfig& config, const TopologyLimits& 
   }
   for (const std::int64_t size : sizes) {
     TopologyConfig shape = with_group_of(size, config, limits);
-    if (flaw_of(shape, limits).empty()) return shape;
+    if (problem_of(shape, limits).empty()) return shape;
   }
-  // Where more ports are all it takes, that is the flaw to report.
+  // If more ports would be enough, report the lack of ports.
   TopologyLimits roomy = limits;
   roomy.ports = kMaxSwitchPorts;
   for (const std::int64_t size : sizes) {
     const TopologyConfig shape = with_group_of(size, config, limits);
-    if (flaw_of(shape, roomy).empty()) throw InputError(flaw_of(shape, limits));
+    if (problem_of(shape, roomy).empty()) throw InputError(problem_of(shape, limits));
   }
-  throw InputError(flaw_of(with_group_of(first, config, limits), limits));
+  throw InputError(problem_of(with_group_of(first, config, limits), limits));
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace inflight {
 namespace {
 
 constexpr const char* kSaveAgain = "save the whole output of ibnetdiscover again";
-/// A device's own has 64 bytes, and one from a node name map may be somewhat longer.
+/// A device's own description has 64 bytes, and one from a node name map may be somewhat longer.
 constexpr std::size_t kMaxDescription = 256;
 
 /// The data rate of "4xNDR", net of coding; 0 for any other word.
@@ -61,7 +61,7 @@ std::string_view without_time_stamp(std::string_view line) {
   return stamp && contains(*stamp, ":") ? trim(scanner.rest()) : line;
 }
 
-/// A comment, parted by its outermost quotes, since a description may hold anything.
+/// A comment, split at its outermost quotes, since a description may hold anything.
 struct Comment {
   explicit Comment(std::string_view text) : before(text), after(text) {
     const std::size_t open = text.find('"');
@@ -341,10 +341,11 @@ class RecordReader {
   int line_ = 0;
   std::map<std::string, NodeRecord> records_;
   NodeRecord* current_ = nullptr;
-  NodeRecord::Link* without_rate_ = nullptr;  ///< That of the line before, if it gave no rate.
-  std::string last_word_;                     ///< Of that line.
+  /// The link of the previous line, if that gave no rate.
+  NodeRecord::Link* without_rate_ = nullptr;
+  std::string last_word_;  ///< Of the previous line.
   std::vector<int> stray_;
-  int list_line_ = 0;  ///< The first that only lists a device.
+  int list_line_ = 0;  ///< The first line that only lists a device.
   bool in_chassis_ = false;
 };
 

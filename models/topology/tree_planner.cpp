@@ -21,8 +21,8 @@ class Neighbourhood {
  public:
   struct Visit {
     int distance = -1;
-    int from = 0;  ///< The switch before this one,
-    int port = 0;  ///< and its port.
+    int from = 0;  ///< The switch before this one on the path.
+    int port = 0;  ///< The port of that switch.
   };
 
   explicit Neighbourhood(const SwitchGraph& graph) : graph_(graph), visits_(graph.size()) {}
@@ -170,7 +170,7 @@ class TreePlanner::Search {
     }
   }
 
-  /// The nearest first, then those with the fewest trees on and around them.
+  /// Orders roots: the nearest first, then those with the fewest trees on and around them.
   std::vector<int> by_preference(std::vector<int> roots,
                                  const std::vector<int>& total_distance) const {
     std::vector<std::tuple<int, std::int64_t, std::int64_t, int>> order;
@@ -185,8 +185,8 @@ class TreePlanner::Search {
     return roots;
   }
 
-  /// The first of `roots` that every leaf reaches by what earlier trees have left, or -1. A large
-  /// dragonfly has thousands of equal roots, too many to try one by one.
+  /// The first of `roots` that every leaf can reach by the ports that earlier trees left free, or
+  /// -1. A large dragonfly has thousands of equal roots, too many to try one by one.
   int first_open_root(const std::vector<int>& roots, const std::set<int>& leaves, int depth) {
     const auto is_open = [&](int at, const Link& link) {
       return !is_locked(at, link) && !is_full(link.peer);
@@ -234,7 +234,7 @@ class TreePlanner::Search {
   TreeRules rules_;
   std::int64_t in_subnet_ = 0;
   std::map<int, std::vector<std::int64_t>> trees_of_job_;
-  const std::vector<std::int64_t>* job_ = nullptr;  ///< Those of the job being served.
+  const std::vector<std::int64_t>* job_ = nullptr;  ///< The trees of the current job, by switch.
   std::vector<std::int64_t> trees_;                 ///< By switch.
   std::vector<std::bitset<256>> locked_;            ///< By device, then by port.
 };

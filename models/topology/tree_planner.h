@@ -22,7 +22,7 @@ class TreePlanner {
   TreePlanner(const Topology& topology, TreeRules rules);
   ~TreePlanner();
 
-  /// Its reservations have no slots yet.
+  /// The reservations of the plan have no slots yet: grant_trees() divides those.
   TreePlan plan(const std::vector<int>& hcas, int job);
   /// Replaces TreeRules::job_trees_per_switch for the trees that follow.
   void limit_job(std::int64_t trees_per_switch);

@@ -20,8 +20,8 @@ bool joins_only_different_levels(const SwitchGraph& graph, const std::vector<int
   return true;
 }
 
-/// Names each switch by the first top switch above it. Spines that share their cores then sort
-/// alike in every pod, whatever they are called.
+/// Labels each switch with the first top-level switch above it. Spines that share their cores then
+/// sort alike in every pod, whatever they are called.
 std::vector<int> planes_of(const SwitchGraph& graph, const std::vector<int>& levels) {
   std::vector<int> from_the_top(graph.size());
   std::iota(from_the_top.begin(), from_the_top.end(), 0);

@@ -9,10 +9,10 @@ namespace inflight {
 /// from, so a switch that can descend to the target always does.
 class UpDown : public PathFinder {
  public:
-  /// Ranks by level, if that is a tree in which some switch is above all leaves, or without
-  /// multicast above any two; else as rooted().
+  /// Ranks the switches by level if they form a tree with a switch above all leaves. Without
+  /// multicast, a switch above each pair of leaves is enough. Otherwise it ranks as rooted() does.
   static UpDown for_fabric(const Topology& topology, const SwitchGraph::Filter& keep);
-  /// Ranks by distance from one root in each part, which joins any graph.
+  /// Ranks by the distance from one root in each connected part. That works for any graph.
   static UpDown rooted(SwitchGraph graph);
 
   const SwitchGraph& graph() const { return graph_; }
@@ -21,7 +21,7 @@ class UpDown : public PathFinder {
   const std::vector<std::vector<int>>& parts() const { return parts_; }
 
   void find_ports_toward(int leaf, const Sink& sink) override;
-  /// Toward any of `targets`, which are in one part.
+  /// Finds the ports toward any of `targets`, which must be in one connected part.
   void find_ports_toward_any(const std::vector<int>& targets, const Sink& sink);
 
   /// A shallow tree that only descends from its root.

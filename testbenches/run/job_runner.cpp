@@ -370,7 +370,8 @@ std::vector<Time> JobRunner::step_ends() const {
 ReplayResult JobRunner::result() {
   ReplayResult result;
   result.end = programs_.end();
-  result.nvlink_bytes = gpus_.bytes_sent();
+  gpus_.report(result.gpus);
+  result.nvlink_bytes = result.gpus.total(metric::kNvlinkBytesSent);
   result.score.payload = rdma_.payload();
   result.collectives.reserve(workload_.collectives.size());
   result.messages.reserve(workload_.messages.size());
@@ -387,8 +388,6 @@ ReplayResult JobRunner::result() {
     result.ranks.push_back(programs_.splitter(rank).until(result.end));
     result.ranks.back().idle -= options_.start;
   }
-  result.busiest_nvlink = gpus_.busiest_nvlink();
-  result.busiest_channels = gpus_.busiest_channels();
   if (options_.keeps_history) result.history = programs_.history();
   result.critical_path = find_critical_path(workload_, programs_.history(), options_.start);
   return result;

@@ -6,6 +6,7 @@
 
 #include "models/gpu/gpus.h"
 #include "models/nccl/algorithm.h"
+#include "models/stats/statistics.h"
 #include "testbenches/run/call_payload.h"
 #include "testbenches/run/critical_path.h"
 #include "testbenches/run/time_split.h"
@@ -67,8 +68,7 @@ struct ReplayResult {
   /// not communication.
   std::optional<Time> with_free_communication;
   History history;  ///< If it was to be kept.
-  Gpus::Busiest busiest_nvlink;
-  Gpus::Busiest busiest_channels;
+  Statistics gpus;  ///< See Gpus::report.
 
   TimeSplit mean_split() const;
 };

@@ -12,7 +12,7 @@
 namespace inflight {
 namespace {
 
-/// Of the time that a port had something to send.
+/// Shares of the time in which a port had something to send.
 constexpr double kNotableStall = 0.05;
 constexpr double kSlightStall = 0.005;
 constexpr std::size_t kMaxStarts = 32;
@@ -42,17 +42,17 @@ PortUse port_use(const Evidence& evidence, const CableEnd& sender) {
   return use;
 }
 
-class Trail {
+class StallTracer {
  public:
-  explicit Trail(const Evidence& evidence)
+  explicit StallTracer(const Evidence& evidence)
       : evidence_(evidence), topology_(evidence.topology()), config_(evidence.config()) {}
 
   std::optional<Finding> follow(const CableEnd& start) {
     if (!stalls(use_of(start))) return slightly_short(start);
-    std::optional<Finding> source = behind(start);
+    std::optional<Finding> source = source_behind(start);
     if (!source) return {};
     const PortUse use = use_of(start);
-    // It kept that port from sending for as long as the port had anything to send.
+    // The source limited that port for as long as the port had anything to send.
     const double held = share_of(use.busy + use.stalled, evidence_.time_of(start));
     // But a cable that was mostly idle only passed on bursts, which something else had bunched.
     if (source->kind != "link" || source->share > held / 2)
@@ -118,8 +118,8 @@ class Trail {
                     divide_up(divide_up(needed, packet) * packet, kKiB), use.window / kKiB),
         is_capped ? Advice{"raise link.credit_bits", "link.credit_bits",
                            std::to_string(config_.link.credit_bits + 1)}
-                  : raising(is_switchs ? "switch.vl_buffer" : "hca.rx_buffer", buffer, Unit::Size,
-                            power_of_two_from(needed + packet))};
+                  : advise_raising(is_switchs ? "switch.vl_buffer" : "hca.rx_buffer", buffer,
+                                   Unit::Size, power_of_two_from(needed + packet))};
   }
 
   /// The cable is the limit, but a buffer just under its round trip costs the last few percent.
@@ -137,7 +137,7 @@ class Trail {
         fmt::format("{}; its round trip needs {} KiB of its {}, which leaves too little for bursts",
                     stall_text(sender), divide_up(round_trip(sender), kKiB),
                     use_of(sender).window / kKiB),
-        raising("switch.vl_buffer", config_.switches.vl_buffer, Unit::Size),
+        advise_raising("switch.vl_buffer", config_.switches.vl_buffer, Unit::Size),
         {fmt::format("{}, which its packets waited for, was busy only {}",
                      topology_.port_path(output), percent(evidence_.load(output)))}};
   }
@@ -162,7 +162,7 @@ class Trail {
         {"raise switch.speedup", "switch.speedup", fmt::format("{:g}", 2 * chip.speedup)}};
   }
 
-  /// The pause outlasted the queue that caused it.
+  /// For a pause that lasted longer than the queue that caused it.
   Finding needless_pause(const CableEnd& sender, const CableEnd& output) const {
     return {"pfc",
             topology_.port_path(sender),
@@ -170,11 +170,11 @@ class Trail {
             fmt::format("{}, though {}, which its packets waited for, was busy only {}",
                         stall_text(sender), topology_.port_path(output),
                         percent(evidence_.load(output))),
-            raising("switch.buffer.size", config_.switches.buffer.size, Unit::Size),
+            advise_raising("switch.buffer.size", config_.switches.buffer.size, Unit::Size),
             {"the queue ran empty before the sender could resume"}};
   }
 
-  std::optional<Finding> behind(const CableEnd& sender) {
+  std::optional<Finding> source_behind(const CableEnd& sender) {
     if (!visited_.insert({sender.device, sender.port}).second) return {};
     if (std::optional<Finding> credit = short_of_credit(sender)) return credit;
     const CableEnd input = topology_.far_end(sender);
@@ -188,7 +188,8 @@ class Trail {
     const double behind_outputs = std::accumulate(waits.begin(), waits.end(), 0.0);
     const double for_crossbar = evidence_.port(input).real(metric::kWaitForCrossbar);
     const PortUse use = use_of(sender);
-    // A full buffer's packets wait for longer than the sender stalls, so these waited elsewhere.
+    // The packets in a full buffer wait for longer in all than their sender stalls. If the waits
+    // for outputs are much shorter, the packets waited for a lookup or a reduction.
     if (!config_.link.is_ethernet() &&
         behind_outputs + for_crossbar < static_cast<double>(use.stalled) / 2) {
       steps_.push_back(stall_text(sender));
@@ -200,7 +201,8 @@ class Trail {
                  : std::nullopt;
     }
     if (behind_outputs + for_crossbar == 0) return {};
-    // Behind a FIFO's head a packet's own output says nothing, so the busiest one is asked.
+    // A packet that was blocked by the head of its FIFO did not wait for its own output. If most
+    // waits are of that kind, the switch's busiest output is followed.
     const auto most_awaited = std::max_element(waits.begin(), waits.end()) - waits.begin();
     const CableEnd output{input.device, behind_outputs >= for_crossbar
                                             ? static_cast<int>(most_awaited)
@@ -211,7 +213,7 @@ class Trail {
     if (config_.link.is_ethernet() && !is_full) return needless_pause(sender, output);
     steps_.push_back(stall_text(sender));
     if (for_crossbar > behind_outputs && !is_full) return crossbar(input);
-    if (stalls(onward)) return behind(output);
+    if (stalls(onward)) return source_behind(output);
     if (config_.switches.queueing == "fifo" &&
         share_of(onward.busy, evidence_.time_of(output)) < kSaturated)
       return crossbar(input);
@@ -257,7 +259,7 @@ std::vector<Finding> back_pressure_findings(const Evidence& evidence) {
   stalled.resize(std::min(stalled.size(), kMaxStarts));
   std::vector<Finding> found;
   for (const auto& [time, port] : stalled) {
-    std::optional<Finding> source = Trail(evidence).follow(port);
+    std::optional<Finding> source = StallTracer(evidence).follow(port);
     if (!source) continue;
     const auto same = std::find_if(found.begin(), found.end(), [&](const Finding& earlier) {
       return earlier.kind == source->kind && earlier.place == source->place;

@@ -13,7 +13,7 @@ namespace {
 
 using namespace metric;
 
-/// How long the ports of that switch that lead to the same level are busy, on average.
+/// The mean busy time of the switch's ports that are up and of the same tier as `sender`.
 Time mean_of_siblings(const Evidence& evidence, const CableEnd& sender) {
   const Topology& topology = evidence.topology();
   const Topology::Port& own = evidence.cable(sender);
@@ -41,7 +41,7 @@ BitRate capacity_of(const Evidence& evidence, int device, Tier tier) {
 Advice more_capacity(const Evidence& evidence, const CableEnd& sender) {
   const Topology::Port& cable = evidence.cable(sender);
   const BitRate rate = evidence.rate(sender);
-  if (cable.tier == Tier::Host) return raising("link.rate", rate, Unit::Rate);
+  if (cable.tier == Tier::Host) return advise_raising("link.rate", rate, Unit::Rate);
   const TopologyConfig& shape = evidence.config().shape;
   const bool is_core = cable.tier == Tier::Core;
   if (shape.topology == "fat_tree" || shape.topology == "rail") {
@@ -54,9 +54,9 @@ Advice more_capacity(const Evidence& evidence, const CableEnd& sender) {
     const int lower =
         capacity_of(evidence, sender.device, below) > 0 ? sender.device : cable.device;
     if (capacity_of(evidence, lower, cable.tier) >= capacity_of(evidence, lower, below))
-      return raising("link.rate", evidence.config().link.rate, Unit::Rate);
+      return advise_raising("link.rate", evidence.config().link.rate, Unit::Rate);
   }
-  return raising(is_core ? "link.core.rate" : "link.uplink.rate", rate, Unit::Rate);
+  return advise_raising(is_core ? "link.core.rate" : "link.uplink.rate", rate, Unit::Rate);
 }
 
 Finding pcie_finding(const Evidence& evidence, const std::string& name, const Statistics& use) {
@@ -67,10 +67,10 @@ Finding pcie_finding(const Evidence& evidence, const std::string& name, const St
   PcieConfig by_generation = pcie;
   by_generation.rate = kAuto;
   const Advice advice =
-      pcie.rate != by_generation.coded_rate() ? raising("pcie.rate", pcie.rate, Unit::Rate)
+      pcie.rate != by_generation.coded_rate() ? advise_raising("pcie.rate", pcie.rate, Unit::Rate)
       : pcie.generation < 6
           ? Advice{"raise pcie.generation", "pcie.generation", std::to_string(pcie.generation + 1)}
-          : raising("pcie.lanes", pcie.lanes, Unit::Count);
+          : advise_raising("pcie.lanes", pcie.lanes, Unit::Count);
   return {"pcie", name, share,
           fmt::format("{}'s PCIe link was busy {} of the time {} memory", name, percent(share),
                       writes ? "writing to" : "reading from"),
@@ -118,7 +118,7 @@ Finding host_finding(const Evidence& evidence, int hca) {
                   format_quantity(config.post_time / 2, Unit::Duration)};
   });
   consider(use[kStartingMessages], "starting messages, at its message rate",
-           [&] { return raising("hca.message_rate", config.message_rate, Unit::Pace); });
+           [&] { return advise_raising("hca.message_rate", config.message_rate, Unit::Pace); });
   // By Little's law, a window is full for this long to carry what was read from memory.
   const double packets_read = static_cast<double>(use[kPcieFromHost]) / kSecond *
                               config.pcie.tlp_rate() / 8 /
@@ -130,14 +130,16 @@ Finding host_finding(const Evidence& evidence, int hca) {
   };
   consider(full_for(config.tx_buffer / evidence.config().largest_packet() - 1),
            "waiting for memory, with its send buffer spoken for",
-           [&] { return raising("hca.tx_buffer", 2 * config.tx_buffer, Unit::Size); });
+           [&] { return advise_raising("hca.tx_buffer", 2 * config.tx_buffer, Unit::Size); });
   consider(full_for(config.pcie.outstanding_reads),
            "waiting for memory, with every PCIe tag in use", [&] {
-             return raising("pcie.outstanding_reads", config.pcie.outstanding_reads, Unit::Count);
+             return advise_raising("pcie.outstanding_reads", config.pcie.outstanding_reads,
+                                   Unit::Count);
            });
   consider(use[kCountersNode][kContextMisses] * (2 * config.pcie.latency + config.memory_latency),
-           "fetching contexts that its cache had lost",
-           [&] { return raising("hca.cached_contexts", config.cached_contexts, Unit::Count); });
+           "fetching contexts that its cache had lost", [&] {
+             return advise_raising("hca.cached_contexts", config.cached_contexts, Unit::Count);
+           });
   return finding;
 }
 
@@ -156,8 +158,8 @@ std::optional<Finding> aggregation_finding(const Evidence& evidence, int device)
       each(use[kSlotTime]), each(use[kLostToAlu]), each(use[kLostToMemory]),
       each(use[kLostToBuffer] + use[kLostToLink]), each(use[kLostToSlowestChild]));
   const bool is_pooled = sharp.alu.placement == "pooled";
-  // ALUs on ports are busy only where the tree has a child, so their queue tells more than their
-  // mean.
+  // An ALU on a port works only if the tree has a child there. The mean use is then low, so the
+  // wait for an ALU is judged.
   const bool alus_queue = !is_pooled && use[kLostToAlu] > use[kSlotTime] / 2;
   const bool lacks_slots =
       use[kLostToBuffer] >
@@ -170,8 +172,8 @@ std::optional<Finding> aggregation_finding(const Evidence& evidence, int device)
                    active * (alus_queue ? 1 : alus),
                    fmt::format("{} kept its {} busy {} of the time that it reduced", name,
                                counted(use[kAlus], "ALU"), percent(alus)),
-                   is_pooled ? raising("sharp.alu.count", sharp.alu.count, Unit::Count)
-                             : raising("sharp.alu.width", sharp.alu.width, Unit::Size),
+                   is_pooled ? advise_raising("sharp.alu.count", sharp.alu.count, Unit::Count)
+                             : advise_raising("sharp.alu.width", sharp.alu.width, Unit::Size),
                    {waits}};
   }
   if (banks >= kSaturated || !lacks_slots) {
@@ -180,14 +182,14 @@ std::optional<Finding> aggregation_finding(const Evidence& evidence, int device)
                    active * banks,
                    fmt::format("the memory of {}, in {}, was busy {} of the time that it reduced",
                                name, counted(use[kBanks], "bank"), percent(banks)),
-                   raising("sharp.memory.banks", sharp.memory.banks, Unit::Count),
+                   advise_raising("sharp.memory.banks", sharp.memory.banks, Unit::Count),
                    {waits}};
   }
   const bool is_counted_out =
       sharp.slots < sharp.buffer / evidence.config().link.mtu &&
       (use[kPeakSlots] >= sharp.slots || use[kPeakBytes] <= sharp.buffer / 2);
-  // Below the root, slots also run out when the switch above is slow, so that one's own cause comes
-  // first.
+  // Below the root, slots also run out when the switch above is slow. The share is capped so that
+  // the cause in that switch ranks first.
   return Finding{
       "aggregation_buffer",
       name,
@@ -195,8 +197,8 @@ std::optional<Finding> aggregation_finding(const Evidence& evidence, int device)
       fmt::format("contributions to {} waited for a slot: it had {} open at most, holding {}", name,
                   use[kPeakSlots], readable_bytes(use[kPeakBytes])),
       sharp.job_quota < 1 ? Advice{"raise sharp.job_quota", "sharp.job_quota", "1"}
-      : is_counted_out    ? raising("sharp.slots", sharp.slots, Unit::Count)
-                          : raising("sharp.buffer", sharp.buffer, Unit::Size),
+      : is_counted_out    ? advise_raising("sharp.slots", sharp.slots, Unit::Count)
+                          : advise_raising("sharp.buffer", sharp.buffer, Unit::Size),
       {waits}};
 }
 
@@ -210,7 +212,7 @@ Finding lookup_finding(const Evidence& evidence, int device) {
                                 evidence.activity.communicating);
   return {"crossbar", own.name, share,
           fmt::format("{} routed packets at {} of its packet rate", own.name, percent(share)),
-          raising("switch.packet_rate", rate, Unit::Pace)};
+          advise_raising("switch.packet_rate", rate, Unit::Pace)};
 }
 
 std::vector<Finding> transport_findings(const Evidence& evidence) {
@@ -226,7 +228,7 @@ std::vector<Finding> transport_findings(const Evidence& evidence) {
   }
   std::vector<Finding> found;
   const std::string& name = evidence.topology().devices[slowest].name;
-  // A sender that is slowed to what a full link can take is not the limit.
+  // The share is capped so that a full link, to which the senders were slowed, ranks first.
   const double paced = (kSaturated - 0.01) *
                        share_of(evidence.device(slowest)[kPaced], evidence.activity.of_one_rank);
   found.push_back(
@@ -244,7 +246,7 @@ std::vector<Finding> transport_findings(const Evidence& evidence) {
   if (repeats == 0) return found;
   const double waiting = share_of(timeouts * transport.timeout, evidence.activity.communicating);
   constexpr double kWasteful = 0.2;
-  // Repeats fill a cable too, so even a few must be named beside it.
+  // Retransmissions fill a cable too, so even a few are named beside a full link.
   constexpr double kNoticeable = 0.02;
   const double repeated = share_of(repeats, sent);
   const double waste = repeated >= kWasteful ? 1 : repeated >= kNoticeable ? kSaturated : 0;

@@ -10,8 +10,8 @@
 namespace inflight {
 namespace {
 
-/// Under this share, a resource did not set the pace.
-constexpr double kWorthNaming = 0.5;
+/// A resource that was busy for less than this share did not set the pace.
+constexpr double kMinShare = 0.5;
 constexpr std::size_t kMaxFindings = 4;
 constexpr double kTie = 0.02;
 
@@ -26,7 +26,8 @@ std::optional<CableEnd> busiest(const Evidence& evidence, const std::vector<Cabl
   return found;
 }
 
-/// Of several cables that are as full, one that held senders up is where their flows meet.
+/// Several cables may be equally full. If one of them held senders up, their flows meet there, so
+/// that one is named and the busiest is not added.
 void add_busiest_link(Finding link, std::vector<Finding>& found) {
   if (std::none_of(found.begin(), found.end(), [&](const Finding& source) {
         return source.kind == "link" && source.share > link.share - kTie;
@@ -113,7 +114,7 @@ double share_of(Time part, Time whole) {
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
-Advice raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to) {
+Advice advise_raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to) {
   return {"raise " + key, key, format_quantity(std::max(2 * now, to), unit)};
 }
 
@@ -122,11 +123,10 @@ std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statisti
   if (activity.communicating == 0 && !activity.of_the_step.empty()) return activity.of_the_step;
   const std::vector<Finding> found = candidates({plan, statistics, activity});
   std::vector<Finding> findings = activity.of_the_step;
-  const double least = activity.offered_load < 1
-                           ? std::max(kSaturated, (1 + activity.offered_load) / 2)
-                           : kWorthNaming;
+  const double least =
+      activity.offered_load < 1 ? std::max(kSaturated, (1 + activity.offered_load) / 2) : kMinShare;
   if (found.front().share < least) {
-    // A rate limit sets in late and holds only some senders, so a lesser share is telling.
+    // A rate limit starts late and holds back only some senders, so a smaller share counts.
     const auto limit = std::find_if(found.begin(), found.end(), [&](const Finding& finding) {
       return finding.kind == "rate_control" && finding.share >= least / 4;
     });
@@ -134,7 +134,7 @@ std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statisti
   }
   std::set<std::string> kinds;
   for (const Finding& finding : found) {
-    // One that is far behind the first would only distract.
+    // A finding that is far behind the first would only distract.
     if (finding.share >= std::max(least, 0.8 * found.front().share) &&
         findings.size() < kMaxFindings && kinds.insert(finding.kind).second)
       findings.push_back(finding);

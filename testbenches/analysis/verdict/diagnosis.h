@@ -14,14 +14,14 @@ struct FabricPlan;
 
 struct Advice {
   std::string text;
-  std::string key = {};  ///< This and the next are empty where no setting helps.
+  std::string key = {};  ///< The setting to change. Empty if no setting helps.
   std::string value = {};
 };
 
 struct Finding {
   std::string kind;
   std::string place;
-  double share = 0;  ///< Of the time, how much it accounts for.
+  double share = 0;  ///< The share of the time that it accounts for.
   std::string text;
   Advice advice;
   std::vector<std::string> evidence = {};
@@ -29,11 +29,11 @@ struct Finding {
 
 /// What the driver of a run knows.
 struct Activity {
-  Time communicating = 0;  ///< By any rank.
-  Time of_one_rank = 0;    ///< The most that one spent so.
+  Time communicating = 0;  ///< How long at least one rank was communicating.
+  Time of_one_rank = 0;    ///< The longest that a single rank spent communicating.
   double offered_load = 1;
-  std::vector<Finding> on_gpus = {};      ///< Candidates beside the fabric's.
-  std::vector<Finding> of_the_step = {};  ///< Which go before all that limits communication.
+  std::vector<Finding> on_gpus = {};      ///< Ranked together with the fabric's findings.
+  std::vector<Finding> of_the_step = {};  ///< Listed before any finding on communication.
 };
 
 /// `options` are those that each of `results` ran with.

@@ -36,21 +36,22 @@ struct Evidence {
     const BitRate reported = port(sender)[metric::kRate];
     return reported > 0 ? reported : config().link_at(cable(sender)).rate;
   }
-  /// What serves one rank is judged by one rank's time, since ranks may take turns.
+  /// A host link serves one rank, and ranks may take turns, so its load is a share of one rank's
+  /// time. Other links are judged by the time in which any rank communicated.
   Time time_of(const CableEnd& end) const {
     return cable(end).tier == Tier::Host ? activity.of_one_rank : activity.communicating;
   }
 };
 
 std::string percent(double share);
-/// "raise KEY", to twice `now` unless `to` is more.
-Advice raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to = 0);
+/// The advice "raise KEY". The new value is twice `now`, or `to` if that is more.
+Advice advise_raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to = 0);
 
 // In busy_resources.cpp.
 Finding link_finding(const Evidence& evidence, const CableEnd& sender);
-/// Of an HCA's busiest part.
+/// Names the busiest part of an HCA and its host.
 Finding host_finding(const Evidence& evidence, int hca);
-/// If a switch's reductions waited for something of its own.
+/// Names what held up a switch's reductions, or nothing if it reduced none.
 std::optional<Finding> aggregation_finding(const Evidence& evidence, int device);
 Finding lookup_finding(const Evidence& evidence, int device);
 std::vector<Finding> transport_findings(const Evidence& evidence);

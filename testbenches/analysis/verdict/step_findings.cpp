@@ -10,7 +10,7 @@
 namespace inflight {
 namespace {
 
-/// Of the ranks' time.
+/// A share of the ranks' time.
 constexpr double kNotableWaiting = 0.15;
 
 Time union_of(std::vector<std::pair<Time, Time>> spans) {
@@ -101,18 +101,26 @@ void add_gpu_findings(const ReplayResult& result, const ReplayOptions& options,
                       Activity& activity) {
   GpuConfig gpu = options.gpu;
   gpu.resolve();
-  const auto add = [&](const char* kind, const Gpus::Busiest& busiest, const char* what,
+  const auto add = [&](const char* kind, std::initializer_list<Metric> times, const char* what,
                        Advice advice) {
-    const double share = share_of(busiest.time, activity.of_one_rank);
-    const std::string place = fmt::format("GPU {}", busiest.gpu);
+    Time longest = 0;
+    std::string place = "GPU 0";
+    for (const auto& [name, node] : result.gpus.children()) {
+      for (const Metric& time : times) {
+        if (node[time] <= longest) continue;
+        longest = node[time];
+        place = "GPU " + name.substr(name.find_first_of("0123456789"));
+      }
+    }
+    const double share = share_of(longest, activity.of_one_rank);
     activity.on_gpus.push_back({kind, place, share,
                                 fmt::format("{}'s {} {} of the time", place, what, percent(share)),
                                 std::move(advice)});
   };
-  add("nvlink", result.busiest_nvlink, "NVLink was busy",
-      raising("node.nvlink.rate", gpu.nvlink_rate, Unit::Rate));
-  add("gpu", result.busiest_channels, "thread blocks were loading and storing",
-      raising("node.channel_rate", gpu.channel_rate, Unit::Rate));
+  add("nvlink", {metric::kNvlinkSending, metric::kNvlinkReceiving}, "NVLink was busy",
+      advise_raising("node.nvlink.rate", gpu.nvlink_rate, Unit::Rate));
+  add("gpu", {metric::kCopying}, "thread blocks were loading and storing",
+      advise_raising("node.channel_rate", gpu.channel_rate, Unit::Rate));
 }
 
 }  // namespace
@@ -138,7 +146,7 @@ Activity activity_of(const std::vector<ReplayResult>& results,
 
   const std::optional<Finding> late = straggler(results[last], options[last]);
   const std::optional<Finding> local = local_work(results[last], options[last]);
-  // Lateness that a setting has added is a gap too, and is named already.
+  // A delay that a setting has added also counts as a host gap, but the straggler names it.
   const bool is_added = late && !late->advice.key.empty() && local && local->kind == "host";
   for (const std::optional<Finding>& finding :
        {unsimulated_work(results[last], options[last]), late, is_added ? std::nullopt : local}) {
