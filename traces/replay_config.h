@@ -14,7 +14,7 @@ struct ReplayConfig {
   ReplayConfig();
   void declare(Settings& settings);
 
-  /// The part that the readers need.
+  /// The settings that the readers need.
   TraceOptions trace_options() const;
   /// Nothing for "all".
   std::optional<Range> window_range() const;

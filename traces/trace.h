@@ -16,7 +16,7 @@ struct Assumption {
   std::int64_t count = 0;  ///< How often, over all ranks read.
 };
 
-/// The calls of one kind on one rank. Calls in a group of one count.
+/// The calls of one kind on one rank. Calls in a group of one rank are included.
 struct CallTotal {
   std::int64_t count = 0;
   Bytes bytes = 0;  ///< The rank's input.
@@ -36,7 +36,7 @@ struct RankSummary {
   std::map<std::string, UnsimulatedTotal> unsimulated;
   std::int64_t kernels = 0;
   Time span = 0;                    ///< From the first work on the GPU to the end of the last.
-  std::vector<std::int64_t> steps;  ///< The numbers of those that it marks.
+  std::vector<std::int64_t> steps;  ///< The numbers of the steps that the file marks.
 
   /// Adds a call to `collectives`.
   void count(const std::string& kind, Bytes bytes);

@@ -8,7 +8,7 @@
 
 namespace inflight {
 
-/// Both ends belong to it.
+/// A range that includes both its ends.
 struct Range {
   std::int64_t first = 0;
   std::int64_t last = 0;
@@ -16,7 +16,7 @@ struct Range {
   bool holds(std::int64_t value) const { return first <= value && value <= last; }
 };
 
-/// What the user says of a trace. One that its format has no use for is refused.
+/// What the user says of a trace. An option that the trace's format does not use is refused.
 struct TraceOptions {
   /// One rank's capture stands for this many ranks. For a format that describes all ranks at once
   /// and does not say how many there are, their number.
@@ -26,7 +26,7 @@ struct TraceOptions {
 
   std::optional<std::string> format = {};  ///< In place of what the content suggests.
   std::optional<Range> steps = {};         ///< By the numbers that the trace gives them.
-  /// Of each rank's calls, counted from 1. Applied after reading, so no reader looks at it.
+  /// Which of each rank's calls to keep, counted from 1. It is applied after reading.
   std::optional<Range> calls = {};
   std::optional<std::string> groups = {};  ///< A JSON file: each group's name, and its ranks.
   std::optional<DataType> type = {};       ///< Of calls whose type is not recorded.

@@ -7,7 +7,7 @@
 
 namespace inflight {
 
-/// Null if it is of none.
+/// Null if no format recognizes the file.
 const TraceFormat* format_of(const InputFile& file);
 
 /// The name only tells whether a file that cannot be read is a broken trace or something else.

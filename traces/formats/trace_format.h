@@ -21,7 +21,7 @@ struct Reading {
 
   /// From a format that describes a whole job.
   std::optional<Workload> workload;
-  std::string gpu;  ///< This and the next, with a workload, if the file says.
+  std::string gpu;  ///< Like `ranks_per_host`, set only with a workload whose file says.
   int ranks_per_host = 0;
 
   /// If set, this makes the workload to replay, with TraceOptions::calls applied, and the members
@@ -36,9 +36,10 @@ struct Reading {
 class TraceReader {
  public:
   virtual ~TraceReader() = default;
-  /// Each file that its format recognized, by name. May throw ForeignFile to disown one.
+  /// Is given each file that its format recognized, in name order. May throw ForeignFile to reject
+  /// it.
   virtual void read(InputFile& file) = 0;
-  /// After at least one file.
+  /// Is called after at least one file has been read.
   virtual Reading finish() = 0;
 };
 
@@ -61,7 +62,7 @@ std::unique_ptr<TraceReader> new_reader(const TraceOptions& options, AssumptionL
   return std::make_unique<Reader>(options, assumptions);
 }
 
-/// A file is of the first that recognizes it, and a folder of the one that most of its files are.
+/// A file has the first format that recognizes it. A folder has the format of most of its files.
 const std::vector<TraceFormat>& trace_formats();
 
 }  // namespace inflight

@@ -18,7 +18,7 @@ class JsonVisitor {
   virtual ~JsonVisitor() = default;
   /// Called for each key of the top-level object.
   virtual Delivery on_key(std::string_view key) = 0;
-  /// Whether to be given the elements of a top-level list, which is otherwise skipped.
+  /// Whether the visitor wants the elements of a top-level list, which is otherwise skipped.
   virtual bool takes_list() const { return false; }
   /// What to do about a file that is not valid JSON.
   virtual std::string_view syntax_remedy() const { return "repair it or export the trace again"; }

@@ -13,9 +13,9 @@ namespace inflight {
 
 using Words = std::vector<std::string_view>;
 
-/// About 8 GB of graph.
+/// A graph of this many operations takes about 8 GB.
 constexpr std::int64_t kMaxTextOperations = 100'000'000;
-/// A day. Longer is a wrong unit, and sums of such times would overflow.
+/// A day. A longer time points to a wrong unit, and sums of such times would overflow.
 constexpr Time kMaxTextTime = 86'400 * kSecond;
 
 /// The pieces between white space, up to one that starts with '#'.
@@ -28,7 +28,7 @@ std::vector<std::string_view> first_lines(std::string_view head, std::size_t mos
 bool is_word(std::string_view word, std::string_view lower);
 bool is_digits(std::string_view word);
 
-/// In quotes for a message: cut short, and without control characters.
+/// Quotes text for a message, shortened and without control characters.
 std::string cited(std::string_view text);
 
 /// Throws InputError, which calls the number `what`.

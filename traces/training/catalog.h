@@ -19,7 +19,8 @@ struct NamedModel {
   enum class Family { ResNet, Encoder, Decoder };
 
   std::string_view name;
-  std::string_view assumed;  ///< What its shape has that its sources do not give, if anything.
+  /// What we assumed of its shape because its sources do not say, if anything.
+  std::string_view assumed;
   Family family = Family::Decoder;
   std::int64_t layers = 0;  ///< Zero, like `hidden`, where the settings must give it.
   std::int64_t hidden = 0;
@@ -28,7 +29,7 @@ struct NamedModel {
   std::int64_t kv_heads = 0;  ///< Zero for as many as there are heads.
   std::int64_t vocabulary = 0;
   std::int64_t sequence = 0;
-  std::int64_t positions = 0;  ///< Learned ones. Zero for rotary embeddings.
+  std::int64_t positions = 0;  ///< Learned position embeddings. Zero for rotary ones.
   bool gated = false;
   bool tied = false;
   bool linear_biases = false;
@@ -39,7 +40,7 @@ struct NamedModel {
   std::int64_t top_k = 2;
   std::int64_t expert_ffn = 0;  ///< Zero for the same as `ffn`.
   std::int64_t shared_experts = 0;
-  std::int64_t dense_layers = 0;  ///< Those before the first with experts.
+  std::int64_t dense_layers = 0;  ///< The layers before the first that has experts.
 
   std::int64_t micro_batch = 1;
   std::int64_t data = 16;

@@ -29,8 +29,9 @@ class DataParallel {
   /// Parameters that are reduced over the same ranks: the experts', or all others.
   struct Pool {
     DataAxes axes;
-    std::int64_t filling = 0;           ///< Elements in the open bucket.
-    std::vector<std::int64_t> buckets;  ///< A shard of each that this backward pass has closed.
+    std::int64_t filling = 0;  ///< Elements in the open bucket.
+    /// The shard size of each bucket that this backward pass has closed.
+    std::vector<std::int64_t> buckets;
     Handle last_reduction = ProgramWriter::kNothing;
   };
 

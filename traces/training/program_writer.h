@@ -34,9 +34,10 @@ struct SharedGraph {
   std::map<std::pair<int, int>, std::vector<int>> messages;  ///< By sender and receiver.
 };
 
-/// What a program takes. Floating point, since an absurd one would overflow.
+/// The size and length of a program. These are doubles, since absurd settings overflow integers.
 struct ProgramSize {
-  double operations = 0;  ///< With the parts of uneven all-to-alls, by the memory that they take.
+  /// The parts of uneven all-to-alls count too, in proportion to their memory.
+  double operations = 0;
   double seconds = 0;
   double bytes = 0;
 };
@@ -48,7 +49,7 @@ class ProgramWriter {
   using Handle = int;
   static constexpr Handle kNothing = -1;
 
-  /// Without a graph it only measures.
+  /// With a null graph it writes nothing, and only measures the program's size.
   ProgramWriter(SharedGraph* graph, int rank) : graph_(graph), rank_(rank) {}
 
   int rank() const { return rank_; }
@@ -65,7 +66,7 @@ class ProgramWriter {
   Handle send(int to, Bytes bytes);
   Handle receive(int from, Bytes bytes);
 
-  /// Holds up the stream.
+  /// Makes the stream wait for that operation.
   void wait(Handle handle);
 
  private:

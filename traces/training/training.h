@@ -60,7 +60,7 @@ struct TrainingJob {
   std::string model;
   std::string gpu;  ///< v100, a100, h100, h200 or b200.
   std::uint64_t seed = 1;
-  /// Is told about how many operations the step has, before they are made. It may throw.
+  /// Is called with the rough number of the step's operations, before they are made. It may throw.
   std::function<void(double)> before_writing = {};
 };
 

@@ -8,7 +8,7 @@
 
 namespace inflight {
 
-/// The lower median of values, which must not be empty. Reorders them.
+/// The lower median of `values`, which must not be empty. It reorders them.
 Time median(std::vector<Time>& values);
 
 /// Finds when each rank started. Hosts' clocks can differ by seconds, so it trusts only that the
@@ -17,10 +17,10 @@ class ClockAlignment {
  public:
   explicit ClockAlignment(int ranks) : differences_(ranks) {}
 
-  /// Two ranks' calls are one operation.
+  /// Notes that two ranks' calls are the same operation.
   void add(int rank, const Call& call, int other_rank, const Call& other_call);
 
-  /// For each rank. The earliest is zero.
+  /// Each rank's start. The earliest is zero.
   std::vector<Time> starts(AssumptionLog& assumptions);
 
  private:

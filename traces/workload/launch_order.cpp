@@ -15,22 +15,22 @@ class LaunchWalk {
       : ranks_(ranks),
         states_(ranks.size()),
         first_message_(static_cast<int>(workload.collectives.size())),
-        meetings_(workload.collectives.size() + workload.messages.size()) {
+        transfers_(workload.collectives.size() + workload.messages.size()) {
     for (int rank = 0; rank < static_cast<int>(ranks.size()); ++rank) {
       for (std::size_t call = 0; call < ranks[rank].calls.size(); ++call) {
-        if (const int meeting = meeting_of(rank, call); meeting != kNone)
-          meetings_[meeting].members.push_back({rank, call});
+        if (const int transfer = transfer_of(rank, call); transfer != kNone)
+          transfers_[transfer].members.push_back({rank, call});
       }
       idle_.push_back(rank);
     }
     // The messages from one rank to another go in order.
     std::map<std::pair<int, int>, int> latest;
-    int meeting = first_message_;
+    int transfer = first_message_;
     for (const Message& message : workload.messages) {
       int& before = latest.try_emplace({message.from, message.to}, kNone).first->second;
-      meetings_[meeting].previous = before;
-      if (before != kNone) meetings_[before].next = meeting;
-      before = meeting++;
+      transfers_[transfer].previous = before;
+      if (before != kNone) transfers_[before].next = transfer;
+      before = transfer++;
     }
   }
 
@@ -67,7 +67,7 @@ class LaunchWalk {
   };
 
   /// A collective or a message.
-  struct Meeting {
+  struct Transfer {
     std::vector<Member> members;
     std::size_t arrived = 0;
     int previous = kNone;  ///< The message that must end first, until it has.
@@ -76,13 +76,13 @@ class LaunchWalk {
 
   struct State {
     std::size_t launched = 0;  ///< How many of its calls have started.
-    std::set<int> open;        ///< The meetings that it waits in.
+    std::set<int> open;        ///< The transfers that it waits in.
   };
 
   bool has_more(int rank) const { return states_[rank].launched < ranks_[rank].calls.size(); }
 
   /// kNone for a call that was left out.
-  int meeting_of(int rank, std::size_t call) const {
+  int transfer_of(int rank, std::size_t call) const {
     const Operation& operation = ranks_[rank].program[ranks_[rank].calls[call].operation];
     if (!operation.communicates()) return kNone;
     return operation.index + (operation.kind == Operation::Kind::Collective ? 0 : first_message_);
@@ -93,33 +93,33 @@ class LaunchWalk {
     State& state = states_[rank];
     const RankTrace& trace = ranks_[rank];
     do {
-      const int meeting = meeting_of(rank, state.launched++);
-      if (meeting == kNone) continue;
-      state.open.insert(meeting);
-      ++meetings_[meeting].arrived;
-      settle(meeting);
+      const int transfer = transfer_of(rank, state.launched++);
+      if (transfer == kNone) continue;
+      state.open.insert(transfer);
+      ++transfers_[transfer].arrived;
+      settle(transfer);
     } while (has_more(rank) && (!trace.is_chained || trace.calls[state.launched].joins_previous));
   }
 
   void settle(int index) {
     while (index != kNone) {
-      const Meeting& meeting = meetings_[index];
-      if (meeting.arrived < meeting.members.size() || meeting.previous != kNone) return;
-      for (const Member& member : meeting.members) {
+      const Transfer& transfer = transfers_[index];
+      if (transfer.arrived < transfer.members.size() || transfer.previous != kNone) return;
+      for (const Member& member : transfer.members) {
         states_[member.rank].open.erase(index);
         if (states_[member.rank].open.empty()) idle_.push_back(member.rank);
       }
-      index = meeting.next;
-      if (index != kNone) meetings_[index].previous = kNone;
+      index = transfer.next;
+      if (index != kNone) transfers_[index].previous = kNone;
     }
   }
 
   /// A rank that has yet to make a call for which `rank` waits.
   int awaited_by(int rank) const {
-    const Meeting* meeting = &meetings_[*states_[rank].open.begin()];
-    while (meeting->previous != kNone) meeting = &meetings_[meeting->previous];
+    const Transfer* transfer = &transfers_[*states_[rank].open.begin()];
+    while (transfer->previous != kNone) transfer = &transfers_[transfer->previous];
     return std::find_if(
-               meeting->members.begin(), meeting->members.end(),
+               transfer->members.begin(), transfer->members.end(),
                [&](const Member& member) { return states_[member.rank].launched <= member.call; })
         ->rank;
   }
@@ -134,8 +134,8 @@ class LaunchWalk {
 
   std::vector<RankTrace>& ranks_;
   std::vector<State> states_;
-  int first_message_;  ///< In `meetings_`, where the collectives come first.
-  std::vector<Meeting> meetings_;
+  int first_message_;  ///< In `transfers_`, where the collectives come first.
+  std::vector<Transfer> transfers_;
   std::vector<int> idle_;  ///< Ranks that may be able to go on.
 };
 
@@ -166,8 +166,8 @@ void chain_launches(RankTrace& rank) {
   rank.is_chained = true;
 }
 
-void untangle_launches(std::vector<RankTrace>& ranks, const Workload& workload,
-                       AssumptionLog& assumptions) {
+void break_launch_cycles(std::vector<RankTrace>& ranks, const Workload& workload,
+                         AssumptionLog& assumptions) {
   const auto is_chained = [](const RankTrace& rank) { return rank.is_chained; };
   if (workload.messages.empty() || std::none_of(ranks.begin(), ranks.end(), is_chained)) return;
   const std::int64_t joined = LaunchWalk(ranks, workload).run();

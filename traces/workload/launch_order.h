@@ -16,7 +16,7 @@ void chain_launches(RankTrace& rank);
 /// Where chained ranks would wait for each other in a cycle, the job cannot have waited: it had
 /// grouped those messages, made them asynchronously, or had them buffered. Lets each such rank
 /// start its next launch too. The ranks' operations must refer to `workload`.
-void untangle_launches(std::vector<RankTrace>& ranks, const Workload& workload,
-                       AssumptionLog& assumptions);
+void break_launch_cycles(std::vector<RankTrace>& ranks, const Workload& workload,
+                         AssumptionLog& assumptions);
 
 }  // namespace inflight

@@ -92,7 +92,7 @@ class Matcher {
       match_collectives(static_cast<int>(group));
     }
     match_messages();
-    untangle_launches(ranks_, workload_, assumptions_);
+    break_launch_cycles(ranks_, workload_, assumptions_);
     const std::vector<Time> starts = clocks_.starts(assumptions_);
     for (RankTrace& rank : ranks_) {
       if (rank.program.empty()) {

@@ -12,7 +12,7 @@
 namespace inflight {
 
 constexpr int kMaxRanks = 1 << 20;
-/// Sums of many such calls still fit in 64 bits.
+/// The largest call that is accepted. Sums of many such calls still fit in 64 bits.
 constexpr Bytes kMaxCallBytes = 1024 * kGiB;
 constexpr int kNone = -1;
 
@@ -51,7 +51,7 @@ struct Call {
   ReduceOp op = ReduceOp::Sum;
   /// A send meets only a receive with its tag. A rank's messages are listed by ascending tag.
   std::int64_t tag = 0;
-  Message::Mode mode = Message::Mode::Library;  ///< The sender's counts.
+  Message::Mode mode = Message::Mode::Library;  ///< The sender's mode is the one that applies.
   Fan fan = Fan::None;
   /// All that an all-to-all receives, if that is recorded and its parts are not.
   std::optional<Bytes> received = {};
@@ -77,7 +77,7 @@ struct RankTrace {
   /// step before, so it starts at time zero.
   bool follows_earlier_step = false;
   bool cut_at_start = false;    ///< Communication was under way when the capture began.
-  bool cut_at_end = false;      ///< Likewise when it ended.
+  bool cut_at_end = false;      ///< Communication was under way when the capture ended.
   bool is_ring_buffer = false;  ///< Whether the file has only the rank's latest calls.
   bool is_chained = false;      ///< Whether chain_launches() made its program.
   /// Why the file can be summarized but not replayed, with the remedy. Empty if it can be.
@@ -90,7 +90,7 @@ std::string describe(const Call& call);
 /// The call's name in RankSummary::collectives.
 std::string summary_name(const Call& call);
 
-/// For communication that the file shows to have happened and does not describe. If that is
+/// Reports communication that the file shows to have happened but does not describe. If it is
 /// `material`, the rank is not replayed unless the user has chosen calls. Otherwise it is noted.
 void report_missing_calls(const std::string& cause, bool material, const TraceOptions& options,
                           RankTrace& rank, AssumptionLog& assumptions);

@@ -18,7 +18,7 @@ class StreamTracker {
 
   explicit StreamTracker(const GpuTimeline& timeline);
 
-  /// What the work follows on the GPU.
+  /// Issues that work, and returns the work that it follows on the GPU.
   WorkList issue(int index);
   /// For the StreamWait at this position among the steps.
   void note_stream_wait(std::size_t position);
@@ -35,10 +35,11 @@ class StreamTracker {
  private:
   struct Stream {
     WorkList issued;
-    WorkList computes;           ///< The part of `issued` that does not communicate.
-    std::map<int, int> awaited;  ///< What its next work follows, by the stream of that.
+    WorkList computes;  ///< The part of `issued` that does not communicate.
+    /// For each other stream, the work there that this stream's next work follows.
+    std::map<int, int> awaited;
     int waits_seen = 0;
-    int last_used = kNone;  ///< How much work had been issued then.
+    int last_used = kNone;  ///< How much work had been issued when the stream was last used.
   };
   struct Unawaited {
     int work;
@@ -62,7 +63,8 @@ class StreamTracker {
   std::vector<Stream> streams_;
   std::vector<int> thread_streams_;  ///< Where each thread last launched other than a collective.
   std::list<Unawaited> unawaited_;   ///< Collectives, oldest first.
-  std::vector<int> waits_to_come_;   ///< For each step: those before the next collective.
+  /// For each step, the waits that remain before the next collective.
+  std::vector<int> waits_to_come_;
   int issued_ = 0;
   int waits_ = 0;
   int waits_resolved_ = 0;

@@ -59,7 +59,7 @@ struct Operation {
     Gap,         ///< `duration` passes on the host, or between kernels.
     Collective,  ///< `index` is into Workload::collectives.
     Send,        ///< `index` is into Workload::messages.
-    Receive,     ///< Likewise.
+    Receive,     ///< `index` is into Workload::messages.
     /// Communication of unknown size, which keeps its captured `duration`. `index` is into
     /// Workload::unsimulated.
     Unsimulated,

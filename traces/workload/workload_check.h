@@ -15,7 +15,8 @@ void check_workload(const Workload& workload);
 
 struct WorkloadTimes {
   std::vector<std::vector<Time>> operations;  ///< When each starts, by rank.
-  std::vector<Time> collectives;              ///< This and the next: when the last rank has come.
+  /// When the last rank has reached each. The same goes for `messages`.
+  std::vector<Time> collectives;
   std::vector<Time> messages;
   Time end = 0;
 };

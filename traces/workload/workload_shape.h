@@ -9,7 +9,7 @@ namespace inflight {
 /// StallError for a rank that has none while another waits.
 void check_workload_shape(const Workload& workload);
 
-/// Over all ranks. They take about 4 GB in a replay.
+/// The limit over all ranks. So many operations take about 4 GB in a replay.
 constexpr std::size_t kMaxOperations = 20'000'000;
 
 std::size_t operations_of(const Workload& workload);

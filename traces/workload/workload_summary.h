@@ -7,7 +7,7 @@ namespace inflight {
 /// Each rank's calls and bytes, for a workload that did not come from a file for each rank.
 std::vector<RankSummary> summarize_ranks(const Workload& workload, const std::string& file);
 
-/// By name. `names` are those that the program's operations refer to.
+/// The totals by name. `names` are those that the program's operations refer to.
 std::map<std::string, UnsimulatedTotal> unsimulated_totals(const Program& program,
                                                            const std::vector<std::string>& names);
 

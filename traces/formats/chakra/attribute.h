@@ -9,8 +9,8 @@
 
 namespace inflight::chakra {
 
-/// A named value, read as what it is needed for, since producers disagree on its type. Everything
-/// here throws Malformed.
+/// A named value. Producers disagree on types, so it is converted to whichever the caller needs.
+/// Everything here throws Malformed.
 class Attribute {
  public:
   explicit Attribute(std::string_view message);

@@ -80,10 +80,11 @@ GroupFinder::Found GroupFinder::find_named(const NodeFile& file, const std::stri
     return found_in(*listed);
   }
   if (recorded != nullptr) return found_in(*recorded);
-  if (!rivals_.empty()) {
-    return {{name, {}},
-            fmt::format("its groups may be in any of {}; choose one with --groups", join(rivals_)),
-            {}};
+  if (!candidates_.empty()) {
+    return {
+        {name, {}},
+        fmt::format("its groups may be in any of {}; choose one with --groups", join(candidates_)),
+        {}};
   }
   if (name == "0" || name == "0.0")
     return {{"0", {}}, {}, "the group '0' is not listed, and has all ranks"};
@@ -132,7 +133,7 @@ void GroupFinder::look_beside(const NodeFile& file) {
   table_.emplace();
   std::vector<std::string> files = group_files_beside(parse_file_name(file.path).prefix);
   if (files.size() != 1) {
-    rivals_ = std::move(files);
+    candidates_ = std::move(files);
     return;
   }
   table_ = read_group_file(files.front());

@@ -27,16 +27,16 @@ class GroupFinder {
   GroupFinder(const TraceOptions& options, AssumptionLog& assumptions);
 
   struct Found {
-    RecordedGroup group;    ///< Without ranks for all.
-    std::string obstacle;   ///< If it is not known.
-    std::string_view note;  ///< To be counted for each call.
+    RecordedGroup group;    ///< An empty list of ranks means all ranks.
+    std::string obstacle;   ///< Why the group is not known, if it is not.
+    std::string_view note;  ///< An assumption to count for each call.
   };
   /// Throws InputError.
   Found find(const NodeFile& file, const Communication& call, CollectiveKind kind);
 
   /// How many ranks the group file that was used covers, or zero.
   int ranks_covered() const;
-  /// Throws InputError if --groups was given for nothing.
+  /// Throws InputError if --groups was given but never used.
   void require_use() const;
 
  private:
@@ -46,8 +46,8 @@ class GroupFinder {
 
   const TraceOptions& options_;
   AssumptionLog& assumptions_;
-  std::optional<GroupTable> table_;  ///< Once it has been looked for.
-  std::vector<std::string> rivals_;  ///< Files beside the trace, if there are several.
+  std::optional<GroupTable> table_;      ///< Empty until it has been looked for.
+  std::vector<std::string> candidates_;  ///< Files beside the trace, if there are several.
   bool is_used_ = false;
 };
 

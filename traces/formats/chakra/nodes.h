@@ -13,7 +13,7 @@
 
 namespace inflight::chakra {
 
-/// What a send, receive or collective says of itself.
+/// The attributes of a send, a receive or a collective.
 struct Communication {
   std::optional<std::int64_t> comm_type;
   std::optional<Bytes> size;
@@ -35,7 +35,7 @@ struct Communication {
 
 struct Node {
   std::uint64_t id = 0;
-  std::string name;  ///< Its start.
+  std::string name;  ///< Only the start of a long name.
   NodeType type = NodeType::Invalid;
   std::vector<std::uint64_t> control_parents;
   std::vector<std::uint64_t> data_parents;
@@ -50,7 +50,7 @@ struct Node {
   bool waits = false;
   /// Its name as communication that records no size. Empty for any other work.
   std::string unsimulated;
-  std::unique_ptr<Communication> communication;  ///< Null for host records of no size, too.
+  std::unique_ptr<Communication> communication;  ///< Also null for a host record without a size.
 };
 
 /// One rank's file.

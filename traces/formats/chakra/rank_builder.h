@@ -9,7 +9,7 @@ namespace inflight::chakra {
 
 struct BuiltRank {
   RankTrace trace;
-  /// By index into RankTrace::calls. Their parts wait for the size of the world.
+  /// By index into RankTrace::calls. Their parts are filled in once the world size is known.
   std::vector<std::pair<std::size_t, RootedExchange>> exchanges;
   bool has_durations = false;
   bool lacks_durations = false;  ///< Whether some compute is known not to have one.

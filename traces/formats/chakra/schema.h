@@ -25,7 +25,7 @@ enum NodeField : std::uint8_t {
 
 enum InputsField : std::uint8_t { kValues = 1, kTypes = 3 };
 
-/// The number after each type's is that of its list.
+/// The field of a list of each type has the number after that type's.
 enum AttributeField : std::uint8_t {
   kAttributeName = 1,
   kDouble = 3,

@@ -17,8 +17,8 @@ struct Field {
 
   std::uint64_t number = 0;
   Wire wire = Wire::Varint;
-  std::uint64_t bits = 0;  ///< Unless it is delimited.
-  std::string_view bytes;  ///< If it is.
+  std::uint64_t bits = 0;  ///< The value of a field that is not length-delimited.
+  std::string_view bytes;  ///< The value of a length-delimited field.
 
   /// These two throw Malformed for another wire type.
   std::uint64_t varint() const;

@@ -7,8 +7,8 @@
 namespace inflight::flight_recorder {
 
 /// Two ranks' recorders have overwritten different numbers of the messages from one to the other.
-/// Returns how many more of them the sender has kept from before the first that both have, which
-/// is negative if the receiver has kept more.
+/// Counts the messages before the first that both still have, and returns the sender's count less
+/// the receiver's.
 int find_message_shift(const CallList& sends, const CallList& receives, AssumptionLog& assumptions);
 
 }  // namespace inflight::flight_recorder

@@ -220,8 +220,8 @@ class Reader final : public RankReader {
     build_untimed_program(collector.actions, maker, rank, assumptions_);
     for (const RecordedGroup& group : rank.groups) {
       if (!group.ranks.empty() || collector.subgroups.count(group.name) == 0) continue;
-      maker.object(fmt::format("it does not list the ranks of group '{}'; give them with --groups",
-                               group.name));
+      maker.refuse_replay(fmt::format(
+          "it does not list the ranks of group '{}'; give them with --groups", group.name));
     }
     for (Call& call : rank.calls) {
       if (collector.misnumbered_groups.count(rank.groups[call.group].name) > 0)
@@ -233,7 +233,7 @@ class Reader final : public RankReader {
   }
 
   Reading finish() override {
-    explain_silence(
+    explain_no_calls(
         "the dump has no entries; set TORCH_FR_BUFFER_SIZE, and turn CUDA graphs off, whose calls "
         "are not recorded");
     return RankReader::finish();

@@ -13,7 +13,8 @@ constexpr std::int64_t kAny = -1;
 /// A send or a receive, not yet paired.
 struct End {
   int operation = 0;  ///< Index into its rank's program.
-  int start = 0;      ///< Likewise: what an irequires follows in its place, or else the operation.
+  /// The operation that an irequires on it follows: a marker of its start, or else itself.
+  int start = 0;
   int peer = 0;
   std::int64_t tag = 0;
   Bytes bytes = 0;

@@ -19,7 +19,7 @@ CallRecord read_call_annotation(std::string_view title, const boost::json::value
 /// From an operator such as "c10d::allreduce_".
 CallRecord read_call_operator(std::string_view name, const boost::json::value& args);
 
-/// NCCL launches a kernel named Sum for every operator, so only another name tells.
+/// NCCL launches a kernel named Sum for every operator, so only other names show the operator.
 std::optional<ReduceOp> operator_in_kernel_name(std::string_view name);
 
 }  // namespace inflight::kineto

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "traces/formats/kineto/sightings.h"
+#include "traces/formats/kineto/observed_calls.h"
 
 namespace inflight::kineto {
 namespace {
@@ -51,7 +51,7 @@ void join_parts(const std::vector<int>& parts, const CallSite& site, Events& eve
 }  // namespace
 
 void join_work_of_calls(Events& events, const pytorch::CallMaker& maker) {
-  const std::vector<Sighting> calls = sight_host_calls(events);
+  const std::vector<ObservedCall> calls = observe_host_calls(events);
   SpanIndex spans(events.threads);
   for (std::size_t index = 0; index < calls.size(); ++index)
     spans.add(calls[index].site.host, index);
@@ -62,7 +62,7 @@ void join_work_of_calls(Events& events, const pytorch::CallMaker& maker) {
     const RuntimeCall& launch = events.runtime_calls[events.device[index].launch];
     const int call = spans.enclosing(launch.thread, launch.start);
     // In a group of one, what is launched is a local copy.
-    if (call != kNone && !maker.is_alone(calls[call].record)) parts[call].push_back(index);
+    if (call != kNone && !maker.has_one_rank(calls[call].record)) parts[call].push_back(index);
   }
   std::vector<bool> is_joined(events.device.size());
   for (const auto& [call, own] : parts) join_parts(own, calls[call].site, events, is_joined);

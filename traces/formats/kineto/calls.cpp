@@ -18,7 +18,7 @@ class CallFinder {
         maker_(maker),
         rank_(rank),
         assumptions_(assumptions),
-        sightings_(sight_calls(events)) {}
+        observed_(observe_calls(events)) {}
 
   Communication run() {
     rank_.cut_at_start =
@@ -28,16 +28,16 @@ class CallFinder {
         });
     set_earlier_calls_aside();
     choose_streams();
-    for (const Sighting& call : sightings_.calls) add(call);
+    for (const ObservedCall& call : observed_.calls) add(call);
     require_some_call();
     maker_.note_unnamed_groups("NCCL stream");
-    return {std::move(sites_), std::move(sightings_.bare_kernels)};
+    return {std::move(sites_), std::move(observed_.bare_kernels)};
   }
 
  private:
   void set_earlier_calls_aside() {
-    std::vector<Sighting> chosen;
-    for (Sighting& call : sightings_.calls) {
+    std::vector<ObservedCall> chosen;
+    for (ObservedCall& call : observed_.calls) {
       const CallSite& site = call.site;
       const bool is_earlier = site.kernel != kNone
                                   ? events_.device[site.kernel].before_chosen_steps
@@ -48,25 +48,25 @@ class CallFinder {
         sites_.push_back(site);
       }
     }
-    sightings_.calls = std::move(chosen);
+    observed_.calls = std::move(chosen);
   }
 
   /// A call without a kernel keeps its place, unless the capture ended before its kernel ran.
   void choose_streams() {
     int stream = kNone;
     Time last_with_kernel = -1;
-    for (const Sighting& call : sightings_.calls) {
+    for (const ObservedCall& call : observed_.calls) {
       if (call.site.kernel == kNone) continue;
       const DeviceEvent& kernel = events_.device[call.site.kernel];
       if (stream == kNone) stream = kernel.stream;
       last_with_kernel = std::max(last_with_kernel, call.site.host.start);
     }
-    for (Sighting& call : sightings_.calls) {
-      if (maker_.is_alone(call.record)) continue;
+    for (ObservedCall& call : observed_.calls) {
+      if (maker_.has_one_rank(call.record)) continue;
       if (call.site.kernel != kNone) {
         stream = events_.device[call.site.kernel].stream;
       } else if (stream == kNone) {
-        maker_.object(
+        maker_.refuse_replay(
             "its communication calls have no GPU kernels; capture again with "
             "ProfilerActivity.CUDA among the activities");
       } else if (call.record.elements == 0) {
@@ -82,20 +82,20 @@ class CallFinder {
     }
   }
 
-  void add(const Sighting& sighting) {
-    const CallRecord& record = sighting.record;
+  void add(const ObservedCall& observed) {
+    const CallRecord& record = observed.record;
     std::optional<Call> counted = maker_.count(record);
-    if (!counted || sighting.site.stream == kNone) return;
+    if (!counted || observed.site.stream == kNone) return;
     Call& call = *counted;
-    if (sighting.site.kernel != kNone) {
-      const Interval& transfer = events_.device[sighting.site.kernel].transfer;
+    if (observed.site.kernel != kNone) {
+      const Interval& transfer = events_.device[observed.site.kernel].transfer;
       call.measured = true;
       call.duration = transfer.end - transfer.start;
       call.end = transfer.end;
     }
     // PyTorch gives each communicator a stream of its own.
-    maker_.add(record, std::move(call), sighting.site.stream);
-    sites_.push_back(sighting.site);
+    maker_.add(record, std::move(call), observed.site.stream);
+    sites_.push_back(observed.site);
     sites_.back().call = static_cast<int>(rank_.calls.size()) - 1;
   }
 
@@ -104,7 +104,7 @@ class CallFinder {
     if (!rank_.summary.collectives.empty()) return;
     std::int64_t in_graphs = 0;
     std::int64_t others = 0;
-    for (const int index : sightings_.bare_kernels) {
+    for (const int index : observed_.bare_kernels) {
       const DeviceEvent& kernel = events_.device[index];
       if (kernel.early || kernel.before_chosen_steps) continue;
       ++(is_in_graph(kernel, events_) ? in_graphs : others);
@@ -127,7 +127,7 @@ class CallFinder {
   pytorch::CallMaker& maker_;
   RankTrace& rank_;
   AssumptionLog& assumptions_;
-  Sightings sightings_;
+  ObservedCalls observed_;
   std::vector<CallSite> sites_;
 };
 

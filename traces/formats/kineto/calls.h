@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "traces/formats/kineto/sightings.h"
+#include "traces/formats/kineto/observed_calls.h"
 #include "traces/formats/pytorch/call_maker.h"
 #include "traces/workload/assumption_log.h"
 
@@ -13,7 +13,7 @@ constexpr std::string_view kRecapture =
 
 struct Communication {
   std::vector<CallSite> sites;
-  std::vector<int> bare_kernels;  ///< As in Sightings.
+  std::vector<int> bare_kernels;  ///< As in ObservedCalls.
 };
 
 /// Works out what each communication call does, and fills the calls, groups and totals of `rank`.

@@ -153,7 +153,7 @@ void make_calls(std::vector<GlooCall>& calls, pytorch::CallMaker& maker,
       record.elements = share.bytes;
     }
     std::optional<Call> call = maker.count(record);
-    if (!call || maker.is_alone(record)) continue;
+    if (!call || maker.has_one_rank(record)) continue;
     call->measured = true;
     call->duration = each.annotation->end - each.annotation->start;
     maker.add(record, std::move(*call), 0);

@@ -87,7 +87,7 @@ class Reader final : public pytorch::RankReader {
 
   void read_calls_alone(const Events& events, pytorch::CallMaker& maker, RankTrace& rank) {
     std::vector<pytorch::HostAction> actions;
-    for (Sighting& call : sight_calls(events).calls) {
+    for (ObservedCall& call : observe_calls(events).calls) {
       if (events.is_before_chosen_steps(call.site.host.start)) continue;
       actions.push_back({std::move(call.record), std::nullopt, std::nullopt});
     }

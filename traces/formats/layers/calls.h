@@ -9,7 +9,7 @@ namespace inflight::layers {
 /// The two simulators read the same columns, but not the same all-gather size.
 enum class Dialect : std::uint8_t { SimAi, AstraSim };
 
-/// A layer's collectives, by Pass. One in a group of one has no group.
+/// A layer's collectives, by Pass. A collective among a single rank has no group.
 using LayerCalls = std::array<std::optional<Call>, 3>;
 
 /// Gives each collective its group and rank 0's input, and fills the groups and the summary of

@@ -35,7 +35,7 @@ class MicroBatches {
   bool rows_repeat_ = false;
   Repeats pattern_;                ///< One micro-batch if the rows repeat, and otherwise all.
   std::optional<Repeats> layers_;  ///< The chunks of the first micro-batch, if they repeat.
-  std::vector<double> compute_before_{0};  ///< Each row of the pattern, and then its end.
+  std::vector<double> compute_before_{0};  ///< For each row of the pattern, and then for its end.
 };
 
 }  // namespace inflight::layers

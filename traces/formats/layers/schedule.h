@@ -24,7 +24,7 @@ class Scheduler {
 
   void run_forward(const Span& span);
   void run_backward(const Span& span);
-  /// The rank waits until it has been sent.
+  /// Sends a message. The rank waits until it has been sent.
   void send(int message);
   /// The rank waits here, but is ready to receive from its start, so no sender waits for it.
   void receive(int message);

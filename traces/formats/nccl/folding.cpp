@@ -157,8 +157,8 @@ class ExchangeFolder {
     for (int first = 0; first < static_cast<int>(batches_.size()); ++first) {
       if (batches_[first].member != 0) return;
       const bool is_full = is_all_to_all(batches_[first], members_);
-      const bool is_alone = batches_[first].calls.size() == 1;
-      const int root = is_alone ? batches_[first].partners.front() : first;
+      const bool has_one_rank = batches_[first].calls.size() == 1;
+      const int root = has_one_rank ? batches_[first].partners.front() : first;
       if (root == kNone) continue;
       const LoggedCall* share = share_at_root(batches_[root], members_);
       if (!is_full && share == nullptr) continue;

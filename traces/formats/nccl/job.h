@@ -18,10 +18,10 @@ struct Function {
   CollectiveKind kind = CollectiveKind::AllReduce;
   Call::Fan fan = Call::Fan::None;
 
-  bool has_peer() const;  ///< Or a root.
+  bool has_peer() const;  ///< A root counts as a peer.
 };
 
-/// Null for one that is not replayed.
+/// Null for a function that is not replayed.
 const Function* find_function(std::string_view name);
 
 struct LoggedCall {
@@ -31,10 +31,10 @@ struct LoggedCall {
   Bytes bytes = 0;       ///< NCCL's count, times the size of an element.
   DataType type = DataType::Fp32;
   ReduceOp op = ReduceOp::Sum;
-  int peer = 0;  ///< Or the root.
+  int peer = 0;  ///< The peer, or the root.
   std::optional<Time> duration;
   std::int64_t op_count = 0;  ///< kNone for a call that ran outside NCCL's own launches.
-  std::size_t stream = 0;     ///< A hash.
+  std::size_t stream = 0;     ///< A hash of the stream's address.
   std::vector<Bytes> parts;   ///< Of an all-to-all that was made of sends and receives.
   bool joins_previous = false;
   bool is_folded = false;  ///< Whether it has become part of another call.
@@ -46,11 +46,12 @@ struct LoggedCall {
 struct Gpu {
   std::string host;
   std::string file;
-  std::int64_t place = 0;  ///< Orders those of a host.
+  std::int64_t place = 0;  ///< Orders the GPUs of a host.
   std::vector<LoggedCall> calls;
-  bool is_cut = false;  ///< Whether its log ends before it did.
+  bool is_cut = false;  ///< Whether its log ends before the process did.
   std::int64_t unlogged_launches = 0;
-  std::string first_jump = {};  ///< Of an opCount over such launches: "from 1 to 5".
+  /// The first jump of an opCount over unlogged launches, as in "from 1 to 5".
+  std::string first_jump = {};
   /// The calls that cannot be replayed, by function.
   std::map<std::string, CallTotal> unknown_calls = {};
 

@@ -27,7 +27,7 @@ struct LogMessage {
 /// Without a terminal's colour codes and no-break spaces. The result may point into `buffer`.
 std::string_view plain_text(std::string_view line, std::string& buffer);
 
-/// Usually one, wherever it stands in the line. One whose origin is lost has no host.
+/// The messages anywhere in a line; usually there is one. If its prefix is lost, it has no host.
 std::vector<LogMessage> messages_in(std::string_view line);
 
 }  // namespace inflight::nccl

@@ -18,8 +18,8 @@ struct Membership {
   NodePosition position = {};
 };
 
-/// The job's GPUs are one for each process on each device. Makes those of a later run, such as a
-/// restart, continue the earlier ones on the same devices.
+/// So far the job has a GPU for each process on each device. This makes those of a later run, such
+/// as a restart, continue the earlier ones on the same devices.
 void join_runs(std::vector<Membership>& memberships, Job& job, AssumptionLog& assumptions);
 
 /// Makes the job's communicators. LoggedCall::communicator is an index into `memberships` before,

@@ -11,9 +11,9 @@
 
 namespace inflight::nccl {
 
-/// Finds whose line of a debug log each is. A line names a host and a pid, but containers can share
-/// both, and their devices and addresses too. Then the file and the init lines tell them apart.
-/// Messages must have a host.
+/// Finds which process wrote each line of a debug log. A line names a host and a pid, but
+/// containers can share both, and their devices and addresses too. Then the file and the init lines
+/// tell them apart. Messages must have a host.
 class ProcessTable {
  public:
   /// Adds a GPU to `job` for each process on each device.
@@ -21,7 +21,7 @@ class ProcessTable {
 
   void begin_file(const std::string& path);
 
-  /// For a line that is none of the below.
+  /// For a line that is neither an init line nor a call.
   void read_other(const LogMessage& message);
   /// Enters an init line's membership, and sets its GPU and position. `device` is the bus id.
   void initialize(const LogMessage& message, std::int64_t device, Membership own);
@@ -45,7 +45,7 @@ class ProcessTable {
     /// By address and rank, for init lines to come.
     std::map<std::pair<std::string, int>, NodePosition> positions;
 
-    int file = kNone;  ///< The rest is of this file.
+    int file = kNone;  ///< The file that the members below refer to.
     int starts = 0;    ///< How many processes have loaded NCCL.
     std::vector<int> gpus;
   };
@@ -60,16 +60,17 @@ class ProcessTable {
     int hidden_by = kNone;  ///< Another process's membership, whose lines look the same.
   };
 
-  /// Likewise of a GPU.
+  /// What is known of a GPU only while reading.
   struct User {
     int file = 0;
     std::string label;
     std::map<std::string, int> members;  ///< Its rank, by commId.
     int size = 0;                        ///< Of its largest communicator.
-    int rank = kNone;                    ///< In that one.
-    bool ran_earlier = false;            ///< Whether it made calls before a like process began.
+    int rank = kNone;                    ///< Its rank in that communicator.
+    /// Whether it made calls before another process with its host name and pid began.
+    bool ran_earlier = false;
     bool is_guessed = false;      ///< Whether an init line could have been another process's.
-    bool is_interleaved = false;  ///< Whether it logged after a like process had begun to.
+    bool is_interleaved = false;  ///< Whether it logged after such a process had begun to log.
   };
 
   template <class Test>

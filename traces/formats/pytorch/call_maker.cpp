@@ -26,7 +26,7 @@ RecordedGroup CallMaker::group_of(const CallRecord& record) const {
   return group;
 }
 
-bool CallMaker::is_alone(const CallRecord& record) const {
+bool CallMaker::has_one_rank(const CallRecord& record) const {
   const RecordedGroup group = group_of(record);
   return group.size == 1 || group.ranks.size() == 1 || rank_.world_size == 1;
 }
@@ -34,8 +34,8 @@ bool CallMaker::is_alone(const CallRecord& record) const {
 std::optional<Call> CallMaker::count(const CallRecord& record) {
   Call call;
   if (!classify(record.name, call)) {
-    if (!is_alone(record)) {
-      object(fmt::format(
+    if (!has_one_rank(record)) {
+      refuse_replay(fmt::format(
           "it calls '{:.40}', which is not modelled; capture a part of the job without it",
           record.name));
     }
@@ -68,7 +68,7 @@ void CallMaker::note_unnamed_groups(std::string_view communicator) {
                     static_cast<std::int64_t>(unnamed_.size()));
 }
 
-void CallMaker::object(const std::string& obstacle) {
+void CallMaker::refuse_replay(const std::string& obstacle) {
   if (rank_.obstacle.empty()) rank_.obstacle = obstacle;
 }
 
@@ -151,7 +151,7 @@ void CallMaker::read_peer(const CallRecord& record, Call& call) {
   } else if (rooted) {
     assumptions_.note("a broadcast or reduce whose root is not recorded has the first member");
   } else {
-    object(fmt::format(
+    refuse_replay(fmt::format(
         "its sends and receives do not record their peers; {}",
         record.name == "recvanysource" ? "name the source of each receive" : recapture_));
   }

@@ -14,7 +14,7 @@ namespace inflight::pytorch {
 
 /// How the name of a group starts if its file gives it none.
 constexpr std::string_view kUnnamedGroup = "world";
-/// As Call::peer until the ranks are numbered: the caller is the root.
+/// The Call::peer of a call whose root is the caller, until the ranks are numbered.
 constexpr int kOwnMember = -2;
 
 /// Turns one rank's records into its calls, groups and totals. Its functions throw InputError.
@@ -29,19 +29,19 @@ class CallMaker {
 
   /// The record's group, with what the lists of groups add to it.
   RecordedGroup group_of(const CallRecord& record) const;
-  /// Whether that has one rank.
-  bool is_alone(const CallRecord& record) const;
+  /// Whether the record's group has one rank.
+  bool has_one_rank(const CallRecord& record) const;
 
   /// Adds the call to the rank's totals. None for an operation that is not modelled.
   std::optional<Call> count(const CallRecord& record);
   /// Adds a counted call to those that are replayed. Calls that record no group are in the same
   /// one if they have the same `communicator`.
   void add(const CallRecord& record, Call call, std::int64_t communicator);
-  /// After the last call. `communicator` is what the format knows them by.
+  /// Call it after the last call. `communicator` is the format's term for what identifies a group.
   void note_unnamed_groups(std::string_view communicator);
 
-  /// Keeps the rank from being replayed.
-  void object(const std::string& obstacle);
+  /// Records why the rank cannot be replayed.
+  void refuse_replay(const std::string& obstacle);
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:

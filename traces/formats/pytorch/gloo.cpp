@@ -105,7 +105,7 @@ void place_in_world(std::vector<GlooCall>& calls, const std::vector<ConfiguredGr
   if (groups.empty() || !given.empty()) return;
   for (const ConfiguredGroup& group : groups) {
     if (group.size == world_size) continue;
-    maker.object(
+    maker.refuse_replay(
         "gloo does not record which of the job's groups a call is in; if all are in one, give it "
         "with --groups, and otherwise replay a flight-recorder dump");
     return;

@@ -14,7 +14,7 @@ namespace inflight::pytorch {
 /// has the root, peer and splits, and a gloo: annotation on one of gloo's, which has the tensor.
 struct GlooEvent {
   CallRecord record;
-  std::int64_t start = 0;  ///< This and the next are times, or the id of a node.
+  std::int64_t start = 0;  ///< `start` and `end` are times, or the id of a node.
   std::int64_t end = 0;
   int thread = 0;
 };

@@ -39,7 +39,7 @@ Reading RankReader::finish() {
   return std::move(reading_);
 }
 
-void RankReader::explain_silence(std::string_view cause_and_remedy) {
+void RankReader::explain_no_calls(std::string_view cause_and_remedy) {
   for (const RankTrace& rank : reading_.ranks) {
     if (!rank.summary.collectives.empty() || !rank.obstacle.empty()) return;
   }

@@ -18,7 +18,7 @@ class RankReader : public TraceReader {
 
  protected:
   /// If no rank has made a call, gives this as the reason.
-  void explain_silence(std::string_view cause_and_remedy);
+  void explain_no_calls(std::string_view cause_and_remedy);
 
   const TraceOptions& options_;
   AssumptionLog& assumptions_;

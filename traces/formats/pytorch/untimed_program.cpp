@@ -74,7 +74,7 @@ class ProgramBuilder {
   bool make_call(const HostAction& action) {
     const CallRecord& record = action.record;
     std::optional<Call> counted = maker_.count(record);
-    if (!counted || maker_.is_alone(record)) return false;
+    if (!counted || maker_.has_one_rank(record)) return false;
     counted->measured = action.duration.has_value();
     counted->duration = action.duration.value_or(0);
     counted->joins_previous = action.joins_previous;

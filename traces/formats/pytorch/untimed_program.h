@@ -15,7 +15,7 @@ struct HostAction {
   /// What a wait knows its call by. A wait without one is for all calls.
   std::optional<std::string> request;
   std::optional<Time> duration;
-  bool joins_previous = false;  ///< This and the next are as in Call.
+  bool joins_previous = false;  ///< As in Call, like `is_unfinished`.
   bool is_unfinished = false;
 };
 

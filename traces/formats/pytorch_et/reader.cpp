@@ -92,7 +92,7 @@ class Reader final : public RankReader {
   }
 
   Reading finish() override {
-    explain_silence(
+    explain_no_calls(
         "it has no collective, send or receive, and an execution trace never has those that a CUDA "
         "graph replays; capture a distributed job with CUDA graphs turned off");
     Reading reading = RankReader::finish();
@@ -112,7 +112,7 @@ class Reader final : public RankReader {
   /// The file gives only the caller's place in each group.
   void find_rank(const std::vector<HostAction>& actions, const CallMaker& maker, RankTrace& rank) {
     for (const HostAction& action : actions) {
-      if (!records_caller(action.record) || maker.is_alone(action.record)) continue;
+      if (!records_caller(action.record) || maker.has_one_rank(action.record)) continue;
       const std::int64_t member = action.record.local_peer.value_or(0);
       const RecordedGroup group = maker.group_of(action.record);
       if (member < static_cast<std::int64_t>(group.ranks.size())) {

@@ -79,7 +79,7 @@ std::vector<int> Builder::ranks_in(const std::string& cell) const {
     return ranks;
   }
   const std::vector<int>* group =
-      is_digits(cell.substr(0, 1)) ? nullptr : meetings_.ranks_of(lower_case(cell));
+      is_digits(cell.substr(0, 1)) ? nullptr : matcher_.ranks_of(lower_case(cell));
   return group != nullptr ? *group : read_ranks(cell, world_size_);
 }
 
@@ -130,14 +130,14 @@ void Builder::add_group(const Row& row, const std::vector<int>& ranks) {
     throw InputError(
         fmt::format("the group {} would pass for ranks; name it like tp", cited(row[kGroup])));
   }
-  meetings_.define_group(
-      lower_case(row[kGroup]),
-      row[kName].empty() ? std::nullopt : std::optional(restore_text(row[kName])), ranks);
+  matcher_.define_group(lower_case(row[kGroup]),
+                        row[kName].empty() ? std::nullopt : std::optional(restore_text(row[kName])),
+                        ranks);
 }
 
 void Builder::add_message(const Row& row, const std::vector<int>& ranks, bool sends) {
   allow_only(row, kOfAnyOperation | set_of(kSize, kPeer, kMode, kOrder));
-  Meetings::End end;
+  CallMatcher::End end;
   end.sends = sends;
   if (sends) require(row, kSize, "64MiB");
   if (!row[kSize].empty()) end.bytes = notation_.size(row[kSize], kSize);
@@ -149,14 +149,14 @@ void Builder::add_message(const Row& row, const std::vector<int>& ranks, bool se
   append(row, ranks, {sends ? Kind::Send : Kind::Receive, 0, 0, {}});
   for (const int rank : ranks) {
     end.peer = read_peer(row[kPeer], rank, world_size_);
-    meetings_.add_end({rank, static_cast<int>(workload_.programs[rank].size()) - 1}, end, line_);
+    matcher_.add_end({rank, static_cast<int>(workload_.programs[rank].size()) - 1}, end, line_);
   }
 }
 
 std::string Builder::group_of(const Row& row, const std::vector<int>& ranks) {
   const std::string& cell = row[kGroup].empty() ? row[kRanks] : row[kGroup];
   if (!is_digits(cell.substr(0, 1)) && !means_all(cell)) {
-    if (meetings_.ranks_of(lower_case(cell)) != nullptr) return lower_case(cell);
+    if (matcher_.ranks_of(lower_case(cell)) != nullptr) return lower_case(cell);
     throw InputError(fmt::format(
         "the group {} is not defined; add a row above whose operation is group", cited(cell)));
   }
@@ -168,7 +168,7 @@ std::string Builder::group_of(const Row& row, const std::vector<int>& ranks) {
   std::sort(members.begin(), members.end());
   std::string key =
       static_cast<int>(members.size()) == world_size_ ? "all" : "ranks " + write_ranks(members);
-  if (meetings_.ranks_of(key) == nullptr) meetings_.define_group(key, key, members);
+  if (matcher_.ranks_of(key) == nullptr) matcher_.define_group(key, key, members);
   return key;
 }
 
@@ -215,12 +215,12 @@ void Builder::add_collective(const Row& row, const std::vector<int>& ranks, Coll
   const std::string group = group_of(row, ranks);
   append(row, ranks, {Kind::Collective, 0, 0, {}});
   for (const int rank : ranks)
-    workload_.programs[rank].back().index = meetings_.call(group, rank, collective, parts, line_);
+    workload_.programs[rank].back().index = matcher_.call(group, rank, collective, parts, line_);
 }
 
 Workload Builder::finish(const std::string& path) {
   ordering_.finish(path);
-  meetings_.finish(path);
+  matcher_.finish(path);
   return std::move(workload_);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "traces/formats/table/meetings.h"
+#include "traces/formats/table/call_matcher.h"
 #include "traces/formats/table/ordering.h"
 #include "traces/formats/table/values.h"
 #include "traces/workload/assumption_log.h"
@@ -33,7 +33,7 @@ class Builder {
   const TraceOptions& options_;
   AssumptionLog& assumptions_;
   Workload workload_;
-  Meetings meetings_{workload_};
+  CallMatcher matcher_{workload_};
   Ordering ordering_{workload_};
   std::int64_t line_ = 0;
   bool has_times_ = false;

@@ -47,17 +47,18 @@ void Ordering::link(const Row& row, const std::vector<int>& ranks, std::int64_t 
     for (const int other : awaited) {
       after.push_back(latest(rank, other));
       if (after.back() == kNone)
-        promises_.emplace(key(rank, other), Promise{{rank, position}, after.size() - 1, line});
+        forward_references_.emplace(key(rank, other),
+                                    ForwardReference{{rank, position}, after.size() - 1, line});
     }
     latest_[rank][stream] = position;
     if (name == kNone) continue;
     latest_[rank][name] = position;
-    const auto [first, last] = promises_.equal_range(key(rank, name));
+    const auto [first, last] = forward_references_.equal_range(key(rank, name));
     for (auto kept = first; kept != last; ++kept) {
-      const Promise& promise = kept->second;
-      workload_.programs[rank][promise.waiter.operation].after[promise.slot] = position;
+      const ForwardReference& reference = kept->second;
+      workload_.programs[rank][reference.waiter.operation].after[reference.slot] = position;
     }
-    promises_.erase(first, last);
+    forward_references_.erase(first, last);
   }
 }
 
@@ -93,15 +94,15 @@ void Ordering::add_triggers(const Row& row, const std::vector<int>& ranks) {
 }
 
 void Ordering::finish(const std::string& path) {
-  if (promises_.empty()) return;
-  const auto& [first_key, promise] =
-      *std::min_element(promises_.begin(), promises_.end(), [](const auto& a, const auto& b) {
+  if (forward_references_.empty()) return;
+  const auto& [first_key, reference] = *std::min_element(
+      forward_references_.begin(), forward_references_.end(), [](const auto& a, const auto& b) {
         return std::pair(a.second.line, a.first) < std::pair(b.second.line, b.first);
       });
   throw InputError(fmt::format(
       "{}: line {}: rank {} has no row named {}, and no such stream above; correct the name in "
       "after, which has no spaces",
-      path, promise.line, promise.waiter.rank, cited(names_[first_key >> 32])));
+      path, reference.line, reference.waiter.rank, cited(names_[first_key >> 32])));
 }
 
 }  // namespace inflight::table

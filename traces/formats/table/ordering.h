@@ -18,14 +18,14 @@ class Ordering {
  public:
   explicit Ordering(Workload& workload) : workload_(workload), latest_(workload.programs.size()) {}
 
-  /// For the operation that each of `ranks` has just been given.
+  /// Links the operation that each of `ranks` has just been given.
   void link(const Row& row, const std::vector<int>& ranks, std::int64_t line);
   void add_triggers(const Row& row, const std::vector<int>& ranks);
   void finish(const std::string& path);
 
  private:
-  /// A name in `after` that no row above has.
-  struct Promise {
+  /// A name in `after` that no earlier row has defined.
+  struct ForwardReference {
     OperationId waiter;
     std::size_t slot = 0;  ///< In Operation::after.
     std::int64_t line = 0;
@@ -42,7 +42,7 @@ class Ordering {
   std::vector<std::string> names_;
   std::unordered_map<int, bool> is_stream_;
   std::vector<std::unordered_map<int, int>> latest_;  ///< By rank and name.
-  std::unordered_multimap<std::int64_t, Promise> promises_;
+  std::unordered_multimap<std::int64_t, ForwardReference> forward_references_;
 };
 
 }  // namespace inflight::table

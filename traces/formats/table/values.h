@@ -13,7 +13,8 @@ namespace inflight::table {
 
 /// How one file writes its sizes and times.
 struct Notation {
-  bool point_may_group = false;  ///< Semicolons come from places that write 1234 as 1.234.
+  /// Files with semicolons come from locales that write 1234 as 1.234.
+  bool point_may_group = false;
   std::array<std::string, kColumns> units;  ///< Of bare numbers, from a heading like "time (ms)".
 
   Time time(const Row& row, Column column) const;

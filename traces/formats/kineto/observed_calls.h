@@ -19,13 +19,13 @@ struct CallSite {
 };
 
 /// A communication call, with all that its events say.
-struct Sighting {
+struct ObservedCall {
   CallSite site;
   CallRecord record;
 };
 
-struct Sightings {
-  std::vector<Sighting> calls;
+struct ObservedCalls {
+  std::vector<ObservedCall> calls;
   std::vector<int> bare_kernels;  ///< The NCCL kernels that belong to no call.
 };
 
@@ -42,13 +42,14 @@ class SpanIndex {
   std::vector<std::vector<std::pair<Interval, int>>> by_thread_;
 };
 
-/// What the host's events alone say, in order. It includes spans that only end a batch of calls.
-std::vector<Sighting> sight_host_calls(const Events& events);
+/// The calls that the host's events alone show, in order. It includes spans that only end a batch
+/// of calls.
+std::vector<ObservedCall> observe_host_calls(const Events& events);
 
 /// Joins each call's operator, annotation and kernel, of which any may be missing.
-Sightings sight_calls(const Events& events);
+ObservedCalls observe_calls(const Events& events);
 
 /// Whether the call's group has one rank.
-bool is_alone(const CallRecord& record, const Events& events);
+bool has_one_rank(const CallRecord& record, const Events& events);
 
 }  // namespace inflight::kineto

@@ -1,4 +1,4 @@
-#include "traces/formats/table/meetings.h"
+#include "traces/formats/table/call_matcher.h"
 
 #include <fmt/core.h>
 
@@ -35,8 +35,8 @@ void agree(std::optional<Value>& known, const std::optional<Value>& other, std::
 
 }  // namespace
 
-void Meetings::define_group(const std::string& key, const std::optional<std::string>& name,
-                            const std::vector<int>& ranks) {
+void CallMatcher::define_group(const std::string& key, const std::optional<std::string>& name,
+                               const std::vector<int>& ranks) {
   Family& family = families_[key];
   const int group = static_cast<int>(workload_.groups.size());
   int member = 0;
@@ -53,13 +53,13 @@ void Meetings::define_group(const std::string& key, const std::optional<std::str
   collectives_of_.emplace_back();
 }
 
-const std::vector<int>* Meetings::ranks_of(const std::string& key) const {
+const std::vector<int>* CallMatcher::ranks_of(const std::string& key) const {
   const auto family = families_.find(key);
   return family == families_.end() ? nullptr : &family->second.ranks;
 }
 
-int Meetings::call(const std::string& key, int rank, const Collective& collective,
-                   const std::vector<Bytes>& parts, std::int64_t line) {
+int CallMatcher::call(const std::string& key, int rank, const Collective& collective,
+                      const std::vector<Bytes>& parts, std::int64_t line) {
   auto& seats = families_.at(key).seats;
   const auto found = seats.find(rank);
   if (found == seats.end()) {
@@ -102,7 +102,7 @@ int Meetings::call(const std::string& key, int rank, const Collective& collectiv
   return index;
 }
 
-void Meetings::add_end(OperationId operation, const End& end, std::int64_t line) {
+void CallMatcher::add_end(OperationId operation, const End& end, std::int64_t line) {
   if (end.peer == operation.rank)
     throw InputError(fmt::format("rank {} is its own peer; give another rank", end.peer));
   Channel& channel = end.sends ? channels_[{operation.rank, end.peer, end.order}]
@@ -115,7 +115,7 @@ void Meetings::add_end(OperationId operation, const End& end, std::int64_t line)
   (end.sends ? transfer.send : transfer.receive) = operation.operation;
 }
 
-void Meetings::finish_groups(const std::string& path) {
+void CallMatcher::finish_groups(const std::string& path) {
   for (const auto& [key, family] : families_) {
     for (const auto& [group, number] : family.unnamed) {
       if (family.groups > 1) workload_.groups[group].name = fmt::format("{}/{}", key, number);
@@ -133,7 +133,7 @@ void Meetings::finish_groups(const std::string& path) {
   }
 }
 
-void Meetings::finish(const std::string& path) {
+void CallMatcher::finish(const std::string& path) {
   finish_groups(path);
   for (const auto& [key, channel] : channels_) {
     const auto [from, to, order] = key;

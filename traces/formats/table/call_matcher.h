@@ -11,9 +11,9 @@
 
 namespace inflight::table {
 
-/// Joins what each rank says of a collective or a message. Throws InputError without a place,
-/// except from finish().
-class Meetings {
+/// Matches the ranks' rows of each collective or message with each other. Throws InputError without
+/// a place, except from finish().
+class CallMatcher {
  public:
   /// One rank's end of a message. What it leaves out, the other end may say.
   struct End {
@@ -24,7 +24,7 @@ class Meetings {
     std::optional<Message::Mode> mode;
   };
 
-  explicit Meetings(Workload& workload) : workload_(workload) {}
+  explicit CallMatcher(Workload& workload) : workload_(workload) {}
 
   /// Groups may share a key if they share no rank. A rank then means the one that it is in.
   void define_group(const std::string& key, const std::optional<std::string>& name,

@@ -1,4 +1,4 @@
-#include "traces/formats/kineto/sightings.h"
+#include "traces/formats/kineto/observed_calls.h"
 
 #include <algorithm>
 #include <utility>
@@ -25,15 +25,15 @@ std::vector<bool> find_wrappers(const Events& events) {
 }
 
 /// Each annotation with the operator around it, and each operator that has none inside.
-std::vector<Sighting> find_host_calls(const Events& events, const std::vector<bool>& wraps) {
+std::vector<ObservedCall> find_host_calls(const Events& events, const std::vector<bool>& wraps) {
   SpanIndex operators(events.threads);
   for (std::size_t index = 0; index < events.operators.size(); ++index) {
     operators.add(events.operators[index], index);
   }
-  std::vector<Sighting> calls;
+  std::vector<ObservedCall> calls;
   std::vector<bool> annotated(events.operators.size());
   for (const HostSpan& annotation : events.annotations) {
-    Sighting& call = calls.emplace_back();
+    ObservedCall& call = calls.emplace_back();
     call.site.host = annotation;
     const int outer = operators.enclosing(annotation.thread, annotation.start);
     if (outer != kNone && !annotated[outer]) {
@@ -51,9 +51,10 @@ std::vector<Sighting> find_host_calls(const Events& events, const std::vector<bo
       continue;
     calls.push_back({{events.operators[index], true}, record});
   }
-  std::stable_sort(calls.begin(), calls.end(), [](const Sighting& left, const Sighting& right) {
-    return left.site.host.start < right.site.host.start;
-  });
+  std::stable_sort(calls.begin(), calls.end(),
+                   [](const ObservedCall& left, const ObservedCall& right) {
+                     return left.site.host.start < right.site.host.start;
+                   });
   return calls;
 }
 
@@ -78,10 +79,10 @@ class KernelJoiner {
   explicit KernelJoiner(const Events& events)
       : events_(events), wraps_(find_wrappers(events)), calls_(find_host_calls(events, wraps_)) {}
 
-  Sightings run() {
+  ObservedCalls run() {
     attach_kernels();
     const SpanIndex captures = find_graph_captures(events_);
-    const auto did_not_run = [&](const Sighting& call) {
+    const auto did_not_run = [&](const ObservedCall& call) {
       const HostSpan& host = call.site.host;
       return !call.record.names_a_call() ||
              (call.site.kernel == kNone && captures.enclosing(host.thread, host.start) != kNone);
@@ -128,7 +129,7 @@ class KernelJoiner {
     CallRecord record = kernel.record != kNone ? events_.records[kernel.record] : CallRecord{};
     if (owner != kNone) record.complete_from(calls_[owner].record);
     if (!record.names_a_call()) return false;
-    Sighting& call = owner != kNone ? calls_[owner] : calls_.emplace_back();
+    ObservedCall& call = owner != kNone ? calls_[owner] : calls_.emplace_back();
     if (owner == kNone) call.site.host.thread = kNone;
     if (call.site.kernel == kNone) {
       call.site.kernel = index;
@@ -144,12 +145,12 @@ class KernelJoiner {
     if (launch.kind == RuntimeCall::Kind::GraphLaunch) return false;
     auto call = std::partition_point(
         calls_.begin(), calls_.begin() + static_cast<std::ptrdiff_t>(host_calls_),
-        [&](const Sighting& other) { return other.site.host.start <= launch.start; });
+        [&](const ObservedCall& other) { return other.site.host.start <= launch.start; });
     bool adopted = false;
     while (call != calls_.begin()) {
       --call;
       if (call->site.host.thread != launch.thread || !call->record.names_a_call()) continue;
-      if (call->site.kernel != kNone || is_alone(call->record, events_)) break;
+      if (call->site.kernel != kNone || has_one_rank(call->record, events_)) break;
       call->site.kernel = index;
       adopted = true;
     }
@@ -162,10 +163,10 @@ class KernelJoiner {
     for (std::size_t index = 0; index < host_calls_; ++index) {
       while (next < calls_.size() && events_.device[calls_[next].site.kernel].early) ++next;
       if (next == calls_.size()) return;
-      Sighting& host = calls_[index];
+      ObservedCall& host = calls_[index];
       Call left;
       Call right;
-      if (host.site.kernel != kNone || is_alone(host.record, events_) ||
+      if (host.site.kernel != kNone || has_one_rank(host.record, events_) ||
           !pytorch::classify(host.record.name, left) ||
           !pytorch::classify(calls_[next].record.name, right) || left.kind != right.kind) {
         continue;
@@ -177,9 +178,9 @@ class KernelJoiner {
 
   const Events& events_;
   std::vector<bool> wraps_;
-  std::vector<Sighting> calls_;  ///< Those seen on the host in order, then kernels alone.
+  std::vector<ObservedCall> calls_;  ///< Those seen on the host in order, then kernels alone.
   std::size_t host_calls_ = 0;
-  Sightings result_;
+  ObservedCalls result_;
 };
 
 }  // namespace
@@ -196,13 +197,13 @@ int SpanIndex::enclosing(int thread, Time time) const {
   return std::prev(after)->second;
 }
 
-std::vector<Sighting> sight_host_calls(const Events& events) {
+std::vector<ObservedCall> observe_host_calls(const Events& events) {
   return find_host_calls(events, find_wrappers(events));
 }
 
-Sightings sight_calls(const Events& events) { return KernelJoiner(events).run(); }
+ObservedCalls observe_calls(const Events& events) { return KernelJoiner(events).run(); }
 
-bool is_alone(const CallRecord& record, const Events& events) {
+bool has_one_rank(const CallRecord& record, const Events& events) {
   return record.group.size == 1 || record.group.ranks.size() == 1 || events.world_size == 1;
 }
 
