@@ -9,7 +9,7 @@
 #include "models/base/text.h"
 #include "models/cost/gate_table.h"
 #include "models/link/lane_tables.h"
-#include "models/switch/shared_buffer/output_queues.h"
+#include "models/switch/shared_buffer/shared_buffer_datapath.h"
 
 namespace inflight {
 namespace {

@@ -216,7 +216,8 @@ std::string FabricPlan::describe() const {
   std::vector<std::string> texts;
   texts.reserve(rates.size());
   for (const BitRate rate : rates) texts.push_back(format_quantity(rate, Unit::Rate));
-  return fmt::format("{}, {}", describe_topology(config.shape, topology), join(texts, " and "));
+  return fmt::format("{}, {}{}", describe_topology(config.shape, topology), join(texts, " and "),
+                     devices.empty() ? "" : ", with " + devices.describe());
 }
 
 std::string FabricPlan::check_credit_loops(const std::vector<MulticastTree>& multicast) const {
@@ -236,10 +237,13 @@ FabricPlan plan_fabric(const FabricConfig& config, const FabricPolicies& policie
   FabricPlan plan;
   plan.config = config;
   plan.make_allocator = policies.allocators.find(config.switches.allocator);
+  plan.make_buffer_policy = policies.buffer_policies.find(config.switches.buffer_policy);
+  plan.devices = policies.devices;
   plan.routing = policies.routing.find(config.routing);
   plan.make_congestion_control =
       policies.congestion_controls.find(config.hca.transport.congestion_control);
   plan_shape(plan);
+  plan.devices.check(plan.topology);
   if (config.failed_uplinks > 0) fail_uplinks(plan);
   plan_lanes(plan.config, plan.topology);
   plan_buffers(plan.config, fastest_host_link(plan), plan.warnings);

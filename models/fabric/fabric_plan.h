@@ -3,8 +3,10 @@
 #include <string>
 #include <vector>
 
+#include "models/fabric/device_factory.h"
 #include "models/fabric/fabric_config.h"
 #include "models/fabric/faults.h"
+#include "models/switch/buffer_policies.h"
 #include "models/switch/input_queued/allocator.h"
 #include "models/switch/port_selector.h"
 #include "models/topology/routes.h"
@@ -17,6 +19,8 @@ struct FabricPolicies {
   Registry<AllocatorMaker> allocators = standard_allocators();
   Registry<RoutingPolicy> routing = standard_routing_policies();
   Registry<CongestionControlMaker> congestion_controls = standard_congestion_controls();
+  Registry<BufferPolicyMaker> buffer_policies = standard_buffer_policies();
+  DeviceFactory devices;
 };
 
 /// All that can be known of a fabric before it is built. No SystemC.
@@ -25,6 +29,8 @@ struct FabricPlan {
   AllocatorMaker make_allocator;
   RoutingPolicy routing;
   CongestionControlMaker make_congestion_control;
+  BufferPolicyMaker make_buffer_policy;
+  DeviceFactory devices;
   Topology topology;
   Routes routes;
   std::vector<Fault> faults;

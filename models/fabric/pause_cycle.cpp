@@ -6,6 +6,7 @@
 #include <map>
 
 #include "models/base/text.h"
+#include "models/switch/datapath.h"
 #include "models/switch/switch.h"
 
 namespace inflight {
@@ -17,14 +18,18 @@ using Waits = std::map<Output, std::vector<Output>>;
 /// By switch, the ports that another switch has paused. A cycle cannot pass a switch that has none,
 /// so those that lead to one are left out, which saves walking the queues of a mere incast.
 std::map<int, std::vector<int>> suspects(const Topology& topology,
-                                         const std::function<Switch&(int)>& switch_at,
+                                         const std::function<Switch*(int)>& switch_at,
                                          VirtualLane lane) {
   std::map<int, std::vector<int>> paused;
   for (int device = topology.hcas; device < topology.size(); ++device) {
-    for (int port = 0; port < switch_at(device).port_count(); ++port) {
+    const Switch* const own = switch_at(device);
+    for (int port = 0; own != nullptr && port < own->port_count(); ++port) {
       const Topology::Port& cable = topology.devices[device].ports[port];
-      if (topology.is_switch(cable.device) && switch_at(device).port(port).is_held_by_pause(lane) &&
-          switch_at(cable.device).port(cable.port).is_pausing_peer(lane))
+      const LinkPort& output = own->link_port(port);
+      if (output.egress().queues(lane).empty() || !output.flow_control().stands_paused(lane))
+        continue;
+      const Switch* const next = switch_at(cable.device);
+      if (next != nullptr && next->link_port(cable.port).flow_control().is_pausing_peer(lane))
         paused[device].push_back(port);
     }
   }
@@ -41,13 +46,13 @@ std::map<int, std::vector<int>> suspects(const Topology& topology,
 }
 
 /// Each output that stands paused, with the outputs that must move before its pause can end.
-Waits paused_outputs(const Topology& topology, const std::function<Switch&(int)>& switch_at,
+Waits paused_outputs(const Topology& topology, const std::function<Switch*(int)>& switch_at,
                      VirtualLane lane) {
   Waits waits;
   for (const auto& [device, ports] : suspects(topology, switch_at, lane)) {
     for (const int port : ports) {
       const Topology::Port& cable = topology.devices[device].ports[port];
-      const OutputQueues& next = *switch_at(cable.device).output_queues();
+      const Datapath& next = switch_at(cable.device)->datapath();
       for (const int output : next.outputs_holding(cable.port, lane))
         waits[{device, port}].emplace_back(cable.device, output);
     }
@@ -68,7 +73,7 @@ void keep_hopeless(Waits& waits) {
 }  // namespace
 
 std::string find_pause_cycle(const Topology& topology,
-                             const std::function<Switch&(int)>& switch_at) {
+                             const std::function<Switch*(int)>& switch_at) {
   for (VirtualLane lane = 0; lane < kPriorities; ++lane) {
     Waits waits = paused_outputs(topology, switch_at, lane);
     keep_hopeless(waits);
@@ -78,7 +83,7 @@ std::string find_pause_cycle(const Topology& topology,
       path.push_back(waits.at(path.back()).front());
     std::vector<std::string> names;
     for (auto at = std::find(path.begin(), path.end(), path.back()); at != path.end(); ++at) {
-      names.push_back(switch_at(at->first).port(at->second).path());
+      names.push_back(topology.port_path({at->first, at->second}));
     }
     return fmt::format(
         "a PFC deadlock on priority {}, where each port is paused until the next sends: {}", lane,

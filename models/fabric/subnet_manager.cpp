@@ -59,6 +59,19 @@ void SubnetManager::load_unicast() {
       table.set_group(lid, group->second);
     }
   }
+  if (plan_.routing.looks_at_loads() && plan_.config.switches.notification_interval > 0)
+    load_neighbours_routes();
+}
+
+void SubnetManager::load_neighbours_routes() {
+  const Topology& topology = plan_.topology;
+  std::vector<std::shared_ptr<const ForwardingTable>> copies(topology.hcas);
+  for (int device = topology.hcas; device < topology.size(); ++device)
+    copies.push_back(std::make_shared<ForwardingTable>(table_of_(device)));
+  for (int device = topology.hcas; device < topology.size(); ++device) {
+    for (const CableEnd& end : topology.ports_of(device))
+      table_of_(device).set_routes_beyond(end.port, copies[topology.port(end).device]);
+  }
 }
 
 void SubnetManager::load_multicast() {

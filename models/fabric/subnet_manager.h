@@ -32,6 +32,7 @@ class SubnetManager {
 
   void sweep();
   void load_unicast();
+  void load_neighbours_routes();
   void load_multicast();
 
   FabricPlan& plan_;

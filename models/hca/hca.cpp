@@ -26,7 +26,7 @@ HcaConfig on_link(HcaConfig config, const LinkConfig& link, const LinkPort& port
   config.transport.line_rate = link.rate;
   config.transport.mtu = link.mtu;
   // An HCA's port has no transmit stage of its own, so its arbiter's cycles are part of tx_latency.
-  config.tx_latency = std::max<Time>(config.tx_latency - port.arbiter_lag(), 0);
+  config.tx_latency = std::max<Time>(config.tx_latency - port.egress().arbiter_lag(), 0);
   return config;
 }
 
@@ -41,11 +41,12 @@ Hca::Hca(const sc_core::sc_module_name& name, const HcaConfig& config, const Lin
       make_congestion_control_(std::move(make_congestion_control)),
       port_(basename(), 0,
             {link, lanes_, 1, config.rx_buffer == kAuto ? kDefaultRxBuffer : config.rx_buffer},
-            runtime, *this),
+            runtime),
       core_(basename(), on_link(config, link, port_), link.mtu, port_, dma, runtime,
             [this] { receiver_.plan(core_.calendar.now()); }),
       sender_(core_, static_cast<int>(link.lanes)),
       receiver_(core_, sender_, lid, link, *lanes_) {
+  port_.attach(*this, *this);
   doorbell.bind(static_cast<tlm::tlm_fw_transport_if<>&>(*this));
   if (link.is_ethernet()) {
     receiver_.release_to(buffer_.emplace(
@@ -62,16 +63,11 @@ Hca::Hca(const sc_core::sc_module_name& name, const HcaConfig& config, const Lin
   receiver_.on_packet(packet);
 }
 
-void Hca::expect_arrival() const {
-  prefetch_lines(&receiver_, 2 * kCacheLine);
-  prefetch_lines(&buffer_, 2 * kCacheLine);
-}
-
-void Hca::expect_departure(int, VirtualLane lane, int depth) const {
-  if (depth == 3) return sender_.expect_message(lane);
-  if (depth == 2) return sender_.expect_room(lane);
+void Hca::prefetch_departure(int, VirtualLane lane, int depth) const {
+  if (depth == 3) return sender_.prefetch_message(lane);
+  if (depth == 2) return sender_.prefetch_room(lane);
   prefetch_lines(&core_, HcaCore::kHotBytes);
-  sender_.expect_use(lane);
+  sender_.prefetch_use(lane);
 }
 
 Endpoint Hca::create_queue_pair(CompletionHandler& handler, const QueuePairOptions& options) {

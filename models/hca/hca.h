@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/hca/hca_device.h"
 #include "models/hca/receive_buffer.h"
 
 namespace inflight {
@@ -10,8 +11,9 @@ namespace inflight {
 /// Bind `port()` to a link and `dma` to a memory, such as a MemoryModule. Post work only once
 /// the simulation has been elaborated.
 class Hca final : public sc_core::sc_module,
-                  public Verbs,
-                  private LinkPort::Owner,
+                  public HcaDevice,
+                  private LinkPort::Receiver,
+                  private EgressScheduler::Client,
                   private tlm::tlm_fw_transport_if<> {
  public:
   tlm::tlm_initiator_socket<> dma{"dma"};
@@ -22,7 +24,8 @@ class Hca final : public sc_core::sc_module,
   Hca(const sc_core::sc_module_name& name, const HcaConfig& config, const LinkConfig& link, Lid lid,
       Runtime& runtime, CongestionControlMaker make_congestion_control = {});
 
-  LinkPort& port() { return port_; }
+  LinkEnd& port(int /*index*/ = 0) override { return port_; }
+  tlm::tlm_initiator_socket<>& dma_socket() override { return dma; }
 
   std::uint32_t register_memory(const RegionRequest& region) override {
     return core_.add_region(region);
@@ -35,22 +38,16 @@ class Hca final : public sc_core::sc_module,
                  Poster poster) override;
   void post_receive(std::uint32_t queue_pair, const ReceiveRequest& request) override;
 
-  /// The request packets that peers have acknowledged. Background queue pairs are not measured.
-  std::int64_t acknowledged_packets(bool only_measured) const;
-  void report(Statistics& node) const;
-  /// Sample::Levels or Sample::Peaks.
-  void sample(Statistics& node, Sample part) { port_.sample(node, part); }
+  std::int64_t acknowledged_packets(bool only_measured) const override;
+  void report(Statistics& node) const override;
+  void sample(Statistics& node, Sample part) override { port_.sample(node, part); }
   /// Adds a line for each queue pair with work outstanding.
-  void describe_unfinished(std::vector<std::string>& lines) const;
+  void describe_unfinished(std::vector<std::string>& lines) const override;
 
  private:
-  void start_of_simulation() override { port_.initialise(); }
+  void start_of_simulation() override { port_.start(); }
   void on_packet(int, Packet& packet) override;
-  void on_release(const Packet& packet, Time at) override {
-    buffer_->release(packet, at, core_.calendar.now());
-  }
-  void expect_departure(int, VirtualLane lane, int depth) const override;
-  void expect_arrival() const override;
+  void prefetch_departure(int, VirtualLane lane, int depth) const override;
   void on_room(int, VirtualLane lane, Bytes wire_bytes) override {
     sender_.on_room(lane, wire_bytes);
   }

@@ -97,7 +97,7 @@ void HcaCore::complete(CompletionHandler& handler, const Completion& completion,
   }
 }
 
-void HcaCore::look_ahead(int depth) const {
+void HcaCore::prefetch(int depth) const {
   if (depth == 1) {
     prefetch_lines(&completions_);
     prefetch_lines(&calendar);

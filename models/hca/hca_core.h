@@ -112,14 +112,14 @@ class HcaCore {
   };
 
   void deliver_completion();
-  void look_ahead(int depth) const;
+  void prefetch(int depth) const;
 
   boost::unordered_flat_map<std::uint32_t, Region> regions_;
   std::uint32_t next_key_ = kFirstGivenKey;
   std::optional<DmaTarget> control_;
   std::vector<QueuePair*> cached_;
   RingQueue<PendingCompletion> completions_;
-  MemberEvent<HcaCore, &HcaCore::deliver_completion, &HcaCore::look_ahead> completion_{*this};
+  MemberEvent<HcaCore, &HcaCore::deliver_completion, &HcaCore::prefetch> completion_{*this};
 };
 
 }  // namespace inflight

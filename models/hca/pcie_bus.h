@@ -68,8 +68,8 @@ class PcieBus {
     return host_writes_free_ + latency_;
   }
 
-  /// See Event::look_ahead.
-  void expect_read() const {
+  /// See Event::prefetch.
+  void prefetch_read() const {
     prefetch_lines(tags_due_.next_in());
     prefetch_lines(tags_due_.next_out());
   }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "models/link/pfc/cell_buffer.h"
-
 namespace inflight {
 
 ReceiveBuffer::ReceiveBuffer(HcaCore& core, const LinkConfig& link, Bytes lane_buffer,
@@ -19,18 +17,16 @@ ReceiveBuffer::ReceiveBuffer(HcaCore& core, const LinkConfig& link, Bytes lane_b
 void ReceiveBuffer::queue_release(Release next) {
   catch_up();
   releases_.push_in_time_order(next);
-  if (paused_ != 0) scheduler_.schedule(release_, releases_.front().at);
+  if (pauses_ != 0) scheduler_.schedule(release_, releases_.front().at);
 }
 
 void ReceiveBuffer::catch_up() {
   if (last_.cells > 0) releases_.push_in_time_order(std::exchange(last_, {}));
   while (!releases_.empty() && releases_.front().at <= scheduler_.now()) {
     const Release done = releases_.pop();
-    if ((paused_ >> done.lane & 1) != 0) {
-      release_while_paused(done);
-    } else {
-      accounts_[done.lane].cells -= done.cells;
-    }
+    groups_[done.lane].release(done.cells);
+    // All of a priority's own cells lie under its threshold.
+    if (groups_[done.lane].resume_if([] { return true; })) set_paused(done.lane, false);
   }
 }
 
@@ -43,12 +39,12 @@ void ReceiveBuffer::admit_first() {
   Packet& packet = announced_.pop();
   if (!announced_.empty()) scheduler_.schedule(arrival_, announced_.front().head);
   catch_up();
-  Account& account = accounts_[packet.lane];
+  PriorityGroup& group = groups_[packet.lane];
   const bool is_lossless = (lossless_ >> packet.lane & 1) != 0;
-  if ((paused_ >> packet.lane & 1) == 0 && account.cells + cells_of(packet) <= own_cells_) {
-    account.cells += cells_of(packet);
+  if (!group.is_paused && group.cells + cells_of(packet) <= own_cells_) {
+    group.cells += cells_of(packet);
   } else if (!is_lossless || !take_headroom(packet)) {
-    core_.port.count_discard(packet.lane);
+    core_.port.count_no_buffer(packet.lane);
     return core_.runtime.drop(packet,
                               is_lossless ? DropReason::HeadroomFull : DropReason::OverThreshold,
                               core_.port.path());
@@ -57,36 +53,25 @@ void ReceiveBuffer::admit_first() {
 }
 
 bool ReceiveBuffer::take_headroom(const Packet& packet) {
-  Account& account = accounts_[packet.lane];
-  const bool fits = account.in_headroom + cells_of(packet) <= headroom_;
-  if (fits) account.in_headroom += cells_of(packet);
-  // Only a release can end a pause, so a priority that holds nothing must not begin one.
-  if ((paused_ >> packet.lane & 1) == 0 && account.cells + account.in_headroom > 0) {
-    paused_ |= static_cast<std::uint8_t>(1U << packet.lane);
-    core_.port.pause_peer(packet.lane, true);
-    if (!releases_.empty()) scheduler_.schedule(release_, releases_.front().at);
-  }
-  return fits;
+  const auto [dropped, xoff] = groups_[packet.lane].take_headroom(cells_of(packet), headroom_);
+  if (xoff) set_paused(packet.lane, true);
+  if (xoff && !releases_.empty()) scheduler_.schedule(release_, releases_.front().at);
+  return !dropped;
 }
 
-void ReceiveBuffer::release_while_paused(const Release& done) {
-  Account& account = accounts_[done.lane];
-  const std::uint32_t from_headroom = std::min(done.cells, account.in_headroom);
-  account.in_headroom -= from_headroom;
-  account.cells -= done.cells - from_headroom;
-  if (account.in_headroom > 0) return;
-  paused_ &= static_cast<std::uint8_t>(~(1U << done.lane));
-  core_.port.pause_peer(done.lane, false);
+void ReceiveBuffer::set_paused(VirtualLane lane, bool pauses) {
+  pauses_ += pauses ? 1 : -1;
+  core_.port.flow_control().on_threshold(lane, pauses);
 }
 
 void ReceiveBuffer::on_release_due() {
   catch_up();
-  if (paused_ != 0 && !releases_.empty()) scheduler_.schedule(release_, releases_.front().at);
+  if (pauses_ != 0 && !releases_.empty()) scheduler_.schedule(release_, releases_.front().at);
 }
 
 void ReceiveBuffer::describe_unfinished(std::vector<std::string>& lines) const {
   std::int64_t cells = -std::int64_t{last_.cells};
-  for (const Account& account : accounts_) cells += account.cells + account.in_headroom;
+  for (const PriorityGroup& group : groups_) cells += group.held();
   for (std::uint32_t index = 0; index < releases_.size(); ++index) cells -= releases_[index].cells;
   if (cells != 0)
     lines.push_back(fmt::format("{} holds {} cells of its buffer", core_.name, cells));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/hca/receive_engine.h"
+#include "models/link/pfc/headroom.h"
 
 namespace inflight {
 
@@ -14,12 +15,12 @@ class ReceiveBuffer {
 
   /// The packet is announced, and takes its room when its head arrives.
   void on_packet(Packet& packet) {
-    Account& account = accounts_[packet.lane];
+    PriorityGroup& group = groups_[packet.lane];
     const std::uint32_t cells = cells_of(packet);
-    if (rarely(!announced_.empty() || paused_ != 0 || account.cells + cells > own_cells_ ||
+    if (rarely(!announced_.empty() || pauses_ != 0 || group.cells + cells > own_cells_ ||
                is_watched_))
       return await_head(packet);
-    account.cells += cells;
+    group.cells += cells;
     engine_.on_packet(packet);
   }
 
@@ -27,8 +28,8 @@ class ReceiveBuffer {
   void release(const Packet& packet, Time at, Time now) {
     const Release next{at, cells_of(packet), packet.lane};
     // The host takes one packet at a time, so the last has usually left.
-    if (rarely(paused_ != 0 || !releases_.empty() || last_.at > now)) return queue_release(next);
-    accounts_[last_.lane].cells -= last_.cells;
+    if (rarely(pauses_ != 0 || !releases_.empty() || last_.at > now)) return queue_release(next);
+    groups_[last_.lane].cells -= last_.cells;
     last_ = next;
   }
 
@@ -38,11 +39,6 @@ class ReceiveBuffer {
  private:
   static constexpr std::uint32_t kCell = 64;
 
-  struct Account {
-    std::uint32_t cells = 0;  ///< But for those in headroom.
-    std::uint32_t in_headroom = 0;
-  };
-
   struct Release {
     Time at;
     std::uint32_t cells;
@@ -50,7 +46,7 @@ class ReceiveBuffer {
   };
 
   static std::uint32_t cells_of(const Packet& packet) {
-    return static_cast<std::uint32_t>(packet.wire_bytes - kGapBytes + kCell - 1) / kCell;
+    return cells_for(packet.wire_bytes, kCell);
   }
 
   void queue_release(Release next);
@@ -59,7 +55,7 @@ class ReceiveBuffer {
   void admit_first();
   /// Returns whether the packet fits.
   bool take_headroom(const Packet& packet);
-  void release_while_paused(const Release& done);
+  void set_paused(VirtualLane lane, bool pauses);
   void on_release_due();
 
   Scheduler& scheduler_;
@@ -68,9 +64,9 @@ class ReceiveBuffer {
   Release last_{};  ///< One release that is still to be made, which spares the queue.
   RingQueue<Release> releases_;
   std::uint32_t own_cells_;
-  std::uint8_t paused_ = 0;  ///< A mask of priorities.
-  bool is_watched_;          ///< By a twin, which must not see a packet before it arrives.
-  std::array<Account, kPriorities> accounts_;
+  int pauses_ = 0;   ///< How many priorities are paused.
+  bool is_watched_;  ///< By a twin, which must not see a packet before it arrives.
+  std::array<PriorityGroup, kPriorities> groups_;
   HcaCore& core_;
   unsigned lossless_;
   std::uint32_t headroom_;

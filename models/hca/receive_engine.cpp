@@ -88,10 +88,10 @@ void ReceiveEngine::plan(Time now) {
 
 void ReceiveEngine::release(const Packet& packet, Time at, Time now) {
   if (buffer_ != nullptr) return buffer_->release(packet, at, now);
-  core_.port.release(packet, at);
+  core_.port.flow_control().on_release(packet, at);
 }
 
-void ReceiveEngine::look_ahead(int depth) const {
+void ReceiveEngine::prefetch(int depth) const {
   if (waiting_.empty()) return;
   const Packet& packet = waiting_.front();
   if (depth == 1) {
@@ -102,12 +102,12 @@ void ReceiveEngine::look_ahead(int depth) const {
     prefetch_lines(packet.next);
     prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - HcaCore::kFirstQueuePair));
     if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
-    if (buffer_ == nullptr) core_.port.expect_credits();
+    if (buffer_ == nullptr) core_.port.flow_control().prefetch(packet.lane, 1);
   } else if (depth == 3) {
     const bool is_plain = packet.opcode == Opcode::WriteMiddle && !packet.ack_request;
     if (const QueuePair* const queue_pair = core_.find(packet.queue_pair))
       prefetch_lines(queue_pair, is_plain ? 2 * kCacheLine : sizeof(QueuePair));
-    if (buffer_ == nullptr) core_.port.expect_release(packet.lane);
+    if (buffer_ == nullptr) core_.port.flow_control().prefetch(packet.lane, 2);
   }
 }
 
@@ -324,7 +324,7 @@ void ReceiveEngine::take_nak(QueuePair& queue_pair, std::uint8_t code, Time now)
   }
   packet.set(Packet::kBecn);
   packet.ready = now + core_.config.tx_latency;
-  core_.port.enqueue(packet, Source::Acknowledgement);
+  core_.port.egress().enqueue(packet, Source::Acknowledgement);
 }
 
 }  // namespace inflight

@@ -40,7 +40,7 @@ class ReceiveEngine {
 
   void check_by_twin(Packet& packet);
   void step();
-  void look_ahead(int depth) const;
+  void prefetch(int depth) const;
   void release(const Packet& packet, Time at, Time now);
   bool await_context(QueuePair& queue_pair, Time now);
   void take_request(QueuePair& queue_pair, Packet& packet, bool is_buffered, Time now);
@@ -57,7 +57,7 @@ class ReceiveEngine {
   void take_nak(QueuePair& queue_pair, std::uint8_t code, Time now);
   void notify_congestion(QueuePair& queue_pair, const Packet& marked, Time now);
 
-  alignas(64) MemberEvent<ReceiveEngine, &ReceiveEngine::step, &ReceiveEngine::look_ahead> step_{
+  alignas(64) MemberEvent<ReceiveEngine, &ReceiveEngine::step, &ReceiveEngine::prefetch> step_{
       *this};
   HcaCore& core_;
   PacketQueue waiting_;

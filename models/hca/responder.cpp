@@ -219,7 +219,7 @@ void Responder::acknowledge(QueuePair& queue_pair, std::uint8_t code, Time now, 
   Packet& packet = core_.runtime.packets.take();
   queue_pair.connection.reply(packet, Opcode::Acknowledge, sequence, code);
   packet.ready = ready + core_.config.tx_latency;
-  core_.port.enqueue(packet, Source::Acknowledgement);
+  core_.port.egress().enqueue(packet, Source::Acknowledgement);
 }
 
 void Responder::ask_again(QueuePair& queue_pair, std::int64_t first, std::int64_t end, Time now) {
@@ -230,7 +230,7 @@ void Responder::ask_again(QueuePair& queue_pair, std::int64_t first, std::int64_
   packet.body->hole_offset = static_cast<std::uint32_t>(first - expected);
   packet.body->hole_length = static_cast<std::uint32_t>(end - first);
   packet.ready = now + core_.config.tx_latency;
-  core_.port.enqueue(packet, Source::Acknowledgement);
+  core_.port.egress().enqueue(packet, Source::Acknowledgement);
 }
 
 void Responder::refuse(QueuePair& queue_pair, std::uint8_t code, Time now,

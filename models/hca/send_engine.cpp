@@ -21,7 +21,7 @@ void QueuePair::on_paced() { engine.on_paced(*this); }
 SendEngine::SendEngine(HcaCore& core, int lanes)
     : core_(core),
 
-      buffer_(core.config.tx_buffer_at(core.port.rate()) - largest_wire_size(core.mtu)),
+      buffer_(core.config.tx_buffer_at(core.port.wire().rate()) - largest_wire_size(core.mtu)),
       tx_latency_(core.config.tx_latency),
       notes_every_packet_(core.runtime.latencies),
       message_time_(kSecond / core.config.message_rate),
@@ -143,10 +143,10 @@ void SendEngine::take_turn(SendLane& lane, Time now) {
   lane.turn = lane.later_turns.empty() ? nullptr : lane.later_turns.pop();
 }
 
-void SendEngine::expect_room(VirtualLane lane) const {
+void SendEngine::prefetch_room(VirtualLane lane) const {
   prefetch_lines(lanes_[lane].turn, 4 * kCacheLine);
   prefetch_lines(static_cast<const void*>(lanes_[lane].later_turns.next_out()));
-  core_.dma.bus().expect_read();
+  core_.dma.bus().prefetch_read();
 }
 
 [[gnu::noinline]] void SendEngine::await_context(QueuePair& queue_pair, Time now) {
@@ -220,7 +220,7 @@ void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Cut& cut
   packet.ready =
       ready_time(needs_read ? core_.dma.read_directly(now, cut.source, packet.payload_bytes) : now,
                  cut.starts_message);
-  core_.port.enqueue(packet, Source::Transit);
+  core_.port.egress().enqueue(packet, Source::Transit);
 }
 
 [[gnu::noinline]] void SendEngine::stage_by_transaction(SendLane& lane, Packet& packet,
@@ -235,7 +235,7 @@ void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Cut& cut
   const auto fetched = [this, &lane, &packet, starts = cut.starts_message](Time at) {
     packet.ready = ready_time(at, starts);
     while (!lane.fetching.empty() && lane.fetching.front().ready != kNever) {
-      core_.port.enqueue(lane.fetching.pop(), Source::Transit);
+      core_.port.egress().enqueue(lane.fetching.pop(), Source::Transit);
     }
   };
   if (!cut.is_inline && packet.payload_bytes > 0) {

@@ -27,14 +27,14 @@ class SendEngine {
   void restart_timer(QueuePair& queue_pair, Time now) const;
 
   void on_room(VirtualLane lane, Bytes wire_bytes);
-  /// Fetch what on_room() will touch, in three steps: see Event::look_ahead.
-  void expect_use(VirtualLane lane) const {
+  /// Fetch what on_room() will touch, in three steps: see Event::prefetch.
+  void prefetch_use(VirtualLane lane) const {
     prefetch_lines(this);
     prefetch_lines(&lanes_[lane]);
   }
-  void expect_room(VirtualLane lane) const;
-  void expect_message(VirtualLane lane) const {
-    if (const QueuePair* const next = lanes_[lane].turn) next->requester.expect_cut();
+  void prefetch_room(VirtualLane lane) const;
+  void prefetch_message(VirtualLane lane) const {
+    if (const QueuePair* const next = lanes_[lane].turn) next->requester.prefetch_cut();
   }
   void on_leave(Packet& packet);
   void on_timeout(QueuePair& queue_pair);

@@ -7,7 +7,7 @@ namespace inflight {
 void SendEngine::pace(QueuePair& queue_pair, Packet& packet, Time now) {
   Time wait = 0;
   if (CongestionControl* const control = queue_pair.congestion.get()) {
-    wait = control->spacing(now, core_.port.serialization(packet.wire_bytes));
+    wait = control->spacing(now, core_.port.wire().serialization(packet.wire_bytes));
     if (!is_reply(packet.opcode) && !is_datagram(packet.opcode) && is_window_full(queue_pair)) {
       queue_pair.holds |= QueuePair::kWindowFull;
       packet.ack_request = true;

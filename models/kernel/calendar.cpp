@@ -60,7 +60,7 @@ void Calendar::on_change_outside() {
 void Calendar::wake() {
   try {
     if (planned_ <= time_after(sc_core::SC_ZERO_TIME)) {
-      dispatch(planned_, planned_ + (running_ ? quantum_ : 0),
+      dispatch(planned_, planned_ + (running_ && is_alone_ ? quantum_ : 0),
                events_fired() + kEventsPerHeartbeat);
     }
     if (events_fired() >= next_heartbeat_ && heartbeat_) {

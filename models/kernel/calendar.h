@@ -29,6 +29,9 @@ class Calendar final : public sc_core::sc_module, public Scheduler {
   /// would hear of things early, and be heard late. It changes no result.
   void set_quantum(Time quantum) { quantum_ = quantum; }
 
+  /// Overrules the quantum, since another process will act.
+  void keep_in_step() { is_alone_ = false; }
+
   /// Calls `heartbeat` every few thousand events, for progress bars.
   void set_heartbeat(std::function<void()> heartbeat) { heartbeat_ = std::move(heartbeat); }
 
@@ -57,6 +60,7 @@ class Calendar final : public sc_core::sc_module, public Scheduler {
   sc_core::sc_event wake_;
   Time planned_ = kNever;  ///< The start of the tick to wake for.
   Time quantum_ = 0;
+  bool is_alone_ = true;
   bool running_ = false;
   std::exception_ptr failure_;
   std::function<void()> heartbeat_;

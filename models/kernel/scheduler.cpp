@@ -228,7 +228,7 @@ std::size_t Scheduler::sort_slot() {
   }
 }
 
-[[gnu::noinline]] void Scheduler::look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const {
+[[gnu::noinline]] void Scheduler::prefetch(std::ptrdiff_t turn, std::ptrdiff_t count) const {
 #pragma GCC unroll 5
   for (int depth = 0; depth <= kDeepestLook; ++depth) {
     const std::ptrdiff_t later = turn + (kDeepestLook + 1 - depth) * kEventsPerDepth;
@@ -238,27 +238,27 @@ std::size_t Scheduler::sort_slot() {
     if (depth == 0) {
       prefetch_lines(event, (1 + kLinesBehindEvent) * kCacheLine);
     } else {
-      event->look_ahead(depth);
+      event->prefetch(depth);
     }
   }
 }
 
 void Scheduler::fire_slot() {
   const auto count = static_cast<std::ptrdiff_t>(sort_slot());
-  const bool prefetches = looks_ahead();
+  const bool is_large = prefetches();
   turns_ = 0;
-  for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; prefetches && turn < 0; ++turn)
-    look_ahead(turn, count);
+  for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; is_large && turn < 0; ++turn)
+    prefetch(turn, count);
   // With each event, an entry of the next slot is fetched, and in a small fabric its event too.
-  const std::int64_t following = prefetches ? next_slot() : slot_ + 1;
+  const std::int64_t following = is_large ? next_slot() : slot_ + 1;
   std::uint32_t scout = slots_[static_cast<std::size_t>(following) % kSlots];
   prefetch_lines(&entries_[slots_[static_cast<std::size_t>(slot_ + 2) % kSlots]]);
   for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
-    if (!prefetches) prefetch_lines(entries_[scout].event, 3 * kCacheLine);
+    if (!is_large) prefetch_lines(entries_[scout].event, 3 * kCacheLine);
     scout = entries_[scout].next;
     prefetch_lines(&entries_[scout]);
     if (rarely(!latecomers_.empty())) fire_latecomers(entries_[due_[turn]].instant);
-    if (prefetches) look_ahead(turn, count);
+    if (is_large) prefetch(turn, count);
     fire(due_[turn]);
   }
   if (!latecomers_.empty()) fire_latecomers(kInstants);

@@ -41,7 +41,7 @@ class Event {
   /// A large fabric does not fit the cache. Shortly before an event fires, its own line and the
   /// next few are fetched, and then this is called with a `depth` of 1 to 4, to fetch what the
   /// lines of the depth before point to. It must change nothing.
-  virtual void look_ahead(int /*depth*/) const {}
+  virtual void prefetch(int /*depth*/) const {}
 
   std::int64_t order_ = kIdle;  ///< Twice the time, plus one for Arbitration.
   std::uint32_t entry_ = 0;     ///< While it is pending: its entry, or 0 in the overflow.
@@ -49,16 +49,16 @@ class Event {
   std::uint8_t work_;
 };
 
-template <class Owner, void (Owner::*Method)(), void (Owner::*LookAhead)(int) const = nullptr>
+template <class Owner, void (Owner::*Method)(), void (Owner::*Prefetch)(int) const = nullptr>
 class MemberEvent final : public Event {
  public:
   explicit MemberEvent(Owner& owner, Kind kind = Kind::Work) : Event(kind), owner_(owner) {}
 
  private:
   void fire() override { (owner_.*Method)(); }
-  void look_ahead([[maybe_unused]] int depth) const override {
+  void prefetch([[maybe_unused]] int depth) const override {
     if constexpr (!std::is_same_v<MemberEvent, MemberEvent<Owner, Method>>)
-      (owner_.*LookAhead)(depth);
+      (owner_.*Prefetch)(depth);
   }
 
   Owner& owner_;
@@ -100,7 +100,7 @@ class Scheduler {
   bool idle() const { return work_ == 0; }
 
   /// Whether so many events are pending that their owners are taken to be out of the cache.
-  bool looks_ahead() const { return entries_.size() > kMaxCachedEvents; }
+  bool prefetches() const { return entries_.size() > kMaxCachedEvents; }
 
   std::int64_t events_fired() const { return events_fired_; }
 
@@ -166,7 +166,7 @@ class Scheduler {
   std::size_t sort_slot();
   std::size_t sort_many(std::uint32_t latest);
   void fire_slot();
-  void look_ahead(std::ptrdiff_t turn, std::ptrdiff_t count) const;
+  void prefetch(std::ptrdiff_t turn, std::ptrdiff_t count) const;
   void fire_latecomers(std::uint32_t before_instant);
   void fire(std::uint32_t entry);
   std::int64_t slot_of(const Event& event) const { return event.order_ >> (slot_bits_ + 1); }

@@ -10,8 +10,8 @@ namespace inflight {
 /// InfiniBand's two weighted round-robin tables, for one port. No SystemC.
 ///
 /// An entry keeps the turn while it has weight left and its lane can send. The high table goes
-/// first, until it has sent its limit; then the low table gets one packet. A port asks only when
-/// lanes contend, so a lane that is alone is charged nothing.
+/// first, until it has sent its limit; then the low table gets one packet. A lane that is alone
+/// is charged nothing.
 class LaneArbiter {
  public:
   /// The size of the packet that each contending lane would send.
@@ -23,7 +23,9 @@ class LaneArbiter {
   const std::shared_ptr<const LaneTables>& shared_tables() const { return tables_; }
 
   /// `contenders` is a mask of lanes that the tables serve, and is not empty.
-  VirtualLane pick(unsigned contenders, const Sizes& sizes) {
+  VirtualLane grant(unsigned contenders, const Sizes& sizes) {
+    if ((contenders & (contenders - 1)) == 0)
+      return static_cast<VirtualLane>(__builtin_ctz(contenders));
     const VirtualLane lane = choose(contenders);
     charge(sizes[lane]);
     return lane;

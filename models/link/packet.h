@@ -63,6 +63,9 @@ enum class Damage : std::uint8_t {
   Marked,  ///< An earlier port found that, and marked the packet's end.
 };
 
+/// What a packet on a link is. protocol.h has the rules.
+enum class LinkPhase { Initialise, Head, FlowControl, Pause, LoadReport };
+
 /// What every packet has, in one cache line.
 struct alignas(64) Packet {
   enum Flag : std::uint8_t {

@@ -127,4 +127,15 @@ Octets encode_flow_control(const Packet& packet) {
   return octets;
 }
 
+Octets encode_load_report(const Packet& packet) {
+  Octets octets;
+  append_big(octets, 0xf000'ffff, 4);
+  append_big(octets, (packet.wire_bytes - kVcrcBytes) / 4, 2);
+  append_big(octets, 0xffff, 2);
+  for (const std::byte each : packet.body->data) append_big(octets, std::to_integer<int>(each), 1);
+  octets.resize(packet.wire_bytes - kVcrcBytes);
+  append_link_crc(octets);
+  return octets;
+}
+
 }  // namespace inflight

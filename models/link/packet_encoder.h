@@ -15,4 +15,7 @@ Octets encode_transport(const Packet& packet, Bytes bytes, bool has_data);
 /// The six bytes of a flow-control packet. Only the low 12 bits of each counter fit.
 Octets encode_flow_control(const Packet& packet);
 
+/// A load report as a raw packet for the permissive LID, on the management lane.
+Octets encode_load_report(const Packet& packet);
+
 }  // namespace inflight

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "models/link/wire_format.h"
+#include "models/link/wire_monitor.h"
 #include "models/stats/level_meter.h"
 #include "models/stats/metrics.h"
 
@@ -21,7 +21,6 @@ class PortMeters {
     Time outvoted = 0;     ///< It had credit too, and another lane took the wire.
     Time unmatched = 0;    ///< An input packet had room at its output, and waited for the crossbar.
     Time output_full = 0;  ///< There were input packets, and none had room.
-    std::int64_t bytes_sent = 0;
   };
 
   PortMeters(int lanes, Bytes capacity) {
@@ -44,13 +43,14 @@ class PortMeters {
   }
 
   /// Adds a node for each lane that has been used.
-  void report(Statistics& port) const {
+  void report(Statistics& port, const WireMonitor& wire) const {
     for (int index = 0; index < static_cast<int>(lanes_.size()); ++index) {
       const LaneMeters& meters = lanes_[index];
       const LevelMeter::Summary occupancy = meters.occupancy.summary();
-      if (occupancy.peak == 0 && meters.bytes_sent == 0) continue;
+      const Bytes sent = wire.bytes_on(static_cast<VirtualLane>(index));
+      if (occupancy.peak == 0 && sent == 0) continue;
       Statistics& lane = port.child(lane_node(index));
-      lane.add(metric::kLaneBytesSent, meters.bytes_sent);
+      lane.add(metric::kLaneBytesSent, sent);
       lane.add(metric::kPeakBytes, occupancy.peak);
       lane.add_array(metric::kOccupancy, occupancy.bins);
       lane.add(metric::kNoCredit, meters.no_credit);

@@ -8,18 +8,22 @@
 //
 //  1. The sender calls nb_transport_fw as a packet starts, and the receiver returns TLM_COMPLETED.
 //     It cannot refuse: flow control is the sender's duty. No other call is used.
-//  2. sc_time_stamp() plus the delay is packet.head, when the first byte reaches the receiver.
-//     packet.tail is head plus the serialization time. Packets do not overlap.
-//  3. With phase Head the receiver becomes the packet's holder. The whole packet had credit.
-//  4. With the other phases the packet is only lent for the call. Its FCTBS counts this
-//     direction's blocks, and its FCCL is the limit for the opposite direction.
-//  5. A packet that a bit error hit is passed on all the same, with its damage marked.
-//  6. Each lane starts with one Initialise, before time zero, so it takes no time on the wire.
-//  7. Ethernet has neither credits nor Initialise. Its phase Pause gives one lane's quanta.
+//  2. sc_time_stamp() plus the delay is when the first byte reaches the receiver. The sender puts
+//     that time in packet.head too, and that of the last byte in packet.tail. Packets do not
+//     overlap.
+//  3. With the phase Head the receiver becomes the packet's holder. The whole packet had credit.
+//  4. With the other phases the packet is only lent for the call.
+//  5. FlowControl has one lane's FCTBS, which counts the blocks sent in this direction, and its
+//  FCCL,
+//     which is the limit for the opposite direction.
+//  6. Each lane starts with one Initialise, which gives its first FCCL. That is sent before time
+//     zero, and takes no time on the wire.
+//  7. Ethernet has neither of those. Its phase Pause gives one lane's quanta.
+//  8. LoadReport goes only between switches, and needs no credit. A receiver may ignore it.
+//     load_report.h has its format.
+//  9. A packet that a bit error hit is passed on all the same, with its damage marked.
 
 namespace inflight {
-
-enum class LinkPhase { Initialise, Head, FlowControl, Pause };
 
 struct LinkProtocol {
   using tlm_payload_type = Packet;

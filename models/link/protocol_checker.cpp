@@ -33,18 +33,22 @@ tlm::tlm_sync_enum ProtocolChecker::Side::nb_transport_fw(Packet& packet, LinkPh
                                                           sc_core::sc_time& delay) {
   require(packet.lane < checker_.link_.lanes, packet, "the lane does not exist");
   Account& account = accounts_[packet.lane];
-  require(checker_.link_.is_ethernet() ? phase == LinkPhase::Head || phase == LinkPhase::Pause
-                                       : phase != LinkPhase::Pause,
+  require(checker_.link_.is_ethernet()
+              ? phase != LinkPhase::Initialise && phase != LinkPhase::FlowControl
+              : phase != LinkPhase::Pause,
           packet, "the link layer has no such phase");
   require(checker_.link_.is_ethernet() || account.initialised != (phase == LinkPhase::Initialise),
           packet, "a lane starts with exactly one Initialise");
   account.initialised = true;
-  if (phase != LinkPhase::Initialise) check_timing(packet, delay);
+  if (phase != LinkPhase::Initialise) {
+    check_timing(packet, delay);
+    monitor.note(packet, phase);
+  }
   if (phase == LinkPhase::Head) {
     check_data(packet);
   } else if (phase == LinkPhase::Pause) {
     note_pause(packet);
-  } else {
+  } else if (phase != LinkPhase::LoadReport) {
     check_flow_control(packet);
   }
   // The receiver may return the packet to the pool, so a message must not read it afterwards.

@@ -7,6 +7,7 @@
 #include "models/link/link_config.h"
 #include "models/link/pfc/pause_state.h"
 #include "models/link/protocol.h"
+#include "models/link/wire_monitor.h"
 
 namespace inflight {
 
@@ -29,6 +30,9 @@ class ProtocolChecker final : public sc_core::sc_module {
   /// Use this in place of a.connect(b).
   void connect(LinkEnd& a, LinkEnd& b);
 
+  /// Counts what a (0) or b (1) sends.
+  WireMonitor& monitor(int end) { return (end == 0 ? a_ : b_).monitor; }
+
  private:
   /// Faces one end of the cable, and checks what that end sends.
   class Side final : public LinkEnd {
@@ -37,6 +41,8 @@ class ProtocolChecker final : public sc_core::sc_module {
         : LinkEnd(name), checker_(checker), opposite_(opposite) {}
 
     void forget_pauses();
+
+    WireMonitor monitor;
 
    private:
     struct Limit {

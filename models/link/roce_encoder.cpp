@@ -116,4 +116,14 @@ Octets encode_pause(const Packet& packet, int station) {
   return frame;
 }
 
+Octets encode_load_frame(const Packet& packet, int station) {
+  Octets frame;
+  append_big(frame, 0x0180c200000e, 6);  // For the nearest bridge.
+  append_big(frame, 0x020000010000 + station, 6);
+  append_big(frame, 0x88b5, 2);
+  for (const std::byte each : packet.body->data) append_big(frame, std::to_integer<int>(each), 1);
+  frame.resize(packet.wire_bytes - kGapBytes - kFcsBytes);
+  return frame;
+}
+
 }  // namespace inflight

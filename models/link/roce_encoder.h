@@ -18,4 +18,7 @@ Octets roce_invariant_bytes(const Packet& packet, bool has_data);
 /// 60 bytes, without the FCS. `station` tells the two ends of a link apart.
 Octets encode_pause(const Packet& packet, int station);
 
+/// The same for a load report, which has the first EtherType that is kept for experiments.
+Octets encode_load_frame(const Packet& packet, int station);
+
 }  // namespace inflight

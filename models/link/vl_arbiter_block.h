@@ -30,9 +30,7 @@ class VlArbiterBlock {
   Result step(const Request& request) {
     const unsigned contenders = request.contenders & arbiter_.tables().served;
     if (contenders == 0) return {false, 0};
-    const bool is_alone = (contenders & (contenders - 1)) == 0;
-    return {true, is_alone ? static_cast<VirtualLane>(__builtin_ctz(contenders))
-                           : arbiter_.pick(contenders, request.sizes)};
+    return {true, arbiter_.grant(contenders, request.sizes)};
   }
 
  private:

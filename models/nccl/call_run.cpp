@@ -63,14 +63,14 @@ void CallRun::on_timer() {
   const std::shared_ptr<CallRun> alive = shared_from_this();
   while (timers_.next_time() <= scheduler_.now()) {
     const Timer timer = timers_.pop();
-    if (call_.members > kMaxCachedMembers) look_ahead();
+    if (call_.members > kMaxCachedMembers) prefetch();
     timer.action();
   }
   scheduler_.schedule(timer_, timers_.next_time());
 }
 
-/// In three depths, like Event::look_ahead.
-void CallRun::look_ahead() const {
+/// In three depths, like Event::prefetch.
+void CallRun::prefetch() const {
   constexpr std::size_t kTimersPerDepth = 4;
   if (const Timer* const timer = timers_.peek(3 * kTimersPerDepth)) {
     if (timer->pipe != nullptr) prefetch_lines(timer->pipe, sizeof(Pipe));
@@ -90,8 +90,8 @@ void CallRun::look_ahead() const {
   }
   if (const Timer* const timer = timers_.peek(kTimersPerDepth);
       timer != nullptr && timer->task != nullptr && timer->pipe == nullptr) {
-    for (const End& source : timer->task->sources) source.pipe->expect_take();
-    for (const End& target : timer->task->targets) target.pipe->expect_send();
+    for (const End& source : timer->task->sources) source.pipe->prefetch_take();
+    for (const End& target : timer->task->targets) target.pipe->prefetch_send();
     if (const Task* const rival = timer->task->block->first_ready)
       prefetch_lines(rival, sizeof(Task));
   }

@@ -86,7 +86,7 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
   Time time_to_scan(int member, Bytes bytes) override;
   void set_timer(Time delay, Timer timer);
   void on_timer();
-  void look_ahead() const;
+  void prefetch() const;
 
   Pipe& pipe(const Task& task, const Peer& peer, bool sends);
   void open_pipes(Task& task);

@@ -59,9 +59,9 @@ class alignas(64) Pipe {
   }
 
   void note_user(bool sends, const PipeUser& user) { (sends ? sender_ : receiver_) = &user; }
-  /// Fetch what send() or take() will touch beyond the pipe itself: see Event::look_ahead.
-  void expect_send() const { prefetch_lines(slices_.next_in(), 2 * kCacheLine); }
-  void expect_take() const { prefetch_lines(slices_.next_out(), 2 * kCacheLine); }
+  /// Fetch what send() or take() will touch beyond the pipe itself: see Event::prefetch.
+  void prefetch_send() const { prefetch_lines(slices_.next_in(), 2 * kCacheLine); }
+  void prefetch_take() const { prefetch_lines(slices_.next_out(), 2 * kCacheLine); }
 
   bool has_room() const { return sent_ - freed_ < depth_; }
   bool has_slice() const { return taken_ < arrived_; }

@@ -7,8 +7,8 @@ namespace inflight {
 RailTree::RailTree(Fabric& fabric, const TreePlan& plan, bool is_low_latency)
     : fabric_(fabric),
       is_low_latency_(is_low_latency),
-      tree_(fabric.open_tree(plan, is_low_latency,
-                             [this](int hca) -> CompletionHandler& { return ends_[hca]; })) {
+      tree_(fabric.trees().open(plan, is_low_latency,
+                                [this](int hca) -> CompletionHandler& { return ends_[hca]; })) {
   for (const auto& [hca, queue_pair] : tree_.queue_pairs)
     fabric.hca(hca).post_receive(queue_pair, kEndlessReceives);
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "models/fabric/fabric.h"
+#include "models/fabric/reduction_trees.h"
 #include "models/nccl/pipe.h"
 
 namespace inflight {

@@ -56,12 +56,12 @@ class TreeLink {
   int port() const { return port_; }
   bool is_backed_up() const { return core_.ports.is_backed_up(port_, send_lane_); }
 
-  /// Fetch what send() or hear() will touch beyond the link itself: see Event::look_ahead.
-  void expect_send() const {
+  /// Fetch what send() or hear() will touch beyond the link itself: see Event::prefetch.
+  void prefetch_send() const {
     prefetch_lines(unacknowledged_.next_in(), 2 * kCacheLine);
-    core_.ports.expect_send(port_, send_lane_);
+    core_.ports.prefetch_send(port_, send_lane_);
   }
-  void expect_acknowledgement() const {
+  void prefetch_acknowledgement() const {
     for (std::uint32_t index = 0; index < unacknowledged_.size() && index < ack_interval_; ++index)
       prefetch_lines(&unacknowledged_[index], 2 * kCacheLine);
   }

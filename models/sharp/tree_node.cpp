@@ -316,9 +316,9 @@ void TreeNode::send_down(std::int64_t sequence,
   const std::int64_t slots = slots_like(result);
   std::int64_t copies = 0;
   Time ready = now;
-  if (core_.scheduler.looks_ahead()) {
+  if (core_.scheduler.prefetches()) {
     for (const Child& child : children_) prefetch_lines(&child.link, sizeof child.link);
-    for (const Child& child : children_) child.link.expect_send();
+    for (const Child& child : children_) child.link.prefetch_send();
   }
   for (Child& child : children_) {
     if (header.flow != Flow::ToRoot || child.leads_to(header.root)) {

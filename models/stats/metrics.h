@@ -37,11 +37,12 @@ constexpr Metric kBusy{"busy"};
 constexpr Metric kStalled{"stalled"};
 constexpr Metric kEndedStalls{"ended_stalls"};  ///< Without a stall in progress. Also of a lane.
 constexpr Metric kPacketsSent{"packets_sent"};  ///< Without flow control.
-constexpr Metric kDataPacketsSent{"data_packets_sent"};  ///< Nor acknowledgements and CNPs.
+constexpr Metric kDataPacketsSent{"data_packets_sent"};  ///< Nor ACKs, CNPs and load reports.
 constexpr Metric kBytesSent{"bytes_sent"};               ///< On the wire, with headers.
 constexpr Metric kPacketsReceived{"packets_received"};
 constexpr Metric kBytesReceived{"bytes_received"};
 constexpr Metric kCreditPacketsSent{"credit_packets_sent"};
+constexpr Metric kLoadReportsSent{"load_reports_sent"};
 constexpr Metric kPauseFramesSent{"pause_frames_sent"};
 constexpr Metric kPauseStorms{"pause_storms"};
 constexpr Metric kDiscards{"discards"};

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "models/base/hints.h"
@@ -31,6 +33,17 @@ class ForwardingTable {
 
   void set_multicast(Lid group, Ports ports) { multicast_[group] = std::move(ports); }
 
+  /// A copy of the routes of the switch at the far end of `port`. They say which of the ports in
+  /// its load reports lead to a destination.
+  void set_routes_beyond(std::size_t port, std::shared_ptr<const ForwardingTable> routes) {
+    beyond_.resize(std::max(beyond_.size(), port + 1));
+    beyond_[port] = std::move(routes);
+  }
+  /// Null if they are not known.
+  const ForwardingTable* routes_beyond(std::size_t port) const {
+    return port < beyond_.size() ? beyond_[port].get() : nullptr;
+  }
+
   int port(Lid destination) const {
     return destination < entries_.size() ? entries_[destination].port : kNoRoute;
   }
@@ -49,7 +62,7 @@ class ForwardingTable {
     return found == multicast_.end() ? groups_[0] : found->second;
   }
 
-  void expect(Lid destination) const {
+  void prefetch(Lid destination) const {
     if (destination < entries_.size()) prefetch_lines(&entries_[destination]);
   }
 
@@ -67,6 +80,7 @@ class ForwardingTable {
   std::vector<Entry> entries_;
   std::vector<Ports> groups_{Ports()};
   std::map<Lid, Ports> multicast_;
+  std::vector<std::shared_ptr<const ForwardingTable>> beyond_;
 };
 
 }  // namespace inflight

@@ -19,8 +19,8 @@ class LocalAgent {
     virtual void note_wait(int port, VirtualLane lane, Time at, int step) = 0;
     /// Whether data that the agent has sent is queueing in that output lane.
     virtual bool is_backed_up(int port, VirtualLane lane) const = 0;
-    /// Fetch what send() will touch: see Event::look_ahead.
-    virtual void expect_send(int /*port*/, VirtualLane /*lane*/) const {}
+    /// Fetch what send() will touch: see Event::prefetch.
+    virtual void prefetch_send(int /*port*/, VirtualLane /*lane*/) const {}
 
    protected:
     ~Ports() = default;
@@ -32,8 +32,8 @@ class LocalAgent {
   /// A packet that the agent marked kNotify leaves its port now.
   virtual void on_leave(const Packet& packet) = 0;
 
-  /// Fetch what on_packet() will touch, at a `depth` of 1 and then 2: see Event::look_ahead.
-  virtual void expect_packet(const Packet& /*packet*/, int /*depth*/) const {}
+  /// Fetch what on_packet() will touch, at a `depth` of 1 and then 2: see Event::prefetch.
+  virtual void prefetch_packet(const Packet& /*packet*/, int /*depth*/) const {}
 
  protected:
   ~LocalAgent() = default;

@@ -46,6 +46,8 @@ struct RoutingPolicy {
   bool reorders = false;
   /// Whether its choice depends only on the packet, and on which ports are up.
   bool is_oblivious = false;
+
+  bool looks_at_loads() const { return make_selector && !is_oblivious; }
 };
 
 /// Ours: "static", "ecmp", "flowlet" and "adaptive".

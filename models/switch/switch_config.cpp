@@ -6,7 +6,7 @@
 #include "models/base/settings.h"
 #include "models/base/text.h"
 #include "models/link/ethernet.h"
-#include "models/link/pfc/admission_block.h"
+#include "models/switch/shared_buffer/admission_block.h"
 
 namespace inflight {
 namespace {
@@ -67,6 +67,16 @@ void SwitchConfig::declare(Settings& settings) {
                               "A lane borrows up to this many times what is then left free.",
                               idle_if([this](auto&) { return shared_buffer == 0; },
                                       "switch.shared_buffer is 0", Feature::InputQueues)});
+  settings.add(
+      buffer_policy, {},
+      {"switch.buffer_policy", "dynamic", "", "", Origin::Assumed,
+       "How a pool of buffer is shared out: an Ethernet switch's, or switch.shared_buffer. "
+       "dynamic: by alpha times what is free. static: in equal parts.",
+       idle_if([this](auto& all) { return !is_ethernet(all) && shared_buffer == 0; },
+               "switch.shared_buffer is 0", Feature::InputQueues)});
+  for (const char* alpha :
+       {"switch.shared_alpha", "switch.buffer.alpha", "switch.buffer.lossy_alpha"})
+    settings.add_idle_rules(alpha, needs("switch.buffer_policy", {"dynamic"}));
   settings.add(
       output_buffer, Unit::Size,
       {"switch.output_buffer", "16KiB", "64B", "1GiB", Origin::Assumed,

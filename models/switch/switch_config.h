@@ -24,10 +24,10 @@ struct SwitchConfig {
 
     /// On Ethernet, until the buffer takes or drops the packet.
     std::int64_t to_admission() const { return receive + route + enqueue; }
-
-    std::int64_t total() const {
-      return receive + route + enqueue + allocate + crossbar + transmit;
-    }
+    std::int64_t after_admission() const { return allocate + crossbar; }
+    /// Until the output's arbiter can take it.
+    std::int64_t to_output() const { return to_admission() + after_admission(); }
+    std::int64_t total() const { return to_output() + transmit; }
   };
 
   /// The length that an output's backlog must pass for packets to be marked, and which are.
@@ -37,7 +37,7 @@ struct SwitchConfig {
     Bytes least_packet;
   };
 
-  /// Of an Ethernet switch, like the next.
+  /// An Ethernet switch's shared buffer.
   struct Buffer {
     Bytes size;
     Bytes cell;
@@ -64,6 +64,7 @@ struct SwitchConfig {
   Bytes vl_buffer;
   Bytes shared_buffer;
   double shared_alpha;
+  std::string buffer_policy;
   Bytes output_buffer;
   Time head_lifetime;
   std::string forwarding;

@@ -60,8 +60,8 @@ class Requester {
     return {{middle_source_.address += config_.mtu, middle_source_.latency}, false, false};
   }
 
-  /// Fetch what cut() will touch beyond the requester itself: see Event::look_ahead.
-  void expect_cut() const {
+  /// Fetch what cut() will touch beyond the requester itself: see Event::prefetch.
+  void prefetch_cut() const {
     if (middles_left_ == 0 && cursor_ < queue_.size())
       prefetch_lines(&queue_[cursor_], sizeof(Entry));
   }

@@ -34,20 +34,22 @@ void LinkCapture::finish(std::string_view suffix) {
   file_.finish(suffix);
 }
 
-void LinkCapture::Direction::on_wire(const Packet& packet, bool is_flow_control) {
+void LinkCapture::Direction::on_wire(const Packet& packet, LinkPhase phase) {
   if (capture.is_stopped_) return;
   const Runtime& runtime = *capture.runtime_;
-  announced.push_back({packet.head - before_far_end, interface, is_flow_control,
-                       packet.damage != Damage::None,
-                       capture.encode(packet, is_flow_control, interface)});
+  announced.push_back({packet.head - before_far_end, interface,
+                       phase == LinkPhase::FlowControl || phase == LinkPhase::Pause,
+                       packet.damage != Damage::None, capture.encode(packet, phase, interface)});
   capture.write_until(runtime.calendar.now());
 }
 
-Octets LinkCapture::encode(const Packet& packet, bool is_flow_control, int interface) const {
-  if (framing_.is_ethernet)
-    return is_flow_control ? encode_pause(packet, interface)
-                           : encode_roce(packet, framing_, runtime_->payload);
-  return is_flow_control ? encode_flow_control(packet) : encode_packet(packet, runtime_->payload);
+Octets LinkCapture::encode(const Packet& packet, LinkPhase phase, int interface) const {
+  if (phase == LinkPhase::FlowControl) return encode_flow_control(packet);
+  if (phase == LinkPhase::Pause) return encode_pause(packet, interface);
+  if (phase == LinkPhase::LoadReport)
+    return framing_.is_ethernet ? encode_load_frame(packet, interface) : encode_load_report(packet);
+  return framing_.is_ethernet ? encode_roce(packet, framing_, runtime_->payload)
+                              : encode_packet(packet, runtime_->payload);
 }
 
 void LinkCapture::write_until(Time end) {

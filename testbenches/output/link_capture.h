@@ -41,7 +41,7 @@ class LinkCapture {
     Direction(LinkCapture& its_capture, int its_interface)
         : capture(its_capture), interface(its_interface) {}
 
-    void on_wire(const Packet& packet, bool is_flow_control) override;
+    void on_wire(const Packet& packet, LinkPhase phase) override;
 
     LinkCapture& capture;
     int interface;
@@ -50,7 +50,7 @@ class LinkCapture {
     std::deque<PcapFile::Record> announced;
   };
 
-  Octets encode(const Packet& packet, bool is_flow_control, int interface) const;
+  Octets encode(const Packet& packet, LinkPhase phase, int interface) const;
   void write_until(Time end);
 
   PcapFile file_;

@@ -37,8 +37,8 @@ class PacketLife {
  private:
   struct Watcher final : WireObserver {
     Watcher(PacketLife& its_life, const CableEnd& its_port) : life(its_life), port(its_port) {}
-    void on_wire(const Packet& packet, bool is_flow_control) override {
-      if (!is_flow_control && !is_signal(packet.opcode)) life.see(port, packet);
+    void on_wire(const Packet& packet, LinkPhase phase) override {
+      if (phase == LinkPhase::Head && !is_signal(packet.opcode)) life.see(port, packet);
     }
 
     PacketLife& life;

@@ -10,6 +10,7 @@
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "models/fabric/fabric.h"
+#include "models/fabric/reduction_trees.h"
 #include "models/link/runtime.h"
 #include "models/nccl/tuner.h"
 #include "testbenches/run/memory_estimates.h"
@@ -173,7 +174,7 @@ void grant_trees(const std::vector<CollectivePlan*>& jobs, Fabric& fabric) {
       requests.push_back(std::move(wish.request));
     }
   }
-  const std::vector<TreeGrant> grants = fabric.reserve_trees(std::move(requests), 0);
+  const std::vector<TreeGrant> grants = fabric.trees().reserve(std::move(requests), 0);
   for (std::size_t index = 0; index < grants.size(); ++index)
     communicators[index]->join_trees(grants[index]);
   for (CollectivePlan* plan : jobs) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/base/random.h"
-#include "models/link/pfc/admission_block.h"
+#include "models/switch/shared_buffer/admission_block.h"
 #include "tests/ethernet/runs.h"
 
 namespace inflight::testing {

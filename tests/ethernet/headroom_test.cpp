@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "models/switch/shared_buffer/output_queues.h"
+#include "models/switch/shared_buffer/shared_buffer_datapath.h"
 
 namespace inflight::testing {
 namespace {

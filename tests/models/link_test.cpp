@@ -18,15 +18,17 @@ TEST(WireFormat, PacketsHaveInfinibandsSizes) {
 }
 
 /// A port whose owner frees each packet's space `hold` after its tail.
-struct Station : sc_core::sc_module, LinkPort::Owner {
+struct Station : sc_core::sc_module, LinkPort::Receiver, EgressScheduler::Client {
   Station(const sc_core::sc_module_name& name, const PortConfig& config, Runtime& shared)
-      : sc_module(name), runtime(shared), port(basename(), 0, config, shared, *this) {}
+      : sc_module(name), runtime(shared), port(basename(), 0, config, shared) {
+    port.attach(*this, *this);
+  }
 
-  void start_of_simulation() override { port.initialise(); }
-  void on_room(int, VirtualLane, Bytes) override {}
+  void start_of_simulation() override { port.start(); }
   void on_packet(int, Packet& packet) override {
     heads[packet.lane].push_back(packet.head);
-    if (hold[packet.lane] != kNever) port.release(packet, packet.tail + hold[packet.lane]);
+    if (hold[packet.lane] != kNever)
+      port.flow_control().on_release(packet, packet.tail + hold[packet.lane]);
     runtime.packets.give_back(packet);
   }
 
@@ -36,7 +38,7 @@ struct Station : sc_core::sc_module, LinkPort::Owner {
       packet.lane = lane;
       packet.payload_bytes = 4096;
       packet.wire_bytes = 4122;
-      port.enqueue(packet, Source::Transit);
+      port.egress().enqueue(packet, Source::Transit);
     }
   }
 
@@ -121,8 +123,8 @@ TEST_F(LinkTest, PacketsFollowEachOtherExactlyAcrossManyCounterWraps) {
   EXPECT_EQ(heads.front(), 3000 + 80000 + 5 * 5050);  // First credit, FEC, cable.
   EXPECT_EQ(heads.back() - heads.front(), Time{9999} * 4122 * 20);
   std::vector<std::string> unfinished;
-  a->port.describe_unfinished(b->port, unfinished);
-  b->port.describe_unfinished(a->port, unfinished);
+  a->port.describe_unfinished("b", &b->port, unfinished);
+  b->port.describe_unfinished("a", &a->port, unfinished);
   EXPECT_THAT(unfinished, ::testing::IsEmpty());
 }
 
@@ -135,7 +137,7 @@ TEST_F(LinkTest, AFullLaneStopsAtItsBufferAndLeavesTheOtherFree) {
   EXPECT_EQ(b->heads[1].size(), 2048 / 65);
   EXPECT_EQ(b->heads[0].size(), 100);
   std::vector<std::string> unfinished;
-  a->port.describe_unfinished(b->port, unfinished);
+  a->port.describe_unfinished("b", &b->port, unfinished);
   EXPECT_THAT(unfinished, ::testing::ElementsAre(Mentions("a.port1 lane 1 needs 65", "has 33")));
 }
 
@@ -173,7 +175,7 @@ TEST_F(LinkTest, ThePeersFctbsRepairsCreditLostWithAPacket) {
   calendar.run();
   EXPECT_EQ(b->heads[0].size(), 15);
   std::vector<std::string> unfinished;
-  a->port.describe_unfinished(b->port, unfinished);
+  a->port.describe_unfinished("b", &b->port, unfinished);
   EXPECT_THAT(unfinished, ::testing::IsEmpty());
 }
 

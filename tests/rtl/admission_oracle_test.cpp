@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "models/base/random.h"
-#include "models/link/pfc/admission_block.h"
+#include "models/switch/shared_buffer/admission_block.h"
 #include "tests/rtl/clocked_rtl.h"
 
 namespace inflight::testing {

@@ -206,8 +206,8 @@ struct TableWatcher final : WireObserver {
   TableWatcher(const std::map<int, int>& its_table, int its_port)
       : table(its_table), port(its_port) {}
 
-  void on_wire(const Packet& packet, bool is_flow_control) override {
-    if (is_flow_control) return;
+  void on_wire(const Packet& packet, LinkPhase phase) override {
+    if (phase != LinkPhase::Head) return;
     seen.insert(packet.destination);
     EXPECT_EQ(port, table.at(packet.destination));
   }

@@ -60,12 +60,7 @@ class CreditLedger final : private Twin<CreditSender>::Sink {
     return accounts_[lane].promised - accounts_[lane].spent;
   }
 
-  /// The lane's account, and then what that points to: see Event::look_ahead.
-  void expect_account(VirtualLane lane) const { prefetch_lines(&accounts_[lane]); }
-  void expect_grant(VirtualLane lane) const { prefetch_lines(accounts_[lane].coming.next_in()); }
-  void expect_spending(VirtualLane lane) const {
-    prefetch_lines(accounts_[lane].coming.next_out());
-  }
+  void prefetch_account(VirtualLane lane) const { prefetch_lines(&accounts_[lane]); }
 
  private:
   struct Grant {

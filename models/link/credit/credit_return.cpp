@@ -4,7 +4,6 @@
 
 #include "models/base/errors.h"
 #include "models/kernel/in_time_order.h"
-#include "models/link/credit/shared_buffer.h"
 
 namespace inflight {
 
@@ -12,7 +11,7 @@ namespace {
 
 CreditReceiver::Config with_pool(const CreditReturn::Config& config) {
   CreditReceiver::Config receiver = config.receiver;
-  receiver.capacity += config.shared_blocks;
+  receiver.capacity += config.pool.blocks;
   return receiver;
 }
 
@@ -21,7 +20,7 @@ CreditReceiver::Config with_pool(const CreditReturn::Config& config) {
 CreditReturn::CreditReturn(const std::string& path, const Config& config, const TwinFactory& twins,
                            Scheduler& scheduler, Listener& listener)
     : twin_(twins.make<CreditReceiver>(path, with_pool(config), *this)),
-      accounts_(std::make_unique<Account[]>(config.lanes)),
+      accounts_(std::make_unique<Account[]>(config.pool.lanes)),
       mask_(counter_mask(config.receiver.counter_bits)),
       capacity_(config.receiver.capacity),
       interval_(config.interval),
@@ -29,24 +28,23 @@ CreditReturn::CreditReturn(const std::string& path, const Config& config, const 
       listener_(listener),
       own_window_(std::min(capacity_, half_range(mask_))),
       path_(path) {
-  for (int lane = 0; lane < config.lanes; ++lane)
+  for (int lane = 0; lane < config.pool.lanes; ++lane)
     accounts_[lane].fccl = accounts_[lane].latest_fccl = own_window_;
   // While a lane advertises all of a buffer of its own, an arrival leaves FCCL as it is, so the
   // order of arrivals and releases does not matter. Otherwise it does.
-  if (capacity_ == own_window_ && config.shared_blocks == 0) return;
+  if (capacity_ == own_window_ && config.pool.blocks == 0) return;
   Twin<CreditReceiver>::Sink& sink = *this;
   if (!twin_) twin_ = std::make_unique<ModelTwin<CreditReceiver>>(with_pool(config), sink);
-  if (config.shared_blocks > 0) {
-    auto shared = std::make_unique<SharedBuffer>(config.lanes, config.shared_blocks,
-                                                 config.shared_alpha, mask_, std::move(twin_));
-    shared_ = shared.get();
-    twin_ = std::move(shared);
+  if (config.pool.blocks > 0) {
+    auto pool = std::make_unique<CreditPool>(config.pool, mask_, std::move(twin_));
+    pool_ = pool.get();
+    twin_ = std::move(pool);
   }
   twin_ = std::make_unique<InTimeOrder<CreditReceiver>>(scheduler, std::move(twin_));
 }
 
 std::uint32_t CreditReturn::window(VirtualLane lane) const {
-  return own_window_ + (shared_ == nullptr ? 0 : shared_->loan(lane));
+  return own_window_ + (pool_ == nullptr ? 0 : pool_->loan(lane));
 }
 
 Time CreditReturn::repair(Time at, const Packet& packet) {

@@ -5,13 +5,12 @@
 
 #include "models/base/ring_queue.h"
 #include "models/base/twin.h"
-#include "models/link/credit/credit_blocks.h"
+#include "models/link/credit/credit_pool.h"
 #include "models/link/packet.h"
 
 namespace inflight {
 
 class Scheduler;
-class SharedBuffer;
 
 /// The accounts of a port's input buffer. It feeds the credit receiver and keeps each new FCCL
 /// until the port can send it.
@@ -30,10 +29,8 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   };
 
   struct Config {
-    int lanes;
     CreditReceiver::Config receiver;  ///< Its capacity is a lane's own.
-    std::uint32_t shared_blocks;
-    double shared_alpha;
+    CreditPool::Config pool;
     Time interval;  ///< A lane's updates fall due at least this far apart.
   };
 
@@ -92,13 +89,7 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   /// Blocks announced and not yet released.
   std::uint32_t held(VirtualLane lane) const { return accounts_[lane].held; }
 
-  /// These are for Event::look_ahead. The lane of the latest update is a guess at the next.
-  VirtualLane latest_lane() const { return latest_lane_; }
-  void expect_account(VirtualLane lane) const { prefetch_lines(&accounts_[lane]); }
-  void expect_updates() const {
-    prefetch_lines(updates_.next_out());
-    prefetch_lines(updates_.next_in());
-  }
+  void prefetch_account(VirtualLane lane) const { prefetch_lines(&accounts_[lane]); }
 
  private:
   struct Update {
@@ -137,7 +128,6 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   Time keep(Time at, const CreditReceiver::Result& result) {
     Account& account = accounts_[result.lane];
     account.latest_fccl = result.fccl;
-    latest_lane_ = result.lane;
     if (at <= account.last_update && merge(account.last_update, result)) return kNever;
     at = account.last_update = std::max(account.last_update + interval_, at);
     updates_.push_in_time_order({at, result.fccl, result.lane});
@@ -165,12 +155,11 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   std::uint32_t mask_;
   std::uint32_t capacity_;
   Time next_update_ = kNever;
-  VirtualLane latest_lane_ = 0;
   RingQueue<Update> updates_;
   Time interval_;
   Clock clock_;
   Listener& listener_;
-  const SharedBuffer* shared_ = nullptr;  ///< Owned through twin_.
+  const CreditPool* pool_ = nullptr;  ///< Owned through twin_.
   std::uint32_t own_window_;
   const std::string& path_;
 };

@@ -81,8 +81,8 @@ class Crossbar {
   /// Everything in the switch that is bound for `output`.
   Bytes backlog(int output) const { return outputs_[output].backlog; }
 
-  /// Fetch what a transfer will touch: see Event::look_ahead.
-  void expect(int input, int output) const {
+  /// Fetch what a transfer will touch: see Event::prefetch.
+  void prefetch(int input, int output) const {
     prefetch_lines(&inputs_[input]);
     prefetch_lines(&outputs_[output], 2 * kCacheLine);
   }

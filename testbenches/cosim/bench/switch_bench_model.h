@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
 #include "models/switch/switch.h"
 #include "testbenches/cosim/bench/switch_bench_link.h"

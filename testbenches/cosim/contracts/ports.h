@@ -2,12 +2,12 @@
 
 #include "models/link/credit/credit_blocks.h"
 #include "models/link/icrc_block.h"
-#include "models/link/pfc/admission_block.h"
 #include "models/link/vl_arbiter_block.h"
 #include "models/sharp/aggregator_block.h"
 #include "models/sharp/alu_block.h"
 #include "models/switch/input_queued/allocator_block.h"
 #include "models/switch/input_queued/voq_block.h"
+#include "models/switch/shared_buffer/admission_block.h"
 #include "models/transport/responder_block.h"
 #include "testbenches/cosim/contracts/shape.h"
 #include "testbenches/cosim/contracts/wires.h"

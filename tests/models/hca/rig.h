@@ -85,8 +85,8 @@ struct Tap final : WireObserver {
     PacketBody headers;
   };
 
-  void on_wire(const Packet& packet, bool is_flow_control) override {
-    if (is_flow_control) return;
+  void on_wire(const Packet& packet, LinkPhase phase) override {
+    if (phase != LinkPhase::Head) return;
     // The packet is not constant, and the receiver has not seen it yet.
     if (loses && loses(sent.size())) const_cast<Packet&>(packet).damage = Damage::Body;
     sent.push_back({packet, *packet.body});

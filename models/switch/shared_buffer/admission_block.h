@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "models/base/hints.h"
-#include "models/link/ethernet.h"
+#include "models/link/pfc/headroom.h"
 
 namespace inflight {
 
@@ -55,10 +56,19 @@ class AdmissionBlock {
   struct Result {
     bool dropped;
     bool marked;
-    bool xoff;  ///< This and the next only when they are news.
-    bool xon;
-    std::uint32_t queued;  ///< This and the next: after the request.
-    std::uint32_t pool_used;
+    bool xoff;                ///< A pause begins.
+    bool xon;                 ///< A pause ends.
+    std::uint32_t queued;     ///< The output queue's cells afterwards.
+    std::uint32_t pool_used;  ///< The pool's cells afterwards.
+  };
+
+  /// What one account has of its pool.
+  struct Share {
+    int port;
+    VirtualLane priority;
+    bool lossless;
+    std::uint32_t used;
+    std::uint32_t pool_free;
   };
 
   static int latency(const Config&) { return 2; }
@@ -67,6 +77,9 @@ class AdmissionBlock {
       : config_(config),
         stride_((config.queues + kPriorities - 1) / kPriorities),
         accounts_(std::size_t{stride_} * kPriorities) {}
+
+  /// Puts another threshold in the place of alpha's. The RTL has no such option.
+  void limit_by(std::function<std::uint32_t(const Share&)> limit) { limit_ = std::move(limit); }
 
   /// Throws std::out_of_range for an input or a queue that does not exist.
   Result step(const Request& request);
@@ -81,52 +94,57 @@ class AdmissionBlock {
   Result admit(const Request& request);
   Result release(const Request& request);
 
-  bool is_paused(std::uint32_t place) const { return accounts_[place].is_paused; }
+  bool is_paused(std::uint32_t place) const { return accounts_[place].input.is_paused; }
   /// Whether a request's random number can matter.
   bool may_mark(std::uint32_t place) const { return accounts_[place].queued > config_.mark_from; }
   /// Whether no input is paused, nor will be by taking `each` more cells while the lossless pool
   /// gives out `all` more.
   bool can_take(unsigned priorities, std::uint64_t each, std::uint64_t all) const;
   /// What a lossless input holds.
-  std::uint32_t held(std::uint32_t place) const {
-    return accounts_[place].cells + accounts_[place].in_headroom;
-  }
-  void expect(std::uint32_t place) const { prefetch_lines(&accounts_[place]); }
+  std::uint32_t held(std::uint32_t place) const { return accounts_[place].input.held(); }
+  void prefetch(std::uint32_t place) const { prefetch_lines(&accounts_[place]); }
 
  private:
   /// Of an input, and of the queue of the same number.
   struct Account {
-    std::uint32_t cells = 0;  ///< But for those in headroom.
-    std::uint32_t in_headroom = 0;
-    bool is_paused = false;
+    PriorityGroup input;
     std::uint32_t queued = 0;
   };
 
   std::uint32_t shared_part(std::uint32_t cells) const {
     return cells > config_.reserve ? cells - config_.reserve : 0;
   }
-  bool is_within_threshold(bool lossless, std::uint64_t shared) const;
-  bool take(bool lossless, std::uint32_t held, std::uint32_t cells);
-
+  /// Whether the account at `place`, which has `used` of its pool, may have `more`.
+  bool is_within_threshold(bool lossless, std::uint32_t place, std::uint32_t used,
+                           std::uint64_t more) const;
+  bool take(bool lossless, std::uint32_t place, std::uint32_t held, std::uint32_t cells);
   bool marks(std::uint32_t queued, std::uint32_t random) const;
 
   Config config_;
   std::uint32_t stride_;
   std::vector<Account> accounts_;
   std::array<std::uint32_t, 2> pool_used_{};  ///< The lossy pool's, and the lossless one's.
+  std::function<std::uint32_t(const Share&)> limit_;
 };
 
-inline bool AdmissionBlock::is_within_threshold(bool lossless, std::uint64_t shared) const {
+inline bool AdmissionBlock::is_within_threshold(bool lossless, std::uint32_t place,
+                                                std::uint32_t used, std::uint64_t more) const {
   const Pool& pool = lossless ? config_.lossless : config_.lossy;
-  const std::uint64_t free = pool.cells - pool_used_[lossless];
-  return pool.alpha >= kEndlessAlpha || shared << kAlphaOne <= free << pool.alpha;
+  const std::uint32_t free = pool.cells - pool_used_[lossless];
+  if (rarely(limit_ != nullptr)) {
+    return used + more <= limit_({static_cast<int>(place % stride_),
+                                  static_cast<VirtualLane>(place / stride_), lossless, used, free});
+  }
+  return pool.alpha >= kEndlessAlpha || (used + more) << kAlphaOne <= std::uint64_t{free}
+                                                                          << pool.alpha;
 }
 
-inline bool AdmissionBlock::take(bool lossless, std::uint32_t held, std::uint32_t cells) {
+inline bool AdmissionBlock::take(bool lossless, std::uint32_t place, std::uint32_t held,
+                                 std::uint32_t cells) {
   const std::uint32_t needed = shared_part(held + cells) - shared_part(held);
   const std::uint32_t free =
       (lossless ? config_.lossless : config_.lossy).cells - pool_used_[lossless];
-  if (rarely(needed > free || !is_within_threshold(lossless, shared_part(held + cells))))
+  if (rarely(needed > free || !is_within_threshold(lossless, place, shared_part(held), needed)))
     return false;
   pool_used_[lossless] += needed;
   return true;
@@ -135,17 +153,15 @@ inline bool AdmissionBlock::take(bool lossless, std::uint32_t held, std::uint32_
 inline AdmissionBlock::Result AdmissionBlock::admit(const Request& request) {
   Result result{};
   std::uint32_t& queued = accounts_[request.queue].queued;
-  Account& input = accounts_[request.input];
+  PriorityGroup& input = accounts_[request.input].input;
   if (rarely(!request.lossless)) {
-    result.dropped = !take(false, queued, request.cells);
-  } else if (usually(!input.is_paused && take(true, input.cells, request.cells))) {
+    result.dropped = !take(false, request.queue, queued, request.cells);
+  } else if (usually(!input.is_paused && take(true, request.input, input.cells, request.cells))) {
     input.cells += request.cells;
   } else {
-    result.dropped = input.in_headroom + request.cells > request.headroom;
-    if (!result.dropped) input.in_headroom += request.cells;
-    // Only a release can end a pause, so an input that holds nothing must not begin one.
-    result.xoff = !input.is_paused && input.cells + input.in_headroom > 0;
-    input.is_paused = input.is_paused || result.xoff;
+    const PriorityGroup::Overflow overflow = input.take_headroom(request.cells, request.headroom);
+    result.dropped = overflow.dropped;
+    result.xoff = overflow.xoff;
   }
   if (usually(!result.dropped)) {
     result.marked = request.markable && marks(queued, request.random);
@@ -159,23 +175,18 @@ inline AdmissionBlock::Result AdmissionBlock::admit(const Request& request) {
 inline AdmissionBlock::Result AdmissionBlock::release(const Request& request) {
   Result result{};
   std::uint32_t& queued = accounts_[request.queue].queued;
-  Account& input = accounts_[request.input];
-  const std::uint32_t from_headroom =
-      request.lossless ? std::min(request.cells, input.in_headroom) : 0;
-  const std::uint32_t held = request.lossless ? input.cells : queued;
-  const std::uint32_t left = held - (request.cells - from_headroom);
-  pool_used_[request.lossless] -= shared_part(held) - shared_part(left);
+  PriorityGroup& input = accounts_[request.input].input;
+  const std::uint32_t& charged = request.lossless ? input.cells : queued;
+  const std::uint32_t before = shared_part(charged);
   queued -= request.cells;
+  if (request.lossless) input.release(request.cells);
+  const std::uint32_t left = shared_part(charged);
   result.queued = queued;
-  result.pool_used = pool_used_[request.lossless];
-  if (rarely(!request.lossless)) return result;
-  input.cells = left;
-  input.in_headroom -= from_headroom;
-  result.xon = input.is_paused && input.in_headroom == 0 &&
-               (shared_part(left) == 0 ||
-                (pool_used_[1] + config_.xon_offset <= config_.lossless.cells &&
-                 is_within_threshold(true, shared_part(left) + config_.xon_offset)));
-  input.is_paused = input.is_paused && !result.xon;
+  result.pool_used = pool_used_[request.lossless] -= before - left;
+  result.xon = request.lossless && input.resume_if([&] {
+    return left == 0 || (pool_used_[1] + config_.xon_offset <= config_.lossless.cells &&
+                         is_within_threshold(true, request.input, left, config_.xon_offset));
+  });
   return result;
 }
 

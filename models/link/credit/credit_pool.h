@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/base/twin.h"
+#include "models/link/buffer_policy.h"
 #include "models/link/credit/credit_blocks.h"
 
 namespace inflight {
@@ -16,17 +17,29 @@ namespace inflight {
 /// A lane borrows as its packets arrive, while its loan is under alpha times what is free, and
 /// repays as they leave while it is over. Credit cannot be taken back, so a lane that falls idle
 /// keeps its loan.
-class SharedBuffer final : public Twin<CreditReceiver> {
+class CreditPool final : public Twin<CreditReceiver> {
  public:
   using Action = CreditReceiver::Action;
 
-  SharedBuffer(int lanes, std::uint32_t blocks, double alpha, std::uint32_t mask,
-               std::unique_ptr<Twin<CreditReceiver>> receiver)
-      : receiver_(std::move(receiver)), loans_(lanes, 0), free_(blocks), alpha_(alpha) {
+  struct Config {
+    int lanes;
+    std::uint32_t blocks;
+    double alpha;
+    BufferPolicy* policy;  ///< If set, it limits the loans in place of alpha.
+    int port;
+    Bytes block;
+  };
+
+  CreditPool(const Config& config, std::uint32_t mask,
+             std::unique_ptr<Twin<CreditReceiver>> receiver)
+      : config_(config),
+        receiver_(std::move(receiver)),
+        loans_(config.lanes),
+        free_(config.blocks) {
     // To the receiver, what a lane has not borrowed is in use. This leaves ABR at zero.
-    for (VirtualLane lane = 0; lane < static_cast<VirtualLane>(lanes); ++lane) {
-      receiver_->offer(0, {Action::Sync, lane, (0 - blocks) & mask}, {});
-      receiver_->offer(0, {Action::Arrive, lane, blocks}, {});
+    for (VirtualLane lane = 0; lane < static_cast<VirtualLane>(config.lanes); ++lane) {
+      receiver_->offer(0, {Action::Sync, lane, (0 - free_) & mask}, {});
+      receiver_->offer(0, {Action::Arrive, lane, free_}, {});
     }
   }
 
@@ -34,8 +47,7 @@ class SharedBuffer final : public Twin<CreditReceiver> {
 
   void offer(Time at, const CreditReceiver::Request& request, const PacketLabel& about) override {
     std::uint32_t& loan = loans_[request.lane];
-    // The change that would bring the loan to alpha times what is then free.
-    const auto room = static_cast<std::int64_t>((alpha_ * free_ - loan) / (1 + alpha_));
+    const std::int64_t room = room_of(request.lane, at);
     if (request.action == Action::Release) {
       const auto repaid =
           static_cast<std::uint32_t>(std::clamp<std::int64_t>(-room, 0, request.value));
@@ -54,10 +66,22 @@ class SharedBuffer final : public Twin<CreditReceiver> {
   }
 
  private:
+  /// The change that would bring the lane's loan to its limit.
+  std::int64_t room_of(VirtualLane lane, Time now) const {
+    const std::uint32_t loan = loans_[lane];
+    if (config_.policy == nullptr)
+      return static_cast<std::int64_t>((config_.alpha * free_ - loan) / (1 + config_.alpha));
+    const Bytes block = config_.block;
+    const Bytes limit =
+        config_.policy->limit({config_.port, lane, true, loan * block, free_ * block,
+                               config_.blocks * block, config_.lanes, now});
+    return std::clamp<std::int64_t>(limit / block, 0, loan + free_) - loan;
+  }
+
+  Config config_;
   std::unique_ptr<Twin<CreditReceiver>> receiver_;
   std::vector<std::uint32_t> loans_;
   std::uint32_t free_;
-  double alpha_;
 };
 
 }  // namespace inflight

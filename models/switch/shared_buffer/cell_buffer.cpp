@@ -1,8 +1,6 @@
-#include "models/link/pfc/cell_buffer.h"
+#include "models/switch/shared_buffer/cell_buffer.h"
 
 #include <fmt/core.h>
-
-#include <cmath>
 
 #include "models/base/errors.h"
 #include "models/link/runtime.h"
@@ -30,13 +28,30 @@ CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Run
     labels_.resize(ports.size());
     held_.resize(config.accounts.queues);
   }
+  if (config.policy != nullptr) follow(*config.policy, config.accounts);
   if (runtime.latencies) meters_.resize(config.accounts.queues);
   is_slow_ = is_watched_ = twin_ || runtime.latencies;
 }
 
-void CellBuffer::expect_admission(int input, int output, VirtualLane lane) const {
-  accounts_.expect(accounts_.place_of(input, lane));
-  accounts_.expect(accounts_.place_of(output, lane));
+void CellBuffer::follow(BufferPolicy& policy, const AdmissionBlock::Config& accounts) {
+  if (twin_) {
+    throw InputError(
+        "the admission RTL has only dynamic thresholds; set switch.buffer_policy=dynamic, or leave "
+        "that block to the model");
+  }
+  accounts_.limit_by([this, &policy, accounts](const AdmissionBlock::Share& share) {
+    const auto bytes = [&](std::uint32_t cells) { return Bytes{cells} * cell_; };
+    const Bytes pool = bytes((share.lossless ? accounts.lossless : accounts.lossy).cells);
+    const Bytes limit =
+        policy.limit({share.port, share.priority, share.lossless, bytes(share.used),
+                      bytes(share.pool_free), pool, static_cast<int>(links_.size()), now()});
+    return static_cast<std::uint32_t>(std::clamp<Bytes>(limit, 0, pool) / cell_);
+  });
+}
+
+void CellBuffer::prefetch_admission(int input, int output, VirtualLane lane) const {
+  accounts_.prefetch(accounts_.place_of(input, lane));
+  accounts_.prefetch(accounts_.place_of(output, lane));
   prefetch_lines(&ports_[output]);
 }
 
@@ -49,7 +64,7 @@ void CellBuffer::time_release(const Packet& packet, int output, Time at) {
 void CellBuffer::pause(Claim claim, bool pauses) {
   if (lateness_ != 0) throw InternalError(name_ + " was not as calm as it had promised");
   pauses_ = static_cast<std::uint16_t>(pauses_ + (pauses ? 1 : -1));
-  links_[claim.input]->pause_peer(claim.input_lane, pauses);
+  links_[claim.input]->flow_control().on_threshold(claim.input_lane, pauses);
   if (!pauses || is_watched_) return;
   releases_.for_each([&](Time at, const Claim& leaving) {
     if (leaving.input_number() == claim.input_number()) alarms_.push(at, true);
@@ -68,7 +83,7 @@ void CellBuffer::wake(Event& event, Time at) {
 }
 
 void CellBuffer::on_wake() {
-  owner_.bring_overdue();
+  if (bring_overdue_) bring_overdue_();
   resume();
 }
 
@@ -142,7 +157,7 @@ void CellBuffer::drop(Claim claim, Packet& packet) {
   const VirtualLane lane = claim.input_lane;
   ports_[claim.output].cells -= claim.cells;
   ++dropped_;
-  input.count_discard(lane);
+  input.count_no_buffer(lane);
   runtime_.drop(packet, is_lossless(lane) ? DropReason::HeadroomFull : DropReason::OverThreshold,
                 (is_lossless(lane) ? input : *links_[claim.output]).path());
 }
@@ -153,7 +168,7 @@ std::uint32_t CellBuffer::held_for(int input, VirtualLane lane) const {
 }
 
 Bytes CellBuffer::take_peak() {
-  owner_.bring_overdue();
+  if (bring_overdue_) bring_overdue_();
   catch_up(scheduler_.now());
   return std::exchange(peak_cells_, cells_) * cell_;
 }
@@ -189,24 +204,6 @@ void CellBuffer::describe_unfinished(std::vector<std::string>& lines) const {
   if (cells != 0) {
     lines.push_back(fmt::format("{} holds {} cells of its buffer", name_, cells));
   }
-}
-
-std::uint32_t headroom_cells(const LinkConfig& link, Bytes cell, Time own_delay, Time transmit) {
-  const Bytes extra = link.framing().extra_bytes();
-  const Bytes largest = wire_size(Opcode::WriteOnlyWithImmediate, link.mtu) + extra;
-  const Time loop = own_delay + 2 * (transmit + link.latency()) + link.pause_reaction();
-  // The frame that passed the threshold, one that the pause waits behind, and one that the peer has
-  // begun.
-  const double in_flight = static_cast<double>(link.rate) / 8e12 * static_cast<double>(loop) +
-                           static_cast<double>(3 * largest + kPriorities * kPauseFrameBytes);
-  // The most wasteful frame is the smallest, or one that just spills into another cell.
-  const Bytes smallest = wire_size(Opcode::SendOnly, 0) + extra - kGapBytes;
-  const auto cells_a_byte = [&](Bytes frame) {
-    return static_cast<double>(divide_up(frame, cell)) / static_cast<double>(frame + kGapBytes);
-  };
-  const double waste =
-      std::max(cells_a_byte(smallest), cells_a_byte(divide_up(smallest, cell) * cell + 1));
-  return static_cast<std::uint32_t>(std::ceil(in_flight * waste));
 }
 
 }  // namespace inflight

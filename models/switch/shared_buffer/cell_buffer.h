@@ -5,8 +5,8 @@
 #include "models/base/twin_client.h"
 #include "models/kernel/timed_queue.h"
 #include "models/link/link_port.h"
-#include "models/link/pfc/admission_block.h"
 #include "models/stats/latency_histogram.h"
+#include "models/switch/shared_buffer/admission_block.h"
 
 namespace inflight {
 
@@ -21,8 +21,6 @@ class CellBuffer {
    public:
     /// For a packet that admit() did not take at once.
     virtual void on_admitted(Packet& packet, int input) = 0;
-    /// An owner that admits late must now bring what fell due before the present.
-    virtual void bring_overdue() {}
 
    protected:
     ~Owner() = default;
@@ -37,7 +35,8 @@ class CellBuffer {
     std::string name;
     AdmissionBlock::Config accounts;
     Bytes cell;
-    unsigned lossless;  ///< A mask of priorities.
+    unsigned lossless;     ///< A mask of priorities.
+    BufferPolicy* policy;  ///< If set, it takes the place of the dynamic thresholds.
   };
 
   CellBuffer(const Config& config, const std::vector<Port>& ports, Runtime& runtime, Owner& owner);
@@ -67,6 +66,13 @@ class CellBuffer {
       time_release(packet, output, at);
   }
 
+  // For AdmissionBatcher.
+
+  /// `bring_overdue` must admit what fell due before the present. It is called before anything else
+  /// looks at the accounts.
+  void admit_late(std::function<void()> bring_overdue) {
+    bring_overdue_ = std::move(bring_overdue);
+  }
   /// Whether it is sure to admit every lossless packet, and to pause no port, until one input has
   /// brought `each` more cells or they have brought `all` together. So long, they may come late.
   bool is_calm(std::uint64_t each, std::uint64_t all) const {
@@ -80,20 +86,18 @@ class CellBuffer {
   }
   Time now() const { return scheduler_.now() - lateness_; }
 
-  /// Fetch what admit() or release() will touch: see Event::look_ahead.
-  void expect_admission(int input, int output, VirtualLane lane) const;
-  void expect_release() const { releases_.expect_push(); }
+  /// Fetch what admit() or release() will touch: see Event::prefetch.
+  void prefetch_admission(int input, int output, VirtualLane lane) const;
+  void prefetch_release() const { releases_.prefetch_push(); }
 
   /// See TwinClient::lag.
   Time lag() const { return twin_ ? twin_->lag() : 0; }
   /// In cells, what the packet holds.
-  std::uint32_t cells_of(const Packet& packet) const {
-    return static_cast<std::uint32_t>(packet.wire_bytes - kGapBytes + cell_ - 1) / cell_;
-  }
+  std::uint32_t cells_of(const Packet& packet) const { return cells_for(packet.wire_bytes, cell_); }
   /// In cells, of that input's lossless priority.
   std::uint32_t held_for(int input, VirtualLane lane) const;
   Bytes queued(int output) {
-    owner_.bring_overdue();
+    if (bring_overdue_) bring_overdue_();
     catch_up(scheduler_.now());
     return Bytes{ports_[output].cells} * cell_;
   }
@@ -203,6 +207,7 @@ class CellBuffer {
     return true;
   }
 
+  void follow(BufferPolicy& policy, const AdmissionBlock::Config& accounts);
   void pause(Claim claim, bool pauses);
   void drop(Claim claim, Packet& packet);
   void time_release(const Packet& packet, int output, Time at);
@@ -245,21 +250,16 @@ class CellBuffer {
   std::vector<LinkPort*> links_;
   Runtime& runtime_;
   Owner& owner_;
+  std::function<void()> bring_overdue_;
 
   RingQueue<Operation> waiting_;
-  /// This and the next only for a twin: of the releases by output,
-  std::vector<RingQueue<PacketLabel>> labels_;
-  std::vector<std::uint32_t> held_;  ///< and by input.
-  TimedQueue<bool> alarms_;          ///< When the releases that might end a pause are due.
+  std::vector<RingQueue<PacketLabel>> labels_;  ///< For a twin: of each output's releases.
+  std::vector<std::uint32_t> held_;             ///< With a twin: the cells that each input holds.
+  TimedQueue<bool> alarms_;  ///< When the releases that might end a pause are due.
   std::vector<std::unique_ptr<Meter>> meters_;  ///< By queue; empty if none is kept.
   std::int64_t dropped_ = 0;
   MemberEvent<CellBuffer, &CellBuffer::on_wake> work_{*this};
   MemberEvent<CellBuffer, &CellBuffer::on_wake> release_{*this};
 };
-
-/// The cells that a lossless priority needs for all that can arrive after a packet has passed the
-/// threshold, if every frame wastes as much of its cells as a frame can. `own_delay` is from a head
-/// arriving until a pause is given to the port, and `transmit` from there until it leaves.
-std::uint32_t headroom_cells(const LinkConfig& link, Bytes cell, Time own_delay, Time transmit);
 
 }  // namespace inflight

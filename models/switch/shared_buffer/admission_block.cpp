@@ -1,4 +1,4 @@
-#include "models/link/pfc/admission_block.h"
+#include "models/switch/shared_buffer/admission_block.h"
 
 #include <stdexcept>
 
@@ -15,11 +15,11 @@ AdmissionBlock::Result AdmissionBlock::step(const Request& request) {
 
 bool AdmissionBlock::can_take(unsigned priorities, std::uint64_t each, std::uint64_t all) const {
   const Pool& pool = config_.lossless;
-  if (pool_used_[1] + all > pool.cells) return false;
+  if (limit_ || pool_used_[1] + all > pool.cells) return false;
   std::uint32_t fullest = 0;
   for (unsigned rest = priorities; rest != 0; rest &= rest - 1) {
     for (std::uint32_t port = 0; port < stride_; ++port) {
-      const Account& input = accounts_[place_of(port, __builtin_ctz(rest))];
+      const PriorityGroup& input = accounts_[place_of(port, __builtin_ctz(rest))].input;
       if (input.is_paused) return false;
       fullest = std::max(fullest, input.cells);
     }
