@@ -8,8 +8,8 @@
 namespace inflight {
 
 /// InfiniBand's invariant CRC, a beat at a time, as a block with an RTL twin (see Twin):
-/// rtl/ifl_icrc.sv. A packet's first beat holds its headers through the BTH. The fields there that
-/// a switch or a router may change are read as ones.
+/// rtl/link/ifl_icrc.sv. A packet's first beat holds its headers through the BTH. The fields there
+/// that a switch or a router may change are read as ones.
 class IcrcBlock {
  public:
   /// Enough for 800 Gb/s at 1 GHz.

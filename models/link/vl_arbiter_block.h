@@ -4,7 +4,7 @@
 
 namespace inflight {
 
-/// A port's LaneArbiter as a block with an RTL twin (see Twin): rtl/ifl_vl_arbiter.sv.
+/// A port's LaneArbiter as a block with an RTL twin (see Twin): rtl/link/ifl_vl_arbiter.sv.
 class VlArbiterBlock {
  public:
   struct Config {

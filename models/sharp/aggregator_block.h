@@ -10,8 +10,8 @@
 namespace inflight {
 
 /// One tree's slot table in one switch, as a block with an RTL twin (see Twin):
-/// rtl/ifl_aggregator.sv. Slots are numbered from 0 in a sequence that wraps. They are completed
-/// and freed in that order, but may be contributed to in any.
+/// rtl/sharp/ifl_aggregator.sv. Slots are numbered from 0 in a sequence that wraps. They are
+/// completed and freed in that order, but may be contributed to in any.
 class AggregatorBlock {
  public:
   using Children = std::bitset<256>;

@@ -6,8 +6,8 @@
 
 namespace inflight {
 
-/// One beat of one ALU, as a block with an RTL twin (see Twin): rtl/ifl_alu.sv. It keeps no state.
-/// Elements are packed from byte 0, least significant byte first.
+/// One beat of one ALU, as a block with an RTL twin (see Twin): rtl/sharp/ifl_alu.sv. It keeps no
+/// state. Elements are packed from byte 0, least significant byte first.
 class AluBlock {
  public:
   using Data = std::vector<std::byte>;

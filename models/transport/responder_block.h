@@ -7,7 +7,7 @@
 namespace inflight {
 
 /// The sequence check of an HCA's responder, for all its queue pairs, as a block with an RTL twin
-/// (see Twin): rtl/ifl_responder.sv. Keys, bounds and payload are not its business.
+/// (see Twin): rtl/hca/ifl_responder.sv. Keys, bounds and payload are not its business.
 class ResponderBlock {
  public:
   struct Config {

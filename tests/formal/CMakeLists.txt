@@ -27,11 +27,11 @@ endforeach()
 formal_test(Synthesis.allocator synthesize ifl_allocator PARAMETERS Ports=16)
 
 formal_test(Synthesis.ReportsAPlantedLatch synthesize ifl_responder
-  FAULT ifl_responder.sv "always_comb" "always_latch if (request_valid)"
+  FAULT hca/ifl_responder.sv "always_comb" "always_latch if (request_valid)"
   EXPECT "selection is not empty.*latch")
 # Yosys makes a loop, and not a latch cell, of an always_comb that keeps a value.
 formal_test(Synthesis.ReportsAMissingDefault synthesize ifl_responder
-  FAULT ifl_responder.sv "reply_psn = context_q.expected" "reply = ReplyNone"
+  FAULT hca/ifl_responder.sv "reply_psn = context_q.expected" "reply = ReplyNone"
   EXPECT "found logic loop")
 
 formal_test(Proof.ReceiverStaysWithinCapacity prove ifl_formal_receiver METHOD induction)
@@ -39,14 +39,14 @@ formal_test(Proof.LinkNeverOverflows prove ifl_formal_link METHOD induction)
 formal_test(Proof.GrantsFormAMatching prove ifl_formal_allocator METHOD pdr)
 
 formal_test(Proof.FindsAReceiverThatIgnoresItsUse prove ifl_formal_receiver METHOD induction
-  FAULT ifl_credit_receiver.sv "value > capacity_i - used_q[lane]" "value > capacity_i"
+  FAULT link/ifl_credit_receiver.sv "value > capacity_i - used_q[lane]" "value > capacity_i"
   EXPECT Disproved)
 formal_test(Proof.FindsASenderThatForgetsAPacket prove ifl_formal_link METHOD induction
-  FAULT ifl_credit_sender.sv "(fctbs_q[lane] + value)" "(fctbs_q[lane] | value)"
+  FAULT link/ifl_credit_sender.sv "(fctbs_q[lane] + value)" "(fctbs_q[lane] | value)"
   EXPECT Disproved)
 formal_test(Proof.FindsAnOutputGrantedTwice prove ifl_formal_allocator METHOD pdr
-  FAULT ifl_allocator_round.sv "& ~taken_i" "& '1"
+  FAULT switch/ifl_allocator_round.sv "& ~taken_i" "& '1"
   EXPECT Disproved)
 formal_test(Proof.FindsAGrantThatWasNotRequested prove ifl_formal_allocator METHOD pdr
-  FAULT ifl_allocator_round.sv "requests_i[in]" "requests_i[0]"
+  FAULT switch/ifl_allocator_round.sv "requests_i[in]" "requests_i[0]"
   EXPECT Disproved)

@@ -93,7 +93,9 @@ class MutationRun {
   std::vector<Mutant> candidates_for(const Block& block) const {
     std::vector<Mutant> mutants;
     for (const std::string& file : split(workshop_.source_of("inflight.f"), "\n")) {
-      const auto starts_it = [&](const std::string& prefix) { return file.rfind(prefix, 0) == 0; };
+      const auto starts_it = [&](const std::string& prefix) {
+        return file.find("/" + prefix) != std::string::npos;
+      };
       if (std::none_of(block.file_prefixes.begin(), block.file_prefixes.end(), starts_it)) continue;
       const std::vector<Mutant> more = mutants_of(file, workshop_.source_of(file));
       mutants.insert(mutants.end(), more.begin(), more.end());

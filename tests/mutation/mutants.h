@@ -14,11 +14,11 @@ struct Mutant {
   std::size_t length;
   std::string replacement;
   /// The lines that change, before and after, without comments and with single spaces. With the
-  /// file they name the fault, whatever is edited around it.
+  /// file's name, without its folder, they name the fault, whatever is edited around it.
   std::string from;
   std::string to;
 
-  std::string key() const { return file + "\n" + from + "\n" + to; }
+  std::string key() const { return file.substr(file.rfind('/') + 1) + "\n" + from + "\n" + to; }
   std::string planted_in(std::string source) const {
     return source.replace(offset, length, replacement);
   }

@@ -16,7 +16,7 @@ constexpr std::uint32_t counter_mask(int bits) { return (1U << bits) - 1; }
 /// The most that a limit can be ahead. One that seems further ahead is really behind.
 constexpr std::uint32_t half_range(std::uint32_t mask) { return mask / 2 + 1; }
 
-/// Keeps FCTBS, the blocks sent, and the FCCL last heard. RTL twin: rtl/ifl_credit_sender.sv.
+/// Keeps FCTBS, the blocks sent, and the FCCL last heard. RTL twin: rtl/link/ifl_credit_sender.sv.
 class CreditSender {
  public:
   static constexpr int kLatencyCycles = 3;
@@ -80,7 +80,7 @@ class CreditSender {
 };
 
 /// Keeps ABR, the blocks received, and the blocks in use, and works out the FCCL to advertise.
-/// RTL twin: rtl/ifl_credit_receiver.sv.
+/// RTL twin: rtl/link/ifl_credit_receiver.sv.
 class CreditReceiver {
  public:
   static constexpr int kLatencyCycles = 3;

@@ -6,7 +6,7 @@
 
 namespace inflight {
 
-/// A switch's iSLIP allocator as a block with an RTL twin (see Twin): rtl/ifl_allocator.sv.
+/// A switch's iSLIP allocator as a block with an RTL twin (see Twin): rtl/switch/ifl_allocator.sv.
 class AllocatorBlock {
  public:
   static constexpr int kMaxPorts = 256;

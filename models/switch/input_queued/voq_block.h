@@ -9,7 +9,7 @@
 namespace inflight {
 
 /// The queues of one switch input, which share a pool of cells. A block with an RTL twin (see
-/// Twin): rtl/ifl_voq.sv. Which cell holds what is the RTL's own business.
+/// Twin): rtl/switch/ifl_voq.sv. Which cell holds what is the RTL's own business.
 class VoqBlock {
  public:
   struct Config {

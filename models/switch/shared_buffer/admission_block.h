@@ -12,7 +12,7 @@
 namespace inflight {
 
 /// The accounts of a shared buffer, in cells: dynamic thresholds, XOFF and XON, and ECN. A block
-/// with an RTL twin (see Twin): rtl/ifl_admission.sv.
+/// with an RTL twin (see Twin): rtl/switch/ifl_admission.sv.
 ///
 /// A lossless packet is charged to its input's priority, and a lossy one to its output queue.
 /// Either account fills its reserve, and then takes from its pool while it has no more of that than

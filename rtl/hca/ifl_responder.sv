@@ -13,17 +13,17 @@ module ifl_responder #(
 ) (
   input  logic                        clk_i,
   input  logic                        rst_ni,            // asynchronous; drops requests in flight
-  input  logic [PsnBits-1:0]          reorder_window_i,  // static; an adaptive packet's most lead
+  input  logic [PsnBits-1:0]          reorder_window_i,  // static; largest lead of an adaptive PSN
   input  logic                        in_valid_i,
   output logic                        in_ready_o,
   input  logic [PairBits-1:0]         queue_pair_i,
   input  logic                        opens_i,           // start afresh, expecting first_psn_i
   input  logic [PsnBits-1:0]          first_psn_i,
   input  logic [PsnBits-1:0]          psn_i,
-  input  logic [PsnBits-1:0]          psns_i,            // used up; more than 1 only for a read
+  input  logic [PsnBits-1:0]          psns_i,            // PSNs it uses; more than 1 for a read
   input  logic                        ack_request_i,
   input  logic                        ends_message_i,
-  input  logic                        fetches_i,         // a read or atomic: its response ACKs
+  input  logic                        fetches_i,         // a read or atomic, answered with data
   input  logic                        not_ready_i,       // it needs a receive request and has none
   input  logic                        adaptive_i,
   output logic                        out_valid_o,
@@ -31,8 +31,8 @@ module ifl_responder #(
   output ifl_responder_pkg::verdict_e verdict_o,
   output ifl_responder_pkg::reply_e   reply_o,
   output logic [PsnBits-1:0]          reply_psn_o,       // 0 without a reply
-  output logic [PsnBits-1:0]          msn_o,             // this and the next: after the request
-  output logic [PsnBits-1:0]          expected_o,
+  output logic [PsnBits-1:0]          msn_o,             // after the request
+  output logic [PsnBits-1:0]          expected_o,        // after the request
   output logic                        idle_o             // the clock may stop until in_valid_i
 );
 
@@ -107,7 +107,7 @@ module ifl_responder #(
     if (lead[PsnBits-1]) begin
       verdict   = VerdictDuplicate;
       reply     = ack;
-      // Naming the duplicate itself keeps this from passing for an answer to a later read.
+      // After a read, the ACK names the duplicate, or it would seem to answer that later read.
       reply_psn = context_q.has_fetched ? psn : context_q.expected - 1'b1;
     end else if (lead == '0) begin
       context_d.has_refused = not_ready;

@@ -14,7 +14,7 @@ module ifl_admission #(
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,            // asynchronous; empties the buffer
-  input  logic [CountBits-1:0] lossless_cells_i,  // static, up to mark_chance_i
+  input  logic [CountBits-1:0] lossless_cells_i,  // static, like all inputs down to mark_chance_i
   input  logic [3:0]           lossless_alpha_i,  // alpha is 2**(code - 7); 14 has no limit
   input  logic [CountBits-1:0] lossy_cells_i,
   input  logic [3:0]           lossy_alpha_i,
@@ -37,10 +37,10 @@ module ifl_admission #(
   input  logic                 out_ready_i,
   output logic                 dropped_o,
   output logic                 marked_o,
-  output logic                 xoff_o,            // this and the next: only when they are news
-  output logic                 xon_o,
-  output logic [CountBits-1:0] queued_o,          // this and the next: after the request
-  output logic [CountBits-1:0] pool_used_o,
+  output logic                 xoff_o,            // this request pauses the input
+  output logic                 xon_o,             // this request ends its pause
+  output logic [CountBits-1:0] queued_o,          // after the request
+  output logic [CountBits-1:0] pool_used_o,       // after the request
   output logic                 idle_o             // the clock may stop until in_valid_i
 );
 
@@ -57,7 +57,7 @@ module ifl_admission #(
   typedef struct packed {
     logic   is_paused;
     count_t in_headroom;
-    count_t cells;  // but for those
+    count_t cells;  // not counting those in headroom
   } input_t;
 
   logic releases, lossless, markable, request_valid, request_ready, requests_empty, results_empty;

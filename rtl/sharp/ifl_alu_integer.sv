@@ -15,7 +15,7 @@ module ifl_alu_integer #(
 
   typedef logic [63:0] word_t;
 
-  // `tops` has the top bit of each element set. These two answer in those bits.
+  // `tops` has the top bit of each element set. These two functions answer in those bits.
 
   function automatic word_t is_nonzero(word_t word, word_t tops);
     return (((word & ~tops) + ~tops) | word) & tops;

@@ -49,7 +49,7 @@ package ifl_switch_pkg;
     return (blocks_t'(flits) + 12'd7) >> 3;
   endfunction
 
-  // Of the flits booked from the start of one slot, those still to go at the start of the next.
+  // How many of the flits booked at the start of one slot remain at the start of the next.
   function automatic flits_t after_slot(flits_t booked);
     return booked > 11'd8 ? booked - 11'd8 : '0;
   endfunction

@@ -31,7 +31,7 @@ module ifl_vl_table
   index_t turn_q;
   logic [7:0] left_q;  // of the weight of the entry that has the turn
 
-  // A contender's place in the queue for the turn. The least wins.
+  // A contender's place in the queue for the turn. The smallest wins.
   typedef struct packed {
     logic [6:0] laps;
     logic       wraps;  // the turn passes the table's end to reach it

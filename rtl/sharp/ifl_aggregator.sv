@@ -26,11 +26,11 @@ module ifl_aggregator #(
   input  logic [SlotBits:0]                     frees_i,
   output logic                                  out_valid_o,
   input  logic                                  out_ready_i,
-  output logic [Children-1:0]                   accepted_o,       // each offer is in one of three
+  output logic [Children-1:0]                   accepted_o,       // one bit for each child
   output logic [Children-1:0]                   duplicate_o,
   output logic [Children-1:0]                   held_o,           // no slot yet: offer it again
   output logic                                  completed_o,
-  output logic [SequenceBits-1:0]               oldest_o,         // the first not completed, after
+  output logic [SequenceBits-1:0]               oldest_o,         // first slot still incomplete
   output logic                                  free_refused_o,   // too many, so none was freed
   output logic                                  idle_o            // the clock may stop
 );
@@ -70,7 +70,7 @@ module ifl_aggregator #(
     .empty_o    (requests_empty)
   );
 
-  // Beside the pipe, so that a simulator need not splice so wide a vector.
+  // These bypass the pipe, because packing so wide a vector into it slows simulation.
   always_ff @(posedge clk_i) begin
     if (in_valid_i && in_ready_o) sequences_q <= sequences_i;
   end

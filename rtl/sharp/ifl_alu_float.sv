@@ -13,7 +13,7 @@ module ifl_alu_float #(
   input  logic               flush_subnormals_i,
   input  logic               saturate_i,  // to the largest finite value
   input  logic [2:0]         load_i,      // for each stage
-  input  ifl_alu_pkg::op_e   op_i,        // this and the operands: with load_i[0]
+  input  ifl_alu_pkg::op_e   op_i,        // taken with load_i[0], like the operands
   input  logic [8*Bytes-1:0] lhs_i,
   input  logic [8*Bytes-1:0] rhs_i,
   output logic [8*Bytes-1:0] result_o

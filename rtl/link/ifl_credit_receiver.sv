@@ -23,8 +23,8 @@ module ifl_credit_receiver #(
   input  logic                             out_ready_i,
   output logic [LaneBits-1:0]              lane_o,
   output logic                             refused_o,
-  output logic [CounterBits-1:0]           fccl_o,          // this and the next: after the request
-  output logic [CounterBits-1:0]           used_o,
+  output logic [CounterBits-1:0]           fccl_o,          // after the request
+  output logic [CounterBits-1:0]           used_o,          // after the request
   output logic                             idle_o           // the clock may stop until in_valid_i
 );
 

@@ -17,7 +17,7 @@ module ifl_aggregator_child #(
   input  logic                    commit_i,
   input  logic                    offer_i,
   input  logic [SequenceBits-1:0] sequence_i,
-  output logic                    accepted_o,        // an offer with neither is a duplicate
+  output logic                    accepted_o,        // a duplicate has neither output
   output logic                    held_o,
   output logic                    fills_oldest_o,    // accepted, and for the oldest slot
   output logic                    has_oldest_o       // before this offer

@@ -1,5 +1,5 @@
-// A port's flits, in an ifl_voq that never stalls. What is popped shows two cycles later, with the
-// tag that it was asked for with.
+// A port's flits, in an ifl_voq that never stalls. What is popped shows two cycles later, together
+// with the tag that came with the pop.
 module ifl_switch_buffer
   import ifl_switch_pkg::*;
 #(

@@ -22,7 +22,7 @@ module ifl_alu_widen #(
     logic [15:0] significand = {is_normal, code[14:0] << format.exponent_bits};
     logic is_zero = !is_normal & (flush_subnormals_i | (significand == '0));
     logic [7:0] scale = exponent - 8'(is_normal) + rebias_of(format.exponent_bits);
-    // A bf16 subnormal has no scale to spend, and stays subnormal.
+    // bf16 has fp32's exponent range, so its subnormals stay subnormal.
     for (int level = 3; level >= 0; level--) begin
       logic shifts = (significand >> (16 - (1 << level)) == '0) & (scale != '0);
       significand = significand << (8'(shifts) << level);

@@ -15,7 +15,7 @@ module ifl_icrc #(
   input  logic                         in_valid_i,
   output logic                         in_ready_o,
   input  logic                         last_i,
-  input  logic [$clog2(Bytes/4+1)-1:0] words_i,  // of 4 bytes, that count; at least 1
+  input  logic [$clog2(Bytes/4+1)-1:0] words_i,  // valid 4-byte words; at least 1
   input  logic [8*Bytes-1:0]           data_i,
   output logic                         out_valid_o,
   input  logic                         out_ready_i,
@@ -105,7 +105,7 @@ module ifl_icrc #(
     end
     if (load[Align]) begin
       tag_q[Align] <= tag_q[Mask];
-      // Zeros in front do not change a remainder.
+      // Leading zeros do not change a CRC's remainder.
       aligned_q <= masked_q << {tag_q[Mask].gap, 5'd0};
     end
     if (load[Divide]) tag_q[Divide] <= tag_q[Align];

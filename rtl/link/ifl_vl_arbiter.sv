@@ -15,10 +15,10 @@ module ifl_vl_arbiter
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,        // asynchronous; starts both tables afresh
-  input  entry_t [Entries-1:0] high_table_i,  // static, as are the next three
-  input  entry_t [Entries-1:0] low_table_i,
-  input  logic [7:0]           high_limit_i,  // in 4 KiB; 0 is one packet, and 255 no limit
-  input  logic                 carry_i,       // a packet that overdraws its weight owes the rest
+  input  entry_t [Entries-1:0] high_table_i,  // static
+  input  entry_t [Entries-1:0] low_table_i,   // static
+  input  logic [7:0]           high_limit_i,  // static; in 4 KiB; 0 is one packet, 255 no limit
+  input  logic                 carry_i,       // static; a packet that overdraws owes the rest
   input  logic                 in_valid_i,
   output logic                 in_ready_o,
   input  logic [14:0]          contenders_i,

@@ -31,7 +31,7 @@ module ifl_switch_credits
 
   typedef logic [LaneBits-1:0] lane_index_t;
 
-  // The sender hears a limit at once, and of booked packets in the cycles between.
+  // The sender is given a new limit at once, and booked packets in the other cycles.
   blocks_t [Lanes-1:0] told_q;
   lane_index_t untold_lane, sender_lane;
   logic has_untold, sender_answers, send_refused, unused_sender_ready, unused_sender_idle;
@@ -68,8 +68,8 @@ module ifl_switch_credits
     .idle_o        (unused_sender_idle)
   );
 
-  // The receiver hears of a release at once, since the peer may be waiting for it. An arrival does
-  // not move the limit, and can wait. The peer's FCTBS is only news after a loss, and comes again.
+  // The receiver is told of a release at once, as the peer may be waiting for it. An arrival does
+  // not move the limit, and can wait. The peer's FCTBS matters only after a loss, and is repeated.
   logic arrived_q, receiver_answers, buffer_refused, unused_receiver_ready, unused_receiver_idle;
   logic [3:0] arrived_lane_q;
   flits_t arrived_flits_q;
