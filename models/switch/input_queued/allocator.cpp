@@ -13,9 +13,8 @@ namespace {
 /// granting output next after its own. Only the first round moves the pointers. In McKeown's iSLIP
 /// an output's moves only if its grant is accepted, which lets the outputs fall out of step.
 ///
-/// An output has a pointer for each lane. With only one, a busy lane would
-/// keep moving it to the same place, and starve all but one input of a lane that is short of
-/// credit.
+/// An output has a pointer for each lane. With only one, a busy lane would keep moving it to the
+/// same place, and starve all but one input of a lane that is short of credit.
 class RoundRobinAllocator final : public Allocator {
  public:
   RoundRobinAllocator(int ports, int iterations, bool slips)
@@ -71,7 +70,7 @@ class RoundRobinAllocator final : public Allocator {
   }
 
   static void consider(Arbiter& arbiter, int request, int port, VirtualLane lane) {
-    // Counting round modulo 256 keeps the order.
+    // Counting modulo 256 gives the same order as counting modulo the number of ports.
     const int distance = static_cast<std::uint8_t>(port - arbiter.pointers[lane]);
     if (arbiter.choice == kNone || distance < arbiter.choice_distance) {
       arbiter.choice = request;

@@ -47,8 +47,7 @@ bool Crossbar::ask(Time start) {
 const Packet& Crossbar::first_requester() {
   if (asks_for_arrivals_) return *arrived_.front().packet;
   const int output = requests_.front().output;
-  const Head& head = outputs_[output].heads[requesting_heads_.front()];
-  return queue_of(head.input, head.lane, output).front();
+  return packet_of(outputs_[output].heads[requesting_heads_.front()], output);
 }
 
 const std::vector<Crossbar::Transfer>& Crossbar::grant(const std::vector<int>& granted, Time now) {
@@ -133,7 +132,7 @@ void Crossbar::ask_for_queues(Time cycle_end) {
 
 [[gnu::noinline]] void Crossbar::keep_one_lane(int output, std::size_t first_request,
                                                unsigned lanes) {
-  // Lanes without weight cross too, so that the port can name them.
+  // A lane without weight may cross too, so that the port can report it as stuck.
   const unsigned served = config_.tables->finalists(lanes & config_.tables->served);
   outputs_[output].is_contested = has_several(served);
   const VirtualLane chosen =
@@ -149,17 +148,11 @@ void Crossbar::ask_for_queues(Time cycle_end) {
   requesting_heads_.resize(kept);
 }
 
-PacketQueue& Crossbar::queue_of(int input, VirtualLane lane, int output) {
-  std::vector<PacketQueue>& queues = inputs_[input].queues;
-  const std::size_t index = queue_number(lane, output);
-  if (index >= queues.size()) queues.resize(index + 1);
-  return queues[index];
-}
-
 void Crossbar::add_to_queue(Packet& packet, int input) {
-  PacketQueue& queue = queue_of(input, packet.lane, packet.output_port);
-  if (queue.empty()) add_head(packet, input);
-  queue.push(packet);
+  InputQueues& queues = inputs_[input].queues;
+  const int queue = queue_number(packet.lane, packet.output_port);
+  if (queues.first(queue) == nullptr) add_head(packet, input);
+  queues.push(queue, packet);
 }
 
 void Crossbar::add_head(const Packet& packet, int input) {
@@ -183,23 +176,24 @@ Packet& Crossbar::take_head(int output, std::size_t head) {
     port.wanted_lanes = 0;
     for (const Head& each : port.heads) port.wanted_lanes |= 1U << each.output_lane;
   }
-  PacketQueue& queue = queue_of(taken.input, taken.lane, output);
-  Packet& packet = queue.pop();
-  if (!queue.empty()) add_head(queue.front(), taken.input);
+  InputQueues& queues = inputs_[taken.input].queues;
+  const int queue = queue_number(taken.lane, output);
+  Packet& packet = queues.pop(queue);
+  if (const Packet* const next = queues.first(queue)) add_head(*next, taken.input);
   return packet;
 }
 
 [[gnu::noinline]] void Crossbar::fan_out(std::size_t transfer, Time now) {
   const Transfer granted = transfers_[transfer];
   const VirtualLane lane = granted.packet->lane;
-  // The copies were queued in the order of their ports, which is how a FIFO uncovers them.
+  // The copies were queued in the order of their ports, so a FIFO yields them in that order.
   for (int output = 0; output < config_.ports; ++output) {
     const std::vector<Head>& heads = outputs_[output].heads;
     const auto head = std::find_if(heads.begin(), heads.end(), [&](const Head& each) {
       return each.input == granted.input && each.lane == lane;
     });
     if (head == heads.end()) continue;
-    const Packet& first = queue_of(granted.input, lane, output).front();
+    const Packet& first = packet_of(*head, output);
     if (first.destination == granted.packet->destination &&
         first.body->copies == granted.packet->body->copies &&
         outputs_[output].free_for(head->is_cell) < cycle_end_ &&

@@ -8,6 +8,7 @@
 #include "models/link/lane_arbiter.h"
 #include "models/link/packet.h"
 #include "models/switch/input_queued/allocator.h"
+#include "models/switch/input_queued/input_queues.h"
 
 namespace inflight {
 
@@ -15,13 +16,14 @@ class Statistics;
 
 /// A switch's input queues, its crossbar and the accounts of its output buffers. No SystemC.
 ///
-/// A transfer takes its input and its output for the packet's time at the crossbar's rate. That is
-/// how a crossbar of small cells behaves: where a packet is still arriving, other packets' cells
-/// use the slots between its own. A packet of one cell need not wait for a longer one to end, or an
-/// acknowledgement could starve between two streams that keep its input and its output busy in
-/// turn. Nor need a longer packet wait for its input, once the output has served all its rivals
-/// past it. One read of a multicast packet serves all of its outputs that are free, and the rest
-/// ask again.
+/// A transfer occupies its input and its output for the packet's time at the crossbar's rate. That
+/// approximates a crossbar of small cells, in which other packets use the gaps between the cells of
+/// one that is still arriving. Two rules prevent starvation:
+///  - A packet of one cell may cut into a longer transfer. Otherwise an acknowledgement could wait
+///    for ever between two streams that keep its input and its output busy in turn.
+///  - A longer packet stops waiting for its input once the output has served all its rivals first.
+///
+/// One read of a multicast packet serves all of its outputs that are free. The rest ask again.
 ///
 /// Where several lanes want one output, the port's arbitration tables choose among them. Without
 /// speed-up nothing queues at the port itself, so its own arbiter would never have a choice.
@@ -111,16 +113,16 @@ class Crossbar {
 
   /// The first packet of an input queue.
   struct Head {
-    Time since;
-
+    Time since;  ///< When it began to wait.
     std::uint8_t input;
     VirtualLane lane;
     VirtualLane output_lane;
-    bool is_cell;
-    std::uint16_t passed = 0;  ///< By other packets to its output, while its input was busy.
-    bool is_overdue = false;
+    bool is_cell;              ///< It fits in one of the crossbar's cells.
+    std::uint16_t passed = 0;  ///< How often its output served others while its input was busy.
+    bool is_overdue = false;   ///< Passed over so often that it no longer waits for its input.
   };
 
+  /// When one side of the crossbar can start a transfer of a long packet, and of a single cell.
   struct Port {
     Time free = 0;
     Time free_for_cell = 0;
@@ -130,17 +132,17 @@ class Crossbar {
 
   struct Input : Port {
     Time free_for_overdue = 0;
-    std::vector<PacketQueue> queues;  ///< As far as the highest lane that has queued.
+    InputQueues queues;
   };
 
   struct Output : Port {
     Bytes backlog = 0;
     unsigned full_lanes = 0;
-    unsigned wanted_lanes = 0;  ///< By the heads.
-    int cells = 0;              ///< Among them.
-    bool is_contested = false;  ///< By several lanes, when it last asked.
-    std::array<std::int32_t, kMaxLanes> held{};
-    std::vector<Head> heads;  ///< The one served last stands last.
+    unsigned wanted_lanes = 0;  ///< A mask of the output lanes that the heads want.
+    int cells = 0;              ///< How many of the heads are single cells.
+    bool is_contested = false;  ///< Several lanes competed in its last request.
+    std::array<std::int32_t, kMaxLanes> held{};  ///< Bytes in each lane's output buffer.
+    std::vector<Head> heads;  ///< In the order in which they reached the front of their queues.
 
     /// When it can take one of its heads, if the input can.
     Time open_from() const {
@@ -175,7 +177,9 @@ class Crossbar {
   void ask_for_queues(Time cycle_end);
   void keep_one_lane(int output, std::size_t first_request, unsigned lanes);
 
-  PacketQueue& queue_of(int input, VirtualLane lane, int output);
+  const Packet& packet_of(const Head& head, int output) const {
+    return *inputs_[head.input].queues.first(queue_number(head.lane, output));
+  }
   void add_to_queue(Packet& packet, int input);
   void add_head(const Packet& packet, int input);
   Packet& take_head(int output, std::size_t head);
@@ -191,14 +195,14 @@ class Crossbar {
   std::unique_ptr<Allocator> allocator_;
   std::vector<Input> inputs_;
   std::vector<Output> outputs_;
-  std::vector<Transfer> arrived_;  ///< In this cycle, and in no queue yet.
+  std::vector<Transfer> arrived_;  ///< Packets that came in this cycle, and are in no queue yet.
   std::vector<int> waiting_;       ///< The outputs that have heads.
   std::vector<LaneArbiter> arbiters_;
   std::vector<InputWaits> waits_;
   std::vector<AllocationRequest> requests_;
   std::vector<std::size_t> requesting_heads_;
   std::vector<int> granted_;
-  Time cycle_end_ = 0;  ///< Of the cycle that the requests are for.
+  Time cycle_end_ = 0;  ///< The end of the cycle that the requests are for.
   bool asks_for_arrivals_ = false;
   std::vector<Transfer> transfers_;
 };

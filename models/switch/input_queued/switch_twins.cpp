@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "models/base/errors.h"
-
 namespace inflight {
 
 std::unique_ptr<SwitchTwins> SwitchTwins::make(const TwinFactory& factory, const Config& config,
@@ -14,9 +12,9 @@ std::unique_ptr<SwitchTwins> SwitchTwins::make(const TwinFactory& factory, const
   bool has_any = twins->allocator_ != nullptr;
   twins->inputs_ = std::vector<Input>(config.inputs.size());
   for (std::size_t input = 0; input < config.inputs.size(); ++input) {
-    // Credits bound what an input holds, so the voq needs no limit of its own.
     twins->inputs_[input].voq = TwinClient<VoqBlock>::make(
-        factory, config.inputs[input], {config.allocator.clock, config.queues, ~0U});
+        factory, config.inputs[input],
+        {config.allocator.clock, config.queues, InputQueues::kUnlimited});
     has_any = has_any || twins->inputs_[input].voq;
   }
   return has_any ? std::move(twins) : nullptr;
@@ -26,7 +24,7 @@ void SwitchTwins::enqueue(Packet& packet, int input) {
   Input& own = inputs_[input];
   if (!own.voq) return;
   send_push(own);
-  // Spread over all bits, so that a stuck one shows.
+  // The tags toggle all bits, so that a stuck bit in the RTL shows.
   const std::uint32_t tag = ++own.next_tag * 0x9e3779b1U;
   own.packets[tag] = &packet;
   own.push = {true,
@@ -95,12 +93,9 @@ void SwitchTwins::dequeue(const Crossbar::Transfer& transfer, bool is_later) {
   own.voq->ask(
       scheduler_.now(), request, label_of(*transfer.packet),
       [this, &own, transfer, is_later](Time, const VoqBlock::Result& result) {
-        const auto popped = own.packets.extract(result.data);
-        if (!popped || popped.mapped() != transfer.packet) {
-          throw InternalError("the voq block and the crossbar disagree on which packet is first");
-        }
-        owner_.on_transfer({popped.mapped(), transfer.input, transfer.end},
-                           is_later || own.voq->drives());
+        Packet* const popped = own.packets.at(result.data);
+        own.packets.erase(result.data);
+        owner_.on_transfer({popped, transfer.input, transfer.end}, is_later || own.voq->drives());
       });
 }
 

@@ -33,7 +33,7 @@ class SwitchTwins {
     std::string name;
     std::vector<std::string> inputs;
     AllocatorBlock::Config allocator;
-    int queues;  ///< Of each input.
+    int queues;  ///< How many each input has.
   };
 
   /// Null if nothing in the switch has a twin.
@@ -47,7 +47,7 @@ class SwitchTwins {
     return allocator_lag() + (inputs_[input].voq ? inputs_[input].voq->lag() : 0);
   }
 
-  /// As the crossbar's own, and in their place, except that enqueue() goes with it.
+  /// Call enqueue() as well as the crossbar's, and the other two instead of the crossbar's.
   void enqueue(Packet& packet, int input);
   void allocate(Time now);
   Time next_chance(Time now) const;
@@ -55,7 +55,7 @@ class SwitchTwins {
  private:
   struct Input {
     std::unique_ptr<TwinClient<VoqBlock>> voq;
-    /// It waits for the end of the cycle, since a pop may share its request.
+    /// A push is held until the end of the cycle, since a pop may share its request.
     std::optional<VoqBlock::Request> push;
     PacketLabel pushed;
     std::unordered_map<std::uint32_t, Packet*> packets;  ///< By tag.

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include <deque>
 
-#include "models/base/ring_queue.h"
-#include "models/base/units.h"
+#include "models/switch/input_queued/input_queues.h"
 
 namespace inflight {
 
-/// The queues of one switch input, which share a pool of cells. A block with an RTL twin (see
-/// Twin): rtl/switch/ifl_voq.sv. Which cell holds what is the RTL's own business.
+/// InputQueues as a block with an RTL twin (see Twin): rtl/switch/ifl_voq.sv. The RTL queues words,
+/// so each word travels in a packet of its own, as that packet's PSN.
 class VoqBlock {
  public:
   struct Config {
@@ -37,29 +35,32 @@ class VoqBlock {
 
   static int latency(const Config&) { return 2; }
 
-  explicit VoqBlock(const Config& config) : capacity_(config.capacity), queues_(config.queues) {}
+  explicit VoqBlock(const Config& config) : queues_(config.capacity) {}
 
   Result step(const Request& request) {
     Result result{};
-    result.push_refused = request.push && used_ >= capacity_;
-    if (request.push && !result.push_refused) {
-      queues_.at(request.push_queue).push(request.data);
-      ++used_;
+    if (request.push) {
+      if (spare_.empty()) spare_.push(packets_.emplace_back());
+      Packet& packet = spare_.pop();
+      packet.psn = request.data;
+      result.push_refused = !queues_.push(request.push_queue, packet);
+      if (result.push_refused) spare_.push(packet);
     }
-    result.pop_refused = request.pop && queues_.at(request.pop_queue).empty();
+    result.pop_refused = request.pop && queues_.first(request.pop_queue) == nullptr;
     if (request.pop && !result.pop_refused) {
-      result.data = queues_[request.pop_queue].pop();
-      result.emptied = queues_[request.pop_queue].empty();
-      --used_;
+      Packet& packet = queues_.pop(request.pop_queue);
+      result.data = packet.psn;
+      result.emptied = queues_.first(request.pop_queue) == nullptr;
+      spare_.push(packet);
     }
-    result.used = used_;
+    result.used = queues_.used();
     return result;
   }
 
  private:
-  std::uint32_t capacity_;
-  std::uint32_t used_ = 0;
-  std::vector<RingQueue<std::uint32_t>> queues_;
+  InputQueues queues_;
+  std::deque<Packet> packets_;
+  PacketQueue spare_;  ///< Those of `packets_` that are in no queue.
 };
 
 }  // namespace inflight

@@ -190,6 +190,9 @@ void wire(Wires& wires, const Shape& shape, VoqBlock::Request& part) {
   wires.port("data_i", 32, part.data);
   wires.port("pop_i", 1, part.pop);
   wires.port("pop_queue_i", index_bits(shape.queues), part.pop_queue);
+  const std::uint32_t last_queue = shape.queues - 1;
+  if (part.push) require_at_most(wires, "push_queue_i", part.push_queue, last_queue);
+  if (part.pop) require_at_most(wires, "pop_queue_i", part.pop_queue, last_queue);
 }
 
 template <>
