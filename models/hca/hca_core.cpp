@@ -80,7 +80,7 @@ void HcaCore::cache(QueuePair& queue_pair) {
 void HcaCore::fetch_context(QueuePair& queue_pair, Time now, DmaEngine::Done done) {
   ++counters.context_misses;
   cache(queue_pair);
-  dma.write(now, control(), kContextBytes, nullptr);  // The one that it replaces.
+  dma.write(now, control(), kContextBytes, nullptr);  // Writes back the evicted context.
   dma.read(now, control(), kContextBytes, nullptr, std::move(done));
 }
 

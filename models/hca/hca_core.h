@@ -12,7 +12,7 @@
 
 namespace inflight {
 
-/// Under mlx5's names, where it has one.
+/// The names are those of the mlx5 driver's counters, where it has such a counter.
 struct HcaCounters {
   std::int64_t rx_write_requests = 0;
   std::int64_t rx_read_requests = 0;
@@ -55,6 +55,9 @@ class HcaCore {
     return index < queue_pairs.size() ? queue_pairs[index].get() : nullptr;
   }
 
+  /// How many packets a message takes. An empty one takes one.
+  std::int64_t packets_for(Bytes bytes) const { return std::max<Bytes>(divide_up(bytes, mtu), 1); }
+
   std::uint32_t add_region(const RegionRequest& request);
   void remove_region(std::uint32_t key) { regions_.erase(key); }
 
@@ -64,12 +67,12 @@ class HcaCore {
   };
   /// Empty unless the key, the bounds and `access` are right. Nothing is checked for 0 bytes.
   std::optional<Place> locate(MemoryAddress address, Bytes bytes, unsigned access);
-  /// For WQEs, CQEs and contexts.
+  /// Where in host memory the DMA of WQEs, CQEs and contexts goes.
   const DmaTarget& control();
 
   /// Puts a queue pair in the cache, in place of a random one if that is full.
   void cache(QueuePair& queue_pair);
-  /// The same after a miss. `done` gets the time when the context is there.
+  /// After a cache miss: caches it, and reads its context. `done` gets the time of its arrival.
   void fetch_context(QueuePair& queue_pair, Time now, DmaEngine::Done done);
 
   /// Writes a CQE, which software sees a little after it reaches memory.
@@ -102,7 +105,7 @@ class HcaCore {
 
   struct Region {
     RegionRequest request;
-    std::optional<DmaTarget> target;  ///< Asked for when first needed, once sockets are bound.
+    std::optional<DmaTarget> target;  ///< Looked up on first use, when sockets are bound.
   };
 
   struct PendingCompletion {

@@ -64,8 +64,8 @@ struct alignas(64) QueuePair {
 
     QueuePair& owner;
     ReceiveEngine& engine;
-    std::int64_t asked_to = 0;
-    std::int64_t overdue_to = 0;  ///< When the timer has run out.
+    std::int64_t asked_to = 0;    ///< Gaps before this sequence have had their NAK.
+    std::int64_t overdue_to = 0;  ///< Gaps before this one get theirs when the timer runs out.
     MemberEvent<Holes, &Holes::on_overdue> timer{*this};
   };
 
@@ -78,7 +78,7 @@ struct alignas(64) QueuePair {
   VirtualLane send_lane = 0;
   std::uint32_t responses_unsent = 0;  ///< In `responses`, or fetched and not yet on the wire.
   DmaTarget target;  ///< Where the next packet of the message being received goes.
-  Bytes room = 0;    ///< And how much more of that message may come.
+  Bytes room = 0;    ///< How many more bytes that message may have.
   std::unique_ptr<CongestionControl> congestion;
   std::unique_ptr<std::map<std::int64_t, Packet*>> early;  ///< Requests that came out of order.
   Connection connection;
@@ -89,7 +89,6 @@ struct alignas(64) QueuePair {
   RingQueue<ReceiveRequest> receives;
   Bytes message_room = 0;  ///< `room` at the start of the message.
   Time message_began = 0;
-  bool has_answered_fetches = false;
   bool failed_as_responder = false;  ///< Then `failure` is what it told its peer.
   CompletionHandler* send_handler = nullptr;
   CompletionHandler* receive_handler = nullptr;

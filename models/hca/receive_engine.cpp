@@ -9,10 +9,10 @@
 namespace inflight {
 namespace {
 
-/// "Without limit" must still end: a receiver that is not ready for this long never will be.
+/// Even unlimited RNR retries give up after this long, so that a run cannot hang.
 constexpr Time kMaxNotReady = 60 * kSecond;
 
-/// A connection hears only its peer, and nobody until it is connected.
+/// A queue pair takes packets only from its peer, and none before it is connected.
 bool is_open_to(const QueuePair& queue_pair, const Packet& packet) {
   if (rarely(queue_pair.failure != Status::Success)) return false;
   if (usually(packet.opcode < Opcode::DatagramOnly))
@@ -112,7 +112,7 @@ void ReceiveEngine::prefetch(int depth) const {
 }
 
 [[gnu::noinline]] bool ReceiveEngine::await_context(QueuePair& queue_pair, Time now) {
-  // The send engine may have pushed it out again while it was being fetched.
+  // A packet fetches its context only once, even if the send engine has evicted it since.
   if (std::exchange(fetched_for_, waiting_.front().tail) == waiting_.front().tail) return false;
   stalled_ = true;
   core_.fetch_context(queue_pair, now, [this](Time at) { core_.calendar.schedule(resume_, at); });
@@ -207,7 +207,7 @@ void ReceiveEngine::resume() {
   plan(now);
 }
 
-/// `queue_pair` is null unless the packet is sound, and for a queue pair here that works.
+/// `queue_pair` is null if the packet is damaged, or if no working queue pair takes it.
 [[gnu::noinline]] Time ReceiveEngine::take_other(QueuePair* queue_pair, const Packet& packet,
                                                  Time now) {
   if (packet.damage == Damage::None && packet.destination >= kFirstMulticastLid) {
@@ -257,7 +257,7 @@ Time ReceiveEngine::take_reply(QueuePair& queue_pair, const Packet& packet, Time
   if (connection.acknowledged() > before) {
     queue_pair.rnr_retries = 0;
     sender_.restart_timer(queue_pair, now);
-    if (queue_pair.congestion) SendEngine::on_progress(queue_pair, now);
+    if (queue_pair.congestion) Pacer::on_progress(queue_pair, now);
   }
   if (queue_pair.failure != Status::Success) return read;
   if (in_order && code != syndrome::kAck) {

@@ -8,8 +8,8 @@ namespace inflight {
 class ReceiveBuffer;
 
 /// Takes packets out of the port's input buffer, one at a time and only as fast as PCIe takes their
-/// payload, so a slow host holds credits back. Requests go to the Responder; replies move the
-/// requester on, or back.
+/// payload, so a slow host holds credits back. Requests go to the Responder. Replies acknowledge
+/// the Requester's packets, or make it send them again.
 class ReceiveEngine {
  public:
   ReceiveEngine(HcaCore& core, SendEngine& sender, Lid lid, const LinkConfig& link,
@@ -63,14 +63,13 @@ class ReceiveEngine {
   PacketQueue waiting_;
   const QueuePair* likely_next_ = nullptr;  ///< That of the last packet, for prefetching.
   Time rx_latency_;
-  std::unique_ptr<IcrcTwin>
-      icrc_twin_;  ///< This and the next are null where the models work alone.
-  std::unique_ptr<ResponderTwin> responder_twin_;
+  std::unique_ptr<IcrcTwin> icrc_twin_;            ///< Null without RTL.
+  std::unique_ptr<ResponderTwin> responder_twin_;  ///< Null without RTL.
   QueuePair* draining_ = nullptr;  ///< Its next request came early, and goes before any other.
   ReceiveBuffer* buffer_ = nullptr;
   Lid lid_;
   bool keeps_latencies_;
-  bool stalled_ = false;  ///< For a context, an atomic's operand, or a twin.
+  bool stalled_ = false;  ///< It waits for a context, an atomic's operand, or a twin.
   Responder responder_;
   SendEngine& sender_;
   const LaneTables& lanes_;

@@ -1,7 +1,5 @@
 #include "models/hca/receive_twins.h"
 
-#include <fmt/core.h>
-
 #include "models/base/errors.h"
 #include "models/link/packet_encoder.h"
 #include "models/link/roce_encoder.h"
@@ -50,63 +48,19 @@ std::unique_ptr<ResponderTwin> ResponderTwin::make(HcaCore& core, Frequency cloc
 
 void ResponderTwin::take_request(QueuePair& queue_pair, Packet& packet,
                                  const std::function<void(const Responder::Outcome&)>& done) {
-  client_->ask(core_.calendar.now(), request_for(queue_pair, packet), label_of(packet),
-               [this, &queue_pair, &packet, done](Time, const ResponderBlock::Result& result) {
-                 const Time now = core_.calendar.now();
-                 responder_.forget_reply();
-                 Responder::Outcome outcome{now};
-                 // A receive request that was posted while the twin decided comes too late.
-                 if (result.verdict == ResponderBlock::Verdict::NotReady) {
-                   responder_.say_not_ready(queue_pair, now);
-                 } else {
-                   outcome = responder_.take_request(queue_pair, packet, now);
-                 }
-                 if (!outcome.needs_atomic && queue_pair.failure == Status::Success)
-                   require_agreement(queue_pair, result);
-                 done(outcome);
-               });
-}
-
-ResponderBlock::Request ResponderTwin::request_for(const QueuePair& queue_pair,
-                                                   const Packet& packet) {
   const std::uint32_t index = queue_pair.number() - HcaCore::kFirstQueuePair;
   is_open_.resize(core_.queue_pairs.size());
-  const bool opens = !is_open_[index];
+  const ResponderBlock::Request request{responder_.describe(queue_pair, packet), index,
+                                        !is_open_[index], queue_pair.connection.remote().first_psn};
   is_open_[index] = true;
-  const bool reads = packet.opcode == Opcode::ReadRequest;
-  const Bytes psns = reads ? std::max<Bytes>(divide_up(packet.body->length, core_.mtu), 1) : 1;
-  return {index,
-          opens,
-          queue_pair.connection.remote().first_psn,
-          packet.psn,
-          static_cast<std::uint32_t>(psns),
-          packet.ack_request,
-          ends_message(packet.opcode),
-          reads || is_atomic(packet.opcode),
-          Responder::lacks_receive(queue_pair, packet),
-          packet.has(Packet::kAdaptive)};
-}
-
-void ResponderTwin::require_agreement(const QueuePair& queue_pair,
-                                      const ResponderBlock::Result& result) const {
-  using Reply = ResponderBlock::Reply;
-  const Connection& connection = queue_pair.connection;
-  const std::optional<Responder::Reply>& sent = responder_.last_reply();
-  Reply reply = Reply::None;
-  if (sent) {
-    reply =
-        sent->code == syndrome::kAck
-            ? Reply::Ack
-            : (sent->code == syndrome::kSequenceError ? Reply::SequenceNak : Reply::NotReadyNak);
-  }
-  if (result.reply == reply && (!sent || result.reply_psn == connection.peer_psn(sent->sequence)) &&
-      result.expected == connection.peer_psn(connection.expected()) &&
-      result.msn == connection.msn()) {
-    return;
-  }
-  throw InternalError(
-      fmt::format("{} queue pair {}: the responder block and the connection disagree", core_.name,
-                  queue_pair.number()));
+  client_->ask(
+      core_.calendar.now(), request, label_of(packet),
+      [this, &queue_pair, &packet, done](Time, const ResponderBlock::Result& result) {
+        SequenceCheck::Request judged = responder_.describe(queue_pair, packet);
+        // A receive request that was posted while the twin decided comes too late.
+        if (result.verdict == ResponderBlock::Verdict::NotReady) judged.not_ready = true;
+        done(responder_.take_any_request(queue_pair, packet, judged, core_.calendar.now()));
+      });
 }
 
 }  // namespace inflight

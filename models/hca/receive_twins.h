@@ -23,8 +23,7 @@ class IcrcTwin {
   bool is_ethernet_ = false;
 };
 
-/// Asks a twin of an HCA's sequence check about each request, has the Responder act on the verdict,
-/// and makes sure that both give the same reply and end in the same state.
+/// Gives each request to the twin of an HCA's sequence check, and then to the Responder.
 class ResponderTwin {
  public:
   /// Null if the check is left to the model.
@@ -38,9 +37,6 @@ class ResponderTwin {
                     const std::function<void(const Responder::Outcome&)>& done);
 
  private:
-  ResponderBlock::Request request_for(const QueuePair& queue_pair, const Packet& packet);
-  void require_agreement(const QueuePair& queue_pair, const ResponderBlock::Result& result) const;
-
   HcaCore& core_;
   Responder& responder_;
   std::unique_ptr<TwinClient<ResponderBlock>> client_;

@@ -5,65 +5,83 @@ namespace {
 
 constexpr Bytes kAtomicBytes = 8;
 
+bool takes_receive(const Packet& packet) {
+  return is_send(packet.opcode) || has_immediate(packet.opcode);
+}
+
 }  // namespace
 
-Responder::Outcome Responder::take_any_request(QueuePair& queue_pair, Packet& packet, Time now) {
-  Connection& connection = queue_pair.connection;
-  const std::int64_t lead = connection.lead_of(packet);
-  if (lead > 0) return take_early(queue_pair, packet, lead, now);
-  if (lead < 0) {
-    take_duplicate(queue_pair, packet, connection.expected() + lead, now);
-  } else if (packet.opcode == Opcode::ReadRequest) {
-    ++core_.counters.rx_read_requests;
-    const std::int64_t sequence = connection.expected();
-    if (answer_read(queue_pair, packet, sequence, now)) {
-      connection.accept(std::max<Bytes>(divide_up(packet.body->length, core_.mtu), 1));
-    }
-  } else if (is_atomic(packet.opcode)) {
-    ++core_.counters.rx_atomic_requests;
-    const auto place = core_.locate(packet.body->address, kAtomicBytes, kRemoteAtomic);
-    if (!place || place->target.address % kAtomicBytes != 0) {
-      refuse(queue_pair, place ? syndrome::kInvalidRequest : syndrome::kAccessError, now);
-    } else {
-      queue_pair.target = place->target;
-      return {now, false, true};
-    }
-  } else {
-    return {take_data(queue_pair, packet, now)};
+SequenceCheck::Request Responder::describe(const QueuePair& queue_pair,
+                                           const Packet& packet) const {
+  const bool reads = packet.opcode == Opcode::ReadRequest;
+  return {packet.psn,
+          static_cast<std::uint32_t>(reads ? core_.packets_for(packet.body->length) : 1),
+          packet.ack_request,
+          ends_message(packet.opcode),
+          reads || is_atomic(packet.opcode),
+          takes_receive(packet) && queue_pair.receives.empty(),
+          packet.has(Packet::kAdaptive)};
+}
+
+Responder::Outcome Responder::take_any_request(QueuePair& queue_pair, Packet& packet,
+                                               const SequenceCheck::Request& request, Time now) {
+  using Verdict = SequenceCheck::Verdict;
+  const Decision decision =
+      queue_pair.connection.sequence_check().judge(request, core_.config.transport.reorder_window);
+  switch (decision.verdict) {
+    case Verdict::Accept:
+      if (!request.fetches) return {take_data(queue_pair, packet, request, decision, now)};
+      if (is_atomic(packet.opcode)) return take_atomic(queue_pair, packet, now);
+      ++core_.counters.rx_read_requests;
+      answer_read(queue_pair, packet, decision.sequence, now);
+      break;
+    case Verdict::Early:
+      return take_early(queue_pair, packet, decision.sequence, now);
+    case Verdict::Duplicate:
+      take_duplicate(queue_pair, packet, decision.sequence, now);
+      break;
+    case Verdict::Gap:
+      ++core_.counters.out_of_sequence;
+      break;
+    case Verdict::NotReady:
+      ++core_.counters.out_of_buffer;
+      break;
   }
+  send_reply(queue_pair, decision, now, now);
   return {now};
 }
 
-void Responder::say_not_ready(QueuePair& queue_pair, Time now) {
-  ++core_.counters.out_of_buffer;
-  queue_pair.connection.refuse_once();
-  acknowledge(queue_pair, syndrome::kReceiverNotReady + core_.config.transport.rnr_code(), now,
-              now);
+Responder::Outcome Responder::take_atomic(QueuePair& queue_pair, const Packet& packet, Time now) {
+  ++core_.counters.rx_atomic_requests;
+  const auto place = core_.locate(packet.body->address, kAtomicBytes, kRemoteAtomic);
+  if (!place || place->target.address % kAtomicBytes != 0) {
+    refuse(queue_pair, place ? syndrome::kInvalidRequest : syndrome::kAccessError, now);
+    return {now};
+  }
+  queue_pair.target = place->target;
+  return {now, false, true};
 }
 
-Time Responder::take_data(QueuePair& queue_pair, const Packet& packet, Time now) {
+Time Responder::take_data(QueuePair& queue_pair, const Packet& packet,
+                          const SequenceCheck::Request& request, const Decision& decision,
+                          Time now) {
   const bool sends = is_send(packet.opcode);
-  if (lacks_receive(queue_pair, packet)) {
-    say_not_ready(queue_pair, now);
-    return now;
-  }
   if (starts_message(packet.opcode) && !open_message(queue_pair, packet, now)) return now;
   if (packet.payload_bytes > queue_pair.room) {
     if (sends) complete_receive(queue_pair, packet, 0, Status::LocalLengthError, now);
     refuse(queue_pair, syndrome::kInvalidRequest, now);
     return now;
   }
-  queue_pair.connection.accept();
+  queue_pair.connection.sequence_check().accept(request);
   const Time written = place(queue_pair, packet, now);
   if (ends_message(packet.opcode)) {
-    queue_pair.connection.count_message();
     if (!sends) ++core_.counters.rx_write_requests;
     if (takes_receive(packet)) {
       complete_receive(queue_pair, packet, queue_pair.message_room - queue_pair.room,
                        Status::Success, now);
     }
   }
-  if (packet.ack_request) acknowledge(queue_pair, syndrome::kAck, now, written);
+  send_reply(queue_pair, decision, now, written);
   return written;
 }
 
@@ -118,16 +136,10 @@ void Responder::complete_receive(QueuePair& queue_pair, const Packet& packet, By
   core_.complete(*queue_pair.receive_handler, completion, now);
 }
 
-Responder::Outcome Responder::take_early(QueuePair& queue_pair, Packet& packet, std::int64_t lead,
-                                         Time now) {
-  if (!packet.has(Packet::kAdaptive) || lead > core_.config.transport.reorder_window) {
-    ++core_.counters.out_of_sequence;
-    if (queue_pair.connection.refuse_once())
-      acknowledge(queue_pair, syndrome::kSequenceError, now, now);
-    return {now};
-  }
+Responder::Outcome Responder::take_early(QueuePair& queue_pair, Packet& packet,
+                                         std::int64_t sequence, Time now) {
   if (!queue_pair.early) queue_pair.early = std::make_unique<std::map<std::int64_t, Packet*>>();
-  if (!queue_pair.early->emplace(queue_pair.connection.expected() + lead, &packet).second) {
+  if (!queue_pair.early->emplace(sequence, &packet).second) {
     ++core_.counters.duplicate_request;
     return {now};
   }
@@ -148,7 +160,7 @@ void Responder::take_duplicate(QueuePair& queue_pair, const Packet& packet, std:
     // The peer has gone back, and will ask again for all that we were going to send from here on.
     for (std::uint32_t left = queue_pair.responses.size(); left > 0; --left) {
       const QueuePair::Response response = queue_pair.responses.pop();
-      if (response.first + std::max<Bytes>(divide_up(response.bytes, core_.mtu), 1) <= sequence) {
+      if (response.first + core_.packets_for(response.bytes) <= sequence) {
         queue_pair.responses.push(response);
       } else {
         --queue_pair.responses_unsent;
@@ -163,27 +175,19 @@ void Responder::take_duplicate(QueuePair& queue_pair, const Packet& packet, std:
                queue_pair.atomics[index].value},
               now);
     }
-  } else if (packet.ack_request) {
-    // Naming the duplicate itself keeps this from passing for an answer to a later read.
-    const bool has_fetched = queue_pair.has_answered_fetches;
-    acknowledge(queue_pair, syndrome::kAck, now, now,
-                has_fetched ? sequence : queue_pair.connection.expected() - 1);
   }
 }
 
-bool Responder::answer_read(QueuePair& queue_pair, const Packet& packet, std::int64_t sequence,
+void Responder::answer_read(QueuePair& queue_pair, const Packet& packet, std::int64_t sequence,
                             Time now) {
   const auto place = core_.locate(packet.body->address, packet.body->length, kRemoteRead);
-  if (!place) {
-    refuse(queue_pair, syndrome::kAccessError, now, sequence);
-    return false;
-  }
-  if (sequence == queue_pair.connection.expected()) queue_pair.connection.count_message();
+  if (!place) return refuse(queue_pair, syndrome::kAccessError, now, sequence);
+  SequenceCheck& check = queue_pair.connection.sequence_check();
+  if (sequence == check.expected()) check.accept(describe(queue_pair, packet));
   respond(queue_pair,
           {Opcode::ReadResponseOnly, syndrome::kAck, sequence, sequence, place->target,
            packet.body->length, 0},
           now);
-  return true;
 }
 
 void Responder::finish_atomic(QueuePair& queue_pair, const Packet& packet, std::uint64_t original,
@@ -195,8 +199,7 @@ void Responder::finish_atomic(QueuePair& queue_pair, const Packet& packet, std::
   core_.dma.write(now, queue_pair.target, kAtomicBytes, reinterpret_cast<const std::byte*>(&value));
 
   const std::int64_t sequence = queue_pair.connection.expected();
-  queue_pair.connection.accept();
-  queue_pair.connection.count_message();
+  queue_pair.connection.sequence_check().accept(describe(queue_pair, packet));
   // A duplicate must get the same answer, and must not act again.
   if (queue_pair.atomics.size() == core_.config.transport.outstanding_reads)
     queue_pair.atomics.pop();
@@ -207,12 +210,17 @@ void Responder::finish_atomic(QueuePair& queue_pair, const Packet& packet, std::
       now);
 }
 
-void Responder::acknowledge(QueuePair& queue_pair, std::uint8_t code, Time now, Time ready,
-                            std::optional<std::int64_t> named) {
-  const std::int64_t sequence = named.value_or(queue_pair.connection.sequence_for(code));
-  last_reply_ = {code, sequence};
+void Responder::send_reply(QueuePair& queue_pair, const Decision& decision, Time now, Time ready) {
+  if (decision.reply == SequenceCheck::Reply::None) return;
+  std::uint8_t code = decision.syndrome();
+  if (code == syndrome::kReceiverNotReady) code += core_.config.transport.rnr_code();
+  acknowledge(queue_pair, code, decision.reply_sequence, now, ready);
+}
+
+void Responder::acknowledge(QueuePair& queue_pair, std::uint8_t code, std::int64_t sequence,
+                            Time now, Time ready) {
   if (queue_pair.responses_unsent > 0) {
-    // If it overtook read data, the peer would take that for lost.
+    // It must not overtake read data, or the peer would think that the data was lost.
     return respond(queue_pair,
                    {Opcode::Acknowledge, code, sequence, sequence, core_.control(), 0, 0}, now);
   }
@@ -234,16 +242,15 @@ void Responder::ask_again(QueuePair& queue_pair, std::int64_t first, std::int64_
 }
 
 void Responder::refuse(QueuePair& queue_pair, std::uint8_t code, Time now,
-                       std::optional<std::int64_t> named) {
-  acknowledge(queue_pair, code, now, now, named);
+                       std::optional<std::int64_t> sequence) {
+  acknowledge(queue_pair, code, sequence.value_or(queue_pair.connection.expected()), now, now);
   queue_pair.failed_as_responder = true;
   core_.fail(queue_pair, status_of_refusal(code), now);
 }
 
 void Responder::respond(QueuePair& queue_pair, const QueuePair::Response& response, Time now) {
-  queue_pair.has_answered_fetches = true;
   queue_pair.responses.push(response);
-  queue_pair.responses.back().msn = queue_pair.connection.msn();
+  queue_pair.responses.back().msn = queue_pair.connection.sequence_check().msn();
   ++queue_pair.responses_unsent;
   sender_.offer(queue_pair, now);
 }

@@ -19,51 +19,46 @@ class Responder {
   };
 
   Outcome take_request(QueuePair& queue_pair, Packet& packet, Time now) {
+    SequenceCheck& check = queue_pair.connection.sequence_check();
     // Nearly every packet is the next in the middle of a write, and needs only its DMA.
     if (rarely(packet.opcode != Opcode::WriteMiddle || packet.ack_request ||
-               packet.has(Packet::kPlaced) || queue_pair.connection.lead_of(packet) != 0 ||
+               packet.has(Packet::kPlaced) || check.lead_of(packet.psn) != 0 ||
                queue_pair.room <= packet.payload_bytes)) {
-      return take_any_request(queue_pair, packet, now);
+      return take_any_request(queue_pair, packet, describe(queue_pair, packet), now);
     }
-    queue_pair.connection.accept();
+    check.accept({packet.psn, 1});
     return {place(queue_pair, packet, now)};
   }
 
+  /// The packet as the sequence check sees it.
+  SequenceCheck::Request describe(const QueuePair& queue_pair, const Packet& packet) const;
+  Outcome take_any_request(QueuePair& queue_pair, Packet& packet,
+                           const SequenceCheck::Request& request, Time now);
   void finish_atomic(QueuePair& queue_pair, const Packet& packet, std::uint64_t original, Time now);
   /// Returns when the datagram has left the input buffer.
   Time take_datagram(QueuePair& queue_pair, const Packet& packet, Time now);
 
-  static bool takes_receive(const Packet& packet) {
-    return is_send(packet.opcode) || has_immediate(packet.opcode);
-  }
-  static bool lacks_receive(const QueuePair& queue_pair, const Packet& packet) {
-    return takes_receive(packet) && queue_pair.receives.empty();
-  }
-  void say_not_ready(QueuePair& queue_pair, Time now);
   /// A selective NAK, which acknowledges nothing.
   void ask_again(QueuePair& queue_pair, std::int64_t first, std::int64_t end, Time now);
 
-  /// The latest ACK or NAK, for a twin to compare with its own.
-  struct Reply {
-    std::uint8_t code;
-    std::int64_t sequence;
-  };
-  const std::optional<Reply>& last_reply() const { return last_reply_; }
-  void forget_reply() { last_reply_.reset(); }
-
  private:
-  Outcome take_any_request(QueuePair& queue_pair, Packet& packet, Time now);
+  using Decision = SequenceCheck::Decision;
+
   void take_duplicate(QueuePair& queue_pair, const Packet& packet, std::int64_t sequence, Time now);
-  Outcome take_early(QueuePair& queue_pair, Packet& packet, std::int64_t lead, Time now);
-  Time take_data(QueuePair& queue_pair, const Packet& packet, Time now);
+  Outcome take_early(QueuePair& queue_pair, Packet& packet, std::int64_t sequence, Time now);
+  Outcome take_atomic(QueuePair& queue_pair, const Packet& packet, Time now);
+  Time take_data(QueuePair& queue_pair, const Packet& packet, const SequenceCheck::Request& request,
+                 const Decision& decision, Time now);
   bool open_message(QueuePair& queue_pair, const Packet& packet, Time now);
-  bool answer_read(QueuePair& queue_pair, const Packet& packet, std::int64_t sequence, Time now);
+  void answer_read(QueuePair& queue_pair, const Packet& packet, std::int64_t sequence, Time now);
   void complete_receive(QueuePair& queue_pair, const Packet& packet, Bytes bytes, Status status,
                         Time now);
-  void acknowledge(QueuePair& queue_pair, std::uint8_t code, Time now, Time ready,
-                   std::optional<std::int64_t> named = {});
+  void send_reply(QueuePair& queue_pair, const Decision& decision, Time now, Time ready);
+  void acknowledge(QueuePair& queue_pair, std::uint8_t code, std::int64_t sequence, Time now,
+                   Time ready);
+  /// Fails the queue pair. The NAK names `sequence`, or else the request that is due.
   void refuse(QueuePair& queue_pair, std::uint8_t code, Time now,
-              std::optional<std::int64_t> named = {});
+              std::optional<std::int64_t> sequence = {});
   void respond(QueuePair& queue_pair, const QueuePair::Response& response, Time now);
 
   const std::byte* data_of(const Packet& packet) const {
@@ -86,7 +81,6 @@ class Responder {
 
   HcaCore& core_;
   SendEngine& sender_;
-  std::optional<Reply> last_reply_;
 };
 
 }  // namespace inflight

@@ -16,19 +16,18 @@ Bytes wqe_bytes(const Requester::Entry& entry) {
 
 void QueuePair::on_timeout() { engine.on_timeout(*this); }
 void QueuePair::on_peer_ready() { engine.lift(*this, kPeerNotReady); }
-void QueuePair::on_paced() { engine.on_paced(*this); }
+void QueuePair::on_paced() {
+  if (!engine.pacer().extend_wait(*this)) engine.lift(*this, kRateControl);
+}
 
 SendEngine::SendEngine(HcaCore& core, int lanes)
     : core_(core),
-
       buffer_(core.config.tx_buffer_at(core.port.wire().rate()) - largest_wire_size(core.mtu)),
       tx_latency_(core.config.tx_latency),
       notes_every_packet_(core.runtime.latencies),
       message_time_(kSecond / core.config.message_rate),
-      lane_count_(lanes) {
-  for (const BitRate rate : parse_tenant_rates(core.config.transport.tenant_rates))
-    tenants_.push_back({rate});
-}
+      lane_count_(lanes),
+      pacer_(core) {}
 
 void SendEngine::post(QueuePair& queue_pair, const WorkRequest* requests, std::size_t count,
                       Poster poster) {
@@ -157,8 +156,8 @@ void SendEngine::prefetch_room(VirtualLane lane) const {
 void SendEngine::on_context() {
   const Time now = core_.calendar.now();
   const std::size_t served = std::exchange(awaits_context_, nullptr)->send_lane;
-  // It goes even if the cache has lost it again. Then the other lanes come first, or one that
-  // keeps missing would starve them.
+  // The queue pair sends even if it has been evicted again. The other lanes come next, so that a
+  // lane that keeps missing the cache cannot starve them.
   take_turn(lanes_[served], now);
   for (std::size_t turn = 1; turn <= lane_count_; ++turn) {
     fill(lanes_[(served + turn) % lane_count_], now);
@@ -169,7 +168,7 @@ void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
   Packet& packet = core_.runtime.packets.take();
   const Requester::Cut cut = queue_pair.requester.cut(packet);
   packet.lane = queue_pair.send_lane;
-  if (queue_pair.is_paced) pace(queue_pair, packet, now);
+  if (queue_pair.is_paced) pacer_.pace(queue_pair, packet, now);
   if (rarely(packet.ack_request || is_datagram(packet.opcode) || notes_every_packet_)) {
     packet.set(Packet::kNotify);
     packet.body->source_queue_pair = queue_pair.number();
@@ -207,7 +206,7 @@ void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
   } else {
     ++queue_pair.responses_unsent;
   }
-  if (queue_pair.is_paced && is_answer) pace(queue_pair, packet, now);
+  if (queue_pair.is_paced && is_answer) pacer_.pace(queue_pair, packet, now);
   stage(lane, packet, cut, now);
 }
 
@@ -271,7 +270,7 @@ void SendEngine::on_leave(Packet& packet) {
     core_.retire(queue_pair, now);
   } else if (packet.ack_request) {
     const Bytes answer = packet.opcode == Opcode::ReadRequest ? packet.body->length : 0;
-    queue_pair.connection.expect_reply(sequence + std::max<Bytes>(divide_up(answer, core_.mtu), 1));
+    queue_pair.connection.expect_reply(sequence + core_.packets_for(answer));
     if (!queue_pair.timer.running()) restart_timer(queue_pair, now);
     const bool is_new = queue_pair.timed.empty() ? sequence >= queue_pair.connection.acknowledged()
                                                  : sequence > queue_pair.timed.back().sequence;
@@ -299,7 +298,7 @@ void SendEngine::retry(QueuePair& queue_pair, Time now) {
     return core_.fail(queue_pair, Status::RetriesExceeded, now);
   }
   if (queue_pair.congestion) queue_pair.congestion->on_loss(now);
-  note_going_back(queue_pair);
+  Pacer::on_retransmission(queue_pair);
   queue_pair.requester.go_back();
   queue_pair.timer.stop();
   offer(queue_pair, now);
@@ -308,7 +307,7 @@ void SendEngine::retry(QueuePair& queue_pair, Time now) {
 void SendEngine::wait_for_peer(QueuePair& queue_pair, Time until) {
   queue_pair.requester.go_back();
   queue_pair.timer.stop();
-  note_going_back(queue_pair);
+  Pacer::on_retransmission(queue_pair);
   queue_pair.holds |= QueuePair::kPeerNotReady;
   queue_pair.peer_ready_at = until;
   core_.calendar.cancel(queue_pair.peer_ready);
@@ -319,7 +318,7 @@ void SendEngine::repeat(QueuePair& queue_pair, std::int64_t first, std::int64_t 
   queue_pair.requester.repeat(first, end);
   if (!queue_pair.requester.has_repeats()) return;
   if (queue_pair.congestion) queue_pair.congestion->on_loss(now);
-  note_going_back(queue_pair);
+  Pacer::on_retransmission(queue_pair);
   offer(queue_pair, now);
 }
 

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <vector>
-
 #include "models/base/hints.h"
-#include "models/hca/hca_core.h"
+#include "models/hca/pacer.h"
 
 namespace inflight {
 
 /// From a doorbell to the port's queues: fetches WQEs, lets queue pairs take turns packet by
-/// packet, reads each payload, and goes back when a timer says so.
+/// packet, reads each payload, and retransmits after a NAK or a timeout.
 class SendEngine {
  public:
   SendEngine(HcaCore& core, int lanes);
@@ -39,14 +37,10 @@ class SendEngine {
   void on_leave(Packet& packet);
   void on_timeout(QueuePair& queue_pair);
   void lift(QueuePair& queue_pair, QueuePair::Hold hold);
-  /// After a selective NAK.
+  /// Sends the requests from `first` to before `end` again, after a selective NAK.
   void repeat(QueuePair& queue_pair, std::int64_t first, std::int64_t end, Time now);
 
-  // In send_engine_pacing.cpp.
-  void on_paced(QueuePair& queue_pair);
-  /// More has been acknowledged to a queue pair with congestion control.
-  static void on_progress(QueuePair& queue_pair, Time now);
-  bool limits(std::uint8_t service_level) const { return tenants_[service_level].rate > 0; }
+  Pacer& pacer() { return pacer_; }
 
  private:
   /// WQEs on their way to the engine.
@@ -58,16 +52,11 @@ class SendEngine {
     bool has_wqe;  ///< It came by BlueFlame.
   };
 
-  struct Tenant {
-    BitRate rate = 0;
-    Time free = 0;
-  };
-
   struct alignas(64) SendLane {
-    Bytes staged = 0;           ///< From the request for a packet's payload until it goes.
-    QueuePair* turn = nullptr;  ///< Whose turn it is, and then the others that have work.
-    RingQueue<QueuePair*> later_turns;
-    PacketQueue fetching;  ///< From the first whose payload has no time yet.
+    Bytes staged = 0;           ///< Bytes of packets that are being fetched, or wait in the port.
+    QueuePair* turn = nullptr;  ///< The queue pair that sends next.
+    RingQueue<QueuePair*> later_turns;  ///< The others that have work.
+    PacketQueue fetching;  ///< Packets held in order behind a payload that is still being read.
   };
 
   void on_doorbell();
@@ -83,11 +72,6 @@ class SendEngine {
   void stage(SendLane& lane, Packet& packet, const Requester::Cut& cut, Time now);
   void stage_by_transaction(SendLane& lane, Packet& packet, const Requester::Cut& cut, Time now);
   Time ready_time(Time fetched, bool starts_message);
-
-  // In send_engine_pacing.cpp.
-  void pace(QueuePair& queue_pair, Packet& packet, Time now);
-  static bool is_window_full(const QueuePair& queue_pair);
-  static void note_going_back(QueuePair& queue_pair);
 
   static bool has_request(const QueuePair& queue_pair) {
     return queue_pair.holds == 0 && queue_pair.requester.has_packet();
@@ -110,7 +94,7 @@ class SendEngine {
   Time cpu_free_ = 0;
   std::array<SendLane, kMaxLanes> lanes_;
   std::size_t lane_count_;
-  std::vector<Tenant> tenants_;  ///< By service level.
+  Pacer pacer_;
   RingQueue<Batch> doorbells_;
   RingQueue<Batch> fetched_;
   MemberEvent<SendEngine, &SendEngine::on_doorbell> doorbell_{*this};

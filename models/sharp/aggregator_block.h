@@ -1,17 +1,14 @@
 #pragma once
 
 #include <bitset>
-#include <cstdint>
-#include <map>
-#include <vector>
 
 #include "models/base/units.h"
+#include "models/sharp/slot_table.h"
 
 namespace inflight {
 
-/// One tree's slot table in one switch, as a block with an RTL twin (see Twin):
-/// rtl/sharp/ifl_aggregator.sv. Slots are numbered from 0 in a sequence that wraps. They are
-/// completed and freed in that order, but may be contributed to in any.
+/// A SlotTable as a block with an RTL twin (see Twin): rtl/sharp/ifl_aggregator.sv. At its ports,
+/// slot numbers wrap.
 class AggregatorBlock {
  public:
   using Children = std::bitset<256>;
@@ -42,44 +39,32 @@ class AggregatorBlock {
 
   static int latency(const Config&) { return 2; }
 
-  explicit AggregatorBlock(const Config& config) : config_(config) {}
+  explicit AggregatorBlock(const Config& config) : config_(config), table_(config.slots) {
+    for (int child = 0; child < config.children; ++child) table_.add_child();
+  }
 
   Result step(const Request& request) {
     const std::uint32_t mask = config_.sequence_mask;
-    const std::uint32_t kept = (oldest_ - freed_) & mask;
     Result result{};
     for (int child = 0; child < config_.children; ++child) {
       if (!request.offers[child]) continue;
-      const std::uint32_t sequence = request.sequences[child] & mask;
-      const std::uint32_t ahead = (sequence - oldest_) & mask;
-      const bool is_behind = ahead > mask / 2;
-      if (!is_behind && kept + ahead >= config_.slots) {
-        result.held.set(child);
-      } else if (is_behind || open_[sequence][child]) {
-        result.duplicate.set(child);
-      } else {
-        open_[sequence].set(child);
-        result.accepted.set(child);
-      }
+      // A number that is more than half the range ahead is really behind.
+      const std::int64_t ahead = (request.sequences[child] - table_.completed()) & mask;
+      const SlotTable::Verdict verdict =
+          table_.offer(child, table_.completed() + (ahead > mask / 2 ? -1 : ahead));
+      result.accepted[child] = verdict == SlotTable::Verdict::Accepted;
+      result.duplicate[child] = verdict == SlotTable::Verdict::Duplicate;
+      result.held[child] = verdict == SlotTable::Verdict::Held;
     }
-    const auto first = open_.find(oldest_);
-    result.completed =
-        first != open_.end() && static_cast<int>(first->second.count()) == config_.children;
-    if (result.completed) {
-      open_.erase(first);
-      oldest_ = (oldest_ + 1) & mask;
-    }
-    result.oldest = oldest_;
-    result.free_refused = request.frees > ((oldest_ - freed_) & mask);
-    if (!result.free_refused) freed_ = (freed_ + request.frees) & mask;
+    result.completed = table_.complete_oldest();
+    result.oldest = static_cast<std::uint32_t>(table_.completed()) & mask;
+    result.free_refused = !table_.free(request.frees);
     return result;
   }
 
  private:
   Config config_;
-  std::uint32_t oldest_ = 0;
-  std::uint32_t freed_ = 0;
-  std::map<std::uint32_t, Children> open_;
+  SlotTable table_;
 };
 
 }  // namespace inflight

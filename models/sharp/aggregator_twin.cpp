@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/base/errors.h"
-
 namespace inflight {
 
 std::unique_ptr<AggregatorTwin> AggregatorTwin::make(const TwinFactory& factory,
@@ -19,15 +17,13 @@ std::unique_ptr<AggregatorTwin> AggregatorTwin::make(const TwinFactory& factory,
   return twin;
 }
 
-void AggregatorTwin::offer(std::size_t child, std::int64_t slot, Fate fate,
-                           const PacketLabel& about) {
-  if (fate == Fate::Held && std::exchange(held_[child], slot) == slot) return;
-  Cycle& cycle = cycle_from(std::max(first_open_, next_cycle_of_[child]));
-  next_cycle_of_[child] = cycle.at + client_->clock().period();
+void AggregatorTwin::offer(std::size_t child, std::int64_t slot, std::optional<PacketLabel> about) {
+  Child& own = children_[child];
+  Cycle& cycle = cycle_from(std::max(first_open_, own.next_cycle));
+  own.next_cycle = cycle.at + client_->clock().period();
   cycle.request.offers.set(child);
   cycle.request.sequences[child] = static_cast<std::uint32_t>(slot) & kSequenceMask;
-  cycle.fates[static_cast<int>(fate)].set(child);
-  if (cycle.about.wire_bytes == 0) cycle.about = about;
+  if (cycle.about.wire_bytes == 0) cycle.about = about.value_or(own.last_packet);
 }
 
 void AggregatorTwin::free(std::int64_t slots) {
@@ -41,7 +37,7 @@ AggregatorTwin::Cycle& AggregatorTwin::cycle_from(Time earliest) {
   const Time at = std::max({earliest, unsent_, client_->clock().edge_from(scheduler_.now())});
   while (cycles_.empty() || cycles_.back().at < at) {
     const Time next = cycles_.empty() ? at : cycles_.back().at + period;
-    cycles_.push_back({next, {{}, std::vector<std::uint32_t>(held_.size()), 0}, {}, {}});
+    cycles_.push_back({next, {{}, std::vector<std::uint32_t>(children_.size()), 0}, {}});
   }
   scheduler_.schedule(send_, cycles_.front().at);
   return cycles_[(at - cycles_.front().at) / period];
@@ -52,15 +48,10 @@ void AggregatorTwin::send() {
   cycles_.pop_front();
   unsent_ = cycle.at + client_->clock().period();
   if (!cycles_.empty()) scheduler_.schedule(send_, cycles_.front().at);
-  client_->ask(
-      cycle.at, cycle.request, cycle.about,
-      [this, fates = cycle.fates](Time late, const AggregatorBlock::Result& result) {
-        if (fates != decltype(fates){result.accepted, result.duplicate, result.held} ||
-            result.free_refused) {
-          throw InternalError("the aggregator block and its tree disagree on what a slot takes");
-        }
-        if (result.completed && drives()) on_complete_(completed_++, late);
-      });
+  client_->ask(cycle.at, cycle.request, cycle.about,
+               [this](Time late, const AggregatorBlock::Result& result) {
+                 if (result.completed && drives()) on_complete_(completed_++, late);
+               });
 }
 
 }  // namespace inflight

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "models/base/twin_client.h"
 #include "models/kernel/scheduler.h"
@@ -8,12 +9,10 @@
 
 namespace inflight {
 
-/// Tells a twin of a tree's slot table all that the TreeNode does, in the same order, and makes
-/// sure that the twin admits, drops and holds the same contributions. What falls in one cycle
-/// becomes one request, but a child hands over only one contribution a cycle.
+/// Gives the twin of a tree's SlotTable what the TreeNode gives the table, in the same order. What
+/// falls in one cycle becomes one request, but a child hands over only one contribution a cycle.
 class AggregatorTwin {
  public:
-  enum class Fate : std::uint8_t { Accepted, Duplicate, Held };
   /// The twin has completed that slot. Only called if it drives.
   using OnComplete = std::function<void(std::int64_t slot, Time late)>;
 
@@ -22,15 +21,22 @@ class AggregatorTwin {
                                               Frequency clock, int children, std::int64_t slots,
                                               Scheduler& scheduler, OnComplete on_complete);
   AggregatorTwin(int children, Scheduler& scheduler, OnComplete on_complete)
-      : scheduler_(scheduler),
-        on_complete_(std::move(on_complete)),
-        next_cycle_of_(children),
-        held_(children, -1) {}
+      : scheduler_(scheduler), on_complete_(std::move(on_complete)), children_(children) {}
 
   bool drives() const { return client_->drives(); }
 
-  /// That a child is held for a slot is told only once.
-  void offer(std::size_t child, std::int64_t slot, Fate fate, const PacketLabel& about);
+  /// The tree has taken one of the child's packets. Its label goes with the child's next offer.
+  void note_packet(std::size_t child, const PacketLabel& label) {
+    children_[child].last_packet = label;
+    ++children_[child].packets_taken;
+  }
+  std::int64_t packets_taken(std::size_t child) const { return children_[child].packets_taken; }
+
+  void offer(std::size_t child, std::int64_t slot, std::optional<PacketLabel> about = {});
+  /// The tree tries a held contribution again and again, but the twin sees only the first try.
+  void offer_held(std::size_t child, std::int64_t slot, std::optional<PacketLabel> about) {
+    if (std::exchange(children_[child].held_for, slot) != slot) offer(child, slot, about);
+  }
   void free(std::int64_t slots);
 
  private:
@@ -39,8 +45,14 @@ class AggregatorTwin {
   struct Cycle {
     Time at;
     AggregatorBlock::Request request;
-    std::array<AggregatorBlock::Children, 3> fates;
     PacketLabel about;
+  };
+
+  struct Child {
+    Time next_cycle = 0;  ///< The first in which it can make another offer.
+    std::int64_t held_for = -1;
+    std::int64_t packets_taken = 0;
+    PacketLabel last_packet;
   };
 
   Cycle& cycle_from(Time earliest);
@@ -50,10 +62,9 @@ class AggregatorTwin {
   OnComplete on_complete_;
   std::unique_ptr<TwinClient<AggregatorBlock>> client_;
   std::deque<Cycle> cycles_;  ///< Consecutive, and not yet sent.
-  Time first_open_ = 0;       ///< After the last cycle that was sent, or that frees slots.
-  Time unsent_ = 0;           ///< After the last that was sent.
-  std::vector<Time> next_cycle_of_;
-  std::vector<std::int64_t> held_;
+  Time first_open_ = 0;       ///< Offers go no earlier, so that they follow the last free().
+  Time unsent_ = 0;           ///< The cycle after the last one that was sent.
+  std::vector<Child> children_;
   std::int64_t completed_ = 0;
   MemberEvent<AggregatorTwin, &AggregatorTwin::send> send_{*this, Event::Kind::Arbitration};
 };

@@ -24,7 +24,7 @@ class AluBlock {
     ReduceOp op;
     DataType type;      ///< Of the members' elements.
     bool wide;          ///< Floats narrower than fp32 are accumulated in it.
-    bool wide_operand;  ///< And so was the operand, by a switch below.
+    bool wide_operand;  ///< The operand is fp32 already, from a switch below.
     bool first;         ///< The operand starts the sum, and `accumulator` is ignored.
     Data accumulator;
     Data operand;
@@ -41,18 +41,28 @@ class AluBlock {
 
   Result step(const Request& request) const {
     const DataType kept = request.wide ? DataType::Fp32 : request.type;
-    const std::size_t bytes = request.operand.size();
-    const std::int64_t count = static_cast<Bytes>(bytes) / size_of(kept);
-    Result result{Data(bytes), Data(bytes)};
-    convert(request.wide_operand ? kept : request.type, kept, rules_, request.operand.data(),
-            result.sum.data(), count);
-    if (!request.first) {
-      Data sum = request.accumulator;
-      reduce_into(request.op, kept, rules_, sum.data(), result.sum.data(), count);
-      result.sum = std::move(sum);
-    }
+    const std::int64_t count = static_cast<Bytes>(request.operand.size()) / size_of(kept);
+    Result result{request.accumulator, Data(request.operand.size())};
+    accumulate(result.sum, kept, request.operand, request.wide_operand ? kept : request.type, count,
+               request.op, rules_, request.first);
     convert(kept, request.type, rules_, result.sum.data(), result.narrow.data(), count);
     return result;
+  }
+
+  /// Widens `count` elements of `operand`, and combines them into `sum`. The `first` operand
+  /// replaces the sum, which keeps a sum of negative zeros negative. SlotValue calls it on whole
+  /// slots.
+  static void accumulate(Data& sum, DataType sum_type, const Data& operand, DataType operand_type,
+                         std::int64_t count, ReduceOp op, NumericRules rules, bool first) {
+    const bool widens = operand_type != sum_type;
+    Data widened(widens ? count * size_of(sum_type) : 0);
+    if (widens) convert(operand_type, sum_type, rules, operand.data(), widened.data(), count);
+    const Data& ready = widens ? widened : operand;
+    if (first) {
+      sum = ready;
+    } else {
+      reduce_into(op, sum_type, rules, sum.data(), ready.data(), count);
+    }
   }
 
  private:

@@ -17,10 +17,10 @@ class AluTwins {
     AggregationHeader header;
     DataType accumulator_type;
     DataType operand_type;
-    Bytes bytes;  ///< Of sums.
+    Bytes bytes;  ///< Of the accumulator, after widening.
     bool first;
-    const std::byte* accumulator;  ///< This and the next are null without payload.
-    const std::byte* operand;
+    const std::byte* accumulator;  ///< Null without payload, and for the first operand.
+    const std::byte* operand;      ///< Null without payload.
   };
 
   /// The results of all beats, end to end, and how late the last was.

@@ -19,28 +19,25 @@ class SlotValue {
         rules_(rules),
         count_(bytes / element_size(header.type, header.op)) {}
 
-  /// The first operand is taken as it is, which keeps a sum of negative zeros negative.
   void add(Lid child, DataType type, const Data& operand);
   void finish_average();
-  /// Ends the slot's work here, in `type`.
+  /// Returns the sum, converted to `type`. Nothing may be added afterwards.
   std::shared_ptr<const Data> take_as(DataType type);
 
   const std::byte* sums() const { return data_.data(); }
-  /// Puts a twin's final sums from `offset` on, and their rounding to the members' type, in the
-  /// place of ours.
+  /// Replaces the sums from `offset` on with a twin's. `narrow` is the twin's rounding of them to
+  /// the members' type.
   void overwrite(Bytes offset, const Data& sums, const Data& narrow);
 
   const std::vector<ReductionStep>& steps() const { return steps_; }
 
  private:
-  Data converted(const Data& data, DataType from, DataType to);
-
   AggregationHeader header_;
   DataType type_;
   NumericRules rules_;
   std::int64_t count_;
   Data data_;
-  std::vector<std::pair<Bytes, Data>> narrowed_;  ///< By a twin, with their offsets.
+  std::vector<std::pair<Bytes, Data>> narrowed_;  ///< A twin's roundings, with their offsets.
   std::vector<ReductionStep> steps_;
 };
 

@@ -8,8 +8,8 @@
 namespace inflight {
 namespace {
 
-/// Slots are acknowledged in at least this many batches a lap, so that coalescing cannot starve a
-/// small buffer, nor hide a loss while all its slots are full.
+/// A tree asks for at least this many acknowledgements in each pass over its slots. With fewer, a
+/// small buffer would idle, and a loss could go unnoticed while all slots are full.
 constexpr std::int64_t kAcknowledgementsPerLap = 16;
 
 Opcode opcode_of(const TreeLink::Outgoing& packet) {
@@ -59,31 +59,28 @@ void TreeLink::send_what_is_ready() {
   }
 }
 
-bool TreeLink::accept(const Packet& request) {
-  const std::int64_t lead = connection_.lead_of(request);
-  if (lead == 0) {
-    connection_.accept();
-    if (ends_message(request.opcode)) connection_.count_message();
+bool TreeLink::accept(const Packet& packet) {
+  SequenceCheck& check = connection_.sequence_check();
+  const SequenceCheck::Request request{packet.psn, 1, packet.ack_request,
+                                       ends_message(packet.opcode)};
+  const SequenceCheck::Decision decision = check.judge(request, 0);
+  const bool is_due = decision.verdict == SequenceCheck::Verdict::Accept;
+  if (is_due) check.accept(request);
+  if (decision.reply != SequenceCheck::Reply::None) {
+    Packet& reply = core_.runtime.packets.take();
+    connection_.reply(reply, Opcode::Acknowledge, decision.reply_sequence, decision.syndrome());
+    reply.ready = core_.scheduler.now();
+    core_.ports.send(port_, reply, Source::Acknowledgement);
   }
-  if (lead > 0 ? connection_.refuse_once() : request.ack_request) {
-    reply(lead > 0 ? syndrome::kSequenceError : syndrome::kAck);
-  }
-  return lead == 0;
+  return is_due;
 }
 
-void TreeLink::reply(std::uint8_t code) {
-  Packet& packet = core_.runtime.packets.take();
-  connection_.reply(packet, Opcode::Acknowledge, connection_.sequence_for(code), code);
-  packet.ready = core_.scheduler.now();
-  core_.ports.send(port_, packet, Source::Acknowledgement);
-}
-
-void TreeLink::hear(const Packet& acknowledgement) {
+void TreeLink::on_acknowledgement(const Packet& acknowledgement) {
   const std::int64_t sequence = connection_.sequence_of(acknowledgement);
   if (sequence < connection_.acknowledged()) return;
   const std::uint8_t code = acknowledgement.body->syndrome;
   advance(sequence + (code == syndrome::kAck ? 1 : 0));
-  // After any other NAK the timer does the same, a little later.
+  // Any other NAK is left to the timer, which also retries.
   if (code == syndrome::kSequenceError) retry();
 }
 

@@ -35,7 +35,7 @@ class TreeLink {
     Time ready;
     Bytes offset;  ///< Within the write.
     Bytes bytes;
-    Bytes length;  ///< Of the write.
+    Bytes length;  ///< Of the whole write.
     std::uint32_t immediate;
     std::shared_ptr<const TreeMessage> message;
     std::shared_ptr<const std::vector<std::byte>> data;  ///< In payload runs.
@@ -56,7 +56,7 @@ class TreeLink {
   int port() const { return port_; }
   bool is_backed_up() const { return core_.ports.is_backed_up(port_, send_lane_); }
 
-  /// Fetch what send() or hear() will touch beyond the link itself: see Event::prefetch.
+  /// Fetch what sending or an acknowledgement touches beyond the link: see Event::prefetch.
   void prefetch_send() const {
     prefetch_lines(unacknowledged_.next_in(), 2 * kCacheLine);
     core_.ports.prefetch_send(port_, send_lane_);
@@ -66,21 +66,21 @@ class TreeLink {
       prefetch_lines(&unacknowledged_[index], 2 * kCacheLine);
   }
 
-  /// The tree has room for `slots` like this one. Returns the sequence number after the packet's.
+  /// `slots` is how many slots of this packet's kind the tree can hold, which sets how often to ask
+  /// for an acknowledgement. Returns the sequence number after the packet's.
   std::int64_t send(Outgoing packet, std::int64_t slots);
 
   /// Checks a request's PSN, and answers it. Returns whether it is the one that was due.
-  bool accept(const Packet& request);
+  bool accept(const Packet& packet);
 
   /// One of its packets that asks for an acknowledgement has left the port.
   void on_leave(const Packet& packet);
-  void hear(const Packet& acknowledgement);
+  void on_acknowledgement(const Packet& acknowledgement);
   /// The neighbour has everything before `end`.
   void advance(std::int64_t end);
 
  private:
   void send_what_is_ready();
-  void reply(std::uint8_t code);
   void retry();
 
   Connection connection_;

@@ -27,7 +27,11 @@ bool TreeNode::Child::leads_to(Lid member) const {
 }
 
 TreeNode::TreeNode(const Config& config, AggregationCore& core, int number)
-    : config_(config), core_(core), number_(number), fixed_order_(core.config.order == "fixed") {}
+    : config_(config),
+      core_(core),
+      number_(number),
+      fixed_order_(core.config.order == "fixed"),
+      table_(config.slots) {}
 
 int TreeNode::add_child(const Endpoint& local, int port, std::vector<Lid> members, bool is_switch) {
   TreeLink::Owner& owner = *this;
@@ -36,7 +40,9 @@ int TreeNode::add_child(const Endpoint& local, int port, std::vector<Lid> member
   child.members = std::move(members);
   std::sort(child.members.begin(), child.members.end());
   child.is_switch = is_switch;
-  return static_cast<int>(children_.size()) - 1;
+  child.index = children_.size() - 1;
+  table_.add_child();
+  return static_cast<int>(child.index);
 }
 
 int TreeNode::add_parent(const Endpoint& local, int port) {
@@ -46,11 +52,21 @@ int TreeNode::add_parent(const Endpoint& local, int port) {
   return kParent;
 }
 
+void TreeNode::attach_twin() {
+  table_twin_ = AggregatorTwin::make(
+      core_.runtime.twins, fmt::format("{}.tree{}", core_.use.name, number_),
+      core_.config.alu.clock, static_cast<int>(children_.size()), config_.slots, core_.scheduler,
+      [this](std::int64_t sequence, Time late) {
+        slot(sequence).table_late = std::max<Time>(late, 0);
+        on_answer(slot(sequence));
+      });
+}
+
 void TreeNode::on_packet(int neighbour, Packet& packet) {
   const Time now = core_.scheduler.now();
   TreeLink& from = link(neighbour);
   if (packet.opcode == Opcode::Acknowledge) {
-    from.hear(packet);
+    from.on_acknowledgement(packet);
   } else if (from.accept(packet)) {
     if (neighbour == kParent) {
       take_result(packet);
@@ -69,14 +85,24 @@ void TreeNode::on_packet(int neighbour, Packet& packet) {
       return;
     }
   } else if (table_twin_ && neighbour != kParent) {
-    show_duplicate(neighbour, packet);
+    show_duplicate(children_[neighbour], packet);
   }
   core_.ports.release(from.port(), packet, now);
   core_.runtime.packets.give_back(packet);
   free_slots();
 }
 
-/// In rounds, so that the oldest slot fills first.
+/// The PSN check drops a duplicate before the table sees it, but the twin is shown it for coverage.
+/// Its slot is known only while each of the child's packets has filled one slot.
+void TreeNode::show_duplicate(const Child& child, const Packet& packet) {
+  const SequenceCheck& check = child.link.connection().sequence_check();
+  const std::int64_t sequence = check.expected() + check.lead_of(packet.psn);
+  const std::int64_t next = table_.next_of(child.index);
+  if (table_twin_->packets_taken(child.index) == next && child.gathered == 0 && sequence < next)
+    table_twin_->offer(child.index, sequence, label_of(packet));
+}
+
+/// Children take turns, so that the oldest slot fills first.
 void TreeNode::admit_all() {
   for (bool moved = true; moved;) {
     moved = false;
@@ -88,13 +114,18 @@ bool TreeNode::admit(std::size_t index) {
   Child& child = children_[index];
   if (child.waiting.empty() && (!child.is_silent || child.is_switch)) return false;
   if (!child.message) begin_message(child);
-  if (child.next_slot == opened() && !open_slot(child)) {
-    if (table_twin_ && opened() - freed_ == config_.slots)
-      show_table(index, AggregatorTwin::Fate::Held);
+  const std::int64_t sequence = table_.next_of(index);
+  if (!table_.has_room_for(sequence)) {
+    if (table_twin_) {
+      table_twin_->offer_held(
+          index, sequence,
+          child.waiting.empty() ? std::nullopt : std::optional(label_of(child.waiting.front())));
+    }
     return false;
   }
-  Slot& target = slot(child.next_slot);
-  if (fixed_order_ && target.children != index) return false;
+  if (sequence == opened() && !open_slot(child)) return false;
+  Slot& target = slot(sequence);
+  if (fixed_order_ && target.operands != index) return false;
   if (target.offset != child.offset ||
       (child.offset == 0 && fields_of(*target.message) != fields_of(*child.message))) {
     throw InternalError(
@@ -104,8 +135,9 @@ bool TreeNode::admit(std::size_t index) {
   if (!child.is_silent && !take_contribution(child, target)) return true;
   if (child.is_silent && child.is_switch) take_empty_packet(child);
 
-  if (table_twin_) show_table(index, AggregatorTwin::Fate::Accepted);
-  ++child.next_slot;
+  if (table_twin_) table_twin_->offer(index, sequence);
+  table_.offer(index, sequence);
+  ++target.operands;
   child.offset += target.bytes;
   if (target.is_last()) {
     target.immediate = child.immediate;
@@ -113,7 +145,7 @@ bool TreeNode::admit(std::size_t index) {
     child.offset = 0;
     child.is_silent = false;
   }
-  if (++target.children == children_.size()) on_full(target);
+  if (table_.complete_oldest()) on_full(target);
   return true;
 }
 
@@ -131,7 +163,6 @@ void TreeNode::take_empty_packet(Child& child) {
 }
 
 bool TreeNode::open_slot(const Child& child) {
-  if (static_cast<std::int64_t>(slots_.size()) == config_.slots) return false;
   const AggregationHeader& header = child.message->header;
   if (child.offset == 0) {
     const bool copies = header.flow == Flow::FromRoot;
@@ -168,7 +199,7 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
                                     packet.source, packet.payload_bytes, whole));
   }
 
-  // Operands queue for the ALUs and for the bank apart, so the slower of the two sets the pace.
+  // The ALUs and the bank have separate queues, so the slower of the two sets the pace.
   const Bytes touched =
       packet.payload_bytes * message.widening(message.accumulator) / message.widening(type);
   const Booking alu = message.header.flow == Flow::FromRoot
@@ -206,16 +237,48 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   child.gathered = 0;
   target.has_data = true;
   if (target.value) target.value->add(source, type, child.operand);
-  if (target.children + 1 == children_.size()) {
+  if (target.operands + 1 == children_.size()) {
     core_.use.lost_to_alu += alu.waited;
     core_.use.lost_to_memory += std::max<Time>(bank.end - alu.end, 0);
   }
   return true;
 }
 
+bool TreeNode::add_by_twin(const Child& child, Slot& target, const Packet& packet,
+                           const Booking& alu, Time read) {
+  const Message& message = *target.message;
+  const DataType type = child.is_switch ? message.partial : message.header.type;
+  const Bytes widening = message.widening(message.accumulator) / message.widening(type);
+  const Bytes offset = child.gathered * widening;
+  const AluTwins::Work work{
+      Clock(core_.config.alu.clock).edge_from(core_.scheduler.now()) + alu.waited,
+      child.link.port(),
+      message.header,
+      message.accumulator,
+      type,
+      packet.payload_bytes * widening,
+      !target.has_data,
+      target.value && target.has_data ? target.value->sums() + offset : nullptr,
+      target.value ? packet.body->data.data() : nullptr};
+  // Additions into one slot overlap, so each starts from the model's sum. Only the last one's
+  // output becomes the result.
+  const bool is_last = target.operands + 1 == children_.size();
+  return core_.alu_twins->work(
+      work, label_of(packet),
+      [this, &target, read, offset, is_last](Time late, const AluBlock::Result& result) {
+        if (is_last && target.value) target.value->overwrite(offset, result.sum, result.narrow);
+        target.stored = std::max(target.stored, read + core_.alus.depth() + late);
+        on_answer(target);
+      });
+}
+
+void TreeNode::on_answer(Slot& answered) {
+  --answered.unanswered;
+  plan_emit();
+}
+
 void TreeNode::finish_with(Child& child, Packet& packet, Time waited_until, Time read) {
-  ++child.packets_taken;
-  if (table_twin_) child.last_packet = label_of(packet);
+  if (table_twin_) table_twin_->note_packet(child.index, label_of(packet));
   if (!config_.is_low_latency) {
     core_.ports.note_wait(child.link.port(), packet.lane, waited_until, -1);
     core_.ports.release(child.link.port(), packet, read);
@@ -225,12 +288,12 @@ void TreeNode::finish_with(Child& child, Packet& packet, Time waited_until, Time
 
 void TreeNode::on_full(Slot& full) {
   ++core_.use.slots_filled;
-  if (full.has_data) blame_waits(full);
+  if (full.has_data) count_waits(full);
   full.stored = std::max(full.stored, core_.scheduler.now());
-  if (filled_++ == emitted_) plan_emit();
+  if (table_.completed() == emitted_ + 1) plan_emit();
 }
 
-void TreeNode::blame_waits(const Slot& full) {
+void TreeNode::count_waits(const Slot& full) {
   if (!full.last_was_held)
     core_.use.lost_to_slowest_child += full.last_arrival - full.first_arrival;
   if (full.opened <= full.last_arrival) return;
@@ -244,12 +307,13 @@ void TreeNode::blame_waits(const Slot& full) {
 }
 
 void TreeNode::plan_emit() {
-  if (emitted_ < filled_)
+  if (emitted_ < table_.completed())
     core_.scheduler.schedule(emit_, std::max(slot(emitted_).ready(), core_.scheduler.now()));
 }
 
 void TreeNode::emit() {
-  for (; emitted_ < filled_ && slot(emitted_).ready() <= core_.scheduler.now(); ++emitted_) {
+  for (; emitted_ < table_.completed() && slot(emitted_).ready() <= core_.scheduler.now();
+       ++emitted_) {
     Slot& full = slot(emitted_);
     const AggregationHeader& header = full.message->header;
     const bool reduces = header.flow != Flow::FromRoot;
@@ -341,7 +405,7 @@ void TreeNode::send_down(std::int64_t sequence,
 
 void TreeNode::take_result(Packet& packet) {
   // The slot that sent the partial sum up was kept for this, so a result never waits.
-  next_result_ = std::max(next_result_, freed_);
+  next_result_ = std::max(next_result_, table_.freed());
   while (slot(next_result_).is_done) ++next_result_;
   Slot& kept = slot(next_result_);
   parent_->advance(kept.sent_up_to);
@@ -351,14 +415,15 @@ void TreeNode::take_result(Packet& packet) {
 }
 
 void TreeNode::free_slots() {
-  const std::int64_t before = freed_;
-  for (; !slots_.empty() && slots_.front().is_done && slots_.front().undelivered == 0; ++freed_) {
+  std::int64_t count = 0;
+  for (; !slots_.empty() && slots_.front().is_done && slots_.front().undelivered == 0; ++count) {
     memory_used_ -= slots_.front().memory();
     core_.note_freed(core_.scheduler.now(), slots_.front().memory(), slots_.front().opened);
     slots_.pop_front();
   }
-  if (freed_ == before) return;
-  if (table_twin_) table_twin_->free(freed_ - before);
+  if (count == 0) return;
+  table_.free(count);
+  if (table_twin_) table_twin_->free(count);
   admit_all();
 }
 
@@ -366,7 +431,7 @@ void TreeNode::describe_unfinished(std::vector<std::string>& lines) const {
   if (slots_.empty()) return;
   std::vector<std::string> late;
   for (const Child& child : children_) {
-    if (child.next_slot == freed_ && child.waiting.empty())
+    if (table_.next_of(child.index) == table_.freed() && child.waiting.empty())
       late.push_back(fmt::format("LID {}", child.link.connection().remote().lid));
   }
   lines.push_back(fmt::format(

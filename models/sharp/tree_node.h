@@ -16,7 +16,8 @@ namespace inflight {
 /// Every child's k-th packet-worth of data goes into the k-th slot. Until that slot is open and an
 /// ALU has read it, a contribution stays in its input buffer and holds its credits. A full slot
 /// goes to the parent; the root's goes down. It is free again once all that it sent is
-/// acknowledged, so anything lost can be sent again from it.
+/// acknowledged, so anything lost can be sent again from it. Where RTL drives the slot table or the
+/// ALUs, a slot is sent on only once that RTL has answered for it.
 class TreeNode final : private TreeLink::Owner {
  public:
   struct Config {
@@ -42,7 +43,7 @@ class TreeNode final : private TreeLink::Owner {
     return neighbour == kParent ? *parent_ : children_[neighbour].link;
   }
 
-  /// Call it once it has all its children.
+  /// Call it after the last add_child().
   void attach_twin();
 
   void on_packet(int neighbour, Packet& packet);
@@ -64,21 +65,21 @@ class TreeNode final : private TreeLink::Owner {
 
   struct Slot {
     std::shared_ptr<const Message> message;
-    Bytes offset = 0;  ///< This and `bytes` count elements as the members have them.
-    Bytes bytes = 0;
+    Bytes offset = 0;  ///< Within the message, before any widening.
+    Bytes bytes = 0;   ///< Before any widening.
     int bank = 0;
     Time opened = 0;
     Time first_arrival = kNever;
     Time last_arrival = 0;
     Time stored = 0;
-    Time table_late = 0;  ///< This and the next are for twins that drive.
-    int unanswered = 0;
-    std::size_t children = 0;  ///< That have had their turn.
+    Time table_late = 0;       ///< How much later than the model a driving twin completed it.
+    int unanswered = 0;        ///< Requests for it that driving twins have yet to answer.
+    std::size_t operands = 0;  ///< Counts turns, since the order of additions may be fixed.
     std::int64_t undelivered = 0;
     std::int64_t sent_up_to = 0;
     std::uint32_t immediate = 0;
     bool has_data = false;
-    bool last_was_held = false;  ///< Its child was late because this switch kept its credits.
+    bool last_was_held = false;  ///< The last child was late because we held its credits.
     bool is_done = false;        ///< It has sent all that it will.
     std::optional<SlotValue> value;
 
@@ -94,25 +95,23 @@ class TreeNode final : private TreeLink::Owner {
     bool leads_to(Lid member) const;
 
     TreeLink link;
+    std::size_t index = 0;
     std::vector<Lid> members;  ///< Sorted.
     bool is_switch = false;
     PacketQueue waiting;
-    std::int64_t next_slot = 0;
-    std::int64_t packets_taken = 0;
-    PacketLabel last_packet;  ///< For a twin.
-    Time held_until = 0;      ///< When the last of its contributions so far stops waiting.
-    std::optional<TreeMessage> message;  ///< The one that it is in.
+    Time held_until = 0;  ///< When the last of its contributions so far stops waiting.
+    std::optional<TreeMessage> message;  ///< The message that it is sending.
     Bytes offset = 0;
     /// It has no data for the message. An HCA says so with one empty packet, and a switch with one
     /// for each slot, which shows that it has room for the result.
     bool is_silent = false;
     std::uint32_t immediate = 0;
-    Bytes gathered = 0;  ///< Of a wide partial sum, which takes several packets for one slot.
+    Bytes gathered = 0;  ///< Bytes so far of a wide partial sum, which takes several packets.
     SlotValue::Data operand;
   };
 
-  Slot& slot(std::int64_t sequence) { return slots_[sequence - freed_]; }
-  std::int64_t opened() const { return freed_ + static_cast<std::int64_t>(slots_.size()); }
+  Slot& slot(std::int64_t sequence) { return slots_[sequence - table_.freed()]; }
+  std::int64_t opened() const { return table_.freed() + static_cast<std::int64_t>(slots_.size()); }
   std::int64_t slots_like(const Slot& like) const;
   bool gets_result(const Slot& sent) const;
 
@@ -120,11 +119,12 @@ class TreeNode final : private TreeLink::Owner {
   bool admit(std::size_t index);
   void begin_message(Child& child);
   void take_empty_packet(Child& child);
+  void show_duplicate(const Child& child, const Packet& packet);
   bool open_slot(const Child& child);
   bool take_contribution(Child& child, Slot& target);
   void finish_with(Child& child, Packet& packet, Time waited_until, Time read);
   void on_full(Slot& full);
-  void blame_waits(const Slot& full);
+  void count_waits(const Slot& full);
   void plan_emit();
   void emit();
   void send_up(std::int64_t sequence);
@@ -133,9 +133,6 @@ class TreeNode final : private TreeLink::Owner {
   void on_delivered(std::int64_t sequence) override { --slot(sequence).undelivered; }
   void free_slots();
 
-  // In tree_node_twins.cpp.
-  void show_table(std::size_t child, AggregatorTwin::Fate fate);
-  void show_duplicate(std::size_t child, const Packet& packet);
   /// Returns whether a twin will say when the sum is stored.
   bool add_by_twin(const Child& child, Slot& target, const Packet& packet, const Booking& alu,
                    Time read);
@@ -145,14 +142,13 @@ class TreeNode final : private TreeLink::Owner {
   AggregationCore& core_;
   int number_;
   bool fixed_order_;
+  SlotTable table_;
   std::unique_ptr<AggregatorTwin> table_twin_;  ///< Null where the model works alone.
   std::deque<Child> children_;
   std::optional<TreeLink> parent_;
-  std::deque<Slot> slots_;
+  std::deque<Slot> slots_;  ///< The open ones, oldest first.
   Bytes memory_used_ = 0;
-  std::int64_t freed_ = 0;
   std::int64_t emitted_ = 0;
-  std::int64_t filled_ = 0;
   std::int64_t next_result_ = 0;
   std::shared_ptr<const Message> latest_;
   MemberEvent<TreeNode, &TreeNode::emit> emit_{*this};

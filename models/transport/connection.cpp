@@ -20,7 +20,7 @@ bool Connection::advance(std::int64_t end) {
 
 void Connection::go_back() {
   next_ = awaited_ = acknowledged_;
-  // The first packet asks at once, in case the peer had more than we knew.
+  // The first packet sent again asks for an ACK, since the peer may have more than we know.
   last_ack_request_ = next_ - kPsnRange;
 }
 
@@ -28,11 +28,11 @@ void Connection::reply(Packet& packet, Opcode opcode, std::int64_t sequence,
                        std::uint8_t syndrome) const {
   address(packet);
   packet.opcode = opcode;
-  packet.psn = psn_of(remote_, sequence);
+  packet.psn = check_.psn_of(sequence);
   packet.wire_bytes = facts_of(opcode).overhead + framing_;
   if (!facts_of(opcode).aeth) return;
   packet.body->syndrome = syndrome;
-  packet.body->msn = msn();
+  packet.body->msn = check_.msn();
   packet.body->hole_length = 0;
 }
 

@@ -2,27 +2,18 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 #include "models/link/packet.h"
+#include "models/transport/sequence_check.h"
+#include "models/transport/work_request.h"
 
 namespace inflight {
 
-/// Packet sequence numbers have 24 bits.
-constexpr std::uint32_t kPsnRange = 1U << 24;
-/// Well under half of them may be outstanding, so that old and new are never confused.
+/// Well under half of all PSNs may be outstanding, so that old and new are never confused.
 constexpr std::int64_t kMaxOutstandingPsns = kPsnRange / 4;
 
-/// What one end of a connection tells the other before they start.
-struct Endpoint {
-  Lid lid = 0;
-  std::uint32_t queue_pair = 0;
-  std::uint32_t first_psn = 0;
-};
-
 /// One end of a reliable connection, for HCAs and aggregation nodes alike: the sequence numbers of
-/// both directions, and go-back-N. Sequences count from 0 and do not wrap; only PSNs on the wire
-/// do.
+/// both directions, and go-back-N.
 class Connection {
  public:
   /// `lane` is that of `service_level`. `framing` is as in Framing::extra_bytes.
@@ -32,7 +23,10 @@ class Connection {
         lane_(lane),
         framing_(static_cast<std::uint8_t>(framing)) {}
 
-  void connect(const Endpoint& remote) { remote_ = remote; }
+  void connect(const Endpoint& remote) {
+    remote_ = remote;
+    check_ = SequenceCheck(remote.first_psn);
+  }
   const Endpoint& local() const { return local_; }
   const Endpoint& remote() const { return remote_; }
   VirtualLane lane() const { return lane_; }
@@ -57,7 +51,7 @@ class Connection {
   /// it is the `last` of a message, or if `ack_interval` packets have gone since one did.
   void number(Packet& packet, bool last, std::int64_t ack_interval, std::int64_t psns = 1) {
     address(packet);
-    packet.psn = psn_of(local_, next_);
+    packet.psn = psn_at(local_.first_psn, next_);
     if (next_ < sent_) ++retransmitted_;
     next_ += psns;
     sent_ = std::max(sent_, next_);
@@ -68,17 +62,17 @@ class Connection {
   /// Makes `packet` an earlier request again, without going back.
   void number_again(Packet& packet, std::int64_t sequence) {
     address(packet);
-    packet.psn = psn_of(local_, sequence);
+    packet.psn = psn_at(local_.first_psn, sequence);
     packet.ack_request = true;
     ++retransmitted_;
   }
 
   /// The sequence of one of our requests, or of the one that a reply is about.
   std::int64_t sequence_of(const Packet& packet) const {
-    return acknowledged_ + ahead(packet.psn, psn_of(local_, acknowledged_));
+    return acknowledged_ + psn_distance(packet.psn, psn_at(local_.first_psn, acknowledged_));
   }
 
-  /// The peer has everything before `end`. Returns whether that is news.
+  /// The peer has everything before `end`. Returns false if that was known already.
   bool advance(std::int64_t end);
 
   /// A request before `end` has really left and must be answered, so silence now means loss.
@@ -94,56 +88,26 @@ class Connection {
 
   // Receiving requests.
 
-  std::int64_t expected() const { return expected_; }
-  std::uint32_t peer_psn(std::int64_t sequence) const { return psn_of(remote_, sequence); }
-  /// 0 for the request that is due, less for a duplicate, more after a gap.
-  std::int64_t lead_of(const Packet& request) const {
-    return ahead(request.psn, psn_of(remote_, expected_));
-  }
-
-  void accept(std::int64_t psns = 1) {
-    expected_ += psns;
-    has_refused_ = false;
-  }
-
-  void count_message() { ++messages_; }
-  std::uint32_t msn() const { return messages_ % kPsnRange; }
-
-  /// A gap gets one NAK, and then silence. Returns true the first time.
-  bool refuse_once() { return !std::exchange(has_refused_, true); }
+  SequenceCheck& sequence_check() { return check_; }
+  const SequenceCheck& sequence_check() const { return check_; }
+  std::int64_t expected() const { return check_.expected(); }
 
   /// Makes `packet` a reply about request `sequence`, without payload.
   void reply(Packet& packet, Opcode opcode, std::int64_t sequence, std::uint8_t syndrome) const;
 
-  /// The answer to a read or an atomic goes out for request `sequence`, perhaps not for the first
-  /// time.
+  /// Notes that a read or an atomic is answered, and counts a repeated answer as a retransmission.
   void count_response(std::int64_t sequence) {
     if (sequence < answered_) ++retransmitted_;
     answered_ = std::max(answered_, sequence + 1);
   }
 
-  /// What an acknowledgement with `syndrome` names: the last request taken, or for a NAK the next.
-  std::int64_t sequence_for(std::uint8_t code) const {
-    return code == syndrome::kAck ? expected_ - 1 : expected_;
-  }
-
  private:
-  static std::uint32_t psn_of(const Endpoint& sender, std::int64_t sequence) {
-    return static_cast<std::uint32_t>(sender.first_psn + sequence) % kPsnRange;
-  }
-
-  static std::int64_t ahead(std::uint32_t psn, std::uint32_t base) {
-    return std::int64_t{(psn - base + kPsnRange / 2) % kPsnRange} - kPsnRange / 2;
-  }
-
   Endpoint local_;
   Endpoint remote_;
   std::uint8_t service_level_;
   VirtualLane lane_;
   std::uint8_t framing_;
-  bool has_refused_ = false;
-  std::uint32_t messages_ = 0;
-  std::int64_t expected_ = 0;
+  SequenceCheck check_;
   std::int64_t next_ = 0;
   std::int64_t sent_ = 0;  ///< The furthest that next_ has been.
   std::int64_t last_ack_request_ = 0;

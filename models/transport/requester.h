@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "models/base/ring_queue.h"
-#include "models/transport/work_request.h"
+#include "models/transport/connection.h"
 
 namespace inflight {
 

@@ -4,9 +4,16 @@
 #include <optional>
 #include <string_view>
 
-#include "models/transport/connection.h"
+#include "models/link/packet.h"
 
 namespace inflight {
+
+/// What one end of a connection tells the other before they start.
+struct Endpoint {
+  Lid lid = 0;
+  std::uint32_t queue_pair = 0;
+  std::uint32_t first_psn = 0;
+};
 
 enum class Verb : std::uint8_t { Write, Send, Read, CompareSwap, FetchAdd };
 

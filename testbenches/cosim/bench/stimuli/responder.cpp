@@ -12,7 +12,7 @@ constexpr std::uint32_t kHalfRange = kPsnRange / 2;
 
 /// A whole message in one packet, which asks for an acknowledgement.
 Request packet(std::uint32_t queue_pair, std::uint32_t psn) {
-  return {queue_pair, false, 0, psn % kPsnRange, 1, true, true, false, false, false};
+  return {{psn % kPsnRange, 1, true, true}, queue_pair};
 }
 
 Request with(Request request, bool Request::*flag) {

@@ -1,10 +1,22 @@
-// What holds a SendEngine's queue pairs back: congestion control, and each tenant's rate limit.
-
-#include "models/hca/send_engine.h"
+#include "models/hca/pacer.h"
 
 namespace inflight {
+namespace {
 
-void SendEngine::pace(QueuePair& queue_pair, Packet& packet, Time now) {
+bool is_window_full(const QueuePair& queue_pair) {
+  return !queue_pair.requester.has_repeats() &&
+         queue_pair.connection.next() - queue_pair.connection.acknowledged() >=
+             queue_pair.congestion->window();
+}
+
+}  // namespace
+
+Pacer::Pacer(HcaCore& core) : core_(core) {
+  for (const BitRate rate : parse_tenant_rates(core.config.transport.tenant_rates))
+    tenants_.push_back({rate});
+}
+
+void Pacer::pace(QueuePair& queue_pair, Packet& packet, Time now) {
   Time wait = 0;
   if (CongestionControl* const control = queue_pair.congestion.get()) {
     wait = control->spacing(now, core_.port.wire().serialization(packet.wire_bytes));
@@ -25,21 +37,16 @@ void SendEngine::pace(QueuePair& queue_pair, Packet& packet, Time now) {
   core_.calendar.schedule(queue_pair.paced, now + wait);
 }
 
-void SendEngine::on_paced(QueuePair& queue_pair) {
+bool Pacer::extend_wait(QueuePair& queue_pair) {
   const Time now = core_.calendar.now();
   const Time wait = queue_pair.congestion ? queue_pair.congestion->further_wait(now) : 0;
-  if (wait <= 0) return lift(queue_pair, QueuePair::kRateControl);
+  if (wait <= 0) return false;
   core_.use.paced += wait;
   core_.calendar.schedule(queue_pair.paced, now + wait);
+  return true;
 }
 
-bool SendEngine::is_window_full(const QueuePair& queue_pair) {
-  return !queue_pair.requester.has_repeats() &&
-         queue_pair.connection.next() - queue_pair.connection.acknowledged() >=
-             queue_pair.congestion->window();
-}
-
-void SendEngine::on_progress(QueuePair& queue_pair, Time now) {
+void Pacer::on_progress(QueuePair& queue_pair, Time now) {
   const std::int64_t acknowledged = queue_pair.connection.acknowledged();
   Time sent = kNever;
   while (!queue_pair.timed.empty() && queue_pair.timed.front().sequence < acknowledged)
@@ -52,8 +59,7 @@ void SendEngine::on_progress(QueuePair& queue_pair, Time now) {
     queue_pair.holds &= static_cast<std::uint8_t>(~QueuePair::kWindowFull);
 }
 
-/// What was in flight says nothing of round trips any more, and no longer fills the window.
-void SendEngine::note_going_back(QueuePair& queue_pair) {
+void Pacer::on_retransmission(QueuePair& queue_pair) {
   queue_pair.timed = {};
   queue_pair.holds &= static_cast<std::uint8_t>(~QueuePair::kWindowFull);
 }
