@@ -7,6 +7,7 @@
 
 #include "models/base/errors.h"
 #include "models/base/settings.h"
+#include "models/hca/receive_buffer.h"
 
 namespace inflight {
 namespace {
@@ -22,6 +23,10 @@ std::string_view cause_of_failure(const QueuePair& queue_pair) {
              : "a receive request is too short, or has a wrong key, bounds or access rights";
 }
 
+Bytes rx_buffer_of(const HcaConfig& config) {
+  return config.rx_buffer == kAuto ? kDefaultRxBuffer : config.rx_buffer;
+}
+
 HcaConfig on_link(HcaConfig config, const LinkConfig& link, const LinkPort& port) {
   config.transport.line_rate = link.rate;
   config.transport.mtu = link.mtu;
@@ -32,50 +37,73 @@ HcaConfig on_link(HcaConfig config, const LinkConfig& link, const LinkPort& port
 
 }  // namespace
 
+/// The port and the engines behind it. It passes the port's events to the engine that they concern.
+struct Hca::Pipeline final : LinkPort::Receiver, EgressScheduler::Client {
+  Pipeline(Hca& hca, const HcaConfig& config, const LinkConfig& link, Runtime& runtime)
+      : lanes(std::make_shared<LaneTables>(link)),
+        port(hca.basename(), 0, {link, lanes, 1, rx_buffer_of(config)}, runtime),
+        core(hca.basename(), on_link(config, link, port), link.mtu, port, hca.dma, runtime,
+             [this] { receiver.plan(core.calendar.now()); }),
+        sender(core, static_cast<int>(link.lanes)),
+        receiver(core, sender, hca.lid_, link, *lanes) {
+    port.attach(*this, *this);
+    if (link.is_ethernet())
+      receiver.release_to(buffer.emplace(core, link, rx_buffer_of(config), receiver));
+  }
+
+  [[gnu::flatten]] void on_packet(int, Packet& packet) override {
+    if (receiver.has_buffer()) return buffer->on_packet(packet);
+    receiver.on_packet(packet);
+  }
+  void on_room(int, VirtualLane lane, Bytes wire_bytes) override {
+    sender.on_room(lane, wire_bytes);
+  }
+  void on_leave(Packet& packet) override { sender.on_leave(packet); }
+
+  void prefetch_departure(int, VirtualLane lane, int depth) const override {
+    if (depth == 3) return sender.prefetch_message(lane);
+    if (depth == 2) return sender.prefetch_room(lane);
+    prefetch_lines(&core, HcaCore::kHotBytes);
+    sender.prefetch_use(lane);
+  }
+
+  std::shared_ptr<const LaneTables> lanes;
+  LinkPort port;
+  HcaCore core;
+  SendEngine sender;
+  ReceiveEngine receiver;
+  alignas(64) std::optional<ReceiveBuffer> buffer;  ///< Only on Ethernet.
+};
+
 Hca::Hca(const sc_core::sc_module_name& name, const HcaConfig& config, const LinkConfig& link,
          Lid lid, Runtime& runtime, CongestionControlMaker make_congestion_control)
     : sc_module(name),
       lid_(lid),
       framing_(link.framing().extra_bytes()),
-      lanes_(std::make_shared<LaneTables>(link)),
       make_congestion_control_(std::move(make_congestion_control)),
-      port_(basename(), 0,
-            {link, lanes_, 1, config.rx_buffer == kAuto ? kDefaultRxBuffer : config.rx_buffer},
-            runtime),
-      core_(basename(), on_link(config, link, port_), link.mtu, port_, dma, runtime,
-            [this] { receiver_.plan(core_.calendar.now()); }),
-      sender_(core_, static_cast<int>(link.lanes)),
-      receiver_(core_, sender_, lid, link, *lanes_) {
-  port_.attach(*this, *this);
+      pipeline_(std::make_unique<Pipeline>(*this, config, link, runtime)),
+      core_(pipeline_->core) {
   doorbell.bind(static_cast<tlm::tlm_fw_transport_if<>&>(*this));
-  if (link.is_ethernet()) {
-    receiver_.release_to(buffer_.emplace(
-        core_, link, config.rx_buffer == kAuto ? kDefaultRxBuffer : config.rx_buffer, receiver_));
-  }
   if (!make_congestion_control_) {
     make_congestion_control_ =
         standard_congestion_controls().find(config.transport.congestion_control);
   }
 }
 
-[[gnu::flatten]] void Hca::on_packet(int, Packet& packet) {
-  if (receiver_.has_buffer()) return buffer_->on_packet(packet);
-  receiver_.on_packet(packet);
-}
+Hca::~Hca() = default;
 
-void Hca::prefetch_departure(int, VirtualLane lane, int depth) const {
-  if (depth == 3) return sender_.prefetch_message(lane);
-  if (depth == 2) return sender_.prefetch_room(lane);
-  prefetch_lines(&core_, HcaCore::kHotBytes);
-  sender_.prefetch_use(lane);
-}
+LinkEnd& Hca::port(int) { return pipeline_->port; }
+void Hca::start_of_simulation() { pipeline_->port.start(); }
+
+std::uint32_t Hca::register_memory(const RegionRequest& region) { return core_.add_region(region); }
+void Hca::deregister_memory(std::uint32_t key) { core_.remove_region(key); }
 
 Endpoint Hca::create_queue_pair(CompletionHandler& handler, const QueuePairOptions& options) {
   if (options.service_level >= kServiceLevels) {
     throw InputError(fmt::format("service level {} is outside 0 to 15", options.service_level));
   }
-  const VirtualLane lane = lanes_->lane_of[options.service_level];
-  if (!lanes_->serves(lane)) {
+  const VirtualLane lane = pipeline_->lanes->lane_of[options.service_level];
+  if (!pipeline_->lanes->serves(lane)) {
     throw InputError(fmt::format(
         "service level {} uses lane {}, which has no weight; add it to link.arbitration.low",
         options.service_level, lane));
@@ -91,13 +119,14 @@ Endpoint Hca::create_queue_pair(CompletionHandler& handler, const QueuePairOptio
                                  options.extension_bytes + framing_,
                                  adaptive,
                                  options.datagrams};
-  QueuePair& added = *core_.queue_pairs.emplace_back(std::make_unique<QueuePair>(
-      Connection(local, options.service_level, lane, framing_), config, sender_, core_.calendar));
+  QueuePair& added = *core_.queue_pairs.emplace_back(
+      std::make_unique<QueuePair>(Connection(local, options.service_level, lane, framing_), config,
+                                  pipeline_->sender, core_.calendar));
   added.send_lane = options.reduction_lane.value_or(lane);
   added.send_handler = &handler;
   added.receive_handler = options.receive_handler != nullptr ? options.receive_handler : &handler;
   added.congestion = make_congestion_control_(transport);
-  added.is_paced = added.congestion || sender_.limits(options.service_level);
+  added.is_paced = added.congestion || pipeline_->sender.pacer().limits(options.service_level);
   added.is_measured = options.is_measured;
   core_.cache(added);
   return local;
@@ -158,7 +187,7 @@ void Hca::post_list(std::uint32_t queue_pair, const WorkRequest* requests, std::
                     Poster poster) {
   QueuePair& found = require(queue_pair);
   for (std::size_t index = 0; index < count; ++index) check(found, requests[index]);
-  if (count > 0) sender_.post(found, requests, count, poster);
+  if (count > 0) pipeline_->sender.post(found, requests, count, poster);
 }
 
 void Hca::post_receive(std::uint32_t queue_pair, const ReceiveRequest& request) {
@@ -184,7 +213,8 @@ void Hca::b_transport(tlm::tlm_generic_payload& transaction, sc_core::sc_time& d
   transaction.set_response_status(queue_pair != nullptr ? tlm::TLM_OK_RESPONSE
                                                         : tlm::TLM_GENERIC_ERROR_RESPONSE);
   if (queue_pair != nullptr) {
-    sender_.ring(*queue_pair, std::max(core_.calendar.time_after(delay), core_.calendar.now()));
+    pipeline_->sender.ring(*queue_pair,
+                           std::max(core_.calendar.time_after(delay), core_.calendar.now()));
   }
 }
 
@@ -247,7 +277,7 @@ void Hca::report(Statistics& node) const {
 }
 
 void Hca::describe_unfinished(std::vector<std::string>& lines) const {
-  if (buffer_) buffer_->describe_unfinished(lines);
+  if (pipeline_->buffer) pipeline_->buffer->describe_unfinished(lines);
   for (const auto& queue_pair : core_.queue_pairs) {
     if (queue_pair->requester.outstanding() == 0) continue;
     lines.push_back(fmt::format("{} has {} work requests outstanding", describe(*queue_pair),

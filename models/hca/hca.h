@@ -1,20 +1,26 @@
 #pragma once
 
+#include <memory>
+
+#include "models/hca/hca_config.h"
 #include "models/hca/hca_device.h"
-#include "models/hca/receive_buffer.h"
+#include "models/link/link_config.h"
+#include "models/link/runtime.h"
+#include "models/transport/congestion_control.h"
 
 namespace inflight {
+
+struct CounterSet;
+class HcaCore;
+struct HcaUse;
+struct QueuePair;
 
 /// A host channel adapter with one port. docs/hca.md has the diagram, and says what is timed and
 /// what is left out.
 ///
 /// Bind `port()` to a link and `dma` to a memory, such as a MemoryModule. Post work only once
 /// the simulation has been elaborated.
-class Hca final : public sc_core::sc_module,
-                  public HcaDevice,
-                  private LinkPort::Receiver,
-                  private EgressScheduler::Client,
-                  private tlm::tlm_fw_transport_if<> {
+class Hca final : public sc_core::sc_module, public HcaDevice, private tlm::tlm_fw_transport_if<> {
  public:
   tlm::tlm_initiator_socket<> dma{"dma"};
   /// Optional. Writing a queue pair's number, as 4 bytes to any address, rings its doorbell.
@@ -23,14 +29,13 @@ class Hca final : public sc_core::sc_module,
 
   Hca(const sc_core::sc_module_name& name, const HcaConfig& config, const LinkConfig& link, Lid lid,
       Runtime& runtime, CongestionControlMaker make_congestion_control = {});
+  ~Hca() override;
 
-  LinkEnd& port(int /*index*/ = 0) override { return port_; }
+  LinkEnd& port(int index = 0) override;
   tlm::tlm_initiator_socket<>& dma_socket() override { return dma; }
 
-  std::uint32_t register_memory(const RegionRequest& region) override {
-    return core_.add_region(region);
-  }
-  void deregister_memory(std::uint32_t key) override { core_.remove_region(key); }
+  std::uint32_t register_memory(const RegionRequest& region) override;
+  void deregister_memory(std::uint32_t key) override;
   Endpoint create_queue_pair(CompletionHandler& handler, const QueuePairOptions& options) override;
   void connect(std::uint32_t queue_pair, const Endpoint& remote) override;
   void join_multicast(std::uint32_t queue_pair, Lid group) override;
@@ -40,18 +45,14 @@ class Hca final : public sc_core::sc_module,
 
   std::int64_t acknowledged_packets(bool only_measured) const override;
   void report(Statistics& node) const override;
-  void sample(Statistics& node, Sample part) override { port_.sample(node, part); }
+  void sample(Statistics& node, Sample part) override;
   /// Adds a line for each queue pair with work outstanding.
   void describe_unfinished(std::vector<std::string>& lines) const override;
 
  private:
-  void start_of_simulation() override { port_.start(); }
-  void on_packet(int, Packet& packet) override;
-  void prefetch_departure(int, VirtualLane lane, int depth) const override;
-  void on_room(int, VirtualLane lane, Bytes wire_bytes) override {
-    sender_.on_room(lane, wire_bytes);
-  }
-  void on_leave(Packet& packet) override { sender_.on_leave(packet); }
+  struct Pipeline;
+
+  void start_of_simulation() override;
   [[noreturn]] void throw_failure(std::uint32_t queue_pair) const override;
 
   tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& transaction, tlm::tlm_phase& phase,
@@ -67,13 +68,9 @@ class Hca final : public sc_core::sc_module,
 
   Lid lid_;
   Bytes framing_;
-  std::shared_ptr<const LaneTables> lanes_;
   CongestionControlMaker make_congestion_control_;
-  LinkPort port_;
-  HcaCore core_;
-  SendEngine sender_;
-  ReceiveEngine receiver_;
-  alignas(64) std::optional<ReceiveBuffer> buffer_;  ///< Only on Ethernet.
+  std::unique_ptr<Pipeline> pipeline_;
+  HcaCore& core_;
 };
 
 }  // namespace inflight
