@@ -89,6 +89,7 @@ struct alignas(64) QueuePair {
   RingQueue<ReceiveRequest> receives;
   Bytes message_room = 0;  ///< `room` at the start of the message.
   Time message_began = 0;
+  bool is_open_in_twin = false;      ///< The responder RTL has had its first PSN.
   bool failed_as_responder = false;  ///< Then `failure` is what it told its peer.
   CompletionHandler* send_handler = nullptr;
   CompletionHandler* receive_handler = nullptr;

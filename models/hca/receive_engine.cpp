@@ -37,7 +37,9 @@ ReceiveEngine::ReceiveEngine(HcaCore& core, SendEngine& sender, Lid lid, const L
                             ? core.config.transport.dcqcn.cnp_gap
                             : 0) {
   icrc_twin_ = IcrcTwin::make(core, link);
-  responder_twin_ = ResponderTwin::make(core, link.clock, responder_);
+  responder_twin_ = TwinClient<ResponderBlock>::make(
+      core.runtime.twins, core.name,
+      {link.clock, static_cast<std::uint32_t>(core.config.transport.reorder_window)});
   if (responder_twin_) rx_latency_ = std::max<Time>(rx_latency_ - responder_twin_->lag(), 0);
 }
 
@@ -129,12 +131,21 @@ void ReceiveEngine::take_request(QueuePair& queue_pair, Packet& packet, bool is_
 [[gnu::noinline]] void ReceiveEngine::respond_by_twin(QueuePair& queue_pair, Packet& packet,
                                                       bool is_buffered) {
   stalled_ = true;
-  responder_twin_->take_request(
-      queue_pair, packet,
-      [this, &queue_pair, &packet, is_buffered](const Responder::Outcome& outcome) {
+  const ResponderBlock::Request request{
+      responder_.describe(queue_pair, packet), queue_pair.number() - HcaCore::kFirstQueuePair,
+      !std::exchange(queue_pair.is_open_in_twin, true), queue_pair.connection.remote().first_psn};
+  responder_twin_->ask(
+      core_.calendar.now(), request, label_of(packet),
+      [this, &queue_pair, &packet, is_buffered](Time, const ResponderBlock::Result& result) {
+        const Time now = core_.calendar.now();
+        SequenceCheck::Request judged = responder_.describe(queue_pair, packet);
+        // A receive request that was posted while the twin decided comes too late.
+        if (result.verdict == ResponderBlock::Verdict::NotReady) judged.not_ready = true;
+        const Responder::Outcome outcome =
+            responder_.take_any_request(queue_pair, packet, judged, now);
         stalled_ = false;
-        finish_request(queue_pair, packet, is_buffered, outcome, core_.calendar.now());
-        if (responder_twin_->drives()) plan(core_.calendar.now());
+        finish_request(queue_pair, packet, is_buffered, outcome, now);
+        if (responder_twin_->drives()) plan(now);
       });
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "models/base/hints.h"
-#include "models/hca/receive_twins.h"
+#include "models/hca/icrc_twin.h"
+#include "models/hca/responder.h"
+#include "models/transport/responder_block.h"
 
 namespace inflight {
 
@@ -63,8 +65,8 @@ class ReceiveEngine {
   PacketQueue waiting_;
   const QueuePair* likely_next_ = nullptr;  ///< That of the last packet, for prefetching.
   Time rx_latency_;
-  std::unique_ptr<IcrcTwin> icrc_twin_;            ///< Null without RTL.
-  std::unique_ptr<ResponderTwin> responder_twin_;  ///< Null without RTL.
+  std::unique_ptr<IcrcTwin> icrc_twin_;                         ///< Null without RTL.
+  std::unique_ptr<TwinClient<ResponderBlock>> responder_twin_;  ///< Null without RTL.
   QueuePair* draining_ = nullptr;  ///< Its next request came early, and goes before any other.
   ReceiveBuffer* buffer_ = nullptr;
   Lid lid_;

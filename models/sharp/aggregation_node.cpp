@@ -32,8 +32,7 @@ AggregationNode::AggregationNode(const Place& place, const SharpConfig& config,
 TreeNode& AggregationNode::add_tree(const TreeNode::Config& config) {
   // A switch that reduces nothing needs no twins.
   if (trees_.empty())
-    core_.alu_twins =
-        AluTwins::make(core_.runtime.twins, core_.use.name, core_.config, core_.alus.count());
+    core_.alu_twins = AluTwins::make(core_.runtime.twins, core_.use.name, core_.config, core_.alus);
   return trees_.emplace_back(config, core_, static_cast<int>(trees_.size()));
 }
 

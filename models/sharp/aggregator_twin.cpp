@@ -5,18 +5,6 @@
 
 namespace inflight {
 
-std::unique_ptr<AggregatorTwin> AggregatorTwin::make(const TwinFactory& factory,
-                                                     const std::string& path, Frequency clock,
-                                                     int children, std::int64_t slots,
-                                                     Scheduler& scheduler, OnComplete on_complete) {
-  auto client = TwinClient<AggregatorBlock>::make(
-      factory, path, {clock, children, static_cast<std::uint32_t>(slots), kSequenceMask});
-  if (!client) return nullptr;
-  auto twin = std::make_unique<AggregatorTwin>(children, scheduler, std::move(on_complete));
-  twin->client_ = std::move(client);
-  return twin;
-}
-
 void AggregatorTwin::offer(std::size_t child, std::int64_t slot, std::optional<PacketLabel> about) {
   Child& own = children_[child];
   Cycle& cycle = cycle_from(std::max(first_open_, own.next_cycle));

@@ -13,15 +13,17 @@ namespace inflight {
 /// falls in one cycle becomes one request, but a child hands over only one contribution a cycle.
 class AggregatorTwin {
  public:
+  static constexpr std::uint32_t kSequenceMask = (1U << 24) - 1;
+
   /// The twin has completed that slot. Only called if it drives.
   using OnComplete = std::function<void(std::int64_t slot, Time late)>;
 
-  /// Null if the table is left to the model.
-  static std::unique_ptr<AggregatorTwin> make(const TwinFactory& factory, const std::string& path,
-                                              Frequency clock, int children, std::int64_t slots,
-                                              Scheduler& scheduler, OnComplete on_complete);
-  AggregatorTwin(int children, Scheduler& scheduler, OnComplete on_complete)
-      : scheduler_(scheduler), on_complete_(std::move(on_complete)), children_(children) {}
+  AggregatorTwin(std::unique_ptr<TwinClient<AggregatorBlock>> client, std::size_t children,
+                 Scheduler& scheduler, OnComplete on_complete)
+      : scheduler_(scheduler),
+        on_complete_(std::move(on_complete)),
+        client_(std::move(client)),
+        children_(children) {}
 
   bool drives() const { return client_->drives(); }
 
@@ -40,8 +42,6 @@ class AggregatorTwin {
   void free(std::int64_t slots);
 
  private:
-  static constexpr std::uint32_t kSequenceMask = (1U << 24) - 1;
-
   struct Cycle {
     Time at;
     AggregatorBlock::Request request;

@@ -37,8 +37,7 @@ AluPool::AluPool(const SharpConfig::Alus& config, int ports)
 
 Booking AluPool::book(Time now, int port, DataType type, Bytes bytes) {
   const Time edge = clock_.edge_from(now);
-  const Time length =
-      clock_.cycles(std::max<Bytes>(divide_up(bytes, width_), 1) * cycles_[static_cast<int>(type)]);
+  const Time length = std::max<Bytes>(divide_up(bytes, width_), 1) * beat_time(type);
   if (pooled_) std::pop_heap(free_.begin(), free_.end(), std::greater<>());
   Time& free = pooled_ ? free_.back() : free_[port];
   const Time start = std::max(edge, free);

@@ -28,6 +28,8 @@ class AluPool {
   /// It ends when the last beat has entered the pipeline.
   Booking book(Time now, int port, DataType type, Bytes bytes);
 
+  Time beat_time(DataType type) const { return clock_.cycles(cycles_[static_cast<int>(type)]); }
+  bool is_pooled() const { return pooled_; }
   Time depth() const { return depth_; }
   std::int64_t count() const { return static_cast<std::int64_t>(free_.size()); }
   /// Summed over the ALUs.

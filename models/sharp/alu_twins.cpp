@@ -9,18 +9,13 @@
 namespace inflight {
 
 std::unique_ptr<AluTwins> AluTwins::make(const TwinFactory& factory, const std::string& name,
-                                         const SharpConfig& config, std::int64_t count) {
+                                         const SharpConfig& config, const AluPool& pool) {
   if (factory.empty()) return nullptr;
-  auto twins = std::make_unique<AluTwins>();
-  twins->name_ = name;
-  twins->width_ = config.alu.width;
-  twins->period_ = Clock(config.alu.clock).period();
-  twins->cycles_ = parse_beat_cycles(config.alu.cycles);
-  twins->is_pooled_ = config.alu.placement == "pooled";
+  auto twins = std::make_unique<AluTwins>(name, config.alu.width, pool);
   const AluBlock::Config block{config.alu.clock, config.alu.width,
                                static_cast<int>(config.alu.depth), config.rules};
   bool has_any = false;
-  for (std::int64_t unit = 0; unit < count; ++unit) {
+  for (std::int64_t unit = 0; unit < pool.count(); ++unit) {
     twins->units_.push_back(
         {TwinClient<AluBlock>::make(factory, fmt::format("{}.alu{}", name, unit), block)});
     has_any = has_any || twins->units_.back().twin;
@@ -29,12 +24,12 @@ std::unique_ptr<AluTwins> AluTwins::make(const TwinFactory& factory, const std::
 }
 
 bool AluTwins::work(const Work& work, const PacketLabel& about, const Done& done) {
-  Unit& unit = is_pooled_ ? *std::min_element(units_.begin(), units_.end(),
-                                              [](const Unit& one, const Unit& other) {
-                                                return one.free < other.free;
-                                              })
-                          : units_[work.port];
-  const Time beat_time = period_ * cycles_[static_cast<int>(work.accumulator_type)];
+  Unit& unit = pool_.is_pooled() ? *std::min_element(units_.begin(), units_.end(),
+                                                     [](const Unit& one, const Unit& other) {
+                                                       return one.free < other.free;
+                                                     })
+                                 : units_[work.port];
+  const Time beat_time = pool_.beat_time(work.accumulator_type);
   const std::int64_t beats = std::max<Bytes>(divide_up(work.bytes, width_), 1);
   unit.free = work.start + beats * beat_time;
   if (!unit.twin) return false;

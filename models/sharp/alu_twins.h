@@ -28,7 +28,9 @@ class AluTwins {
 
   /// Null if no ALU of the aggregation node `name` has a twin.
   static std::unique_ptr<AluTwins> make(const TwinFactory& factory, const std::string& name,
-                                        const SharpConfig& config, std::int64_t count);
+                                        const SharpConfig& config, const AluPool& pool);
+  AluTwins(std::string name, Bytes width, const AluPool& pool)
+      : name_(std::move(name)), width_(width), pool_(pool) {}
 
   /// Call it for every booking, in their order. Returns whether the ALU that takes it has a twin
   /// which drives: only then is `done` called, later.
@@ -45,10 +47,8 @@ class AluTwins {
 
   std::string name_;
   std::vector<Unit> units_;
-  Bytes width_ = 0;
-  Time period_ = 0;
-  BeatCycles cycles_{};
-  bool is_pooled_ = true;
+  Bytes width_;
+  const AluPool& pool_;
 };
 
 }  // namespace inflight

@@ -53,13 +53,17 @@ int TreeNode::add_parent(const Endpoint& local, int port) {
 }
 
 void TreeNode::attach_twin() {
-  table_twin_ = AggregatorTwin::make(
+  auto client = TwinClient<AggregatorBlock>::make(
       core_.runtime.twins, fmt::format("{}.tree{}", core_.use.name, number_),
-      core_.config.alu.clock, static_cast<int>(children_.size()), config_.slots, core_.scheduler,
-      [this](std::int64_t sequence, Time late) {
-        slot(sequence).table_late = std::max<Time>(late, 0);
-        on_answer(slot(sequence));
-      });
+      {core_.config.alu.clock, static_cast<int>(children_.size()),
+       static_cast<std::uint32_t>(config_.slots), AggregatorTwin::kSequenceMask});
+  if (!client) return;
+  table_twin_ =
+      std::make_unique<AggregatorTwin>(std::move(client), children_.size(), core_.scheduler,
+                                       [this](std::int64_t sequence, Time late) {
+                                         slot(sequence).table_late = std::max<Time>(late, 0);
+                                         on_answer(slot(sequence));
+                                       });
 }
 
 void TreeNode::on_packet(int neighbour, Packet& packet) {

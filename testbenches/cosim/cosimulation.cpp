@@ -46,13 +46,13 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
                                                     auto& sink) -> std::unique_ptr<Twin<Block>> {
     const RtlMode mode = selections_.mode_for(module, path);
     if (mode == RtlMode::Model) return nullptr;
-    Shape demand;
+    Demand demand;
     try {
-      demand = demand_of(config);
+      demand.add(config);
     } catch (const InputError& cause) {
       refuse_block(module, path, cause);
     }
-    DutGroup& fleet = fleet_for(module, mode, demand, path);
+    DutGroup& fleet = fleet_for(module, mode, demand.shape(), path);
     const Contract& contract = fleet.contract;
     VectorHeader header{module,
                         path,

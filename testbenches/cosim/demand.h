@@ -1,43 +1,69 @@
 #pragma once
 
+#include "models/base/errors.h"
 #include "testbenches/cosim/contracts/ports.h"
-
-// The least parameters that a run needs of a block's RTL. Where no parameter would do, these throw
-// InputError.
 
 namespace inflight {
 
-template <class Config>
-Shape demand_of(const Config&) {
-  return {};
-}
+/// The smallest parameters that a run needs of one instance's RTL. Some follow from the instance's
+/// config, and others show only in its requests. Where no parameter would do, add() throws
+/// InputError.
+class Demand {
+ public:
+  const Shape& shape() const { return shape_; }
 
-Shape demand_of(const VlArbiterBlock::Config& config);
-Shape demand_of(const AllocatorBlock::Config& config);
-Shape demand_of(const VoqBlock::Config& config);
-Shape demand_of(const AluBlock::Config& config);
-Shape demand_of(const AggregatorBlock::Config& config);
-Shape demand_of(const IcrcBlock::Config& config);
-Shape demand_of(const AdmissionBlock::Config& config);
+  /// Configs and requests that ask for nothing.
+  template <class Part>
+  void add(const Part&) {}
 
-/// The needs that show only as a run goes.
-struct RunningDemand {
-  Shape shape;
-  int cells_leaving = 0;
+  void add(const VlArbiterBlock::Config& config) {
+    shape_.entries =
+        static_cast<int>(std::max(config.tables->high.size(), config.tables->low.size()));
+  }
+
+  void add(const AllocatorBlock::Config& config) {
+    if (config.policy != "islip" && config.policy != "round_robin") {
+      throw InputError("switch.allocator is " + config.policy +
+                       ", and the block has only islip and round_robin");
+    }
+    shape_.ports = config.ports;
+    shape_.iterations = config.iterations;
+  }
+
+  void add(const AluBlock::Config& config) {
+    shape_.bytes = static_cast<int>(config.width);
+    shape_.stages = config.depth;
+  }
+
+  void add(const AggregatorBlock::Config& config) {
+    shape_.children = config.children;
+    shape_.slots = static_cast<int>(config.slots);
+  }
+
+  void add(const VoqBlock::Config& config) { shape_.queues = config.queues; }
+  void add(const AdmissionBlock::Config& config) { shape_.queues = config.queues; }
+  void add(const IcrcBlock::Config&) { shape_.bytes = IcrcBlock::kBeatBytes; }
+
+  void add(const VoqBlock::Request& request) {
+    // A pop frees its cell only for the next request, so it is taken off then.
+    shape_.cells += (request.push ? 1 : 0) - std::exchange(cells_leaving_, request.pop ? 1 : 0);
+  }
+
+  void add(const AluBlock::Request& request) {
+    if (request.op == ReduceOp::Avg || carries_index(request.op)) {
+      throw InputError("the block has no " + std::string(name_of(request.op)) +
+                       ", and no parameter adds it");
+    }
+    if (request.type == DataType::Fp64) shape_.fp64 = 1;
+  }
+
+  void add(const ResponderBlock::Request& request) {
+    shape_.queue_pairs = static_cast<int>(request.queue_pair) + 1;
+  }
+
+ private:
+  Shape shape_;
+  int cells_leaving_ = 0;
 };
-
-/// Returns whether `demand` may have grown.
-template <class Request>
-bool follow(RunningDemand& /*demand*/, const Request&) {
-  return false;
-}
-
-bool follow(RunningDemand& demand, const VoqBlock::Request& request);
-bool follow(RunningDemand& demand, const AluBlock::Request& request);
-bool follow(RunningDemand& demand, const ResponderBlock::Request& request);
-
-/// The parameters of `built` that fall short, with values that would do. Only our own ALU must have
-/// the depth of the settings: that of a user's is its scoreboard's business.
-Parameters shortfall(const Shape& built, const Shape& demand, bool is_ours);
 
 }  // namespace inflight

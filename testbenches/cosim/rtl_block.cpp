@@ -8,9 +8,6 @@
 namespace inflight {
 namespace {
 
-/// A synchronous reset needs edges.
-constexpr int kResetCycles = 4;
-
 const RtlPin& pin_named(const std::vector<RtlPin>& pins, const std::string& name) {
   return *std::find_if(pins.begin(), pins.end(),
                        [&](const RtlPin& pin) { return pin.name == name; });

@@ -13,7 +13,9 @@ struct RtlStop : std::runtime_error {
   explicit RtlStop(const RtlInstance& instance);
 };
 
-/// How long a block may take after a reset to become idle, as it may to clear a memory.
+/// The clock runs during a reset, in case that is synchronous.
+constexpr int kResetCycles = 4;
+/// How long a block may take to become idle after a reset, for example to clear a memory.
 constexpr int kMaxStartCycles = 100000;
 
 /// Throws InputError unless `pins` are exactly the handshake and the contract's ports. `owner`

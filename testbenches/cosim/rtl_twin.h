@@ -39,17 +39,17 @@ class RtlTwin final : public Twin<Block> {
  private:
   void require_means_for(const typename Block::Request& request) {
     try {
-      if (!follow(demand_, request)) return;
+      demand_.add(request);
     } catch (const InputError& cause) {
       refuse_block(contract_.module, site_.instance(), cause);
     }
-    const Parameters lacking = shortfall(contract_.shape, demand_.shape, false);
+    const Parameters lacking = shortfall(contract_.shape, demand_.shape(), false);
     if (!lacking.empty()) refuse_demand(site_.fleet().entry, site_.instance(), lacking);
   }
 
   RtlSite& site_;
   const Contract& contract_;
-  RunningDemand demand_;
+  Demand demand_;  ///< Of the requests. That of the config was met when the build was chosen.
   std::optional<ModelTwin<Block>> deciding_model_;
 };
 

@@ -7,19 +7,6 @@
 #include "testbenches/cosim/rtl_block.h"
 
 namespace inflight {
-namespace {
-
-constexpr int kResetCycles = 4;
-
-template <class Pins>
-auto& port_named(Pins& pins, const std::string& name) {
-  for (auto& each : pins) {
-    if (each.pin.name == name) return each.port;
-  }
-  throw InputError(fmt::format("the module has no such port as {}", name));
-}
-
-}  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const PinValue& value) {
   if (value.words.empty()) return stream << 0;
@@ -45,11 +32,9 @@ PinModule::PinModule(const sc_core::sc_module_name& name, RtlInstance& instance)
   sc_core::sc_spawn([this] { evaluate(); }, "evaluate", &options);
 }
 
-sc_core::sc_in<PinValue>& PinModule::input(const std::string& name) {
-  return port_named(inputs_, name);
-}
-sc_core::sc_out<PinValue>& PinModule::output(const std::string& name) {
-  return port_named(outputs_, name);
+void PinModule::bind(std::map<std::string, sc_core::sc_signal<PinValue>>& signals) {
+  for (auto& [pin, port] : inputs_) port.bind(signals.at(pin.name));
+  for (auto& [pin, port] : outputs_) port.bind(signals.at(pin.name));
 }
 
 void PinModule::evaluate() {
@@ -71,14 +56,8 @@ void PinModule::evaluate() {
 }
 
 PinHarness::PinHarness(RtlInstance& instance) : instance_(instance), module_("rtl", instance) {
-  for (const RtlPin& pin : instance.pins()) {
-    auto& wire = signals_.try_emplace(pin.name, pin.name).first->second;
-    if (pin.is_input) {
-      module_.input(pin.name).bind(wire);
-    } else {
-      module_.output(pin.name).bind(wire);
-    }
-  }
+  for (const RtlPin& pin : instance.pins()) signals_.try_emplace(pin.name, pin.name);
+  module_.bind(signals_);
 }
 
 sc_core::sc_signal<PinValue>& PinHarness::signal(const std::string& port) {

@@ -26,9 +26,8 @@ class PinModule final : public sc_core::sc_module {
  public:
   PinModule(const sc_core::sc_module_name& name, RtlInstance& instance);
 
-  /// Both throw InputError if the module has no such port.
-  sc_core::sc_in<PinValue>& input(const std::string& name);
-  sc_core::sc_out<PinValue>& output(const std::string& name);
+  /// Binds each port to the signal of its name.
+  void bind(std::map<std::string, sc_core::sc_signal<PinValue>>& signals);
 
   /// Whether the RTL has stopped itself since the last call, as a failed assertion does.
   bool take_stop() { return std::exchange(has_stopped_, false); }

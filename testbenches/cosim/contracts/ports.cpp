@@ -11,7 +11,6 @@ namespace {
 
 constexpr int kLaneBits = 4;
 constexpr VirtualLane kLastLane = kMaxLanes - 1;
-constexpr int kCounterBits = 28;
 constexpr int kSizeBits = 13;
 constexpr int kWeightBits = 8;
 constexpr int kCountBits = 24;

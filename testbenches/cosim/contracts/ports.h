@@ -14,6 +14,9 @@
 
 namespace inflight {
 
+/// The width of the credit blocks' counter ports.
+constexpr int kCounterBits = 28;
+
 /// Ties a block's Config to its static inputs, its Request to its other data inputs, or its Result
 /// to its data outputs. ports.cpp has one for each, and so is the port contract.
 template <class Part>

@@ -8,6 +8,27 @@
 #include "models/base/text.h"
 
 namespace inflight {
+namespace {
+
+struct Dimension {
+  const char* parameter;
+  int Shape::*member;
+  bool is_power_of_two;  ///< Whether to suggest one when it falls short.
+};
+
+constexpr Dimension kDimensions[] = {{"Entries", &Shape::entries, false},
+                                     {"Ports", &Shape::ports, false},
+                                     {"Iterations", &Shape::iterations, false},
+                                     {"Queues", &Shape::queues, true},
+                                     {"Cells", &Shape::cells, true},
+                                     {"Bytes", &Shape::bytes, true},
+                                     {"Fp64", &Shape::fp64, false},
+                                     {"Stages", &Shape::stages, false},
+                                     {"Children", &Shape::children, false},
+                                     {"Slots", &Shape::slots, true},
+                                     {"QueuePairs", &Shape::queue_pairs, true}};
+
+}  // namespace
 
 Parameters parse_parameters(std::string_view text) {
   Parameters parameters;
@@ -33,13 +54,24 @@ std::string text_of(const Parameters& parameters) {
 }
 
 Shape shape_of(const Parameters& parameters) {
-  const auto value = [&](const char* name) {
-    const auto found = parameters.find(name);
-    return found == parameters.end() ? 0 : static_cast<int>(found->second);
-  };
-  return {value("Entries"),  value("Ports"), value("Iterations"), value("Queues"),
-          value("Cells"),    value("Bytes"), value("Fp64"),       value("Stages"),
-          value("Children"), value("Slots"), value("QueuePairs")};
+  Shape shape;
+  for (const Dimension& each : kDimensions) {
+    const auto found = parameters.find(each.parameter);
+    if (found != parameters.end()) shape.*each.member = static_cast<int>(found->second);
+  }
+  return shape;
+}
+
+Parameters shortfall(const Shape& built, const Shape& demand, bool is_ours) {
+  Parameters lacking;
+  for (const auto& [parameter, member, is_power_of_two] : kDimensions) {
+    const int needed = demand.*member;
+    const bool falls_short = member == &Shape::stages
+                                 ? is_ours && needed != 0 && built.stages != needed
+                                 : built.*member < needed;
+    if (falls_short) lacking[parameter] = is_power_of_two ? 1 << index_bits(needed) : needed;
+  }
+  return lacking;
 }
 
 }  // namespace inflight

@@ -31,6 +31,9 @@ Parameters parse_parameters(std::string_view text);
 std::string text_of(const Parameters& parameters);
 /// Ignores names that Shape lacks.
 Shape shape_of(const Parameters& parameters);
+/// The parameters of `built` that fall short, with values that would do. Only our own ALU must have
+/// the depth that the settings give. A user's depth is left to its scoreboard.
+Parameters shortfall(const Shape& built, const Shape& demand, bool is_ours);
 
 /// SystemVerilog's $clog2, and at least 1.
 constexpr int index_bits(std::int64_t count) {

@@ -6,15 +6,14 @@ namespace {
 using Action = CreditReceiver::Action;
 using Config = CreditReceiver::Config;
 
-constexpr int kWidestCounter = 28;
-constexpr std::uint32_t kAnyValue = 1U << kWidestCounter;
+constexpr std::uint32_t kAnyValue = 1U << kCounterBits;
 
 /// Each lane is filled and drained to the block, across a wrap, with buffers on either side of
 /// half the counter's range.
 std::vector<Episode> directed(const Shape& shape, RandomStream&) {
   Script<CreditReceiver> script(shape);
   for (const Config& config : {Config{0, 12, 2047}, Config{0, 12, 2049}, Config{0, 12, 1},
-                               Config{0, kWidestCounter, kAnyValue - 2}}) {
+                               Config{0, kCounterBits, kAnyValue - 2}}) {
     script.begin(config);
     for (VirtualLane lane = 0; lane < kMaxLanes; ++lane) {
       script.add({Action::Release, lane, 1});
@@ -33,9 +32,9 @@ std::vector<Episode> directed(const Shape& shape, RandomStream&) {
 /// Values are aimed at what the lane has free or in use, where a comparison could be off by one.
 std::vector<Episode> constrained(const Shape& shape, RandomStream& random) {
   Script<CreditReceiver> script(shape);
-  const int any_bits = 1 + static_cast<int>(random.below(kWidestCounter));
+  const int any_bits = 1 + static_cast<int>(random.below(kCounterBits));
   for (const Config& config :
-       {Config{0, kWidestCounter, kAnyValue - 1}, Config{0, 5, 24}, Config{0, 12, 5000},
+       {Config{0, kCounterBits, kAnyValue - 1}, Config{0, 5, 24}, Config{0, 12, 5000},
         Config{0, any_bits, 1 + random.below(counter_mask(any_bits))}}) {
     CreditReceiver model(config);
     std::array<std::uint32_t, kMaxLanes> lanes{};

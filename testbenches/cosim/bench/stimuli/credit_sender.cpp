@@ -5,13 +5,12 @@ namespace {
 
 using Action = CreditSender::Action;
 
-constexpr int kWidestCounter = 28;
-constexpr std::uint32_t kAnyValue = 1U << kWidestCounter;
+constexpr std::uint32_t kAnyValue = 1U << kCounterBits;
 
 /// Each lane goes round its counter with limits at, and one past, half the range.
 std::vector<Episode> directed(const Shape& shape, RandomStream&) {
   Script<CreditSender> script(shape);
-  for (const int bits : {12, kWidestCounter, 2}) {
+  for (const int bits : {12, kCounterBits, 2}) {
     const std::uint32_t mask = counter_mask(bits);
     const std::uint32_t half = half_range(mask);
     script.begin({0, bits});
@@ -35,8 +34,7 @@ std::vector<Episode> directed(const Shape& shape, RandomStream&) {
 /// Values are aimed at what the lane has available, where a comparison could be off by one.
 std::vector<Episode> constrained(const Shape& shape, RandomStream& random) {
   Script<CreditSender> script(shape);
-  for (const int bits :
-       {kWidestCounter, 5, 12, 1 + static_cast<int>(random.below(kWidestCounter))}) {
+  for (const int bits : {kCounterBits, 5, 12, 1 + static_cast<int>(random.below(kCounterBits))}) {
     const CreditSender::Config config{0, bits};
     const std::uint32_t half = half_range(counter_mask(bits));
     CreditSender model(config);

@@ -1,4 +1,4 @@
-#include "models/hca/receive_twins.h"
+#include "models/hca/icrc_twin.h"
 
 #include "models/base/errors.h"
 #include "models/link/packet_encoder.h"
@@ -35,32 +35,6 @@ void IcrcTwin::check(Packet& packet, const std::function<void(Packet&)>& pass) {
                   {octets.begin() + start, octets.begin() + end}},
                  label_of(packet), end == length ? conclude : TwinClient<IcrcBlock>::Then());
   }
-}
-
-std::unique_ptr<ResponderTwin> ResponderTwin::make(HcaCore& core, Frequency clock,
-                                                   Responder& responder) {
-  auto twin = std::make_unique<ResponderTwin>(core, responder);
-  twin->client_ = TwinClient<ResponderBlock>::make(
-      core.runtime.twins, core.name,
-      {clock, static_cast<std::uint32_t>(core.config.transport.reorder_window)});
-  return twin->client_ ? std::move(twin) : nullptr;
-}
-
-void ResponderTwin::take_request(QueuePair& queue_pair, Packet& packet,
-                                 const std::function<void(const Responder::Outcome&)>& done) {
-  const std::uint32_t index = queue_pair.number() - HcaCore::kFirstQueuePair;
-  is_open_.resize(core_.queue_pairs.size());
-  const ResponderBlock::Request request{responder_.describe(queue_pair, packet), index,
-                                        !is_open_[index], queue_pair.connection.remote().first_psn};
-  is_open_[index] = true;
-  client_->ask(
-      core_.calendar.now(), request, label_of(packet),
-      [this, &queue_pair, &packet, done](Time, const ResponderBlock::Result& result) {
-        SequenceCheck::Request judged = responder_.describe(queue_pair, packet);
-        // A receive request that was posted while the twin decided comes too late.
-        if (result.verdict == ResponderBlock::Verdict::NotReady) judged.not_ready = true;
-        done(responder_.take_any_request(queue_pair, packet, judged, core_.calendar.now()));
-      });
 }
 
 }  // namespace inflight
