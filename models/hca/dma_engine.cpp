@@ -148,7 +148,7 @@ void DmaEngine::issue(Transfer& transfer) {
     request_ended_ = calendar_.time_after(delay);
   } else {
     transfer.answered = calendar_.time_after(delay);
-    // A posted write has no answer to wait for, so the time that it took is time spent taking it.
+    // A posted write has no response, so its whole delay counts as the target being busy.
     if (transfer.is_write()) request_ended_ = transfer.answered;
     if (outcome == tlm::TLM_UPDATED) {
       phase = tlm::END_RESP;

@@ -36,7 +36,7 @@ class DmaEngine final : private tlm::tlm_bw_transport_if<>, private tlm::tlm_mm_
     if (unissued_ > 0 && next_unissued().reaches_host + kHostBacklog < now) return kNever;
     return std::max(bus_.upstream_free(), request_ended_ - bus_.latency() - kHostBacklog);
   }
-  /// Whether a transfer needs no transaction, so that the two calls below can stand for it.
+  /// Whether a transfer needs no transaction, so that booking the bus is enough.
   bool is_direct(const DmaTarget& target) const {
     return target.latency != kNever && unfinished_ == 0;
   }
@@ -90,7 +90,7 @@ class DmaEngine final : private tlm::tlm_bw_transport_if<>, private tlm::tlm_mm_
 
   PcieBus bus_;
   std::uint32_t unfinished_ = 0;
-  std::uint32_t unissued_ = 0;  ///< The last of transfers_.
+  std::uint32_t unissued_ = 0;  ///< How many at the end of transfers_ have not reached the target.
   Time request_ended_ = 0;
   bool carries_bytes_;
   bool pumping_ = false;

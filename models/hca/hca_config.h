@@ -7,7 +7,7 @@ namespace inflight {
 struct PcieConfig {
   /// `rate`, or where that is "auto", that of the generation and lanes.
   BitRate coded_rate() const;
-  /// What is left of it for TLPs.
+  /// The part of that rate that carries TLPs.
   double tlp_rate() const;
 
   std::int64_t generation;
@@ -51,7 +51,7 @@ struct HcaConfig {
   Time peer_transmit = 0;
 };
 
-/// The least that `hca.rx_buffer: auto` gives.
+/// The smallest buffer that `hca.rx_buffer: auto` gives.
 constexpr Bytes kDefaultRxBuffer = 128 * kKiB;
 
 }  // namespace inflight

@@ -26,7 +26,7 @@ void IcrcTwin::check(Packet& packet, const std::function<void(Packet&)>& pass) {
     pass(packet);
   };
   for (Bytes start = 0, end = 0; start < length; start = end) {
-    // The block masks InfiniBand's fields in a first beat, so RoCE's has only the dummy LRH.
+    // The block masks InfiniBand's fields in a first beat, so on RoCE that holds only a dummy LRH.
     end =
         std::min(start + (is_ethernet_ && start == 0 ? kLrhBytes : IcrcBlock::kBeatBytes), length);
     client_->ask(packet.head + (packet.tail - packet.head) * end / length,

@@ -73,7 +73,7 @@ void SendEngine::on_doorbell() {
   Batch batch = doorbells_.pop();
   if (!doorbells_.empty()) core_.calendar.schedule(doorbell_, doorbells_.front().at);
   QueuePair& queue_pair = *batch.queue_pair;
-  // A busy queue pair has nowhere to keep a WQE that was pushed to it, and fetches it after all.
+  // A busy queue pair cannot keep a WQE that came by BlueFlame, so it fetches it from memory.
   if (batch.has_wqe && queue_pair.unfetched == 0 && queue_pair.requester.is_caught_up()) {
     return take_wqes(queue_pair, batch.count, now);
   }
@@ -166,7 +166,7 @@ void SendEngine::on_context() {
 
 void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
   Packet& packet = core_.runtime.packets.take();
-  const Requester::Cut cut = queue_pair.requester.cut(packet);
+  const Requester::Payload fetch = queue_pair.requester.segment(packet);
   packet.lane = queue_pair.send_lane;
   if (queue_pair.is_paced) pacer_.pace(queue_pair, packet, now);
   if (rarely(packet.ack_request || is_datagram(packet.opcode) || notes_every_packet_)) {
@@ -174,7 +174,7 @@ void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
     packet.body->source_queue_pair = queue_pair.number();
   }
 
-  stage(lane, packet, cut, now);
+  stage(lane, packet, fetch, now);
 }
 
 [[gnu::noinline]] void SendEngine::send_response(SendLane& lane, QueuePair& queue_pair, Time now) {
@@ -200,30 +200,30 @@ void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
   packet.body->msn = response.msn;
   packet.body->source_queue_pair = queue_pair.number();
   packet.set(Packet::kNotify);
-  const Requester::Cut cut{response.source + offset, false, is_answer && offset == 0};
+  const Requester::Payload fetch{response.source + offset, false, is_answer && offset == 0};
   if (last) {
     queue_pair.responses.pop();
   } else {
     ++queue_pair.responses_unsent;
   }
   if (queue_pair.is_paced && is_answer) pacer_.pace(queue_pair, packet, now);
-  stage(lane, packet, cut, now);
+  stage(lane, packet, fetch, now);
 }
 
-void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Cut& cut, Time now) {
+void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Payload& fetch, Time now) {
   lane.staged += packet.wire_bytes;
-  if (rarely(!core_.dma.is_direct(cut.source) || !lane.fetching.empty())) {
-    return stage_by_transaction(lane, packet, cut, now);
+  if (rarely(!core_.dma.is_direct(fetch.source) || !lane.fetching.empty())) {
+    return stage_by_transaction(lane, packet, fetch, now);
   }
-  const bool needs_read = !cut.is_inline && packet.payload_bytes > 0;
-  packet.ready =
-      ready_time(needs_read ? core_.dma.read_directly(now, cut.source, packet.payload_bytes) : now,
-                 cut.starts_message);
+  const bool needs_read = !fetch.is_inline && packet.payload_bytes > 0;
+  packet.ready = ready_time(
+      needs_read ? core_.dma.read_directly(now, fetch.source, packet.payload_bytes) : now,
+      fetch.starts_message);
   core_.port.egress().enqueue(packet, Source::Transit);
 }
 
 [[gnu::noinline]] void SendEngine::stage_by_transaction(SendLane& lane, Packet& packet,
-                                                        const Requester::Cut& cut, Time now) {
+                                                        const Requester::Payload& fetch, Time now) {
   packet.ready = kNever;
   lane.fetching.push(packet);
   std::byte* data = nullptr;
@@ -231,17 +231,17 @@ void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Cut& cut
     packet.body->data.resize(packet.payload_bytes);
     data = packet.body->data.data();
   }
-  const auto fetched = [this, &lane, &packet, starts = cut.starts_message](Time at) {
+  const auto fetched = [this, &lane, &packet, starts = fetch.starts_message](Time at) {
     packet.ready = ready_time(at, starts);
     while (!lane.fetching.empty() && lane.fetching.front().ready != kNever) {
       core_.port.egress().enqueue(lane.fetching.pop(), Source::Transit);
     }
   };
-  if (!cut.is_inline && packet.payload_bytes > 0) {
-    return core_.dma.read(now, cut.source, packet.payload_bytes, data, fetched);
+  if (!fetch.is_inline && packet.payload_bytes > 0) {
+    return core_.dma.read(now, fetch.source, packet.payload_bytes, data, fetched);
   }
   if (core_.runtime.payload && packet.payload_bytes > 0) {
-    core_.dma.peek(cut.source.address, packet.payload_bytes, data);
+    core_.dma.peek(fetch.source.address, packet.payload_bytes, data);
   }
   fetched(now);
 }

@@ -32,7 +32,7 @@ class SendEngine {
   }
   void prefetch_room(VirtualLane lane) const;
   void prefetch_message(VirtualLane lane) const {
-    if (const QueuePair* const next = lanes_[lane].turn) next->requester.prefetch_cut();
+    if (const QueuePair* const next = lanes_[lane].turn) next->requester.prefetch_segment();
   }
   void on_leave(Packet& packet);
   void on_timeout(QueuePair& queue_pair);
@@ -69,8 +69,9 @@ class SendEngine {
   void send_request(SendLane& lane, QueuePair& queue_pair, Time now);
   void send_response(SendLane& lane, QueuePair& queue_pair, Time now);
 
-  void stage(SendLane& lane, Packet& packet, const Requester::Cut& cut, Time now);
-  void stage_by_transaction(SendLane& lane, Packet& packet, const Requester::Cut& cut, Time now);
+  void stage(SendLane& lane, Packet& packet, const Requester::Payload& fetch, Time now);
+  void stage_by_transaction(SendLane& lane, Packet& packet, const Requester::Payload& fetch,
+                            Time now);
   Time ready_time(Time fetched, bool starts_message);
 
   static bool has_request(const QueuePair& queue_pair) {

@@ -8,7 +8,7 @@
 
 namespace inflight {
 
-/// One queue pair's answer to congestion. It needs no timer: it is told the time.
+/// One queue pair's congestion control. It needs no timer, since every call gives it the time.
 class CongestionControl {
  public:
   virtual ~CongestionControl() = default;
@@ -20,10 +20,10 @@ class CongestionControl {
   /// That time has passed. Returns how much longer to wait, for a rate that has changed meanwhile.
   virtual Time further_wait(Time /*now*/) { return 0; }
 
-  /// The requests that may be unacknowledged.
+  /// How many request packets may be unacknowledged.
   virtual std::int64_t window() const { return kNever; }
   virtual bool times_round_trips() const { return false; }
-  /// If so, from a request leaving to its acknowledgement, which covers `packets` more.
+  /// Only if it times round trips. The acknowledgement covers `packets` more than the last one.
   virtual void on_round_trip(Time /*now*/, Time /*round_trip*/, std::int64_t /*packets*/) {}
   /// After a NAK or a timeout.
   virtual void on_loss(Time /*now*/) {}

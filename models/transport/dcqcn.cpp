@@ -42,7 +42,7 @@ Time Dcqcn::spacing(Time now, Time packet_time) {
   return further_wait(now);
 }
 
-/// A long gap is looked at again whenever the rate rises.
+/// A long wait is worked out again whenever the rate rises.
 Time Dcqcn::further_wait(Time now) {
   catch_up(now);
   if (current_ >= line_rate_) return 0;

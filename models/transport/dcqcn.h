@@ -4,7 +4,8 @@
 
 namespace inflight {
 
-/// DCQCN's reaction point, with mlx5's parameters. Its timers are worked off when it is next asked.
+/// DCQCN's reaction point, with mlx5's parameters. It has no events: each call first applies the
+/// timers that have expired since the last.
 class Dcqcn final : public CongestionControl {
  public:
   Dcqcn(const DcqcnConfig& config, BitRate line_rate);
@@ -30,14 +31,14 @@ class Dcqcn final : public CongestionControl {
   double target_;
   double alpha_ = 0;  ///< Out of 1024.
   bool is_limiting_ = false;
-  bool is_notified_ = false;  ///< In this period of alpha.
-  bool has_risen_ = false;    ///< Since the last cut, this and the next.
-  bool has_risen_by_timer_ = false;
+  bool is_notified_ = false;         ///< A CNP has come since alpha's last update.
+  bool has_risen_ = false;           ///< The rate has risen since the last cut.
+  bool has_risen_by_timer_ = false;  ///< The timer has raised it since the last cut.
   std::int64_t stage_ = 0;
   double bytes_counted_ = 0;
   Time next_alpha_ = 0;
   Time next_raise_ = kNever;
-  Time next_cut_ = kNever;  ///< One that waits for the end of the monitor period.
+  Time next_cut_ = kNever;  ///< A cut that waits for the end of the monitor period.
   Time earliest_cut_ = 0;
   Time last_sent_ = 0;
   Time last_packet_time_ = 0;

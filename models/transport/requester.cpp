@@ -34,8 +34,8 @@ bool Requester::can_start() const {
          (!fetches(entry.request.verb) || fetches_in_flight_ < config_.outstanding_reads);
 }
 
-Requester::Cut Requester::cut_any(Packet& packet) {
-  if (has_repeats()) return cut_again(packet);
+Requester::Payload Requester::segment_any(Packet& packet) {
+  if (has_repeats()) return segment_again(packet);
   const Entry& entry = queue_[cursor_];
   const WorkRequest& request = entry.request;
   const std::int64_t sequence = connection_.next();
@@ -43,31 +43,32 @@ Requester::Cut Requester::cut_any(Packet& packet) {
   const bool is_fetch = fetches(request.verb);
   const bool last = is_fetch || left == 1;
   connection_.number(packet, last, config_.ack_interval, is_fetch ? left : 1);
-  const Cut cut = fill(packet, entry, sequence);
+  const Payload payload = fill(packet, entry, sequence);
 
   if (last) {
     ++cursor_;
     if (is_fetch) ++fetches_in_flight_;
   } else if (!config_.adaptive) {
-    // A packet that may be placed out of order needs its own address, so it takes the long way.
+    // A packet that may be placed out of order needs its own address, so it has no fast path.
     middles_left_ = left - 2;
-    middle_source_ = cut.source;
+    middle_source_ = payload.source;
     middle_ = opcode_of(request, false, false, false);
     middle_wire_bytes_ =
         static_cast<std::uint16_t>(wire_size(middle_, config_.mtu) + config_.extension_bytes);
   }
-  return cut;
+  return payload;
 }
 
-Requester::Cut Requester::cut_again(Packet& packet) {
+Requester::Payload Requester::segment_again(Packet& packet) {
   const std::int64_t sequence = repeats_.front().first++;
   connection_.number_again(packet, sequence);
-  const Cut cut = fill(packet, entry_of(sequence), sequence);
+  const Payload payload = fill(packet, entry_of(sequence), sequence);
   trim_repeats();
-  return cut;
+  return payload;
 }
 
-Requester::Cut Requester::fill(Packet& packet, const Entry& entry, std::int64_t sequence) const {
+Requester::Payload Requester::fill(Packet& packet, const Entry& entry,
+                                   std::int64_t sequence) const {
   const WorkRequest& request = entry.request;
   const Bytes offset = (sequence - entry.first) * config_.mtu;
   const bool is_fetch = fetches(request.verb);

@@ -7,8 +7,8 @@
 
 namespace inflight {
 
-/// A send queue: cuts work requests into packets, from wherever its connection has gone back to,
-/// and retires them in order once they are answered. It knows nothing of time.
+/// A send queue. It segments work requests into packets, starting over where its connection has
+/// gone back, and retires them in order once they are answered. It does not model time.
 class Requester {
  public:
   struct Config {
@@ -24,13 +24,13 @@ class Requester {
     WorkRequest request;
     DmaTarget local;
     bool is_inline = false;          ///< Its payload comes with its WQE.
-    Status fault = Status::Success;  ///< Otherwise it is never sent, and fails in its turn.
-    std::int64_t first = 0;
-    std::int64_t end = 0;
+    Status fault = Status::Success;  ///< With a fault it is not sent, and fails in its turn.
+    std::int64_t first = 0;          ///< The sequence of its first packet.
+    std::int64_t end = 0;            ///< The sequence after its last.
   };
 
   /// Where a packet's payload comes from.
-  struct Cut {
+  struct Payload {
     DmaTarget source;
     bool is_inline;
     bool starts_message;
@@ -44,14 +44,14 @@ class Requester {
   /// The HCA sees a posted request only once release() has counted it.
   void post(Entry entry);
   void release(std::uint32_t count) { released_ += count; }
-  /// Whether every released request has been cut.
+  /// Whether every released request has been segmented.
   bool is_caught_up() const { return cursor_ == released_; }
 
   bool has_packet() const { return usually(middles_left_ > 0) || can_start(); }
 
   /// Fills in the next packet, except for its data.
-  Cut cut(Packet& packet) {
-    if (rarely(middles_left_ == 0)) return cut_any(packet);
+  Payload segment(Packet& packet) {
+    if (rarely(middles_left_ == 0)) return segment_any(packet);
     --middles_left_;
     packet.opcode = middle_;
     packet.payload_bytes = static_cast<std::uint16_t>(config_.mtu);
@@ -60,14 +60,14 @@ class Requester {
     return {{middle_source_.address += config_.mtu, middle_source_.latency}, false, false};
   }
 
-  /// Fetch what cut() will touch beyond the requester itself: see Event::prefetch.
-  void prefetch_cut() const {
+  /// Fetch what segment() will touch beyond the requester itself: see Event::prefetch.
+  void prefetch_segment() const {
     if (middles_left_ == 0 && cursor_ < queue_.size())
       prefetch_lines(&queue_[cursor_], sizeof(Entry));
   }
 
-  /// The peer has executed every request before `end`. That cannot stand for a read or an atomic
-  /// whose answer has not come: then it advances only that far, and returns false.
+  /// The peer has executed every request before `end`. If that includes a read or an atomic
+  /// whose answer has not come, it advances only up to that request, and returns false.
   bool acknowledge(std::int64_t end);
 
   /// The entry that the next response packet belongs to, after retiring all before it.
@@ -81,7 +81,7 @@ class Requester {
 
   /// Takes the oldest request out, if the peer has answered all of it.
   std::optional<WorkRequest> retire();
-  /// Why the oldest request cannot be sent, if it has come to its turn and cannot.
+  /// The fault of the oldest released request, or Success.
   Status fault() const { return released_ > 0 ? queue_.front().fault : Status::Success; }
   /// Takes the oldest request out, whatever its state.
   WorkRequest flush();
@@ -95,11 +95,11 @@ class Requester {
   };
 
   bool can_start() const;
-  Cut cut_again(Packet& packet);
-  Cut fill(Packet& packet, const Entry& entry, std::int64_t sequence) const;
+  Payload segment_again(Packet& packet);
+  Payload fill(Packet& packet, const Entry& entry, std::int64_t sequence) const;
   const Entry& entry_of(std::int64_t sequence) const;
   void trim_repeats();
-  Cut cut_any(Packet& packet);
+  Payload segment_any(Packet& packet);
   void advance(std::int64_t end);
   void find_cursor();
 
@@ -114,9 +114,9 @@ class Requester {
   std::uint32_t released_ = 0;
   std::uint32_t cursor_ = 0;  ///< The entry that the connection's next packet belongs to.
   std::int64_t fetches_queued_ = 0;
-  std::int64_t fetches_in_flight_ = 0;  ///< Those before the cursor.
+  std::int64_t fetches_in_flight_ = 0;  ///< Reads and atomics before the cursor.
   std::int64_t posted_psns_ = 0;
-  RingQueue<Range> repeats_;  ///< The first begins with a request that must go.
+  RingQueue<Range> repeats_;  ///< Sequences to send again, after selective NAKs.
 };
 
 }  // namespace inflight

@@ -10,7 +10,7 @@ namespace {
 constexpr double kSmallWindow = 0.1;
 constexpr double kLargeWindow = 100;
 constexpr double kMinWindow = 0.001;
-/// The paths' own and as much again for the hosts, whose DMA a packet waits for inside the window.
+/// The window covers two round trips, since a packet also waits for the hosts' DMA within it.
 constexpr double kMaxRoundTrips = 2;
 
 }  // namespace
@@ -25,14 +25,14 @@ Swift::Swift(const SwiftConfig& config, Bytes mtu)
 Time Swift::target() const {
   const double place = (1 / std::sqrt(window_) - 1 / std::sqrt(kLargeWindow)) /
                        (1 / std::sqrt(kSmallWindow) - 1 / std::sqrt(kLargeWindow));
-  return least_round_trip_ + config_.target +
+  return min_round_trip_ + config_.target +
          static_cast<Time>(std::clamp(place, 0.0, 1.0) *
                            static_cast<double>(config_.scaling_range));
 }
 
 void Swift::on_round_trip(Time now, Time round_trip, std::int64_t packets) {
   round_trip_ = round_trip;
-  least_round_trip_ = std::min(least_round_trip_, round_trip);
+  min_round_trip_ = std::min(min_round_trip_, round_trip);
   if (const Time excess = round_trip - target(); excess > 0) {
     return shrink(now,
                   1 - config_.beta * static_cast<double>(excess) / static_cast<double>(round_trip));

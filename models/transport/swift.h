@@ -7,8 +7,8 @@ namespace inflight {
 /// Swift (Kumar et al., SIGCOMM 2020): a window that grows while round trips are under a target,
 /// and shrinks with their excess. Below one packet it paces.
 ///
-/// Its target is counted from the shortest round trip seen, in the place of Swift's scaling by
-/// hops, and it has one window for the fabric and the far host together.
+/// Unlike the paper, it counts its target from the shortest round trip seen instead of scaling it
+/// by hops, and it has one window for the fabric and the far host together.
 class Swift final : public CongestionControl {
  public:
   Swift(const SwiftConfig& config, Bytes mtu);
@@ -25,10 +25,10 @@ class Swift final : public CongestionControl {
   void shrink(Time now, double factor);
 
   SwiftConfig config_;
-  double initial_window_;  ///< In packets, like the next.
+  double initial_window_;  ///< Windows are in packets.
   double window_;
   Time packet_time_ = 0;  ///< The longest so far.
-  Time least_round_trip_ = kNever;
+  Time min_round_trip_ = kNever;
   Time round_trip_ = 0;
   Time last_decrease_ = -kNever;
 };

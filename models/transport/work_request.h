@@ -41,7 +41,7 @@ struct ReceiveRequest {
   std::uint64_t id = 0;
   MemoryAddress local;
   Bytes bytes = 0;  ///< May be 0 for writes with immediate.
-  /// It stands for this many equal requests. An endless one is flushed as one.
+  /// It stands for this many equal requests. An endless one gives one completion when flushed.
   std::int64_t count = 1;
 };
 
@@ -72,7 +72,7 @@ struct Completion {
   Bytes bytes = 0;
   std::optional<std::uint32_t> immediate = {};
   Lid source = 0;  ///< Of what was received.
-  Time began = 0;  ///< When the HCA took the first packet of that.
+  Time began = 0;  ///< When the HCA took the first packet of what was received.
 };
 
 /// Where a DMA goes on the host's bus.

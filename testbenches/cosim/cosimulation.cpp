@@ -52,8 +52,8 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
     } catch (const InputError& cause) {
       refuse_block(module, path, cause);
     }
-    DutGroup& fleet = fleet_for(module, mode, demand.shape(), path);
-    const Contract& contract = fleet.contract;
+    DutGroup& group = group_for(module, mode, demand.shape(), path);
+    const Contract& contract = group.contract;
     VectorHeader header{module,
                         path,
                         contract.parameters,
@@ -61,7 +61,7 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
                         Clock(config.clock).period(),
                         Block::latency(config),
                         pack(contract.statics, contract.shape, config)};
-    RtlSite& site = sites_.emplace_back(fleet, std::move(header), options_for(fleet, path),
+    RtlSite& site = sites_.emplace_back(group, std::move(header), options_for(group, path),
                                         runtime.calendar, describe_);
     return std::make_unique<RtlTwin<Block>>(site, config, sink);
   });
@@ -82,7 +82,7 @@ void Cosimulation::install(Runtime& runtime, RtlSite::Describer describe) {
   install_module<AdmissionBlock>(runtime, "admission");
 }
 
-DutGroup& Cosimulation::fleet_for(const std::string& module, RtlMode mode, const Shape& demand,
+DutGroup& Cosimulation::group_for(const std::string& module, RtlMode mode, const Shape& demand,
                                   const std::string& instance) {
   const auto lacking = [&](const CatalogueEntry& entry) {
     return shortfall(entry.contract().shape, demand, entry.library.empty());
@@ -90,20 +90,20 @@ DutGroup& Cosimulation::fleet_for(const std::string& module, RtlMode mode, const
   const std::vector<CatalogueEntry> builds = catalogue_.builds_of(module);
   for (const CatalogueEntry& entry : builds) {
     if (!lacking(entry).empty()) continue;
-    for (DutGroup& fleet : fleets_) {
-      if (fleet.entry.build == entry.build && fleet.tally.mode == mode) return fleet;
+    for (DutGroup& group : groups_) {
+      if (group.entry.build == entry.build && group.tally.mode == mode) return group;
     }
-    return fleets_.emplace_back(entry, mode);
+    return groups_.emplace_back(entry, mode);
   }
   refuse_demand(builds.at(0), instance, lacking(builds.at(0)));
 }
 
-Lockstep::Options Cosimulation::options_for(const DutGroup& fleet,
+Lockstep::Options Cosimulation::options_for(const DutGroup& group,
                                             const std::string& instance) const {
   Lockstep::Options options;
-  options.standard = fleet.entry.standard;
+  options.compare_mode = group.entry.compare_mode;
   options.clocks_idle_cycles = options_.clocks_idle_cycles;
-  const std::string site = RtlSite::name_of(fleet.contract.module, instance);
+  const std::string site = RtlSite::name_of(group.contract.module, instance);
   if (evidence_ && evidence_->site == site) {
     options.vectors = evidence_->stem + ".vectors";
     options.waves = evidence_->stem + ".fst";
@@ -119,10 +119,10 @@ void Cosimulation::finish() {
   // A disk that fills up must not leave one run's vectors among another's.
   for (RtlSite& site : sites_) site.save_draft();
   for (RtlSite& site : sites_) site.finish();
-  for (DutGroup& fleet : fleets_) {
-    for (const CoveragePoint& point : coverage_of(*fleet.group)) {
+  for (DutGroup& group : groups_) {
+    for (const CoveragePoint& point : coverage_of(*group.instances)) {
       if (point.kind == CoveragePoint::Kind::Functional)
-        fleet.tally.cover[point.name] += point.hits;
+        group.tally.cover[point.name] += point.hits;
     }
   }
 }
@@ -139,7 +139,7 @@ std::vector<Tally> Cosimulation::tallies() const {
       same->add(tally);
     };
     for (const Tally& tally : earlier_) add(tally);
-    for (const DutGroup& fleet : fleets_) add(fleet.tally);
+    for (const DutGroup& group : groups_) add(group.tally);
   }
   return tallies;
 }
@@ -152,13 +152,13 @@ std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
                     "offloaded to SHARP, as SWITCH.sharp.aluN and SWITCH.sharp.treeN",
                     text));
   }
-  if (is_used() && fleets_.empty())
+  if (is_used() && groups_.empty())
     warnings.emplace_back("no RTL ran, so its options had no effect");
   for (const CatalogueEntry& entry : catalogue_.loaded()) {
-    const auto has_its_module = [&](const DutGroup& fleet) {
-      return fleet.tally.block == entry.build->module && fleet.entry.library == entry.library;
+    const auto has_its_module = [&](const DutGroup& group) {
+      return group.tally.block == entry.build->module && group.entry.library == entry.library;
     };
-    if (std::none_of(fleets_.begin(), fleets_.end(), has_its_module)) {
+    if (std::none_of(groups_.begin(), groups_.end(), has_its_module)) {
       warnings.push_back(fmt::format(
           "{} was not used: --rtl does not choose {} here, or an earlier library serves it",
           entry.describe(), block_of(entry.build->module)));

@@ -34,15 +34,15 @@ class Cosimulation {
 
   /// Call it before the fabric is built.
   void install(Runtime& runtime, RtlSite::Describer describe);
-  /// Call it after. Throws InputError.
+  /// Call it after the fabric is built. Throws InputError.
   void require_all_can_match() const { selections_.require_all_can_match(); }
   /// Completes the files and the tallies.
   void finish();
 
-  /// The tallies go on from these, which a copy of the process has counted.
+  /// Adds the tallies of earlier runs, which a forked process has counted.
   void continue_from(std::vector<Tally> tallies) { earlier_ = std::move(tallies); }
   std::vector<Tally> tallies() const;
-  /// About RTL that was not exercised, or whose timing strays from the model's.
+  /// Warns of RTL that was not exercised, or whose timing strays from the model's.
   std::vector<std::string> warnings(bool has_payload) const;
 
  private:
@@ -54,16 +54,16 @@ class Cosimulation {
 
   template <class Block>
   void install_module(Runtime& runtime, const std::string& module);
-  DutGroup& fleet_for(const std::string& module, RtlMode mode, const Shape& demand,
+  DutGroup& group_for(const std::string& module, RtlMode mode, const Shape& demand,
                       const std::string& instance);
-  Lockstep::Options options_for(const DutGroup& fleet, const std::string& instance) const;
+  Lockstep::Options options_for(const DutGroup& group, const std::string& instance) const;
 
   Options options_;
   Selections selections_;
   RtlCatalogue catalogue_;
   std::optional<Evidence> evidence_;
   RtlSite::Describer describe_;
-  std::list<DutGroup> fleets_;
+  std::list<DutGroup> groups_;
   std::deque<RtlSite> sites_;
   std::vector<Tally> earlier_;
 };

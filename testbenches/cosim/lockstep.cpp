@@ -9,7 +9,7 @@ Lockstep::Lockstep(const Contract& contract, RtlInstance& instance, const Vector
                    Options options, Tally& tally)
     : instance_(instance),
       rtl_(contract, instance, header.statics, header.period),
-      scoreboard_(contract, header.statics, options.standard, header.latency),
+      scoreboard_(contract, header.statics, options.compare_mode, header.latency),
       options_(std::move(options)),
       // In drive mode the RTL's timing is the point of the run, so it is reported, not refused.
       checks_latency_(header.mode == RtlMode::Shadow),

@@ -6,17 +6,17 @@
 namespace inflight {
 
 /// Clocks one instance with its scoreboard, only while it has work, and throws RtlMismatch at its
-/// first wrong result. It knows cycles, and nothing of the fabric.
+/// first wrong result. It counts in cycles, and knows nothing of the fabric.
 class Lockstep {
  public:
-  /// Of waves, how many clocked cycles before a mismatch are worth keeping.
+  /// How many clocked cycles before a mismatch its waves cover.
   static constexpr std::int64_t kCyclesOfWaves = 500;
 
   struct Options {
-    Standard standard;
+    CompareMode compare_mode;
     bool clocks_idle_cycles = false;
     std::string vectors;          ///< The file to record in, if any.
-    std::string waves;            ///< Likewise.
+    std::string waves;            ///< The FST file to write, if any.
     std::int64_t waves_from = 0;  ///< Counted as cycles_clocked() does.
   };
 

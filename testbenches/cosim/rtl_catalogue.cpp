@@ -60,7 +60,7 @@ RtlCatalogue::RtlCatalogue(const std::vector<std::string>& libraries,
                        const std::string& library) {
     for (const RtlBuild& build : builds) {
       entries.push_back({&build, library, parse_parameters(build.parameters),
-                         parse_standard(scoreboard.value_or(build.scoreboard))});
+                         parse_compare_mode(scoreboard.value_or(build.scoreboard))});
     }
   };
   add(ours_, *inflight_rtl_builds_1(), "");

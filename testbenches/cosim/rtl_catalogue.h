@@ -14,7 +14,7 @@ struct CatalogueEntry {
   const RtlBuild* build;
   std::string library;  ///< Empty for ours.
   Parameters parameters;
-  Standard standard;
+  CompareMode compare_mode;
 
   /// "ifl_alu (Bytes=64) in my.so".
   std::string describe() const;
@@ -22,7 +22,7 @@ struct CatalogueEntry {
   Contract contract() const;
 };
 
-/// The RTL at hand: what is linked in, and what --rtl-library adds.
+/// The available RTL: what is linked in, and what --rtl-library adds.
 class RtlCatalogue {
  public:
   /// `scoreboard` overrides each build's own. Throws InputError.

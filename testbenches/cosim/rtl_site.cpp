@@ -5,27 +5,27 @@
 namespace inflight {
 
 DutGroup::DutGroup(const CatalogueEntry& its_entry, RtlMode mode)
-    : entry(its_entry), contract(entry.contract()), group(entry.build->open()) {
-  require_contract(contract, group->add(0).pins(), entry.describe());
+    : entry(its_entry), contract(entry.contract()), instances(entry.build->open()) {
+  require_contract(contract, instances->add(0).pins(), entry.describe());
   tally.block = contract.module;
   tally.rtl = entry.describe();
   tally.mode = mode;
 }
 
-RtlSite::RtlSite(DutGroup& fleet, VectorHeader header, Lockstep::Options options,
+RtlSite::RtlSite(DutGroup& group, VectorHeader header, Lockstep::Options options,
                  Scheduler& scheduler, const Describer& describe)
-    : fleet_(fleet),
+    : group_(group),
       header_(std::move(header)),
       options_(std::move(options)),
       scheduler_(scheduler),
       describe_(describe) {
-  ++fleet_.tally.instances;
+  ++group_.tally.instances;
 }
 
 void RtlSite::offer(Time at, Words request, const PacketLabel& about) {
   if (!lockstep_) {
-    lockstep_ = std::make_unique<Lockstep>(fleet_.contract, fleet_.group->add(0), header_, options_,
-                                           fleet_.tally);
+    lockstep_ = std::make_unique<Lockstep>(group_.contract, group_.instances->add(0), header_,
+                                           options_, group_.tally);
   }
   lockstep_->offer(at, {std::move(request), {}, divide_up(at, header_.period), 0, false, about});
   plan();
@@ -48,7 +48,7 @@ void RtlSite::on_edge() {
         fmt::format("RTL mismatch in {} of {} at cycle {} ({}): {}{}\n  rtl:        {}",
                     header_.module, header_.instance, mismatch.cycle,
                     readable_time(mismatch.cycle * header_.period), mismatch.what(),
-                    describe_(mismatch.packet), fleet_.tally.rtl),
+                    describe_(mismatch.packet), group_.tally.rtl),
         name_of(header_.module, header_.instance), lockstep_->cycles_clocked());
   }
   plan();

@@ -14,7 +14,7 @@ struct DutGroup {
 
   CatalogueEntry entry;
   Contract contract;
-  std::unique_ptr<RtlGroup> group;
+  std::unique_ptr<RtlGroup> instances;
   Tally tally;
 };
 
@@ -35,7 +35,7 @@ class RtlSite {
   using Describer = std::function<std::string(const PacketLabel&)>;
   using ResultHandler = std::function<void(Time at, const Words&)>;
 
-  RtlSite(DutGroup& fleet, VectorHeader header, Lockstep::Options options, Scheduler& scheduler,
+  RtlSite(DutGroup& group, VectorHeader header, Lockstep::Options options, Scheduler& scheduler,
           const Describer& describe);
 
   /// "alu@leaf0.sharp.alu3", as --rtl would choose it.
@@ -43,7 +43,7 @@ class RtlSite {
     return module + "@" + instance;
   }
 
-  const DutGroup& fleet() const { return fleet_; }
+  const DutGroup& group() const { return group_; }
   const std::string& instance() const { return header_.instance; }
   /// Without a handler, results are only checked.
   void hand_results_to(ResultHandler handler) { on_result_ = std::move(handler); }
@@ -57,7 +57,7 @@ class RtlSite {
   void plan();
   void on_edge();
 
-  DutGroup& fleet_;
+  DutGroup& group_;
   VectorHeader header_;
   Lockstep::Options options_;
   Scheduler& scheduler_;

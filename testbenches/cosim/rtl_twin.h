@@ -18,8 +18,8 @@ class RtlTwin final : public Twin<Block> {
   using Sink = typename Twin<Block>::Sink;
 
   RtlTwin(RtlSite& site, const typename Block::Config& config, Sink& sink)
-      : site_(site), contract_(site.fleet().contract) {
-    if (site.fleet().tally.mode == RtlMode::Shadow) {
+      : site_(site), contract_(site.group().contract) {
+    if (site.group().tally.mode == RtlMode::Shadow) {
       deciding_model_.emplace(config, sink);
       return;
     }
@@ -29,7 +29,7 @@ class RtlTwin final : public Twin<Block> {
   }
 
   void offer(Time at, const typename Block::Request& request, const PacketLabel& about) override {
-    require_means_for(request);
+    require_parameters_for(request);
     site_.offer(at, pack(contract_.request, contract_.shape, request), about);
     if (deciding_model_) deciding_model_->offer(at, request, about);
   }
@@ -37,14 +37,14 @@ class RtlTwin final : public Twin<Block> {
   bool drives() const override { return !deciding_model_; }
 
  private:
-  void require_means_for(const typename Block::Request& request) {
+  void require_parameters_for(const typename Block::Request& request) {
     try {
       demand_.add(request);
     } catch (const InputError& cause) {
       refuse_block(contract_.module, site_.instance(), cause);
     }
     const Parameters lacking = shortfall(contract_.shape, demand_.shape(), false);
-    if (!lacking.empty()) refuse_demand(site_.fleet().entry, site_.instance(), lacking);
+    if (!lacking.empty()) refuse_demand(site_.group().entry, site_.instance(), lacking);
   }
 
   RtlSite& site_;

@@ -8,24 +8,25 @@ namespace inflight {
 namespace {
 
 /// RTL that is busy this long without accepting or answering has hung.
-constexpr int kPatienceCycles = 20000;
+constexpr int kTimeoutCycles = 20000;
 
 }  // namespace
 
-Standard parse_standard(const std::string& text) {
+CompareMode parse_compare_mode(const std::string& text) {
   if (text == "exact") return {};
-  if (text == "legal") return {Standard::Kind::Legal};
+  if (text == "legal") return {CompareMode::Kind::Legal};
   const std::size_t colon = std::min(text.find(':'), text.size());
   const std::string kind = text.substr(0, colon);
-  int least = 0;
-  int most = 0;
+  int min_cycles = 0;
+  int max_cycles = 0;
   int length = 0;
   if ((kind == "window" || kind == "legal") &&
       // Six digits always fit.
       // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
-      std::sscanf(text.c_str() + colon, ":%6d..%6d%n", &least, &most, &length) == 2 &&
-      colon + length == text.size() && least >= 1 && least <= most) {
-    return {kind == "window" ? Standard::Kind::Window : Standard::Kind::Legal, least, most};
+      std::sscanf(text.c_str() + colon, ":%6d..%6d%n", &min_cycles, &max_cycles, &length) == 2 &&
+      colon + length == text.size() && min_cycles >= 1 && min_cycles <= max_cycles) {
+    return {kind == "window" ? CompareMode::Kind::Window : CompareMode::Kind::Legal, min_cycles,
+            max_cycles};
   }
   throw InputError(fmt::format(
       "'{}' is not a scoreboard; write exact, legal, or with a range of latencies from 1 cycle up, "
@@ -33,12 +34,14 @@ Standard parse_standard(const std::string& text) {
       text));
 }
 
-Scoreboard::Scoreboard(const Contract& contract, const Words& statics, const Standard& standard,
-                       std::optional<int> latency)
+Scoreboard::Scoreboard(const Contract& contract, const Words& statics,
+                       const CompareMode& compare_mode, std::optional<int> latency)
     : contract_(contract),
-      standard_(standard),
+      compare_mode_(compare_mode),
       model_(contract.model(statics)),
-      referee_(standard.kind == Standard::Kind::Legal ? make_referee(contract, statics) : nullptr),
+      legality_(compare_mode.kind == CompareMode::Kind::Legal
+                    ? make_legality_checker(contract, statics)
+                    : nullptr),
       latency_(latency.value_or(model_->latency())) {}
 
 const Transaction& Scoreboard::accept(Transaction transaction) {
@@ -51,8 +54,8 @@ const Transaction& Scoreboard::accept(Transaction transaction) {
 std::int64_t Scoreboard::compare(const Words& actual, std::int64_t cycle, bool was_held) {
   if (in_flight_.empty()) fail(cycle, "it gave a result without a request", &actual);
   const Transaction& oldest = in_flight_.front();
-  if (referee_) {
-    const std::string fault = referee_->judge(oldest.request, oldest.expected, actual);
+  if (legality_) {
+    const std::string fault = legality_->judge(oldest.request, oldest.expected, actual);
     if (!fault.empty()) fail(cycle, "its choice is " + fault, &actual);
   } else if (actual != oldest.expected) {
     fail(cycle,
@@ -60,17 +63,18 @@ std::int64_t Scoreboard::compare(const Words& actual, std::int64_t cycle, bool w
          &actual);
   }
   const std::int64_t error = cycle - oldest.offered - latency_;
-  if (standard_.kind == Standard::Kind::Exact && oldest.unloaded && !was_held && error != 0) {
+  if (compare_mode_.kind == CompareMode::Kind::Exact && oldest.unloaded && !was_held &&
+      error != 0) {
     fail(cycle,
          fmt::format("unloaded, it took {} cycles where the model takes {}", latency_ + error,
                      latency_),
          &actual);
   }
   if (const std::int64_t taken = cycle - oldest.accepted;
-      taken < standard_.least || (taken > standard_.most && !was_held)) {
+      taken < compare_mode_.min_cycles || (taken > compare_mode_.max_cycles && !was_held)) {
     fail(cycle,
-         fmt::format("it took {} cycles, outside its window of {} to {}", taken, standard_.least,
-                     standard_.most),
+         fmt::format("it took {} cycles, outside its window of {} to {}", taken,
+                     compare_mode_.min_cycles, compare_mode_.max_cycles),
          &actual);
   }
   in_flight_.pop();
@@ -80,8 +84,8 @@ std::int64_t Scoreboard::compare(const Words& actual, std::int64_t cycle, bool w
 
 void Scoreboard::check_progress(std::int64_t cycle, bool is_idle) {
   if (is_idle && !in_flight_.empty()) fail(cycle, "it went idle without giving its result");
-  if (++quiet_cycles_ > kPatienceCycles) {
-    fail(cycle, fmt::format("it has been busy for {} cycles and done nothing", kPatienceCycles));
+  if (++quiet_cycles_ > kTimeoutCycles) {
+    fail(cycle, fmt::format("it has been busy for {} cycles and done nothing", kTimeoutCycles));
   }
 }
 
@@ -94,7 +98,7 @@ void Scoreboard::fail(std::int64_t cycle, const std::string& cause, const Words*
                            describe(contract_.request, blamed->request), blamed->offered);
   }
   if (!in_flight_.empty()) {
-    message += fmt::format("\n  {} {}", referee_ ? "ours:      " : "expected:  ",
+    message += fmt::format("\n  {} {}", legality_ ? "ours:      " : "expected:  ",
                            describe(contract_.result, blamed->expected));
   }
   if (actual != nullptr) message += "\n  actual:     " + describe(contract_.result, *actual);

@@ -6,12 +6,12 @@
 #include "models/base/errors.h"
 #include "models/base/ring_queue.h"
 #include "models/base/twin.h"
-#include "testbenches/cosim/contracts/referee.h"
+#include "testbenches/cosim/contracts/legality_checker.h"
 
 namespace inflight {
 
-/// What a module is held to.
-struct Standard {
+/// How a module's results are compared with the model's.
+struct CompareMode {
   enum class Kind : std::uint8_t {
     Exact,   ///< The model's values, and when unloaded its latency.
     Window,  ///< The model's values, each within the window.
@@ -20,23 +20,23 @@ struct Standard {
 
   Kind kind = Kind::Exact;
   /// Cycles from taking a request to showing its result.
-  std::int64_t least = 0;
-  std::int64_t most = kNever;
+  std::int64_t min_cycles = 0;
+  std::int64_t max_cycles = kNever;
 };
 
 /// "exact", "window:2..6", "legal" or "legal:2..6". Throws InputError.
-Standard parse_standard(const std::string& text);
+CompareMode parse_compare_mode(const std::string& text);
 
 struct Transaction {
   Words request;
-  Words expected;            ///< The model's result, unless given.
-  std::int64_t offered = 0;  ///< Cycles, this and the next.
-  std::int64_t accepted = 0;
-  bool unloaded = false;  ///< The model's latency must hold for it.
+  Words expected;             ///< The model's result, unless given.
+  std::int64_t offered = 0;   ///< The cycle in which it was first offered.
+  std::int64_t accepted = 0;  ///< The cycle in which the RTL took it.
+  bool unloaded = false;      ///< The block was empty, so the model's latency must hold.
   PacketLabel about;
 };
 
-/// RTL has done wrong. Its message is the cause, the stimulus and both results.
+/// The RTL differs from the model. The message gives the cause, the stimulus and both results.
 struct RtlMismatch : MismatchError {
   RtlMismatch(const std::string& message, std::int64_t its_cycle, const PacketLabel& its_packet)
       : MismatchError(message), cycle(its_cycle), packet(its_packet) {}
@@ -45,12 +45,12 @@ struct RtlMismatch : MismatchError {
   PacketLabel packet;
 };
 
-/// Holds one instance's results to a separate copy of the model, which is fed what the RTL accepted
-/// in the order accepted. Every check throws RtlMismatch.
+/// Compares one instance's results with a separate copy of the model, which is fed what the RTL
+/// accepted in the order accepted. Every check throws RtlMismatch.
 class Scoreboard {
  public:
   /// The contract must outlive it. `latency` is the model's, where a setting decides that.
-  Scoreboard(const Contract& contract, const Words& statics, const Standard& standard,
+  Scoreboard(const Contract& contract, const Words& statics, const CompareMode& compare_mode,
              std::optional<int> latency = {});
 
   bool empty() const { return in_flight_.empty(); }
@@ -69,9 +69,9 @@ class Scoreboard {
 
  private:
   const Contract& contract_;
-  Standard standard_;
+  CompareMode compare_mode_;
   std::unique_ptr<GoldenModel> model_;
-  std::unique_ptr<LegalityChecker> referee_;
+  std::unique_ptr<LegalityChecker> legality_;
   int latency_;
   RingQueue<Transaction> in_flight_;
   int quiet_cycles_ = 0;

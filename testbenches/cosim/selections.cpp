@@ -77,7 +77,7 @@ bool Selections::may_match_later(const Selection& selection) const {
 
 void Selections::require_all_can_match() const {
   for (const Selection& selection : selections_) {
-    // Leaving a block to the model is true of a fabric that has none.
+    // "BLOCK:model" is no error in a fabric that lacks the block.
     const bool is_moot = selection.mode == RtlMode::Model && selection.instance == "*";
     if (selection.matched || is_moot || may_match_later(selection)) continue;
     const bool is_in_sharp = selection.block == "alu" || selection.block == "aggregator";

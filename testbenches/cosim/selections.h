@@ -20,7 +20,7 @@ class Selections {
   /// Throws InputError if a selection has matched no instance, and cannot match one of those that
   /// SHARP makes as it goes.
   void require_all_can_match() const;
-  /// As typed.
+  /// The selections that matched nothing, as the user typed them.
   std::vector<std::string> unmatched() const;
 
  private:

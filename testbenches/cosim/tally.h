@@ -27,13 +27,13 @@ struct Tally {
   std::int64_t instances = 0;
   std::int64_t compared = 0;
   std::int64_t mismatches = 0;
-  std::int64_t cycles = 0;  ///< That were clocked.
-  /// Transactions by the cycles between the RTL's result and the model's, leaving out zero.
+  std::int64_t cycles = 0;  ///< Only those that were clocked.
+  /// A histogram of how many cycles the RTL's results were off the model's, without the zeros.
   std::map<std::int64_t, std::int64_t> cycle_errors;
   /// Hits by cover point.
   std::map<std::string, std::int64_t> cover;
 
-  /// Of another run with the same instances.
+  /// Adds the counts of another run with the same instances.
   void add(const Tally& other) {
     instances = std::max(instances, other.instances);
     compared += other.compared;
@@ -43,7 +43,7 @@ struct Tally {
     for (const auto& [point, hits] : other.cover) cover[point] += hits;
   }
 
-  /// The least cycle error that `share` of the transactions stay within.
+  /// The smallest cycle error that `share` of the transactions stay within.
   std::int64_t cycle_error_within(double share) const {
     auto allowed_beyond = static_cast<std::int64_t>((1 - share) * static_cast<double>(compared));
     for (auto entry = cycle_errors.rbegin(); entry != cycle_errors.rend(); ++entry) {

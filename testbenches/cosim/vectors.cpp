@@ -27,13 +27,13 @@ std::string columns_of(const Contract& contract) {
   return join(names, " ");
 }
 
-std::int64_t read_number(std::string_view text, const char* what, std::int64_t least,
-                         std::int64_t most) {
+std::int64_t read_number(std::string_view text, const char* what, std::int64_t min,
+                         std::int64_t max) {
   std::int64_t number = -1;
   const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, number).ptr == end && number >= least && number <= most)
+  if (std::from_chars(text.data(), end, number).ptr == end && number >= min && number <= max)
     return number;
-  throw InputError(fmt::format("{} is '{}', but must be from {} to {}", what, text, least, most));
+  throw InputError(fmt::format("{} is '{}', but must be from {} to {}", what, text, min, max));
 }
 
 void read_hex(std::string_view text, const Port& port, Words& words) {

@@ -36,7 +36,7 @@ target_compile_options(slow PRIVATE -O0)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/dpi dpi)
 
 inflight_test(cosim
-  SOURCES fabric_test.cpp golden_test.cpp lockstep_test.cpp mismatch_test.cpp referee_test.cpp
+  SOURCES fabric_test.cpp golden_test.cpp lockstep_test.cpp mismatch_test.cpp legality_test.cpp
           verify_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::bench inflight::golden)
 add_dependencies(cosim_tests inflight faulty slow credit_bench)

@@ -11,17 +11,17 @@ struct LockstepTest : ::testing::Test, Twin<CreditSender>::Sink {
   }
 
   Tally run(RtlMode mode) {
-    DutGroup fleet(RtlCatalogue().builds_of("credit.sender").at(0), mode);
+    DutGroup group(RtlCatalogue().builds_of("credit.sender").at(0), mode);
     const CreditSender::Config config{1'000'000'000, 12};
     const RtlSite::Describer describe;
-    RtlSite site(fleet, {"credit.sender", "port", {}, mode, 1000, 3, {0xfff}}, {}, calendar,
+    RtlSite site(group, {"credit.sender", "port", {}, mode, 1000, 3, {0xfff}}, {}, calendar,
                  describe);
     RtlTwin<CreditSender> twin(site, config, *this);
     for (const auto& [at, fccl] : {std::pair(500, 10U), {900, 20U}, {1000000, 30U}}) {
       twin.offer(at, {CreditSender::Action::Limit, 0, fccl}, {});
     }
     calendar.run();
-    return fleet.tally;
+    return group.tally;
   }
 
   using Results = std::vector<std::pair<Time, std::uint32_t>>;
@@ -68,11 +68,11 @@ TEST(Lockstep, ABrokenHandshakeIsAMismatchAndNotAHang) {
                                              {"in_ready_o", 0, "without a request"},
                                              {"out_valid_o", 0, "went idle without"},
                                              {"idle_o", 0, "done nothing"}}) {
-    DutGroup fleet(RtlCatalogue().builds_of("credit.sender").at(0), RtlMode::Drive);
-    Forced rtl(fleet.group->add(0), port, level);
-    Lockstep lockstep(fleet.contract, rtl,
+    DutGroup group(RtlCatalogue().builds_of("credit.sender").at(0), RtlMode::Drive);
+    Forced rtl(group.instances->add(0), port, level);
+    Lockstep lockstep(group.contract, rtl,
                       {"credit.sender", "port", {}, RtlMode::Drive, 1000, 3, {0xfff}}, {},
-                      fleet.tally);
+                      group.tally);
     lockstep.offer(0, {{0, 0, 0}, {}, 0, 0, false, {}});
     EXPECT_THAT(message_of<RtlMismatch>([&] {
                   while (lockstep.next_cycle() != kNever) lockstep.clock();

@@ -29,7 +29,7 @@ class Bench {
 struct BenchSetup {
   std::string name;  ///< For its sc_module; no other bench has it.
   const CatalogueEntry& entry;
-  RtlInstance& instance;  ///< New.
+  RtlInstance& instance;  ///< It has not been used yet.
   std::uint64_t seed;
 };
 

@@ -23,7 +23,7 @@ class BlockBench final : public sc_core::sc_module, public Bench {
              Handshake handshake)
       : sc_module(name),
         contract_(setup.entry.contract()),
-        standard_(setup.entry.standard),
+        compare_mode_(setup.entry.compare_mode),
         handshake_(handshake),
         random_(setup.seed, fmt::format("{} {}", stimulus.name, static_cast<int>(handshake))),
         pins_(setup.instance) {
@@ -67,7 +67,7 @@ class BlockBench final : public sc_core::sc_module, public Bench {
     pins_.write(contract_.statics, episode.statics);
     pins_.write("in_valid_i", 0);
     pins_.reset();
-    scoreboard_.emplace(contract_, episode.statics, standard_);
+    scoreboard_.emplace(contract_, episode.statics, compare_mode_);
     offer_.reset();
     shown_.reset();
     last_result_ = -1;
@@ -106,7 +106,8 @@ class BlockBench final : public sc_core::sc_module, public Bench {
     pins_.settle();
 
     const bool is_idle = pins_.read("idle_o") != 0;
-    if (standard_.kind == Standard::Kind::Exact && !is_idle && !offer_ && scoreboard_->empty()) {
+    if (compare_mode_.kind == CompareMode::Kind::Exact && !is_idle && !offer_ &&
+        scoreboard_->empty()) {
       scoreboard_->fail(now, "it has nothing in flight, but is not idle");
     }
     if (offer_ || !is_idle || !scoreboard_->empty()) scoreboard_->check_progress(now, is_idle);
@@ -156,7 +157,7 @@ class BlockBench final : public sc_core::sc_module, public Bench {
   }
 
   Contract contract_;
-  Standard standard_;
+  CompareMode compare_mode_;
   Handshake handshake_;
   RandomStream random_;
   PinHarness pins_;
@@ -166,7 +167,7 @@ class BlockBench final : public sc_core::sc_module, public Bench {
   std::optional<Words> shown_;
 
   std::size_t next_ = 0;
-  bool was_stalled_ = false;  ///< Since the block was last empty.
+  bool was_stalled_ = false;  ///< The output has stalled since the block was last empty.
   std::int64_t last_result_ = -1;
   std::int64_t phase_end_ = 0;
   std::uint32_t gap_percent_ = 0;

@@ -50,9 +50,9 @@ struct CoverageVerdict {
   };
 
   std::array<Count, 3> counts;      ///< By CoveragePoint::Kind.
-  std::vector<std::string> missed;  ///< The points, but for those waived.
+  std::vector<std::string> missed;  ///< The points never hit, except waived ones.
   std::vector<std::string> waivers;
-  std::vector<std::string> shortfalls;  ///< Against the plan.
+  std::vector<std::string> shortfalls;  ///< Goals of the plan that were not met.
 };
 
 /// `passed` has the stimuli whose every test passed. Without a plan nothing falls short.

@@ -150,7 +150,7 @@ std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entri
     throw InputError(fmt::format("--test: none is called '{}'; there are {}",
                                  options.test.value_or("*"), join(known)));
   }
-  // A constant that gets its value has not toggled.
+  // Constants settle first, so that taking their values does not count as a toggle.
   sc_core::sc_start(PinHarness::kPeriodNs / 4, sc_core::SC_NS);
   for (BuildRun& run : runs) run.note_start();
   sc_core::sc_start();

@@ -7,8 +7,8 @@ namespace inflight {
 
 struct RegressionOptions {
   std::uint64_t seed = 1;
-  int seeds = 1;                    ///< Counting on from `seed`.
-  std::optional<std::string> test;  ///< A glob. With it, coverage is held to no plan.
+  int seeds = 1;                    ///< How many consecutive seeds to run, from `seed`.
+  std::optional<std::string> test;  ///< A glob. With it, no plan is checked.
   std::optional<Plan> plan;         ///< In place of ours, which serves only our own builds.
   std::optional<std::string> waves_folder;
   std::optional<std::string> coverage_folder;

@@ -48,7 +48,7 @@ BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
     group = report.entry.build->open();
     RtlInstance& instance = group->add(0);
     require_contract(*contract, instance.pins(), report.entry.describe());
-    options.standard = report.entry.standard;
+    options.compare_mode = report.entry.compare_mode;
     lockstep.emplace(*contract, instance, header, options, tally);
   };
   try {

@@ -45,8 +45,8 @@ void fill(Contract& contract) {
 
 struct Needed {
   const char* parameter;
-  int least;
-  int most;
+  int min;
+  int max;
 };
 
 struct Module {
@@ -77,12 +77,12 @@ Contract::Contract(const std::string& its_module, const Parameters& its_paramete
     : parameters(its_parameters), shape(shape_of(its_parameters)) {
   const Module& known = modules()[choose("module", its_module, module_names())];
   module = known.name;
-  for (const auto& [name, least, most] : known.needs) {
+  for (const auto& [name, min, max] : known.needs) {
     const auto given = parameters.find(name);
-    if (given != parameters.end() && given->second >= least && given->second <= most) continue;
+    if (given != parameters.end() && given->second >= min && given->second <= max) continue;
     throw InputError(
         fmt::format("{} needs a parameter {} of {} to {}; give it among the parameters", module,
-                    name, least, most));
+                    name, min, max));
   }
   known.fill(*this);
 }

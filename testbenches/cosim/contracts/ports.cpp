@@ -19,10 +19,10 @@ constexpr int kModelAluDepth = 8;
 
 /// A port can hold values that mean nothing, and a model must not be given those.
 template <class Value>
-void require_at_most(const Wires& wires, const char* port, Value value, Value most) {
-  if (!wires.unpacks() || value <= most) return;
+void require_at_most(const Wires& wires, const char* port, Value value, Value max) {
+  if (!wires.unpacks() || value <= max) return;
   throw InputError(fmt::format("{} is {}, and may be at most {}", port, static_cast<int>(value),
-                               static_cast<int>(most)));
+                               static_cast<int>(max)));
 }
 
 void wire_counter_mask(Wires& wires, int& counter_bits) {

@@ -18,7 +18,7 @@ namespace inflight {
 constexpr int kCounterBits = 28;
 
 /// Ties a block's Config to its static inputs, its Request to its other data inputs, or its Result
-/// to its data outputs. ports.cpp has one for each, and so is the port contract.
+/// to its data outputs. ports.cpp has one for each, and so defines the ports.
 template <class Part>
 void wire(Wires& wires, const Shape& shape, Part& part);
 
@@ -34,7 +34,7 @@ Layout layout_of(const Shape& shape) {
 template <class Part>
 Words pack(const Layout& layout, const Shape& shape, const Part& part) {
   Words words(layout.words);
-  Wires wires(Wires::Way::Pack, words.data());
+  Wires wires(Wires::Direction::Pack, words.data());
   wire(wires, shape, const_cast<Part&>(part));  // Packing only reads.
   return words;
 }
@@ -42,7 +42,7 @@ Words pack(const Layout& layout, const Shape& shape, const Part& part) {
 template <class Part>
 Part unpack(const Shape& shape, const Words& words) {
   Part part{};
-  Wires wires(Wires::Way::Unpack, const_cast<std::uint32_t*>(words.data()));
+  Wires wires(Wires::Direction::Unpack, const_cast<std::uint32_t*>(words.data()));
   wire(wires, shape, part);
   return part;
 }

@@ -25,17 +25,17 @@ struct Layout {
   int words = 0;
 };
 
-/// Ties a struct's fields to ports. One function of such ties serves to list the ports, to pack the
-/// struct and to unpack it.
+/// Maps a struct's fields to ports. The same sequence of calls lists the ports, packs the struct or
+/// unpacks it, depending on the direction.
 class Wires {
  public:
-  enum class Way : std::uint8_t { List, Pack, Unpack };
+  enum class Direction : std::uint8_t { List, Pack, Unpack };
 
-  explicit Wires(Layout& layout) : way_(Way::List), layout_(&layout) {}
+  explicit Wires(Layout& layout) : direction_(Direction::List), layout_(&layout) {}
   /// To pack, `words` must be zeros.
-  Wires(Way way, std::uint32_t* words) : way_(way), words_(words) {}
+  Wires(Direction direction, std::uint32_t* words) : direction_(direction), words_(words) {}
 
-  bool unpacks() const { return way_ == Way::Unpack; }
+  bool unpacks() const { return direction_ == Direction::Unpack; }
 
   /// A port of up to 32 bits.
   template <class Value>
@@ -51,7 +51,7 @@ class Wires {
     if (unpacks()) {
       const auto* from = reinterpret_cast<const Byte*>(words_ + first_word_);
       data.assign(from, from + count);
-    } else if (way_ == Way::Pack) {
+    } else if (direction_ == Direction::Pack) {
       std::copy_n(data.begin(), std::min<std::size_t>(count, data.size()),
                   reinterpret_cast<Byte*>(words_ + first_word_));
     }
@@ -61,7 +61,7 @@ class Wires {
   void open(const char* name, int bits) {
     first_word_ = end_word_;
     end_word_ += (bits + 31) / 32;
-    if (way_ != Way::List) return;
+    if (direction_ != Direction::List) return;
     layout_->ports.push_back({name, bits, first_word_});
     layout_->words = end_word_;
   }
@@ -69,7 +69,7 @@ class Wires {
   /// Up to 32 bits of the open port, from bit `offset`.
   template <class Value>
   void field(int offset, int bits, Value& value) {
-    if (way_ == Way::List) return;
+    if (direction_ == Direction::List) return;
     std::uint32_t* const word = words_ + first_word_ + offset / 32;
     const int shift = offset % 32;
     const bool spans = shift + bits > 32;
@@ -95,7 +95,7 @@ class Wires {
   }
 
  private:
-  Way way_;
+  Direction direction_;
   Layout* layout_ = nullptr;
   std::uint32_t* words_ = nullptr;
   int first_word_ = 0;

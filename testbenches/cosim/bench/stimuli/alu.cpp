@@ -28,11 +28,11 @@ struct Format {
   int exponent_bits;
   int fraction_bits;
 
-  Code least_normal() const { return Code{1} << fraction_bits; }
-  Code sign() const { return least_normal() << exponent_bits; }
-  Code one() const { return sign() / 2 - least_normal(); }
+  Code min_normal() const { return Code{1} << fraction_bits; }
+  Code sign() const { return min_normal() << exponent_bits; }
+  Code one() const { return sign() / 2 - min_normal(); }
   /// Follows the largest finite value.
-  Code overflow() const { return sign() - (type == DataType::Fp8E4m3 ? 1 : least_normal()); }
+  Code overflow() const { return sign() - (type == DataType::Fp8E4m3 ? 1 : min_normal()); }
 };
 
 constexpr Format kFp32{DataType::Fp32, 8, 23};
@@ -54,7 +54,7 @@ auto any_of(const Values& values, RandomStream& random) {
 }
 
 Codes corners_of(const Format& format) {
-  const Code unit = format.least_normal();
+  const Code unit = format.min_normal();
   const Code half_a_place = format.one() - (format.fraction_bits + 1) * unit;
   Codes codes;
   for (const Code magnitude :
@@ -108,9 +108,9 @@ Code widened(Code code, const Format& format) {
 Code tie_above(Code code, const Format& format) {
   const Code magnitude = code % format.sign();
   // Subnormals are spaced evenly in value, and so not as fp32 codes.
-  if (magnitude < format.least_normal() && format.exponent_bits < kFp32.exponent_bits) {
+  if (magnitude < format.min_normal() && format.exponent_bits < kFp32.exponent_bits) {
     const Code twice = widened(code + magnitude + 1, format);
-    return twice - kFp32.least_normal();
+    return twice - kFp32.min_normal();
   }
   return widened(code, format) + (Code{1} << (kFp32.fraction_bits - format.fraction_bits - 1));
 }
@@ -167,7 +167,7 @@ class Beats {
 
 /// The cover points watch the first lane, so each of these sums gets a beat of its own.
 void add_notable_sums(Beats& beats, const Format& format) {
-  const Code unit = format.least_normal();
+  const Code unit = format.min_normal();
   const Code largest = format.overflow() - 1;
   for (const auto& [accumulator, operand] : {std::pair{format.one(), format.one() + 1},
                                              {format.one(), format.one() | format.sign()},

@@ -4,7 +4,7 @@
 
 namespace inflight {
 
-/// Judges an arbiter that may choose otherwise than ours: each choice must be legal, and together
+/// Judges an arbiter that may choose differently from ours: each choice must be legal, and together
 /// they must be fair.
 class LegalityChecker {
  public:
@@ -15,6 +15,7 @@ class LegalityChecker {
 };
 
 /// Null for a block that has only one right answer.
-std::unique_ptr<LegalityChecker> make_referee(const Contract& contract, const Words& statics);
+std::unique_ptr<LegalityChecker> make_legality_checker(const Contract& contract,
+                                                       const Words& statics);
 
 }  // namespace inflight

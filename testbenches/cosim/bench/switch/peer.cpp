@@ -1,4 +1,4 @@
-#include "testbenches/cosim/bench/switch_bench_link.h"
+#include "testbenches/cosim/bench/switch/peer.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 namespace inflight::switch_bench {
 namespace {
 
-/// The first total from `before` on whose low bits are `counter`.
+/// Unwraps `counter`: the smallest total, not below `before`, that has those low bits.
 std::int64_t unwrap(std::int64_t before, std::uint32_t counter) {
   return before + ((counter - before) & kCreditMask);
 }

@@ -1,4 +1,4 @@
-#include "testbenches/cosim/bench/switch_bench_model.h"
+#include "testbenches/cosim/bench/switch/model_switch.h"
 
 namespace inflight::switch_bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "testbenches/cosim/bench/bench.h"
-#include "testbenches/cosim/bench/switch_bench_model.h"
-#include "testbenches/cosim/bench/switch_bench_rtl.h"
-#include "testbenches/cosim/bench/switch_bench_timing.h"
+#include "testbenches/cosim/bench/switch/model_switch.h"
+#include "testbenches/cosim/bench/switch/rtl_switch.h"
+#include "testbenches/cosim/bench/switch/timing_comparison.h"
 
 namespace inflight::switch_bench {
 namespace {

@@ -13,7 +13,7 @@ namespace inflight::switch_bench {
 
 using Cycle = std::int64_t;
 
-// What ifl_switch is, whatever its parameters.
+// The fixed dimensions of ifl_switch.
 constexpr int kPorts = 4;
 constexpr int kDestinations = 16;
 constexpr int kFlitBytes = 8;
@@ -57,7 +57,8 @@ struct Sink {
 /// Everything that both switches are given.
 struct Traffic {
   std::array<int, kDestinations> routes{};
-  std::string high_table;  ///< These four as the settings link.arbitration.*.
+  // These four mean the same as the settings link.arbitration.*.
+  std::string high_table;
   std::string low_table;
   int high_limit = 0;
   bool carry = true;

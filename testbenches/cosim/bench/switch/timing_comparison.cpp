@@ -1,4 +1,4 @@
-#include "testbenches/cosim/bench/switch_bench_timing.h"
+#include "testbenches/cosim/bench/switch/timing_comparison.h"
 
 #include <fmt/core.h>
 

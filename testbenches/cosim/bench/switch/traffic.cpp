@@ -1,4 +1,4 @@
-#include "testbenches/cosim/bench/switch_bench_traffic.h"
+#include "testbenches/cosim/bench/switch/traffic.h"
 
 #include <fmt/core.h>
 
@@ -28,7 +28,7 @@ class Builder {
 
   int below(int bound) { return static_cast<int>(random_.below(bound)); }
 
-  /// Mostly short, so that decisions come thick and fast, and now and then up to the largest.
+  /// Mostly short, so that decisions are frequent, and now and then up to the largest.
   int any_length() {
     const int kind = below(64);
     const int longest = kind == 0 ? build_.largest_flits : kind < 32 ? 16 : 48;

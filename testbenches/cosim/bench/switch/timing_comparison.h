@@ -1,6 +1,6 @@
 #pragma once
 
-#include "testbenches/cosim/bench/switch_bench_link.h"
+#include "testbenches/cosim/bench/switch/peer.h"
 
 namespace inflight::switch_bench {
 
@@ -10,15 +10,15 @@ class TimingComparison {
   TimingComparison(const Traffic& traffic, const std::vector<Peer>& peers);
 
   std::int64_t packets() const { return static_cast<std::int64_t>(head_errors_.size()); }
-  /// Of any frame on any wire, flow control included.
+  /// The first difference in any frame on any wire, flow control included.
   const std::optional<std::string>& first_difference() const { return first_difference_; }
   std::string summary() const;
 
  private:
   void compare_wire(int port, const Peer& peer);
 
-  std::vector<Cycle> head_errors_;  ///< Sorted, as is the next.
-  std::vector<Cycle> tail_errors_;
+  std::vector<Cycle> head_errors_;  ///< Sorted.
+  std::vector<Cycle> tail_errors_;  ///< Sorted.
   std::optional<std::string> first_difference_;
   Cycle first_differs_at_ = 0;
 };

@@ -3,7 +3,7 @@
 #include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
 #include "models/switch/switch.h"
-#include "testbenches/cosim/bench/switch_bench_link.h"
+#include "testbenches/cosim/bench/switch/peer.h"
 
 namespace inflight::switch_bench {
 

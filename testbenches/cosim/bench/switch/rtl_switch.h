@@ -1,6 +1,6 @@
 #pragma once
 
-#include "testbenches/cosim/bench/switch_bench_link.h"
+#include "testbenches/cosim/bench/switch/peer.h"
 #include "testbenches/verify/pin_module.h"
 
 namespace inflight::switch_bench {

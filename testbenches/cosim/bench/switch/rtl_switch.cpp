@@ -1,4 +1,4 @@
-#include "testbenches/cosim/bench/switch_bench_rtl.h"
+#include "testbenches/cosim/bench/switch/rtl_switch.h"
 
 #include <fmt/core.h>
 
@@ -33,7 +33,7 @@ constexpr Field kPacketNumber{0, 20};
 /// An array of `count` values of `bits` each, padded with zeros.
 PinValue packed(int count, int bits, std::vector<int> values) {
   PinValue pin{Words(divide_up(count * bits, 32))};
-  Wires wires(Wires::Way::Pack, pin.words.data());
+  Wires wires(Wires::Direction::Pack, pin.words.data());
   values.resize(count);
   for (int index = 0; index < count; ++index) wires.field(index * bits, bits, values[index]);
   return pin;

@@ -1,4 +1,4 @@
-#include "testbenches/cosim/contracts/referee.h"
+#include "testbenches/cosim/contracts/legality_checker.h"
 
 #include <fmt/core.h>
 
@@ -47,7 +47,7 @@ class MatchingLegalityChecker final : public LegalityChecker {
     for (const auto& row : asked.wanted) wanted |= row;
     for (int input = 0; input < shape_.ports; ++input) {
       for (int output = 0; output < shape_.ports; ++output) {
-        // A crossbar leaves busy ports out, so a request about neither is no break.
+        // Busy ports make no requests, so a request that lacks both ports does not end the wait.
         if (!wanted[output] && asked.wanted[input].none()) continue;
         int& denied = denied_[input * shape_.ports + output];
         const bool waits = asked.wanted[input][output] && outputs[input] != output;
@@ -106,7 +106,7 @@ class LaneLegalityChecker final : public LegalityChecker {
   }
 
  private:
-  /// Since the rivals last changed.
+  /// What each lane was granted since the contenders last changed.
   struct Service {
     std::array<Bytes, kMaxLanes> bytes{};
     std::array<std::int64_t, kMaxLanes> packets{};
@@ -122,7 +122,8 @@ class LaneLegalityChecker final : public LegalityChecker {
     }
   };
 
-  /// The tables deal partly in bytes and partly in whole packets, so keeping up in either will do.
+  /// The tables count both bytes and whole packets, so a lane that keeps up in either is served
+  /// fairly.
   Bytes lack_of_share(VirtualLane lane) const {
     constexpr double kMinShare = 0.9;
     const double lack = kMinShare * ours_.share(lane) - theirs_.share(lane);
@@ -157,7 +158,8 @@ class LaneLegalityChecker final : public LegalityChecker {
 
 }  // namespace
 
-std::unique_ptr<LegalityChecker> make_referee(const Contract& contract, const Words& statics) {
+std::unique_ptr<LegalityChecker> make_legality_checker(const Contract& contract,
+                                                       const Words& statics) {
   if (contract.module == "allocator")
     return std::make_unique<MatchingLegalityChecker>(contract.shape);
   if (contract.module == "vl_arbiter")

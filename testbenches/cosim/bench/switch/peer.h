@@ -4,7 +4,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "testbenches/cosim/bench/switch_bench_traffic.h"
+#include "testbenches/cosim/bench/switch/traffic.h"
 
 namespace inflight::switch_bench {
 

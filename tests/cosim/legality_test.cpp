@@ -1,6 +1,6 @@
 // The legal scoreboard's judgement of lane arbiters. own_rtl.sh tries that of allocators on RTL.
 
-#include "testbenches/cosim/contracts/referee.h"
+#include "testbenches/cosim/contracts/legality_checker.h"
 
 #include "models/base/random.h"
 #include "testbenches/cosim/contracts/ports.h"
@@ -18,16 +18,16 @@ std::string judge(const LaneTables& tables, std::uint64_t seed, const Choose& ch
   const Words statics = pack(contract.statics, contract.shape,
                              Block::Config{0, std::make_shared<LaneTables>(tables)});
   const auto model = contract.model(statics);
-  const auto referee = make_referee(contract, statics);
+  const auto legality = make_legality_checker(contract, statics);
   RandomStream random(seed, "contests");
   Block::Request request{0b111, {}};
   for (int contest = 0; contest < 5000; ++contest) {
     if (random.below(contest < 2500 ? 500 : 3) == 0) request.contenders = 1 + random.below(7);
     for (Bytes& size : request.sizes) size = 64 * (1 + random.below(64));
     const Words asked = pack(contract.request, contract.shape, request);
-    std::string fault =
-        referee->judge(asked, model->step(asked),
-                       pack(contract.result, contract.shape, Block::Result{true, choose(request)}));
+    std::string fault = legality->judge(
+        asked, model->step(asked),
+        pack(contract.result, contract.shape, Block::Result{true, choose(request)}));
     if (!fault.empty()) return fault;
   }
   return "";
