@@ -109,9 +109,8 @@ Endpoint Hca::create_queue_pair(CompletionHandler& handler, const QueuePairOptio
         options.service_level, lane));
   }
   const TransportConfig& transport = core_.config.transport;
-  const Endpoint local{
-      lid_, HcaCore::kFirstQueuePair + static_cast<std::uint32_t>(core_.queue_pairs.size()),
-      options.first_psn.value_or(core_.random.below(kPsnRange)) % kPsnRange};
+  const Endpoint local{lid_, kFirstQueuePair + static_cast<std::uint32_t>(core_.queue_pairs.size()),
+                       options.first_psn.value_or(core_.random.below(kPsnRange)) % kPsnRange};
   const bool adaptive = !options.reduction_lane && transport.reorder_window > 0;
   const Requester::Config config{core_.mtu,
                                  transport.ack_interval,

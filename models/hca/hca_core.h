@@ -42,9 +42,6 @@ struct SendTimes {
 /// host, and the delivery of completions.
 class HcaCore {
  public:
-  /// Queue pairs 0 and 1 belong to management.
-  static constexpr std::uint32_t kFirstQueuePair = 2;
-
   HcaCore(std::string its_name, const HcaConfig& its_config, Bytes its_mtu, LinkPort& its_port,
           tlm::tlm_initiator_socket<>& socket, Runtime& its_runtime,
           std::function<void()> on_unblocked);

@@ -102,7 +102,7 @@ void ReceiveEngine::prefetch(int depth) const {
     prefetch_lines(buffer_, 2 * kCacheLine);
   } else if (depth == 2) {
     prefetch_lines(packet.next);
-    prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - HcaCore::kFirstQueuePair));
+    prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - kFirstQueuePair));
     if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
     if (buffer_ == nullptr) core_.port.flow_control().prefetch(packet.lane, 1);
   } else if (depth == 3) {
@@ -132,7 +132,7 @@ void ReceiveEngine::take_request(QueuePair& queue_pair, Packet& packet, bool is_
                                                       bool is_buffered) {
   stalled_ = true;
   const ResponderBlock::Request request{
-      responder_.describe(queue_pair, packet), queue_pair.number() - HcaCore::kFirstQueuePair,
+      responder_.describe(queue_pair, packet), queue_pair.number() - kFirstQueuePair,
       !std::exchange(queue_pair.is_open_in_twin, true), queue_pair.connection.remote().first_psn};
   responder_twin_->ask(
       core_.calendar.now(), request, label_of(packet),

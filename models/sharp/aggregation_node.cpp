@@ -7,12 +7,6 @@
 #include "models/link/runtime.h"
 
 namespace inflight {
-namespace {
-
-/// As in an HCA, 0 and 1 belong to management.
-constexpr std::uint32_t kFirstQueuePair = 2;
-
-}  // namespace
 
 AggregationNode::AggregationNode(const Place& place, const SharpConfig& config,
                                  const TransportConfig& transport, LocalAgent::Ports& ports,

@@ -213,7 +213,7 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
                                        : core_.memory.access(now, target.bank, touched);
   const Time read = std::max(alu.end, bank.end);
   if (core_.alu_twins && message.header.flow != Flow::FromRoot &&
-      add_by_twin(child, target, packet, alu, read)) {
+      add_by_twin(child, target, packet, type, alu, read)) {
     ++target.unanswered;
   } else {
     target.stored = std::max(target.stored, read + core_.alus.depth());
@@ -248,10 +248,9 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   return true;
 }
 
-bool TreeNode::add_by_twin(const Child& child, Slot& target, const Packet& packet,
+bool TreeNode::add_by_twin(const Child& child, Slot& target, const Packet& packet, DataType type,
                            const Booking& alu, Time read) {
   const Message& message = *target.message;
-  const DataType type = child.is_switch ? message.partial : message.header.type;
   const Bytes widening = message.widening(message.accumulator) / message.widening(type);
   const Bytes offset = child.gathered * widening;
   const AluTwins::Work work{

@@ -134,8 +134,8 @@ class TreeNode final : private TreeLink::Owner {
   void free_slots();
 
   /// Returns whether a twin will say when the sum is stored.
-  bool add_by_twin(const Child& child, Slot& target, const Packet& packet, const Booking& alu,
-                   Time read);
+  bool add_by_twin(const Child& child, Slot& target, const Packet& packet, DataType type,
+                   const Booking& alu, Time read);
   void on_answer(Slot& answered);
 
   Config config_;

@@ -9,6 +9,8 @@
 
 namespace inflight {
 
+/// Queue pairs 0 and 1 belong to management.
+constexpr std::uint32_t kFirstQueuePair = 2;
 /// Well under half of all PSNs may be outstanding, so that old and new are never confused.
 constexpr std::int64_t kMaxOutstandingPsns = kPsnRange / 4;
 
