@@ -35,6 +35,48 @@ HcaConfig on_link(HcaConfig config, const LinkConfig& link, const LinkPort& port
   return config;
 }
 
+QueuePair& require(const HcaCore& core, std::uint32_t number) {
+  QueuePair* const found = core.find(number);
+  if (found == nullptr) throw InputError(fmt::format("{} has no queue pair {}", core.name, number));
+  return *found;
+}
+
+[[noreturn]] void refuse(const HcaCore& core, const QueuePair& queue_pair,
+                         const std::string& fault) {
+  throw InputError(fmt::format("{} queue pair {}: {}", core.name, queue_pair.number(), fault));
+}
+
+void check(const HcaCore& core, const QueuePair& queue_pair, const WorkRequest& request) {
+  const bool datagrams = queue_pair.requester.config().datagrams;
+  const Bytes largest = datagrams ? core.mtu : kMaxMessage;
+  std::string fault;
+  if (request.bytes < 0 || request.bytes > largest) {
+    fault = fmt::format("a message of {} bytes is outside 0 to {}", request.bytes, largest);
+  } else if (datagrams && request.verb != Verb::Send) {
+    fault = "a datagram can only be a send";
+  } else if (request.verb > Verb::Read && request.bytes != 8) {
+    fault = "an atomic has 8 bytes";
+  } else if (fetches(request.verb) && request.immediate) {
+    fault = "only a send or a write has an immediate";
+  } else if (!datagrams && queue_pair.connection.remote().lid == 0) {
+    fault = "it is not connected";
+  } else if (datagrams && request.destination.lid == 0) {
+    fault = "a datagram needs a destination";
+  } else if ((datagrams ? request.destination : queue_pair.connection.remote()).lid ==
+             queue_pair.connection.local().lid) {
+    fault = "loopback is not modelled";
+  }
+  if (!fault.empty()) refuse(core, queue_pair, fault);
+}
+
+std::string name_of(const HcaCore& core, const QueuePair& queue_pair) {
+  const Endpoint& remote = queue_pair.connection.remote();
+  const std::string own = fmt::format("{} queue pair {}", core.name, queue_pair.number());
+  return remote.lid == 0
+             ? own
+             : fmt::format("{}, to queue pair {} of LID {},", own, remote.queue_pair, remote.lid);
+}
+
 }  // namespace
 
 /// The port and the engines behind it. It passes the port's events to the engine that they concern.
@@ -94,6 +136,7 @@ Hca::~Hca() = default;
 
 LinkEnd& Hca::port(int) { return pipeline_->port; }
 void Hca::start_of_simulation() { pipeline_->port.start(); }
+void Hca::sample(Statistics& node, Sample part) { pipeline_->port.sample(node, part); }
 
 std::uint32_t Hca::register_memory(const RegionRequest& region) { return core_.add_region(region); }
 void Hca::deregister_memory(std::uint32_t key) { core_.remove_region(key); }
@@ -131,68 +174,37 @@ Endpoint Hca::create_queue_pair(CompletionHandler& handler, const QueuePairOptio
   return local;
 }
 
-QueuePair& Hca::require(std::uint32_t number) const {
-  QueuePair* const found = core_.find(number);
-  if (found == nullptr)
-    throw InputError(fmt::format("{} has no queue pair {}", basename(), number));
-  return *found;
-}
-
 void Hca::connect(std::uint32_t queue_pair, const Endpoint& remote) {
-  QueuePair& found = require(queue_pair);
-  if (found.requester.config().datagrams) refuse(found, "each datagram names its own destination");
-  if (found.connection.remote().lid != 0) refuse(found, "it is connected already");
+  QueuePair& found = require(core_, queue_pair);
+  if (found.requester.config().datagrams)
+    refuse(core_, found, "each datagram names its own destination");
+  if (found.connection.remote().lid != 0) refuse(core_, found, "it is connected already");
   if (remote.lid == 0 || remote.lid >= kFirstMulticastLid) {
-    refuse(found, fmt::format("{} is not the LID of a port", remote.lid));
+    refuse(core_, found, fmt::format("{} is not the LID of a port", remote.lid));
   }
   found.connection.connect(remote);
 }
 
 void Hca::join_multicast(std::uint32_t queue_pair, Lid group) {
-  QueuePair& found = require(queue_pair);
-  if (!found.requester.config().datagrams) refuse(found, "only datagrams can be multicast");
-  if (group < kFirstMulticastLid) refuse(found, fmt::format("{} is not a multicast LID", group));
+  QueuePair& found = require(core_, queue_pair);
+  if (!found.requester.config().datagrams) refuse(core_, found, "only datagrams can be multicast");
+  if (group < kFirstMulticastLid)
+    refuse(core_, found, fmt::format("{} is not a multicast LID", group));
   std::vector<QueuePair*>& members = core_.multicast[group];
   if (std::find(members.begin(), members.end(), &found) == members.end()) members.push_back(&found);
 }
 
-void Hca::refuse(const QueuePair& queue_pair, const std::string& fault) const {
-  throw InputError(fmt::format("{} queue pair {}: {}", basename(), queue_pair.number(), fault));
-}
-
-void Hca::check(const QueuePair& queue_pair, const WorkRequest& request) const {
-  const bool datagrams = queue_pair.requester.config().datagrams;
-  const Bytes largest = datagrams ? core_.mtu : kMaxMessage;
-  std::string fault;
-  if (request.bytes < 0 || request.bytes > largest) {
-    fault = fmt::format("a message of {} bytes is outside 0 to {}", request.bytes, largest);
-  } else if (datagrams && request.verb != Verb::Send) {
-    fault = "a datagram can only be a send";
-  } else if (request.verb > Verb::Read && request.bytes != 8) {
-    fault = "an atomic has 8 bytes";
-  } else if (fetches(request.verb) && request.immediate) {
-    fault = "only a send or a write has an immediate";
-  } else if (!datagrams && queue_pair.connection.remote().lid == 0) {
-    fault = "it is not connected";
-  } else if (datagrams && request.destination.lid == 0) {
-    fault = "a datagram needs a destination";
-  } else if ((datagrams ? request.destination : queue_pair.connection.remote()).lid == lid_) {
-    fault = "loopback is not modelled";
-  }
-  if (!fault.empty()) refuse(queue_pair, fault);
-}
-
 void Hca::post_list(std::uint32_t queue_pair, const WorkRequest* requests, std::size_t count,
                     Poster poster) {
-  QueuePair& found = require(queue_pair);
-  for (std::size_t index = 0; index < count; ++index) check(found, requests[index]);
+  QueuePair& found = require(core_, queue_pair);
+  for (std::size_t index = 0; index < count; ++index) check(core_, found, requests[index]);
   if (count > 0) pipeline_->sender.post(found, requests, count, poster);
 }
 
 void Hca::post_receive(std::uint32_t queue_pair, const ReceiveRequest& request) {
-  QueuePair& found = require(queue_pair);
+  QueuePair& found = require(core_, queue_pair);
   if (request.bytes < 0 || request.count < 0)
-    refuse(found, "a receive's length or count is negative");
+    refuse(core_, found, "a receive's length or count is negative");
   if (request.count > 0) found.receives.push(request);
   if (found.failure != Status::Success) core_.flush(found, Status::Flushed, core_.calendar.now());
 }
@@ -217,23 +229,15 @@ void Hca::b_transport(tlm::tlm_generic_payload& transaction, sc_core::sc_time& d
   }
 }
 
-std::string Hca::describe(const QueuePair& queue_pair) const {
-  const Endpoint& remote = queue_pair.connection.remote();
-  const std::string own = fmt::format("{} queue pair {}", basename(), queue_pair.number());
-  return remote.lid == 0
-             ? own
-             : fmt::format("{}, to queue pair {} of LID {},", own, remote.queue_pair, remote.lid);
-}
-
 void Hca::throw_failure(std::uint32_t queue_pair) const {
-  const QueuePair& failed = require(queue_pair);
+  const QueuePair& failed = require(core_, queue_pair);
   const TransportConfig& transport = core_.config.transport;
   std::string cause(cause_of_failure(failed));
   if (failed.failure == Status::RetriesExceeded) {
     cause += fmt::format(" (hca.retries is {}, and hca.timeout {})", transport.retries,
                          readable_time(transport.timeout));
   }
-  throw StallError(fmt::format("{} failed at {}: {}", describe(failed),
+  throw StallError(fmt::format("{} failed at {}: {}", name_of(core_, failed),
                                readable_time(core_.calendar.now()), cause));
 }
 
@@ -246,7 +250,7 @@ std::int64_t Hca::acknowledged_packets(bool only_measured) const {
 }
 
 void Hca::report(Statistics& node) const {
-  port_.report(node);
+  pipeline_->port.report(node);
   node.add(metric::kPcieToHost, core_.dma.bus().upstream_busy());
   node.add(metric::kPcieFromHost, core_.dma.bus().downstream_busy());
   node.add(metric::kPosting, core_.use.cpu);
@@ -279,7 +283,7 @@ void Hca::describe_unfinished(std::vector<std::string>& lines) const {
   if (pipeline_->buffer) pipeline_->buffer->describe_unfinished(lines);
   for (const auto& queue_pair : core_.queue_pairs) {
     if (queue_pair->requester.outstanding() == 0) continue;
-    lines.push_back(fmt::format("{} has {} work requests outstanding", describe(*queue_pair),
+    lines.push_back(fmt::format("{} has {} work requests outstanding", name_of(core_, *queue_pair),
                                 queue_pair->requester.outstanding()));
   }
 }

@@ -10,10 +10,7 @@
 
 namespace inflight {
 
-struct CounterSet;
 class HcaCore;
-struct HcaUse;
-struct QueuePair;
 
 /// A host channel adapter with one port. docs/hca.md has the diagram, and says what is timed and
 /// what is left out.
@@ -60,11 +57,6 @@ class Hca final : public sc_core::sc_module, public HcaDevice, private tlm::tlm_
   void b_transport(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) override;
   bool get_direct_mem_ptr(tlm::tlm_generic_payload&, tlm::tlm_dmi&) override { return false; }
   unsigned transport_dbg(tlm::tlm_generic_payload&) override { return 0; }
-
-  QueuePair& require(std::uint32_t number) const;
-  [[noreturn]] void refuse(const QueuePair& queue_pair, const std::string& fault) const;
-  void check(const QueuePair& queue_pair, const WorkRequest& request) const;
-  std::string describe(const QueuePair& queue_pair) const;
 
   Lid lid_;
   Bytes framing_;
