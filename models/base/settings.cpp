@@ -46,16 +46,17 @@ std::string plain_ratio(std::string_view written) {
 }
 
 /// A choice, whatever joins its words: fat-tree is fat_tree. A version needs no v.
-std::size_t choose_loosely(std::string_view text, const std::vector<std::string>& choices) {
+std::string choose_loosely(std::string_view text, const std::vector<std::string>& choices) {
   const auto letters = [](std::string_view word) {
     return join(split(lower_case(word), "-_ "), "");
   };
-  for (std::size_t index = 0; index < choices.size(); ++index) {
-    const std::string choice = letters(choices[index]);
+  for (const std::string& spelling : choices) {
+    const std::string choice = letters(spelling);
     const bool is_version = choice.size() == 2 && choice[0] == 'v';
-    if (choice == letters(text) || (is_version && choice.substr(1) == trim(text))) return index;
+    if (choice == letters(text) || (is_version && choice.substr(1) == trim(text))) return spelling;
   }
-  return choose("value", text, choices);
+  if (choices.empty() || choices.back() == "...") return std::string(trim(text));
+  return choices[choose("value", text, choices)];
 }
 
 }  // namespace
@@ -153,7 +154,7 @@ void Settings::add(bool& field, SettingSpec spec) {
 
 void Settings::add(std::string& field, const std::vector<std::string>& choices, SettingSpec spec) {
   const auto parse = [&field, choices](std::string_view text) {
-    field = choices.empty() ? std::string(trim(text)) : choices[choose_loosely(text, choices)];
+    field = choose_loosely(text, choices);
   };
   entries_.push_back({std::move(spec), choices.empty() ? "a registered name" : join(choices), parse,
                       [&field] { return field; }});

@@ -97,7 +97,7 @@ class Settings {
   void add_power_of_two(std::int64_t& field, Unit unit, SettingSpec spec);
   void add(double& field, SettingSpec spec);
   void add(bool& field, SettingSpec spec);
-  /// With no choices any name is taken, and a registry checks it later.
+  /// With no choices, or "..." as the last, any name is taken, and a registry checks it later.
   void add(std::string& field, const std::vector<std::string>& choices, SettingSpec spec);
 
   /// Text with a syntax of its own, which `allowed` shows and `check` enforces by throwing

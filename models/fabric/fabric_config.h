@@ -25,7 +25,8 @@ struct FabricConfig {
   LinkConfig link_at(const Topology::Port& port) const;
   /// The longest packet that any lane can carry.
   Bytes largest_packet() const;
-  bool has_switches() const { return shape.topology != "back_to_back"; }
+  /// Known once the fabric is planned.
+  bool has_switches() const { return shape.has_switches; }
 
   TopologyConfig shape;
   std::string file_rates;

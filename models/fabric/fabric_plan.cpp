@@ -27,21 +27,16 @@ double ratio(BitRate one, BitRate other) {
   return static_cast<double>(one) / static_cast<double>(other);
 }
 
-void plan_shape(FabricPlan& plan) {
+void plan_shape(FabricPlan& plan, const Registry<TopologyGenerator>& topologies) {
   FabricConfig& config = plan.config;
   fill(config.uplink.rate, config.link.rate);
   fill(config.uplink.length, config.link.length);
   fill(config.core.rate, config.uplink.rate);
   fill(config.core.length, config.uplink.length);
-  if (config.shape.topology == "file" && config.switches.split != 1) {
-    throw InputError(
-        "switch.split does not apply to fabric.file, which lists each part of a split port; leave "
-        "it at 1");
-  }
   const TopologyLimits limits{config.switches.ports, config.switches.split,
                               ratio(config.uplink.rate * config.switches.split, config.link.rate),
                               ratio(config.core.rate, config.uplink.rate)};
-  plan.topology = plan_topology(config.shape, limits, plan.warnings);
+  plan.topology = plan_topology(config.shape, limits, plan.warnings, topologies);
   plan.topology.may_multicast = false;
   assign_lids(plan.topology);
 }
@@ -102,17 +97,20 @@ void plan_lanes(FabricConfig& config, const Topology& topology) {
 
 void plan_routes(FabricPlan& plan) {
   FabricConfig& config = plan.config;
-  const bool has_tables = config.shape.topology == "file" && !config.shape.lfts.empty();
+  const bool has_tables = config.shape.uses("fabric.lfts") && !config.shape.lfts.empty();
   plan.routes = has_tables ? read_forwarding_tables(config.shape.lfts, plan.topology)
                            : route_topology(plan.topology);
   if (const std::string flaw = find_unreachable(plan.topology, plan.routes); !flaw.empty()) {
     if (config.failed_uplinks > 0)
       throw InputError(flaw + "; lower fabric.failed_uplinks, or change fabric.failure_seed");
-    throw InputError(has_tables ? fmt::format("{}: {}; save the tables and the topology at the "
-                                              "same time, or leave fabric.lfts out",
-                                              config.shape.lfts, flaw)
-                                : fmt::format("{}: {}; give the fabric a cable that joins them",
-                                              config.shape.file, flaw));
+    const std::string source = config.shape.uses("fabric.file")
+                                   ? config.shape.file
+                                   : "fabric.topology=" + config.shape.topology;
+    throw InputError(
+        has_tables ? fmt::format("{}: {}; save the tables and the topology at the "
+                                 "same time, or leave fabric.lfts out",
+                                 config.shape.lfts, flaw)
+                   : fmt::format("{}: {}; give the fabric a cable that joins them", source, flaw));
   }
   if (has_tables && plan.routing.make_selector) {
     throw InputError(
@@ -242,7 +240,7 @@ FabricPlan plan_fabric(const FabricConfig& config, const FabricPolicies& policie
   plan.routing = policies.routing.find(config.routing);
   plan.make_congestion_control =
       policies.congestion_controls.find(config.hca.transport.congestion_control);
-  plan_shape(plan);
+  plan_shape(plan, policies.topologies);
   plan.devices.check(plan.topology);
   if (config.failed_uplinks > 0) fail_uplinks(plan);
   plan_lanes(plan.config, plan.topology);

@@ -9,6 +9,7 @@
 #include "models/switch/buffer_policies.h"
 #include "models/switch/input_queued/allocator.h"
 #include "models/switch/port_selector.h"
+#include "models/topology/generator.h"
 #include "models/topology/routes.h"
 #include "models/transport/congestion_control.h"
 
@@ -19,6 +20,7 @@ struct FabricPolicies {
   Registry<AllocatorMaker> allocators = standard_allocators();
   Registry<RoutingPolicy> routing = standard_routing_policies();
   Registry<CongestionControlMaker> congestion_controls = standard_congestion_controls();
+  Registry<TopologyGenerator> topologies = standard_topologies();
   Registry<BufferPolicyMaker> buffer_policies = standard_buffer_policies();
   DeviceFactory devices;
 };

@@ -28,6 +28,10 @@ bool does_nothing(const Step& step) {
   return !step.input && step.sources.empty() && step.targets.empty();
 }
 
+bool fits(std::optional<Bytes> offset, Bytes bytes, const std::vector<std::byte>& buffer) {
+  return !offset || (*offset >= 0 && *offset + bytes <= static_cast<Bytes>(buffer.size()));
+}
+
 }  // namespace
 
 CallRun::CallRun(Communicator& communicator, const ScheduledCall& scheduled)
@@ -116,7 +120,9 @@ void CallRun::start(int member, std::vector<std::byte> input, std::function<void
   kernel.on_finish = std::move(on_finish);
   kernel.blocks.resize(scheduled_.tuning.channels);
   for (Worker& worker : scheduled_.algorithm->workers(call_, layout_, scheduled_.tuning, member)) {
-    Block& block = kernel.blocks.at(worker.channel);
+    require(worker.channel >= 0 && worker.channel < scheduled_.tuning.channels,
+            "a worker's channel is not among those that tune() gave");
+    Block& block = kernel.blocks[worker.channel];
     steps_ += worker.steps;
     open_pipes(kernel.tasks.emplace_back(member, std::move(worker), block));
   }
@@ -127,6 +133,12 @@ void CallRun::start(int member, std::vector<std::byte> input, std::function<void
     for (Task& task : kernels_[member].tasks) go_to_next_step(task);
     count_unacknowledged(member, -1);
   });
+}
+
+void CallRun::require(bool holds, const char* otherwise) const {
+  if (!holds)
+    throw InternalError(
+        fmt::format("in the algorithm {}, {}", scheduled_.algorithm->name(), otherwise));
 }
 
 double CallRun::progress() const {
@@ -183,6 +195,10 @@ void CallRun::open_pipes(Task& task) {
   std::map<std::tuple<bool, int, Path>, Pipe::Load> loads;
   for (std::int64_t index = 0; index < task.worker.steps; ++index) {
     const Step& step = describe(task, index);
+    if (has_payload_)
+      require(fits(step.input, step.bytes, data_.inputs[task.member]) &&
+                  fits(step.output, step.bytes, data_.outputs[task.member]),
+              "a step reaches outside its member's input or output");
     for (const bool sends : {false, true}) {
       for (const Peer& peer : sends ? step.targets : step.sources) {
         Pipe::Load& load = loads[{sends, peer.member, peer.path}];
@@ -193,6 +209,8 @@ void CallRun::open_pipes(Task& task) {
   }
   for (const auto& [end, load] : loads) {
     const auto& [sends, member, path] = end;
+    require(member >= 0 && member < call_.members,
+            "a step has a peer that is no member of the call");
     Pipe& opened = pipe(task, {member, path}, sends);
     opened.note_user(sends, task);
     (opened.*(sends ? &Pipe::open_sender : &Pipe::open_receiver))(load,

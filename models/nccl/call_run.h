@@ -88,6 +88,8 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
   void on_timer();
   void prefetch() const;
 
+  /// For the mistakes that a user's own algorithm can make.
+  void require(bool holds, const char* otherwise) const;
   Pipe& pipe(const Task& task, const Peer& peer, bool sends);
   void open_pipes(Task& task);
   const Step& describe(const Task& task, std::int64_t index);

@@ -3,75 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "models/base/errors.h"
-#include "models/base/settings.h"
 #include "models/base/text.h"
-#include "models/topology/cluster.h"
-#include "models/topology/topology_shapes.h"
 
 namespace inflight {
-namespace {
-
-constexpr std::int64_t kMaxNodes = 32768;
-/// Bounds the memory of the forwarding tables, which are held here and again in the switches.
-constexpr std::int64_t kMaxTableEntries = std::int64_t{1} << 29;
-
-Topology plan_back_to_back(TopologyConfig& config) {
-  config.nodes = given_or(config.nodes, 2);
-  if (config.nodes != 2) {
-    throw InputError(fmt::format(
-        "back_to_back joins 2 nodes, not {}; set fabric.topology=single_switch", config.nodes));
-  }
-  if (config.hcas_per_node != 1) {
-    throw InputError(fmt::format(
-        "back_to_back is one cable, but node.hcas is {}; set fabric.topology=single_switch",
-        config.hcas_per_node));
-  }
-  Topology topology = start_topology(config, 0);
-  topology.cable(0, 1, Tier::Host);
-  topology.shape = "back to back";
-  return topology;
-}
-
-Topology plan_single_switch(TopologyConfig& config, const TopologyLimits& limits) {
-  const std::int64_t room = std::min(limits.ports * limits.split, kMaxSwitchPorts);
-  config.nodes = given_or(config.nodes,
-                          std::clamp<std::int64_t>(room / config.hcas_per_node, 1, kDefaultNodes));
-  if (config.nodes * config.hcas_per_node > room) {
-    throw InputError(fmt::format(
-        "{}{} do not fit one switch of {} ports; set fabric.topology=fat_tree",
-        counted(config.nodes, "node"),
-        config.hcas_per_node == 1 ? "" : fmt::format(" of {} HCAs", config.hcas_per_node), room));
-  }
-  Topology topology = start_topology(config, 1);
-  const int only = topology.add("switch0");
-  for (int hca = 0; hca < topology.hcas; ++hca) topology.cable(hca, only, Tier::Host);
-  topology.shape = "on one switch";
-  return topology;
-}
-
-Topology plan_file(TopologyConfig& config, std::vector<std::string>& warnings) {
-  if (config.file.empty()) {
-    throw InputError(
-        "fabric.topology is file, but no file is named; set fabric.file to the saved output of "
-        "ibnetdiscover");
-  }
-  const auto cluster = config.cluster ? config.cluster : read_cluster(config.file);
-  config.hcas_per_node = given_or(config.hcas_per_node, count_rails(*cluster));
-  Topology topology = cluster_topology(*cluster, static_cast<int>(config.hcas_per_node), warnings);
-  config.nodes = given_or(config.nodes, std::min<std::int64_t>(topology.gpu_nodes(), kMaxNodes));
-  if (config.nodes > topology.nodes()) {
-    throw InputError(fmt::format(
-        "{} nodes are needed, but {} has {} in {}; lower fabric.nodes, or run fewer ranks",
-        config.nodes, config.file, counted(topology.hcas, "HCA"),
-        counted(topology.nodes(), "host")));
-  }
-  return topology;
-}
-
-}  // namespace
 
 std::string Topology::port_name(const CableEnd& end) const {
   return "port" + std::to_string(is_switch(end.device) ? port(end).number : 1);
@@ -126,7 +62,17 @@ int Topology::add(std::string name) {
   return size() - 1;
 }
 
+void Topology::attach_node(int node, int to) {
+  for (int rail = 0; rail < hcas_per_node; ++rail) cable(first_hca_of(node) + rail, to, Tier::Host);
+}
+
 void Topology::cable(int first, int second, Tier tier) {
+  if (std::min(first, second) < 0 || std::max(first, second) >= size() || first == second) {
+    throw InputError(
+        fmt::format("a cable cannot join device {} to device {}: it needs two "
+                    "different devices among the topology's {}",
+                    first, second, size()));
+  }
   const int near = static_cast<int>(devices[first].ports.size());
   const int far = static_cast<int>(devices[second].ports.size());
   devices[first].ports.push_back({second, far, near + 1, tier});
@@ -153,17 +99,6 @@ std::vector<int> Topology::distances_from(int origin) const {
   return distances;
 }
 
-Topology plan_topology(TopologyConfig& config, const TopologyLimits& limits,
-                       std::vector<std::string>& warnings) {
-  if (config.topology == "file") return plan_file(config, warnings);
-  constexpr std::int64_t kRails = 8;
-  config.hcas_per_node = given_or(config.hcas_per_node, config.topology == "rail" ? kRails : 1);
-  if (config.topology == "back_to_back") return plan_back_to_back(config);
-  if (config.topology == "single_switch") return plan_single_switch(config, limits);
-  if (config.topology == "dragonfly") return plan_dragonfly(config, limits, warnings);
-  return plan_tree(config, limits, warnings);
-}
-
 std::string describe_topology(const TopologyConfig& config, const Topology& topology) {
   std::string nodes = counted(topology.gpu_nodes(), "node");
   if (topology.hcas_per_node > 1) nodes += fmt::format(" of {} HCAs", topology.hcas_per_node);
@@ -171,60 +106,6 @@ std::string describe_topology(const TopologyConfig& config, const Topology& topo
   if (config.nodes > topology.gpu_nodes())
     nodes += " and " + counted(config.nodes - topology.gpu_nodes(), "other host");
   return fmt::format("{} {}", nodes, topology.shape);
-}
-
-std::int64_t given_or(std::int64_t setting, std::int64_t otherwise) {
-  return setting == kAuto ? otherwise : setting;
-}
-
-bool fits_switch(const TopologyLimits& limits, std::int64_t hcas, std::int64_t cables) {
-  return divide_up(hcas, limits.split) + cables <= limits.ports && hcas + cables <= kMaxSwitchPorts;
-}
-
-std::string port_shortage(const TopologyLimits& limits, std::int64_t hcas, std::int64_t cables) {
-  const std::int64_t whole_ports = divide_up(hcas, limits.split) + cables;
-  if (whole_ports > limits.ports) {
-    return fmt::format("needs {} ports, but switch.ports is {}", whole_ports, limits.ports);
-  }
-  return fmt::format("needs {} port numbers, but a switch has at most {}", hcas + cables,
-                     kMaxSwitchPorts);
-}
-
-std::int64_t links_to_carry(std::int64_t links, double worth) {
-  // The margin keeps a ratio such as 1.333 from costing a link.
-  constexpr double kMargin = 0.999;
-  return static_cast<std::int64_t>(std::ceil(kMargin * static_cast<double>(links) / worth));
-}
-
-void require_one_subnet(std::int64_t hcas, std::int64_t switches, const std::string& file) {
-  const std::string place = file.empty() ? "" : file + ": ";
-  const char* const cut = "describe a part of the cluster";
-  if (hcas + switches > kLastUnicastLid) {
-    throw InputError(fmt::format("{}{} HCAs and {} switches need more than a subnet's {} LIDs; {}",
-                                 place, hcas, switches, kLastUnicastLid,
-                                 file.empty() ? "lower fabric.nodes" : cut));
-  }
-  if (hcas * switches > kMaxTableEntries) {
-    throw InputError(
-        fmt::format("{}the forwarding tables of {} switches for {} HCAs would take {}; {}", place,
-                    switches, hcas, readable_bytes(hcas * switches),
-                    file.empty() ? "raise fabric.nodes_per_leaf, or lower fabric.nodes" : cut));
-  }
-}
-
-Topology start_topology(const TopologyConfig& config, std::int64_t switches) {
-  const std::int64_t hcas = config.nodes * config.hcas_per_node;
-  require_one_subnet(hcas, switches);
-  Topology topology;
-  topology.hcas = static_cast<int>(hcas);
-  topology.hcas_per_node = static_cast<int>(config.hcas_per_node);
-  for (int node = 0; node < config.nodes; ++node) {
-    for (int hca = 0; hca < topology.hcas_per_node; ++hca) {
-      topology.add(topology.hcas_per_node == 1 ? fmt::format("node{}", node)
-                                               : fmt::format("node{}_hca{}", node, hca));
-    }
-  }
-  return topology;
 }
 
 }  // namespace inflight

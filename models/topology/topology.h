@@ -85,21 +85,18 @@ struct Topology {
   RailHca nearest_hca(int node, int rail) const;
   int node_of(int hca) const;
 
-  /// Returns the device's index.
+  /// Adds a device, which is a switch once all HCAs are there. Returns its index.
   int add(std::string name);
-  /// Joins the next free port of each.
-  void cable(int first, int second, Tier tier);
+  /// Joins the next free port of each device. Throws InputError unless they are two that exist.
+  void cable(int first, int second, Tier tier = Tier::Uplink);
+  /// Cables all HCAs of a node to one switch.
+  void attach_node(int node, int to);
   /// Takes the cable at a port down, or brings it up, at both ends.
   void set_cable_up(int device, int port, bool up);
 
   /// Each device's distance from `origin` over cables that are up, or -1. No path crosses an HCA.
   std::vector<int> distances_from(int origin) const;
 };
-
-/// Replaces every "auto" that the topology uses, and builds or reads it. Throws InputError.
-/// Planning a planned config again gives the same topology.
-Topology plan_topology(TopologyConfig& config, const TopologyLimits& limits,
-                       std::vector<std::string>& warnings);
 
 /// For a heading: "16 nodes in a fat tree of 2 leaves and 8 spines".
 std::string describe_topology(const TopologyConfig& config, const Topology& topology);

@@ -18,6 +18,8 @@ struct TopologyConfig {
 
   /// Whether a setting that only a fat tree has is off its default.
   bool describes_a_tree() const;
+  /// Whether the planned topology reads that setting.
+  bool uses(std::string_view key) const;
 
   std::string topology;
   std::int64_t nodes;
@@ -36,6 +38,9 @@ struct TopologyConfig {
   std::string lfts;  ///< Likewise.
   /// What `file` holds, if it has been read already: a pipe can be read only once. Not a setting.
   std::shared_ptr<const Cluster> cluster;
+  // Planning copies these two from the TopologyGenerator.
+  std::vector<std::string> used_keys;
+  bool has_switches = true;
 };
 
 /// What the switches and links allow a topology.

@@ -120,17 +120,17 @@ TopologyConfig choose_shape(const TopologyConfig& config, const TopologyLimits& 
 
 }  // namespace
 
-Topology plan_dragonfly(TopologyConfig& config, const TopologyLimits& limits,
-                        std::vector<std::string>& warnings) {
+Topology plan_dragonfly(TopologyRequest& request) {
+  TopologyConfig& config = request.config;
   if (config.groups == kAuto && config.switches_per_group == kAuto &&
       config.global_links == kAuto) {
     config.nodes = given_or(config.nodes, kDefaultNodes);
   }
-  config = choose_shape(config, limits);
+  config = choose_shape(config, request.limits);
   const int groups = static_cast<int>(config.groups);
   const int size = static_cast<int>(config.switches_per_group);
 
-  Topology topology = start_topology(config, config.groups * size);
+  Topology topology = request.start(config.groups * size);
   topology.steps_lanes = true;
   for (int index = 0; index < groups * size; ++index) {
     topology.add(fmt::format("group{}_switch{}", index / size, index % size));
@@ -158,7 +158,7 @@ Topology plan_dragonfly(TopologyConfig& config, const TopologyLimits& limits,
     }
   }
   if (const int cabled = per_pair * (groups - 1); cabled < global_ports) {
-    warnings.push_back(fmt::format(
+    request.warnings.push_back(fmt::format(
         "only {} of a group's {} global links are cabled, so that every two groups share {}; with "
         "fabric.groups={} all would be",
         cabled, global_ports, counted(per_pair, "cable"), global_ports + 1));

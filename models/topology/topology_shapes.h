@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "models/base/text.h"
-#include "models/topology/topology.h"
+#include "models/topology/generator.h"
 
-// The planners behind plan_topology(), and what they share.
+// Our larger generators, and what they share.
 
 namespace inflight {
 
@@ -15,11 +15,9 @@ constexpr std::int64_t kMaxSwitchPorts = 256;
 constexpr std::int64_t kLastUnicastLid = 0xbfff;
 constexpr std::int64_t kDefaultNodes = 8;
 
-/// A fat tree or rails.
-Topology plan_tree(TopologyConfig& config, const TopologyLimits& limits,
-                   std::vector<std::string>& warnings);
-Topology plan_dragonfly(TopologyConfig& config, const TopologyLimits& limits,
-                        std::vector<std::string>& warnings);
+Topology plan_fat_tree(TopologyRequest& request);
+Topology plan_rails(TopologyRequest& request);
+Topology plan_dragonfly(TopologyRequest& request);
 
 /// `setting`, unless it is "auto".
 std::int64_t given_or(std::int64_t setting, std::int64_t otherwise);
@@ -35,7 +33,5 @@ std::int64_t links_to_carry(std::int64_t links, double worth);
 /// Throws InputError if a subnet cannot hold so many devices. `file` is where they are from, if
 /// any.
 void require_one_subnet(std::int64_t hcas, std::int64_t switches, const std::string& file = "");
-/// The HCAs alone. Throws InputError if they and the switches to come are too many for a subnet.
-Topology start_topology(const TopologyConfig& config, std::int64_t switches);
 
 }  // namespace inflight

@@ -17,14 +17,13 @@ constexpr std::int64_t kNodesPerUnit = 32;
 /// one leaf in a fat tree, and one for each of a node's HCAs on rails.
 class TreeShape {
  public:
-  TreeShape(TopologyConfig& config, const TopologyLimits& limits,
-            std::vector<std::string>& warnings)
-      : config_(config),
-        limits_(limits),
-        warnings_(warnings),
-        is_rail_(config.topology == "rail"),
-        rails_(is_rail_ ? config.hcas_per_node : 1),
-        ports_(std::min(limits.ports, kMaxSwitchPorts)) {}
+  TreeShape(TopologyRequest& request, bool is_rail)
+      : request_(request),
+        config_(request.config),
+        limits_(request.limits),
+        is_rail_(is_rail),
+        rails_(is_rail_ ? config_.hcas_per_node : 1),
+        ports_(std::min(limits_.ports, kMaxSwitchPorts)) {}
 
   Topology plan() {
     config_.nodes =
@@ -119,7 +118,7 @@ class TreeShape {
                        std::int64_t up, double up_over_down_rate) {
     const double ratio = static_cast<double>(down) / (static_cast<double>(up) * up_over_down_rate);
     if (std::abs(ratio / wanted - 1) < 0.01) return;
-    warnings_.push_back(fmt::format(
+    request_.warnings.push_back(fmt::format(
         "{} is {}, but cables come whole: a {} has {} down and {} up, which is {:.3g}:1", key,
         wanted, device, down, up, ratio));
   }
@@ -198,7 +197,7 @@ class TreeShape {
   Topology build() const {
     const std::int64_t spines = config_.spines * pods_;
     const std::int64_t cores = config_.spines * cores_per_spine_;
-    Topology topology = start_topology(config_, leaves_ + spines + cores);
+    Topology topology = request_.start(leaves_ + spines + cores);
     const auto add_all = [&](const char* kind, std::int64_t count) {
       const int first = topology.size();
       for (int index = 0; index < count; ++index) topology.add(fmt::format("{}{}", kind, index));
@@ -236,9 +235,9 @@ class TreeShape {
     return topology;
   }
 
+  TopologyRequest& request_;
   TopologyConfig& config_;
   const TopologyLimits& limits_;
-  std::vector<std::string>& warnings_;
   bool is_rail_;
   std::int64_t rails_;
   std::int64_t ports_;
@@ -250,9 +249,8 @@ class TreeShape {
 
 }  // namespace
 
-Topology plan_tree(TopologyConfig& config, const TopologyLimits& limits,
-                   std::vector<std::string>& warnings) {
-  return TreeShape(config, limits, warnings).plan();
-}
+Topology plan_fat_tree(TopologyRequest& request) { return TreeShape(request, false).plan(); }
+
+Topology plan_rails(TopologyRequest& request) { return TreeShape(request, true).plan(); }
 
 }  // namespace inflight

@@ -178,9 +178,9 @@ ExitCode collective_command(const CollectiveArguments& arguments) {
             (collective.kind == CollectiveKind::AllGather ? tensors->members() : 1);
   }
   std::vector<Bytes> sizes = sizes_of(arguments, usual);
-  const std::string algorithm = Session::algorithm_named(arguments.algorithm);
   const std::optional<TrafficOptions> background = background_of(arguments);
   Session session("collective", arguments.simulation);
+  const std::string algorithm = session.algorithm_named(arguments.algorithm);
   if (tensors) session.carry_payload();
   session.warn_without({Feature::Compute}, "nothing computes here");
   if (arguments.operation && !reduces(collective.kind))

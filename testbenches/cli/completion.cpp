@@ -30,6 +30,7 @@ Strings listed_in(const std::string& text) {
 
 Strings values_of_setting(const Scenario& scenario, const Settings::Entry& entry) {
   const std::string& key = entry.spec.key;
+  if (key == "fabric.topology") return scenario.policies.topologies.names();
   if (key == "fabric.routing") return scenario.policies.routing.names();
   if (key == "hca.congestion_control") return scenario.policies.congestion_controls.names();
   if (key == "switch.allocator") return scenario.policies.allocators.names();

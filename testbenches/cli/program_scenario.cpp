@@ -36,6 +36,7 @@ void use_extensions(const Extensions& extensions) {
 ProgramScenario::ProgramScenario() {
   const Extensions& extensions = extensions_in_use();
   policies = extensions.policies;
+  algorithms = extensions.algorithms;
   if (!extensions.declare_settings) return;
   const std::size_t ours = settings.entries().size();
   extensions.declare_settings(settings);

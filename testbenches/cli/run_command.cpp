@@ -11,6 +11,7 @@
 #include "testbenches/cli/table.h"
 #include "testbenches/cli/workload_parts.h"
 #include "testbenches/output/timeline.h"
+#include "testbenches/run/collective_plan.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/system/command_files.h"
 
@@ -179,7 +180,8 @@ JobSet jobs_of(const RunArguments& arguments, const Scenario& scenario) {
   if (!arguments.jobs && arguments.trace.empty() && arguments.model.empty())
     throw InputError("run needs --trace PATH, --model NAME or --jobs FILE");
   JobSet set;
-  set.algorithm = Session::algorithm_named(arguments.algorithm);
+  set.algorithm = from_flag(
+      "--algo", [&] { return require_algorithm(arguments.algorithm, scenario.algorithms); });
   if (arguments.jobs) {
     read_jobs_file(*arguments.jobs, scenario, set);
     return set;

@@ -69,13 +69,14 @@ Session::Session(std::string command, const SimulationArguments& arguments)
 ReplayOptions Session::replay_options(const std::string& algorithm) const {
   ReplayOptions options;
   options.algorithm = algorithm;
+  options.algorithms = scenario_.algorithms;
   options.gpu = scenario_.gpu;
   options.keeps_history = timeline_ != nullptr;
   return options;
 }
 
-std::string Session::algorithm_named(const std::string& name) {
-  return from_flag("--algo", [&] { return require_algorithm(name, standard_algorithms()); });
+std::string Session::algorithm_named(const std::string& name) const {
+  return from_flag("--algo", [&] { return require_algorithm(name, scenario_.algorithms); });
 }
 
 void Session::warn(const std::vector<std::string>& warnings) {

@@ -57,7 +57,7 @@ class Session {
   /// Ask for them once the fabric is built.
   ReplayOptions replay_options(const std::string& algorithm) const;
   /// Throws InputError for an unknown one. Returns its own spelling.
-  static std::string algorithm_named(const std::string& name);
+  std::string algorithm_named(const std::string& name) const;
 
   /// Makes the result give packet latencies, as --counters does.
   void keep_latencies() { keeps_latencies_ = true; }

@@ -92,9 +92,10 @@ Job::Job(const Scenario& scenario, std::string its_algorithm)
   settings.add_text(name, "a name", any_text, {"name", "", "", "", Origin::Scenario, ""});
   settings.add_path(path, {"trace", "", "", "", Origin::Scenario, ""});
   settings.add_text(model, "a name", any_text, {"model", "", "", "", Origin::Scenario, ""});
-  settings.add_text(algorithm, "a name",
-                    [](const std::string& text) { require_algorithm(text, standard_algorithms()); },
-                    {"algo", "auto", "", "", Origin::Scenario, ""});
+  settings.add_text(
+      algorithm, "a name",
+      [known = scenario.algorithms](const std::string& text) { require_algorithm(text, known); },
+      {"algo", "auto", "", "", Origin::Scenario, ""});
   settings.add(sharp_quota, {"sharp.job_quota", "1", "0.001", "1", Origin::Scenario, ""});
   replay.declare(settings);
   training.declare(settings);
@@ -131,6 +132,7 @@ void Job::load(std::uint64_t seed, const std::function<void(double)>& on_progres
 ReplayOptions Job::options(const Scenario& scenario) const {
   ReplayOptions options;
   options.algorithm = algorithm;
+  options.algorithms = scenario.algorithms;
   options.gpu = gpu;
   static_cast<NodeConfig&>(options.gpu) = scenario.gpu;
   options.placement = gpus;
@@ -185,7 +187,7 @@ void read_jobs_file(const std::string& path, const Scenario& scenario, JobSet& s
     Job& job = set.jobs[index];
     if (job.path.empty() == job.model.empty())
       throw InputError(job_places[index] + ": a job needs either 'trace: PATH' or 'model: NAME'");
-    job.algorithm = require_algorithm(job.algorithm, standard_algorithms());
+    job.algorithm = require_algorithm(job.algorithm, scenario.algorithms);
     if (job.name.empty()) job.name = fmt::format("job{}", index);
     if (!names.insert(job.name).second)
       throw InputError(fmt::format("{}: an earlier job is called '{}' too; rename one",

@@ -58,7 +58,7 @@ Scenario::Scenario() {
 
 bool Scenario::reads_cluster_file() const {
   return !fabric.shape.file.empty() &&
-         (fabric.shape.topology == "file" || !settings.set_by_user("fabric.topology"));
+         (generator().reads_file() || !settings.set_by_user("fabric.topology"));
 }
 
 std::int64_t Scenario::hcas_per_node() const {
@@ -67,8 +67,8 @@ std::int64_t Scenario::hcas_per_node() const {
     cluster_ = read_cluster(shape.file);
   if (shape.hcas_per_node != kAuto) return shape.hcas_per_node;
   if (reads_cluster_file()) return count_rails(*cluster_, static_cast<int>(gpu.gpus));
-  if (gpu.gpus != kAuto && fabric.has_switches()) return gpu.gpus;
-  return shape.topology == "rail" ? kMaxGpus : 1;
+  if (gpu.gpus != kAuto && generator().has_switches) return gpu.gpus;
+  return std::max<std::int64_t>(generator().hcas_per_node, 1);
 }
 
 bool Scenario::fixes_gpus_per_node() const {
@@ -85,7 +85,7 @@ void Scenario::choose_topology(std::optional<int> ranks) {
   shape.hcas_per_node = hcas_per_node();
   shape.cluster = reads_cluster_file() ? cluster_ : nullptr;
   gpu.gpus = gpus_per_node();
-  if (ranks && shape.nodes == kAuto && fabric.has_switches())
+  if (ranks && shape.nodes == kAuto && generator().has_switches)
     shape.nodes = divide_up(*ranks, gpu.gpus);
   if (!settings.set_by_user("fabric.file_rates") && !shape.file.empty()) {
     if (settings.set_by_user("link.uplink.rate")) fabric.file_rates = "hosts";

@@ -8,6 +8,7 @@
 #include "models/cost/area_config.h"
 #include "models/fabric/fabric_plan.h"
 #include "models/gpu/gpu_config.h"
+#include "models/nccl/algorithm.h"
 #include "testbenches/run/run_limits.h"
 #include "traces/replay_config.h"
 #include "traces/training/training.h"
@@ -37,9 +38,13 @@ class Scenario {
   AreaConfig area;
   RunLimits limits;
   FabricPolicies policies;
+  Algorithms algorithms = standard_algorithms();
   Settings settings;
 
  private:
+  const TopologyGenerator& generator() const {
+    return policies.topologies.find(fabric.shape.topology);
+  }
   bool reads_cluster_file() const;
   /// As set, or as the topology or the cluster file implies. Throws InputError for a bad file.
   std::int64_t hcas_per_node() const;

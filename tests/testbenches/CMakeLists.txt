@@ -6,3 +6,9 @@ inflight_test(testbenches
   LIBRARIES inflight::systemc_test_main inflight::run)
 add_dependencies(testbenches_tests inflight)
 target_sources(testbenches_tests PRIVATE cluster_test.cpp memory_test.cpp)
+
+add_executable(extended_inflight extended_main.cpp)
+target_link_libraries(extended_inflight PRIVATE inflight::cli)
+inflight_warnings(extended_inflight)
+inflight_test(registries SOURCES registries_test.cpp LIBRARIES GTest::gtest_main)
+add_dependencies(registries_tests extended_inflight)

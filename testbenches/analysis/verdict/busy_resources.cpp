@@ -44,7 +44,7 @@ Advice more_capacity(const Evidence& evidence, const CableEnd& sender) {
   if (cable.tier == Tier::Host) return advise_raising("link.rate", rate, Unit::Rate);
   const TopologyConfig& shape = evidence.config().shape;
   const bool is_core = cable.tier == Tier::Core;
-  if (shape.topology == "fat_tree" || shape.topology == "rail") {
+  if (shape.uses("fabric.oversubscription")) {
     if (const double ratio = is_core ? shape.spine_oversubscription : shape.oversubscription;
         ratio > 1) {
       const std::string key = is_core ? "fabric.spine_oversubscription" : "fabric.oversubscription";
@@ -96,7 +96,7 @@ Finding link_finding(const Evidence& evidence, const CableEnd& sender) {
              cable.tier != Tier::Host && mean < 0.75 * share) {
     finding.evidence.push_back(
         fmt::format("that switch's cables of the same tier averaged {}", percent(mean)));
-    if (evidence.config().routing != "adaptive" && evidence.config().shape.topology != "dragonfly")
+    if (evidence.config().routing != "adaptive" && !evidence.topology().steps_lanes)
       finding.advice = {"flows collide on it; route adaptively", "fabric.routing", "adaptive"};
   }
   return finding;

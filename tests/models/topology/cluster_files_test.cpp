@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "models/base/errors.h"
+#include "models/topology/generator.h"
 #include "tests/models/topology/fabrics.h"
 #include "tests/support/checks.h"
 #include "tests/support/files.h"

@@ -4,6 +4,7 @@
 
 #include "models/base/errors.h"
 #include "models/topology/cluster.h"
+#include "models/topology/generator.h"
 #include "models/topology/hca_description.h"
 #include "tests/models/topology/cluster_text.h"
 #include "tests/models/topology/fabrics.h"

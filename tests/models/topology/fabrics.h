@@ -6,6 +6,7 @@
 
 #include "models/base/settings.h"
 #include "models/base/text.h"
+#include "models/topology/generator.h"
 #include "models/topology/routes.h"
 
 namespace inflight::testing {

@@ -178,6 +178,8 @@ TEST(Planning, KnowsWhichSettingsHaveNoEffect) {
   EXPECT_FALSE(config_of("nodes=100").describes_a_tree());
   EXPECT_TRUE(config_of("spines=2").describes_a_tree());
   TopologyConfig config = config_of("topology=rail levels=2");
+  std::vector<std::string> warnings;
+  plan_topology(config, {}, warnings);
   Settings settings;
   config.declare(settings);
   std::vector<std::string> idle;
