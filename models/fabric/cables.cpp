@@ -93,7 +93,7 @@ void Cables::report_other_ports(int device, Statistics& node) const {
     Statistics& own = node.child(topology.port_name(end));
     const LinkConfig link = plan_.config.link_at(topology.port(end));
     own.add(metric::kRate, link.rate);
-    own.add(metric::kBusy, monitor(end).busy_until(calendar_.now() + link.latency()));
+    own.add(metric::kBusy, monitor(end).busy());
     monitor(end).report(own, link.is_ethernet());
     // What the peer has sent is what this port has received.
     Statistics peer;

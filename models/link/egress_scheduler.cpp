@@ -33,11 +33,20 @@ EgressScheduler::EgressScheduler(const std::string& path, int index, const PortC
 void EgressScheduler::update_quick_lanes() {
   const bool is_plain = wire_.is_up() && !is_driven() && discards_until_.empty();
   quick_lanes_ = static_cast<std::uint16_t>(is_plain ? tables().served : 0);
+  open_lanes_ = 0;
 }
 
 [[gnu::flatten]] void EgressScheduler::serve() {
-  prefetch_lines(likely_next_);
   const Time now = scheduler_.now();
+  if ((filled_lanes_ & open_lanes_) == 0 || (filled_lanes_ & (filled_lanes_ - 1)) != 0)
+    return serve_any(now);
+  const VirtualLane lane = first_of(filled_lanes_);
+  if (usually(lanes_[lane].ready() <= now)) send_from(lane, lanes_[lane].next(now), now);
+  // A packet that the client has queued in the meantime on another lane has asked for itself.
+  wake_at(lanes_[lane].ready());
+}
+
+[[gnu::flatten, gnu::noinline]] void EgressScheduler::serve_any(Time now) {
   if (rarely(stalled_since_ != kNever)) end_stall(now);
   send_updates(now, now);
   if (filled_lanes_ != 0 && !send_without_arbiter(now) && !arbitrate(now)) return stall(now);
@@ -95,7 +104,6 @@ bool EgressScheduler::send_without_arbiter(Time now) {
 
 void EgressScheduler::send_from(VirtualLane lane, Source source, Time now) {
   Packet& packet = lanes_[lane].pop(source);
-  likely_next_ = packet.next;
   if (lanes_[lane].empty()) filled_lanes_ ^= bit_of(lane);
   if (rarely(is_blocked(lane))) note_blocked(blocked_lanes_ & ~bit_of(lane), now);
   if (rarely(packet.has(Packet::kNotify))) {
@@ -110,8 +118,10 @@ void EgressScheduler::send_from(VirtualLane lane, Source source, Time now) {
 }
 
 void EgressScheduler::send(Packet& packet, Time now) {
-  flow_control_->on_send(packet, now);
-  if (rarely(twin_ != nullptr)) show_twin(packet);
+  if (open_lanes_ == 0) {
+    flow_control_->on_send(packet, now);
+    if (rarely(twin_ != nullptr)) show_twin(packet);
+  }
   wire_.send(packet, LinkPhase::Head, now);
 }
 
@@ -152,12 +162,12 @@ void EgressScheduler::send(Packet& packet, Time now) {
 void EgressScheduler::prefetch(int depth) const {
   const VirtualLane lane = filled_lanes_ == 0 ? 0 : first_of(filled_lanes_);
   if (depth == 1) {
-    prefetch_lines(flow_control_);
+    if (open_lanes_ == 0) prefetch_lines(flow_control_);
     prefetch_lines(&lanes_[lane]);
     prefetch_lines(client_);
     return wire_.prefetch_peer();
   }
-  flow_control_->prefetch(lane, depth - 1);
+  if (open_lanes_ == 0) flow_control_->prefetch(lane, depth - 1);
   if (filled_lanes_ == 0) return;
   if (depth == 2) prefetch_lines(lanes_[lane].likely_next());
   client_->prefetch_departure(index_, lane, depth - 1);

@@ -54,7 +54,6 @@ class EgressScheduler {
     // A packet cannot pass the one before it, for which a wake-up is planned.
     if (!lanes_[packet.lane].push(packet, source)) return;
     filled_lanes_ |= bit_of(packet.lane);
-    likely_next_ = &packet;
     wake_at(std::max(packet.ready, scheduler_.now()));
   }
 
@@ -68,6 +67,11 @@ class EgressScheduler {
   /// The same, if the wire is idle because flow control blocks it.
   void wake_if_stalled(Time at) {
     if (stalled_since_ != kNever) wake_at(at);
+  }
+  /// Flow control can promise that it restricts no lane, has nothing to send and counts no packet.
+  /// Until it takes that back, a lane that is alone sends without asking it.
+  void set_unrestricted(bool promised) {
+    open_lanes_ = promised && !twin_ && meters_ == nullptr ? quick_lanes_ : 0;
   }
   /// The link has gone down or come up. While it is down, packets are discarded.
   void on_link_change();
@@ -94,6 +98,7 @@ class EgressScheduler {
   static std::uint16_t bit_of(VirtualLane lane) { return static_cast<std::uint16_t>(1U << lane); }
 
   void serve();
+  void serve_any(Time now);
   bool send_without_arbiter(Time now);
   bool arbitrate(Time now);
   void send_from(VirtualLane lane, Source source, Time now);
@@ -145,13 +150,13 @@ class EgressScheduler {
           *this, Event::Kind::Arbitration};
   Scheduler& scheduler_;
   Wire& wire_;
-  const Packet* likely_next_ = nullptr;  ///< Only for prefetching.
+  Client* client_ = nullptr;
   std::uint16_t filled_lanes_ = 0;
-  std::uint16_t quick_lanes_ = 0;  ///< Those that need no arbiter when they are alone.
+  std::uint16_t open_lanes_ = 0;  ///< See set_unrestricted.
   std::uint16_t blocked_lanes_ = 0;
   std::uint16_t index_;
+  std::uint16_t quick_lanes_ = 0;  ///< Those that need no arbiter when they are alone.
   FlowControl* flow_control_ = nullptr;
-  Client* client_ = nullptr;
   Time stalled_since_ = kNever;  ///< Since when flow control has kept the wire idle.
   PortMeters* meters_;
   std::unique_ptr<TwinClient<VlArbiterBlock>> twin_;  ///< Null where the model arbitrates alone.

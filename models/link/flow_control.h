@@ -35,7 +35,9 @@ class FlowControl {
 
   // What the input buffer tells it.
 
+  /// It is called only if counts_arrivals().
   virtual void on_arrival(const Packet& /*packet*/) {}
+  virtual bool counts_arrivals() const { return false; }
   /// The packet's tail leaves the buffer at `at`, now or later.
   virtual void on_release(const Packet& /*packet*/, Time /*at*/) {}
   /// The lane has passed its threshold (XOFF), or has fallen back under it (XON).

@@ -38,6 +38,7 @@ LinkPort::LinkPort(const std::string& device, int index, const PortConfig& confi
     flow_control_ = std::make_unique<CreditFlowControl>(path_, index, config, wire_, egress_,
                                                         meters_.get(), runtime);
   }
+  counts_arrivals_ = flow_control_->counts_arrivals();
   wire_.set_bit_error_rate(config.link.bit_error_rate);
 }
 
@@ -70,7 +71,7 @@ tlm::tlm_sync_enum LinkPort::nb_transport_fw(Packet& packet, LinkPhase& phase,
   if (rarely(phase == LinkPhase::LoadReport)) {
     receiver_->on_load_report(index_, packet);
   } else {
-    flow_control_->on_arrival(packet);
+    if (counts_arrivals_) flow_control_->on_arrival(packet);
     receiver_->on_packet(index_, packet);
   }
   return tlm::TLM_COMPLETED;

@@ -69,12 +69,13 @@ class LinkPort final : public LinkEnd {
   bool receive_damaged(Packet& packet, LinkPhase phase);
 
   // What every arrival touches comes first.
-  alignas(64) Calendar& calendar_;
+  Calendar& calendar_;
   Receiver* receiver_ = nullptr;
   std::unique_ptr<FlowControl> flow_control_;
   std::int64_t packets_received_ = 0;
   Bytes bytes_received_ = 0;
   int index_;
+  bool counts_arrivals_ = false;
 
   VirtualLane lane_count_;
   bool is_ethernet_;

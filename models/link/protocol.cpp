@@ -4,10 +4,21 @@
 
 namespace inflight {
 
-LinkEnd::LinkEnd(const std::string& name) : tx((name + "_tx").c_str()), rx((name + "_rx").c_str()) {
+struct LinkEnd::Sockets {
+  explicit Sockets(const std::string& name)
+      : tx((name + "_tx").c_str()), rx((name + "_rx").c_str()) {}
+
+  LinkInitiatorSocket tx;
+  LinkTargetSocket rx;
+};
+
+LinkEnd::LinkEnd(const std::string& name)
+    : sockets_(std::make_unique<Sockets>(name)), tx(sockets_->tx), rx(sockets_->rx) {
   tx.bind(static_cast<tlm::tlm_bw_transport_if<LinkProtocol>&>(*this));
   rx.bind(static_cast<tlm::tlm_fw_transport_if<LinkProtocol>&>(*this));
 }
+
+LinkEnd::~LinkEnd() = default;
 
 void LinkEnd::connect(LinkEnd& peer) {
   tx.bind(peer.rx);

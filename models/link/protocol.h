@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+#include <string>
 #include <tlm>
 
 #include "models/link/packet.h"
@@ -36,12 +38,18 @@ using LinkTargetSocket = tlm::tlm_target_socket<32, LinkProtocol>;
 /// The two sockets at one end of a cable. A subclass supplies nb_transport_fw.
 class LinkEnd : public tlm::tlm_fw_transport_if<LinkProtocol>,
                 public tlm::tlm_bw_transport_if<LinkProtocol> {
+  // Sockets are large, so they lie elsewhere. A subclass's state then shares a cache line with the
+  // start of the object, which every call reads.
+  struct Sockets;
+  std::unique_ptr<Sockets> sockets_;
+
  public:
-  LinkInitiatorSocket tx;
-  LinkTargetSocket rx;
+  LinkInitiatorSocket& tx;
+  LinkTargetSocket& rx;
 
   /// Construct it inside a module. The sockets are called NAME_tx and NAME_rx.
   explicit LinkEnd(const std::string& name);
+  ~LinkEnd() override;
 
   /// Binds both directions.
   void connect(LinkEnd& peer);

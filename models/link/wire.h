@@ -57,9 +57,9 @@ class Wire {
 
   WireMonitor& monitor() { return monitor_; }
   const WireMonitor& monitor() const { return monitor_; }
-  void prefetch_peer() const { prefetch_lines(peer_); }
+  void prefetch_peer() const { prefetch_lines(peer_, 2 * kCacheLine); }
   /// How long it has been in use so far.
-  Time busy() const { return monitor_.busy_until(calendar_.now() + latency_); }
+  Time busy() const { return monitor_.busy() - std::max<Time>(free_ - calendar_.now(), 0); }
   std::int64_t times_down() const { return times_down_; }
 
  private:

@@ -20,7 +20,7 @@ void WireMonitor::report(Statistics& port, bool is_ethernet) const {
   port.add(kDataPacketsSent, packets() - signals_);
   port.add(kLoadReportsSent, load_reports_.packets);
   port.add(kBytesSent, load_reports_.bytes);
-  port.add(is_ethernet ? kPauseFramesSent : kCreditPacketsSent, flow_control_.packets);
+  port.add(is_ethernet ? kPauseFramesSent : kCreditPacketsSent, flow_control_packets_);
   for (int index = 0; index < kMaxLanes; ++index) {
     if (lanes_[index].packets == 0) continue;
     port.add(kBytesSent, lanes_[index].bytes);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -16,29 +15,37 @@ class WireMonitor {
   /// The packet's head and tail times are set.
   void note(const Packet& packet, LinkPhase phase) {
     busy_ += packet.tail - packet.head;
-    last_tail_ = packet.tail;
-    Count& count = phase == LinkPhase::Head         ? lanes_[packet.lane]
-                   : phase == LinkPhase::LoadReport ? load_reports_
-                                                    : flow_control_;
-    ++count.packets;
-    count.bytes += packet.wire_bytes;
-    signals_ += phase == LinkPhase::Head && is_signal(packet.opcode) ? 1 : 0;
-    if (rarely(!observers_.empty())) show(packet, phase);
+    if (phase == LinkPhase::Head) {
+      lanes_[packet.lane].add(packet);
+      signals_ += is_signal(packet.opcode) ? 1 : 0;
+    } else if (phase == LinkPhase::LoadReport) {
+      load_reports_.add(packet);
+    } else {
+      ++flow_control_packets_;
+    }
+    if (rarely(is_observed_)) show(packet, phase);
   }
 
   /// `observer` must outlive the traffic.
-  void observe(WireObserver& observer) { observers_.push_back(&observer); }
+  void observe(WireObserver& observer) {
+    observers_.push_back(&observer);
+    is_observed_ = true;
+  }
 
   Bytes bytes_on(VirtualLane lane) const { return lanes_[lane].bytes; }
   /// Those that have a transport header.
   std::int64_t packets() const;
-  /// How long the far end has been receiving by `end`, which is in the latest run of packets or
-  /// later.
-  Time busy_until(Time end) const { return busy_ - std::max<Time>(last_tail_ - end, 0); }
+  /// The time of all packets so far, even of those that have not ended.
+  Time busy() const { return busy_; }
   void report(Statistics& port, bool is_ethernet) const;
 
  private:
   struct Count {
+    void add(const Packet& packet) {
+      ++packets;
+      bytes += packet.wire_bytes;
+    }
+
     std::int64_t packets = 0;
     Bytes bytes = 0;
   };
@@ -46,12 +53,12 @@ class WireMonitor {
   void show(const Packet& packet, LinkPhase phase) const;
 
   Time busy_ = 0;
-  Time last_tail_ = 0;
   std::int64_t signals_ = 0;  ///< Acknowledgements and congestion notifications.
-  std::vector<WireObserver*> observers_;
-  Count flow_control_;
+  std::int64_t flow_control_packets_ = 0;
+  bool is_observed_ = false;
   std::array<Count, kMaxLanes> lanes_;
   Count load_reports_;
+  std::vector<WireObserver*> observers_;
 };
 
 }  // namespace inflight

@@ -8,9 +8,9 @@ namespace inflight {
 
 /// InfiniBand's credits. A packet starts only with credit for all of it, and the credit comes back
 /// in a flow-control packet once its tail has left the peer's input buffer.
-class CreditFlowControl final : public FlowControl,
-                                private CreditLedger::Listener,
-                                private CreditReturn::Listener {
+class alignas(64) CreditFlowControl final : public FlowControl,
+                                            private CreditLedger::Listener,
+                                            private CreditReturn::Listener {
  public:
   /// `path` must outlive it. `meters` may be null.
   CreditFlowControl(const std::string& path, int index, const PortConfig& config, Wire& wire,
@@ -30,6 +30,7 @@ class CreditFlowControl final : public FlowControl,
   void send_updates(Time due, Time now) override;
 
   void on_arrival(const Packet& packet) override;
+  bool counts_arrivals() const override { return true; }
   void on_release(const Packet& packet, Time at) override;
 
   Bytes held_by_peer(VirtualLane lane) override;

@@ -15,6 +15,16 @@ class PauseState {
   /// A `length` of 0 ends a pause.
   void hear(Time from, VirtualLane lane, Time length) {
     lanes_[lane].coming.push({from, from + length});
+    heard_lanes_ |= 1U << lane;
+  }
+
+  /// Whether no lane is paused, or about to be.
+  bool is_clear(Time now) {
+    for (unsigned rest = heard_lanes_; rest != 0; rest &= rest - 1) {
+      const auto lane = static_cast<VirtualLane>(__builtin_ctz(rest));
+      if (!is_paused(now, lane) && lanes_[lane].coming.empty()) heard_lanes_ &= ~(1U << lane);
+    }
+    return heard_lanes_ == 0;
   }
 
   bool is_paused(Time now, VirtualLane lane) {
@@ -67,6 +77,7 @@ class PauseState {
     }
   };
 
+  unsigned heard_lanes_ = 0;  ///< Since is_clear last found them so.
   std::array<Priority, kPriorities> lanes_;
 };
 

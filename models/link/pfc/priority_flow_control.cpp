@@ -8,8 +8,8 @@ namespace inflight {
 
 PriorityFlowControl::PriorityFlowControl(const LinkConfig& link, Wire& wire,
                                          EgressScheduler& egress, Runtime& runtime)
-    : wire_(wire),
-      egress_(egress),
+    : egress_(egress),
+      wire_(wire),
       scheduler_(runtime.calendar),
       runtime_(runtime),
       quanta_(static_cast<std::uint32_t>(link.pfc.quanta)),
@@ -54,6 +54,7 @@ void PriorityFlowControl::on_link_change() {
 void PriorityFlowControl::hear(const Packet& packet, LinkPhase) {
   const Time from = packet.tail + reaction_;
   const bool resumes = packet.quanta == 0;
+  egress_.set_unrestricted(false);
   if (packet.damage != Damage::None) {
     // The pause will run out by itself. The run must last until then.
     if (resumes) must_expire_ |= 1U << packet.lane;

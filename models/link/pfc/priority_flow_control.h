@@ -18,6 +18,7 @@ class PriorityFlowControl final : public FlowControl {
   void hear(const Packet& packet, LinkPhase phase) override;
 
   bool may_send(const Packet& packet, Time now) override {
+    egress_.set_unrestricted(heard_.is_clear(now));
     return !heard_.is_paused(now, packet.lane);
   }
   Time next_chance(VirtualLane lane) override;
@@ -40,9 +41,9 @@ class PriorityFlowControl final : public FlowControl {
   void renew();
   void check_expiries();
 
+  EgressScheduler& egress_;
   mutable PauseState heard_;  ///< Looking at it brings it up to date.
   Wire& wire_;
-  EgressScheduler& egress_;
   Scheduler& scheduler_;
   Runtime& runtime_;
   std::uint32_t quanta_;

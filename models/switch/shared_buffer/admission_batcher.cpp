@@ -16,6 +16,7 @@ AdmissionBatcher::AdmissionBatcher(const SwitchParts& parts, Pipeline& pipeline,
       buffer_(datapath.buffer()),
       scheduler_(parts.runtime.calendar),
       clock_(parts.config.clock),
+      lossless_(parse_lane_set(parts.plan.ports[0].link.pfc.priorities)),
       to_admission_(datapath.input_latency(0)) {
   const SwitchConfig& config = parts.config;
   // A little less than the later stages, so that a batch need not wake a port within its own tick.
@@ -33,7 +34,7 @@ AdmissionBatcher::AdmissionBatcher(const SwitchParts& parts, Pipeline& pipeline,
 
 [[gnu::flatten]] void AdmissionBatcher::on_packet(int port, Packet& packet) {
   const bool is_first = pipeline_.accept(packet, port);
-  const bool is_plain = buffer_.is_lossless(packet.lane) && packet.damage == Damage::None &&
+  const bool is_plain = (lossless_ >> packet.lane & 1) != 0 && packet.damage == Damage::None &&
                         packet.destination < kFirstMulticastLid;
   if (rarely(!is_plain))
     punctual_until_ = std::max(punctual_until_, packet.tail + to_admission_ + clock_.period());

@@ -39,6 +39,7 @@ class AdmissionBatcher final : public LinkPort::Receiver {
   Time calm_until_ = 0;
   Time next_forecast_ = 0;
   Clock clock_;
+  unsigned lossless_;
   Time to_admission_;
   std::uint64_t max_by_one_ = 0;  ///< The cells that one input can bring while a forecast lasts.
   std::uint64_t max_by_all_ = 0;

@@ -142,8 +142,9 @@ void SharedBufferDatapath::prefetch_enqueue(int input, int output, VirtualLane l
 
 void SharedBufferDatapath::prefetch_departure(int output, VirtualLane lane, int depth) const {
   if (depth == 1) return buffer_.prefetch_release();
+  if (depth > 2) return;
   const Packet* const packet = ports_[output]->egress().queues(lane).likely_next();
-  if (depth == 2 && packet != nullptr)
+  if (packet != nullptr)
     prefetch_lines(&waited_[packet->input_port % ports_.size() * ports_.size() + output]);
 }
 
