@@ -117,8 +117,10 @@ Lockstep::Options Cosimulation::options_for(const DutGroup& group,
 
 void Cosimulation::finish() {
   // A disk that fills up must not leave one run's vectors among another's.
-  for (RtlSite& site : sites_) site.save_draft();
-  for (RtlSite& site : sites_) site.finish();
+  for (RtlSite& site : sites_)
+    if (site.lockstep() != nullptr) site.lockstep()->save_draft();
+  for (RtlSite& site : sites_)
+    if (site.lockstep() != nullptr) site.lockstep()->finish();
   for (DutGroup& group : groups_) {
     for (const CoveragePoint& point : coverage_of(*group.instances)) {
       if (point.kind == CoveragePoint::Kind::Functional)

@@ -55,12 +55,4 @@ void RtlSite::on_edge() {
   if (result != nullptr && on_result_) on_result_(now, *result);
 }
 
-void RtlSite::save_draft() {
-  if (lockstep_) lockstep_->save_draft();
-}
-
-void RtlSite::finish() {
-  if (lockstep_) lockstep_->finish();
-}
-
 }  // namespace inflight

@@ -48,10 +48,8 @@ class RtlSite {
   /// Without a handler, results are only checked.
   void hand_results_to(ResultHandler handler) { on_result_ = std::move(handler); }
   void offer(Time at, Words request, const PacketLabel& about);
-  /// See VectorWriter::save_draft.
-  void save_draft();
-  /// Completes its files.
-  void finish();
+  /// Null until the instance has had work.
+  Lockstep* lockstep() { return lockstep_.get(); }
 
  private:
   void plan();

@@ -38,6 +38,17 @@ TEST(Golden, MisuseIsReportedAndNotThrown) {
   ifl_golden_set(sender, "lane_i", &fifteen, 4);
   expect_refusal(ifl_golden_step(sender), "at most 14");
   ifl_golden_close(sender);
+  void* const voq = ifl_golden_open("voq", "Queues=15 Cells=4");
+  const std::uint32_t one = 1;
+  ifl_golden_reset(voq);
+  ifl_golden_set(voq, "push_queue_i", &fifteen, 4);
+  ifl_golden_set(voq, "pop_queue_i", &fifteen, 4);
+  EXPECT_EQ(ifl_golden_step(voq), 0);
+  ifl_golden_set(voq, "pop_i", &one, 1);
+  expect_refusal(ifl_golden_step(voq), "pop_queue_i is 15");
+  ifl_golden_set(voq, "push_i", &one, 1);
+  expect_refusal(ifl_golden_step(voq), "push_queue_i is 15");
+  ifl_golden_close(voq);
 }
 
 TEST(Golden, ASystemVerilogBenchChecksRecordedVectorsThroughDpi) {

@@ -8,6 +8,7 @@
 
 #include "models/hca/blocking_adapter.h"
 #include "models/hca/hca.h"
+#include "models/kernel/calendar.h"
 #include "tests/models/hca/rig.h"
 #include "tests/support/program.h"
 
@@ -245,17 +246,23 @@ TEST_P(UserPlatform, MovesDataAtThePaceOfItsSlowestPart) {
   server.hca.post_receive(ends.second, {0, {remote, kLength}, 8});
   const sc_time rung(50, sc_core::SC_US);
   sc_time took;
+  const auto packets_sent = [&] {
+    Statistics node;
+    client.hca.report(node);
+    return node.child("port1")[metric::kPacketsSent];
+  };
   sc_core::sc_spawn([&] {
     const std::array requests{work(Verb::Write, {local, 0}, {remote, 0}, kLength),
                               work(Verb::Send, {local, kLength}, {}, 8),
                               work(Verb::Read, {local, 0}, {remote, kLength}, 8)};
     client.hca.post_list(ends.first, requests.data(), requests.size(), Poster::Outside);
     sc_core::wait(rung);
-    EXPECT_EQ(client.hca.port().data_packets_sent(), 0);
+    EXPECT_EQ(packets_sent(), 0);
     EXPECT_FALSE(client.ring(99));
     EXPECT_TRUE(client.ring(ends.first));
     while (!client.completions.poll()) sc_core::wait(100, SC_NS);
     took = sc_core::sc_time_stamp() - rung;
+    EXPECT_GT(packets_sent(), 0);
     while (!server.completions.poll()) sc_core::wait(100, SC_NS);
     EXPECT_TRUE(std::equal(sent.begin(), sent.end(), server.memory.bytes.begin() + kBase));
   });

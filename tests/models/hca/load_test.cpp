@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/transport/sequence_check.h"
 #include "tests/models/hca/rig.h"
 #include "tests/support/program.h"
 
