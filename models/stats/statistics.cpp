@@ -198,8 +198,10 @@ void Statistics::write(std::string& bytes) const {
 }
 
 void Statistics::read(std::string_view& bytes) {
-  for (auto left = take<std::size_t>(bytes); left > 0; --left)
-    values_.push_back({take_metric(bytes), take<Value>(bytes)});
+  for (auto left = take<std::size_t>(bytes); left > 0; --left) {
+    const Metric metric = take_metric(bytes);
+    values_.emplace_back(metric, take<Value>(bytes));
+  }
   for (auto left = take<std::size_t>(bytes); left > 0; --left) {
     Array& elements = arrays_.emplace_back(take_metric(bytes), Array()).second;
     for (auto size = take<std::size_t>(bytes); size > 0; --size)

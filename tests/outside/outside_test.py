@@ -147,6 +147,8 @@ class Layers(InScratch):
             ("models/gpu", '"../../traces/workload/workload.h"', False),
             ("traces/formats/goal", "<systemc>", False),
             ("testbenches/run/numbers", '"models/numeric/reduce.h"', False),
+            ("testbenches/analysis/verdict", '"models/fabric/fabric.h"', False),
+            ("testbenches/output/sampling", '"models/fabric/fabric.h"', False),
             ("models/unheard_of", "<vector>", False),
         ):
             source = self.folder / folder / "part.cpp"

@@ -39,7 +39,7 @@ std::vector<CounterWaves::Signal> CounterWaves::signals_of(int device) const {
     return [child, metric](const Statistics& node) { return node[child][metric]; };
   };
   // What a time has gained in the last interval, in percent of that.
-  const auto rate_of = [interval = interval_](auto total) {
+  const auto rate_of = [interval = interval_](const auto& total) {
     return [interval, total, before = Time{0}](const Statistics& node) mutable {
       const Time gained = std::min(total(node) - before, interval);
       before += gained;
