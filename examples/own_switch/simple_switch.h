@@ -28,10 +28,11 @@ class SimpleSwitch final : public sc_core::sc_module, public inflight::SwitchDev
       ports_.push_back(std::make_unique<Port>(*this, "port" + std::to_string(cable.number),
                                               config.link_at(cable), config.switches.vl_buffer));
     }
-    sc_core::sc_spawn_options options;
-    options.spawn_method();
-    options.set_sensitivity(&wake_);
-    sc_core::sc_spawn([this] { run_due(); }, "run_due", &options);
+#if SC_VERSION_MAJOR < 3
+    using SC_CURRENT_USER_MODULE = SimpleSwitch;
+#endif
+    SC_METHOD(run_due);
+    sensitive << wake_;
   }
 
   inflight::LinkEnd& port(int index) override { return *ports_[index]; }

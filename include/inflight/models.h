@@ -11,5 +11,6 @@
 #include "models/hca/hca.h"
 #include "models/hca/memory_module.h"
 #include "models/kernel/calendar.h"
+#include "models/kernel/report.h"
 #include "models/presets/presets.h"
 #include "models/switch/switch.h"

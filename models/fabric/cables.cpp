@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/base/errors.h"
+#include "models/kernel/report.h"
 #include "models/link/device.h"
 #include "models/link/protocol_checker.h"
 #include "models/link/runtime.h"
@@ -70,7 +71,7 @@ void Cables::bring_on_fault() {
     if (fault.kind == Fault::Kind::Rate) end->wire().set_rate(fault.rate);
     if (fault.kind == Fault::Kind::BitErrors) end->wire().set_bit_error_rate(fault.bit_error_rate);
   }
-  SC_REPORT_INFO_VERB("/inflight/fault", fault.text.c_str(), sc_core::SC_HIGH);
+  SC_REPORT_INFO_VERB(report_type::kFault, fault.text.c_str(), sc_core::SC_HIGH);
   if (is_up_or_down) on_change_(fault.cable, fault.kind == Fault::Kind::Up);
   if (faults_done_ < plan_.faults.size()) calendar_.schedule(fault_, plan_.faults[faults_done_].at);
 }

@@ -12,6 +12,7 @@
 #include "models/fabric/subnet_manager.h"
 #include "models/hca/hca.h"
 #include "models/hca/memory_module.h"
+#include "models/kernel/report.h"
 #include "models/sharp/aggregation_node.h"
 #include "models/switch/switch.h"
 
@@ -37,6 +38,8 @@ SwitchPlan plan_switch(const FabricPlan& fabric, int device) {
 
 Fabric::Fabric(FabricPlan plan, Runtime& runtime)
     : plan_(std::move(plan)), runtime_(runtime), trees_(std::make_unique<ReductionTrees>(*this)) {
+  for (const std::string& warning : plan_.warnings)
+    SC_REPORT_WARNING(report_type::kPlan, warning.c_str());
   for (int device = 0; device < topology().size(); ++device) {
     const DeviceSite site{plan_, device, topology().devices[device], runtime};
     if (topology().is_switch(device)) {
@@ -102,7 +105,8 @@ void Fabric::look_for_deadlock() {
   const std::string cycle = pause_cycle();
   if (cycle.empty()) return;
   first_deadlock_ = fmt::format("at {} there was {}", readable_time(now), cycle);
-  if (config().switches.watchdog > 0) return;
+  if (config().switches.watchdog > 0)
+    return SC_REPORT_WARNING(report_type::kDeadlock, first_deadlock_.c_str());
   throw StallError(
       first_deadlock_ +
       "; change the routes, or set switch.pfc.watchdog to have the switches drop their way out");

@@ -32,6 +32,10 @@ CounterSet aggregation_counters(const std::string& name, const Statistics& node)
            {"memory_busy_ns", node[kMemoryBusy] / kNanosecond}}};
 }
 
+void add_load_reports(const Statistics& port, CounterSet& set) {
+  if (port[kLoadReportsSent] > 0) set.values.emplace_back("load_reports", port[kLoadReportsSent]);
+}
+
 void add_infiniband_port(const std::string& name, const LinkConfig& link, const Statistics& port,
                          Counters& counters) {
   // The unit of PortXmitData and PortRcvData is four bytes, and VCRCs are not counted.
@@ -50,6 +54,7 @@ void add_infiniband_port(const std::string& name, const LinkConfig& link, const 
                        {"PortRcvSwitchRelayErrors", port[kRelayErrors]},
                        {"LinkDownedCounter", port[kTimesDown]},
                        {"flow_control_packets", port[kCreditPacketsSent]}}});
+  add_load_reports(port, counters.back());
   for (int number = 0; number < link.lanes; ++number) {
     const Statistics& lane = port[lane_node(number)];
     if (lane[kPeakBytes] == 0 && lane[kLaneBytesSent] == 0) continue;
@@ -89,6 +94,7 @@ void add_ethernet_port(const std::string& name, const LinkConfig& link, const St
        {"rx_pause_ctrl_phy", pauses_received},
        {"tx_pause_storm_error_events", port[kPauseStorms]},
        {"link_down_events_phy", port[kTimesDown]}}});
+  add_load_reports(port, set);
   for (int priority = 0; priority < link.lanes; ++priority) {
     const Statistics& lane = port[lane_node(priority)];
     const std::int64_t packets = lane[kLanePacketsSent];

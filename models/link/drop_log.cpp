@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "models/kernel/calendar.h"
+#include "models/kernel/report.h"
 #include "models/link/runtime.h"
 #include "models/stats/statistics.h"
 
@@ -14,7 +17,7 @@ struct Wording {
   std::string_view explanation;
 };
 
-constexpr std::array<Wording, 9> kWordings{{
+constexpr std::array<Wording, kDropReasons> kWordings{{
     {"bit_error", "a bit error damaged them"},
     {"link_down", "the link was down"},
     {"no_route", "the switch had no route"},
@@ -82,6 +85,16 @@ std::string_view explain(DropReason reason) {
 void Runtime::note_drop(const Packet& packet, DropReason reason, const std::string& place) {
   ++dropped_packets;
   drops.add(reason, place, packet, calendar.now());
+  if (!std::exchange(has_dropped_[static_cast<int>(reason)], true)) {
+    const std::string text = fmt::format("{} began to lose packets at {}: {}", place,
+                                         readable_time(calendar.now()), explain(reason));
+    SC_REPORT_WARNING(report_type::kDrop, text.c_str());
+  }
+  SC_REPORT_INFO_VERB(report_type::kDrop,
+                      fmt::format("{} lost PSN {} for LID {}: {}", place, packet.psn,
+                                  packet.destination, name_of(reason))
+                          .c_str(),
+                      sc_core::SC_DEBUG);
 }
 
 }  // namespace inflight

@@ -22,6 +22,7 @@ enum class DropReason : std::uint8_t {
   OverThreshold,
   PauseWatchdog,
 };
+constexpr int kDropReasons = static_cast<int>(DropReason::PauseWatchdog) + 1;
 
 std::string_view name_of(DropReason reason);
 /// In a user's terms, with the remedy where there is one.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 
 #include "models/base/twin.h"
 #include "models/link/drop_log.h"
@@ -19,11 +21,10 @@ struct Runtime {
   TwinFactory twins;
   std::uint64_t seed = 1;
   bool payload = false;  ///< Whether packets carry real bytes. Timing is the same either way.
-  /// Whether to keep occupancies and stall causes, and packet_latency. Each costs CPU time, and
-  /// changes no result.
-  bool statistics = false;
-  bool latencies = false;
-  bool occupancies = false;  ///< Only that part of the statistics.
+  // What to measure beyond the plain counters. Each costs CPU time, and changes no result.
+  bool statistics = false;   ///< Each lane's occupancy, and why it waited.
+  bool latencies = false;    ///< packet_latency, and the depths of Ethernet queues.
+  bool occupancies = false;  ///< Only how full the buffers are.
 
   /// Ends a packet that the fabric has lost.
   void drop(Packet& packet, DropReason reason, const std::string& place) {
@@ -36,13 +37,15 @@ struct Runtime {
   std::function<void()> on_standing_pause;
 
   DropLog drops;
-
   std::int64_t dropped_packets = 0;
   /// Of data packets between HCAs, from the head leaving to the tail arriving.
   LatencyHistogram packet_latency;
-  /// It takes those that left from the first of these times until the second.
+  /// Only packets that leave between these times count in it.
   Time latencies_from = 0;
   Time latencies_until = kNever;
+
+ private:
+  std::array<bool, kDropReasons> has_dropped_{};
 };
 
 }  // namespace inflight

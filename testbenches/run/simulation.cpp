@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/kernel/calendar.h"
+#include "models/kernel/report.h"
 #include "testbenches/run/memory_estimates.h"
 #include "testbenches/run/supervisor.h"
 #include "testbenches/run/usable_memory.h"
@@ -35,6 +36,7 @@ Simulation::Simulation(FabricPlan plan, const Options& options)
 Simulation::~Simulation() = default;
 
 Runtime& Simulation::prepared_runtime(const Options& options) {
+  report_type::silence_warnings();  // A result has them all, with their totals.
   runtime_.seed = options.seed;
   runtime_.payload = options.payload;
   runtime_.statistics = options.statistics;

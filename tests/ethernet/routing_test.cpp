@@ -102,5 +102,43 @@ TEST(SpectrumX, NeighboursSteerRoundAFailureBeforeTheRoutesChange) {
             3 * told);
 }
 
+TEST(LoadReports, TakeTheWireOnlyBetweenSwitchesAndOnlyForARoutingThatReadsThem) {
+  const Result result = on_spectrum_x(across() + " --counters", "fabric.check_links=true");
+  const auto counter = [&](const char* name) { return result.counter("leaf0.port17", name); };
+  const double reports = counter("load_reports");
+  EXPECT_GT(reports, 100);
+  EXPECT_LE(reports, result["/time_ns"] / 1000 + 10);
+  // Two bytes for each of the leaf's 32 ports, with a MAC header and an FCS.
+  EXPECT_EQ(counter("tx_bytes_phy") - counter("tx_prio3_bytes"), reports * (14 + 2 * 32 + 4));
+  EXPECT_THROW(result.counter("leaf0.port1", "load_reports"), std::exception);
+  EXPECT_THROW(on_spectrum_x(across() + " --counters", "fabric.routing=ecmp")
+                   .counter("leaf0.port17", "load_reports"),
+               std::exception);
+}
+
+TEST(LoadReports, CrossTheCableAtItsSpeed) {
+  const auto lost = [](const std::string& length) {
+    return on_spectrum_x(across(),
+                         "fabric.faults=leaf1.port17:down@100us fabric.reroute_delay=400us "
+                         "hca.timeout=1ms hca.congestion_control=none link.uplink.length=" +
+                             length)["/totals/dropped_packets"];
+  };
+  // The leaf sends to the cut-off spine until the news is back: one more round trip of the cable.
+  const double round_trip_ns = 2 * 1000 * 5.05;
+  const double packets = round_trip_ns / ((4096 + 82) * 0.02);
+  EXPECT_NEAR(lost("1005m") - lost("5m"), packets, 0.15 * packets);
+}
+
+TEST(LoadReports, StopWhileTheFabricIsIdle) {
+  const ScratchFolder folder;
+  const std::string flows = folder.write("flows.cm",
+                                         "Nodes 8\nConnections 2\n0->4 id 1 start 0 size 400000\n"
+                                         "0->4 id 2 start 10000000000 size 400000\n");
+  const Result result =
+      on_spectrum_x("run --counters --trace " + flows, "fabric.nodes_per_leaf=4 fabric.spines=2");
+  EXPECT_GT(result["/time_ns"], 1e7);
+  EXPECT_LT(result.counter("leaf0.port5", "load_reports"), 40);
+}
+
 }  // namespace
 }  // namespace inflight::testing

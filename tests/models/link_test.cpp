@@ -1,6 +1,7 @@
 #include <functional>
 
 #include "models/base/errors.h"
+#include "models/kernel/report.h"
 #include "models/link/link_port.h"
 #include "models/link/protocol_checker.h"
 #include "models/link/runtime.h"
@@ -75,8 +76,8 @@ struct Meddler : sc_core::sc_module {
 class LinkTest : public ::testing::Test {
  protected:
   LinkTest() {
+    report_type::silence_warnings();
     config.link.credit_bits = 12;
-
     config.lane_buffer = 128 * kKiB;
   }
 
@@ -177,6 +178,20 @@ TEST_F(LinkTest, ThePeersFctbsRepairsCreditLostWithAPacket) {
   std::vector<std::string> unfinished;
   a->port.describe_unfinished("b", &b->port, unfinished);
   EXPECT_THAT(unfinished, ::testing::IsEmpty());
+}
+
+TEST_F(LinkTest, TheReceiverGoesByTheAnnotatedDelay) {
+  cable(false);
+  meddler.near.hook = [](Packet&, LinkPhase phase, sc_core::sc_time& delay) {
+    if (phase == LinkPhase::Head) delay += sc_core::sc_time(700, sc_core::SC_NS);
+    return true;
+  };
+  a->send(3);
+  b->send(3);
+  calendar.run();
+  ASSERT_EQ(b->heads[0].size(), 3);
+  for (const int index : {0, 1, 2})
+    EXPECT_EQ(b->heads[0][index], a->heads[0][index] + 700 * kNanosecond);
 }
 
 TEST_F(LinkTest, TheCheckerCatchesAWrongAnnotation) {
@@ -280,7 +295,7 @@ std::vector<double> shares(const LinkConfig& link, const LaneArbiter::Sizes& siz
   std::vector<double> bytes(lanes);
   double total = 0;
   for (int packet = 0; packet < 100000; ++packet) {
-    const VirtualLane lane = arbiter.pick((1U << lanes) - 1, sizes);
+    const VirtualLane lane = arbiter.grant((1U << lanes) - 1, sizes);
     bytes[lane] += sizes[lane];
     total += sizes[lane];
   }

@@ -71,5 +71,17 @@ INSTANTIATE_TEST_SUITE_P(Framings, RoceCapture,
                          ::testing::Values(std::tuple("", 14), std::tuple("link.vlan=true", 18),
                                            std::tuple("link.vxlan=true", 64)));
 
+TEST(LoadReportCapture, EachReportIsAFrameOfItsOwnType) {
+  const ScratchFolder scratch;
+  const std::string path = scratch.path() / "uplink.pcap";
+  const Result result = simulate(
+      "traffic permutation --size 1M --counters --preset spectrum-x --pcap-at leaf0.port5" +
+          set("fabric.nodes=8 fabric.nodes_per_leaf=4 fabric.spines=2"),
+      {"--pcap", path});
+  EXPECT_EQ(decode(path, "eth.type == 0x88b5 && frame.len == 60", "frame.number").size(),
+            result.counter("leaf0.port5", "load_reports") +
+                result.counter("spine0.port1", "load_reports"));
+}
+
 }  // namespace
 }  // namespace inflight::testing

@@ -192,6 +192,10 @@ TEST(Buffers, ASharedPoolCoversALongCableAsAPrivateBufferDoes) {
   // With alpha 4, a lane that is alone borrows four fifths of the pool.
   EXPECT_NEAR(goodput("switch.vl_buffer=32KiB switch.shared_buffer=160KiB"),
               goodput("switch.vl_buffer=160KiB"), 8);
+  // In equal parts, it gets a quarter.
+  EXPECT_NEAR(goodput("switch.vl_buffer=32KiB switch.shared_buffer=160KiB link.lanes=4 "
+                      "switch.buffer_policy=static"),
+              goodput("switch.vl_buffer=72KiB"), 4);
 }
 
 TEST(Forwarding, StoreAndForwardAddsAPacketTimeAtEachSwitch) {

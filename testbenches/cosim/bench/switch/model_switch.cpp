@@ -1,5 +1,7 @@
 #include "testbenches/cosim/bench/switch/model_switch.h"
 
+#include "models/kernel/report.h"
+
 namespace inflight::switch_bench {
 namespace {
 
@@ -43,6 +45,7 @@ SwitchPlan plan_of(const Build& build, const Traffic& traffic) {
 
 ModelSwitch::ModelSwitch(const Build& build, const Traffic& traffic)
     : traffic_(traffic), switch_("model", config_of(build), plan_of(build, traffic), runtime_) {
+  report_type::silence_warnings();  // Some packets are meant to have no route.
   for (Lid lid = 1; lid < kDestinations; ++lid) switch_.table().set_port(lid, traffic.routes[lid]);
   for (int port = 0; port < kPorts; ++port) {
     cables_.emplace_back("cable" + std::to_string(port), *this).connect(switch_.port(port));
