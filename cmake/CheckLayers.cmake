@@ -36,21 +36,30 @@ layer(traces models/base)
 layer(testbenches/system models/base)
 # The checker of models/numeric shares none of its arithmetic.
 layer(testbenches/run/numbers models/base models/numeric/reduction_order.h)
-layer(testbenches/run models/nccl models/presets models/cost traces)
-# These two read a run's statistics, and never a live Fabric.
-layer(testbenches/analysis/verdict models/stats models/fabric/fabric_statistics.h
-      models/link/drop_log.h testbenches/run/replayer.h)
-layer(testbenches/output/sampling models/kernel models/fabric/fabric_statistics.h)
-layer(testbenches/analysis/explore testbenches/system)
-layer(testbenches/output testbenches/run)
 layer(testbenches/cosim/verilated <verilated)
 layer(testbenches/cosim/contracts models/sharp)
 layer(testbenches/golden testbenches/cosim/contracts)
 layer(testbenches/cosim models/fabric testbenches/system)
 layer(testbenches/verify testbenches/cosim)
 layer(testbenches/cosim/bench testbenches/verify)
-layer(testbenches/cli testbenches/analysis/verdict testbenches/analysis/explore testbenches/output
-      testbenches/cosim/bench <CLI)
+layer(testbenches/run models/nccl models/presets models/cost traces testbenches/cosim)
+
+# What follows a run reads its Result, and never a live Fabric.
+set(results models/stats models/presets traces models/cost/chip_area.h
+    models/fabric/fabric_statistics.h models/link/drop_log.h testbenches/run/result.h
+    testbenches/run/scenario.h)
+layer(testbenches/analysis/verdict ${results} testbenches/run/job_setup.h testbenches/run/replayer.h)
+layer(testbenches/analysis/explore testbenches/system)
+layer(testbenches/analysis/study ${results} testbenches/analysis/explore)
+layer(testbenches/output testbenches/analysis/verdict testbenches/analysis/study
+      testbenches/cosim/bench/regression.h)
+# These two are observers, which watch the fabric while it runs.
+layer(testbenches/output/sampling models/kernel models/fabric/fabric_statistics.h)
+layer(testbenches/output/recorders testbenches/output testbenches/run)
+layer(testbenches/cli testbenches/output testbenches/run/run.h testbenches/cosim/rtl_options.h
+      testbenches/cosim/bench/vector_replay.h testbenches/cosim/contracts/contract.h
+      testbenches/run/usable_memory.h models/fabric/fabric_plan.h models/nccl/algorithm.h
+      <systemc <CLI)
 
 file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/models/* ${ROOT}/traces/* ${ROOT}/testbenches/*)
 list(FILTER sources INCLUDE REGEX "\\.(h|cpp)$")

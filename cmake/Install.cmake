@@ -2,10 +2,12 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/inflight)
 set(data_folder ${CMAKE_INSTALL_DATADIR}/inflight)
-set(internal_headers ${CMAKE_INSTALL_INCLUDEDIR}/inflight/internal)
 
-install(DIRECTORY include/inflight TYPE INCLUDE PATTERN program.h EXCLUDE)
-install(DIRECTORY models DESTINATION ${internal_headers} FILES_MATCHING PATTERN *.h)
+install(CODE "
+  set(ROOT [[${PROJECT_SOURCE_DIR}]])
+  set(WITH_PROGRAM ${INFLIGHT_PROGRAM})
+  cmake_path(APPEND CMAKE_INSTALL_PREFIX [[${CMAKE_INSTALL_INCLUDEDIR}/inflight]] OUTPUT_VARIABLE DESTINATION)
+  include([[${PROJECT_SOURCE_DIR}/cmake/InstallHeaders.cmake]])")
 install(EXPORT inflight-models NAMESPACE inflight:: DESTINATION ${package_folder})
 configure_package_config_file(cmake/inflight-config.cmake.in inflight-config.cmake
   INSTALL_DESTINATION ${package_folder} PATH_VARS data_folder)
@@ -25,9 +27,6 @@ install(FILES cmake/InflightRtl.cmake cmake/VerilateModule.cmake DESTINATION ${d
 if(INFLIGHT_PROGRAM)
   install(TARGETS inflight)
   install(EXPORT inflight-program NAMESPACE inflight:: DESTINATION ${package_folder})
-  install(FILES include/inflight/program.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/inflight)
-  install(FILES testbenches/cli/cli.h testbenches/cli/extensions.h
-          DESTINATION ${internal_headers}/testbenches/cli)
   install(FILES testbenches/golden/inflight_golden.h TYPE INCLUDE)
   install(FILES testbenches/cli/completion.bash RENAME inflight
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

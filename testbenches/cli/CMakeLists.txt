@@ -2,9 +2,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 inflight_library(cli
   SOURCES ${sources}
-  PUBLIC inflight::models inflight::verdict inflight::cosim inflight::system
-  PRIVATE inflight::explore inflight::output inflight::bench Boost::json
-          $<BUILD_INTERFACE:CLI11::CLI11>)
+  PUBLIC inflight::simulator
+  PRIVATE inflight::bench Boost::json $<BUILD_INTERFACE:CLI11::CLI11>)
 set_source_files_properties(cli.cpp PROPERTIES
                             COMPILE_DEFINITIONS INFLIGHT_VERSION="${PROJECT_VERSION}")
 

@@ -7,10 +7,11 @@
 
 #include "models/base/errors.h"
 #include "models/presets/presets.h"
-#include "testbenches/cli/rtl_arguments.h"
+#include "testbenches/cosim/rtl_options.h"
+#include "testbenches/system/from_flag.h"
 
-// Each command's arguments, as typed. Only cli.cpp and parsers.cpp see the parser, whose header is
-// slow to compile.
+// Each command's arguments, as typed. Only cli.cpp and the two files of parsers see CLI11, whose
+// header is slow to compile.
 
 namespace inflight {
 
@@ -35,9 +36,7 @@ struct SimulationArguments {
   bool payload = false;
   bool counters = false;
   bool latencies = false;
-  std::vector<std::string> selections;
-  RtlArguments rtl;
-  std::optional<std::string> record;
+  RtlOptions rtl;
   std::optional<std::string> pcap;
   std::optional<std::string> pcap_at;
   std::optional<std::string> timeline;
@@ -105,8 +104,8 @@ struct TrafficArguments {
 };
 
 struct TraceArguments {
-  std::string path;  ///< This or the next.
-  std::string model;
+  std::string path;   ///< Empty for `trace generate`.
+  std::string model;  ///< Only for that.
   SettingArguments settings;
   std::string seed = "1";
   std::string output;
@@ -156,7 +155,6 @@ struct SizeArguments {
   std::vector<std::string> minimized;
   std::string within = "1%";
   std::optional<std::string> target;
-
   bool whole_trace = false;
   bool sensitivity = false;
   ExploreArguments explore;
@@ -175,7 +173,7 @@ struct VerifyArguments {
   std::optional<std::string> test;
   std::string seed = "1";
   int seeds = 1;
-  RtlArguments rtl;
+  RtlOptions rtl;
   std::optional<std::string> plan;
   std::optional<std::string> replay;
   bool ports = false;
@@ -208,15 +206,5 @@ ParsedCommand parse_simulating_command(const std::vector<std::string>& words);
 
 /// Every key with its default and meaning, for --help.
 std::string settings_help();
-
-/// Calls `read`, and puts `flag` before the message of any InputError.
-template <class Read>
-auto from_flag(const std::string& flag, Read read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    throw InputError(flag + ": " + error.what());
-  }
-}
 
 }  // namespace inflight

@@ -5,7 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "models/base/text.h"
-#include "testbenches/cli/program_scenario.h"
+#include "testbenches/cli/scenario_flags.h"
 #include "testbenches/cosim/contracts/contract.h"
 #include "testbenches/system/shell_words.h"
 #include "traces/formats/trace_format.h"
@@ -41,7 +41,7 @@ Strings values_of_setting(const Scenario& scenario, const Settings::Entry& entry
 }
 
 Strings assignments(const std::string& typed, const std::string& after_key) {
-  const ProgramScenario scenario;
+  const Scenario scenario = new_scenario();
   Strings found;
   for (const Settings::Entry& entry : scenario.settings.entries()) {
     const std::string start = entry.spec.key + "=";

@@ -1,6 +1,7 @@
 #include "testbenches/cli/declared_files.h"
 
 #include "models/base/text.h"
+#include "testbenches/output/recorders/recorders.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/output_folder.h"
 #include "traces/formats/trace_files.h"
@@ -8,7 +9,7 @@
 namespace inflight {
 namespace {
 
-void protect_inputs_of(const RtlArguments& arguments) {
+void protect_inputs_of(const RtlOptions& arguments) {
   for (const std::string& library : arguments.libraries) protect_input(library, "--rtl-library");
 }
 
@@ -30,8 +31,8 @@ void declare_simulation(const ParsedCommand& command, std::vector<std::string> o
   const auto claim = [&](const std::filesystem::path& file, const char* flag) {
     claim_output(file, flag);
     // Which vectors there will be is not known yet, so any that has this name is claimed.
-    if (arguments.record && file.extension() == ".vectors")
-      claim_output(*arguments.record / file.filename(), "--record's");
+    if (arguments.rtl.record_folder && file.extension() == ".vectors")
+      claim_output(*arguments.rtl.record_folder / file.filename(), "--record's");
   };
   if (arguments.pcap) {
     claim(*arguments.pcap, "--pcap");

@@ -7,9 +7,6 @@
 
 namespace inflight {
 
-/// What a stopped run adds to the name of its --pcap file.
-constexpr const char* kPartialSuffix = ".partial";
-
 void declare_files(const SettingArguments& arguments);
 void declare_files(const RunArguments& arguments);
 void declare_files(const CollectiveArguments& arguments);

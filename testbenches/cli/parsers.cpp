@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
+
 #include "models/base/text.h"
 #include "testbenches/cosim/contracts/contract.h"
 #include "traces/training/training.h"
@@ -11,8 +13,7 @@ namespace {
 
 void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
   add_setting_options(command, arguments.settings);
-  command.add_option("--seed", arguments.seed, "For all that is random")
-      ->type_name("N")
+  add_value(command, "--seed", "N", arguments.seed, "For all that is random")
       ->capture_default_str();
   command.add_flag(
       "--counters", arguments.counters,
@@ -20,47 +21,33 @@ void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
   command.add_flag("--latencies", arguments.latencies,
                    "Show packet latencies, and an Ethernet switch's queue depths");
   command.add_flag("--payload", arguments.payload, "Carry real data and check every element");
-  CLI::Option* rtl = command
-                         .add_option("--rtl", arguments.selections,
-                                     "Co-simulate the RTL of " + join(block_names()) +
-                                         " or all; in shadow unless told; repeatable")
-                         ->type_name("BLOCK[@INSTANCE][:shadow|:drive|:model]")
-                         ->allow_extra_args(false);
+  CLI::Option* rtl = add_value(command, "--rtl", "BLOCK[@INSTANCE][:shadow|:drive|:model]",
+                               arguments.rtl.selections,
+                               "Co-simulate the RTL of " + join(block_names()) +
+                                   " or all; in shadow unless told; repeatable");
   for (CLI::Option* option : add_rtl_options(command, arguments.rtl)) option->needs(rtl);
-  command
-      .add_option("--record", arguments.record,
-                  "Write each RTL instance's stimulus and expected results here")
-      ->type_name("DIR")
+  add_value(command, "--record", "DIR", arguments.rtl.record_folder,
+            "Write each RTL instance's stimulus and expected results here")
       ->needs(rtl);
-  CLI::Option* pcap =
-      command.add_option("--pcap", arguments.pcap, "Capture the first node's link, for Wireshark")
-          ->type_name("FILE");
-  command.add_option("--pcap-at", arguments.pcap_at, "Capture at this HCA or port instead")
-      ->type_name("PORT")
+  CLI::Option* pcap = add_value(command, "--pcap", "FILE", arguments.pcap,
+                                "Capture the first node's link, for Wireshark");
+  add_value(command, "--pcap-at", "PORT", arguments.pcap_at, "Capture at this HCA or port instead")
       ->needs(pcap);
-  command
-      .add_option("--timeline", arguments.timeline,
-                  "Write the ranks' work and the fabric's load, for Perfetto")
-      ->type_name("FILE.json");
-  CLI::Option* watch = command
-                           .add_option("--watch", arguments.watched,
-                                       "Counters for --vcd, as 'leaf0.port*.load'; repeatable")
-                           ->type_name("GLOB")
-                           ->allow_extra_args(false);
-  CLI::Option* vcd = command.add_option("--vcd", arguments.vcd, "Write those counters as waves")
-                         ->type_name("FILE")
-                         ->needs(watch);
+  add_value(command, "--timeline", "FILE.json", arguments.timeline,
+            "Write the ranks' work and the fabric's load, for Perfetto");
+  CLI::Option* watch = add_value(command, "--watch", "GLOB", arguments.watched,
+                                 "Counters for --vcd, as 'leaf0.port*.load'; repeatable");
+  CLI::Option* vcd =
+      add_value(command, "--vcd", "FILE", arguments.vcd, "Write those counters as waves")
+          ->needs(watch);
   watch->needs(vcd);
-  command.add_option("--sample", arguments.sample, "How often")
-      ->type_name("TIME")
+  add_value(command, "--sample", "TIME", arguments.sample, "How often")
       ->capture_default_str()
       ->needs(vcd);
-  command.add_option("--follow", arguments.follow, "Show the life of an HCA's Nth data packet")
-      ->type_name("HCA[:N]");
-  command
-      .add_option("--out", arguments.out,
-                  "Write the result here, and all that 'inflight report' needs")
-      ->type_name("DIR");
+  add_value(command, "--follow", "HCA[:N]", arguments.follow,
+            "Show the life of an HCA's Nth data packet");
+  add_value(command, "--out", "DIR", arguments.out,
+            "Write the result here, and all that 'inflight report' needs");
   command.add_flag("--json", arguments.json, "Print the result as JSON");
 }
 
@@ -92,25 +79,19 @@ void add_shorthand(CLI::App& command, SettingArguments& arguments, const std::st
 void add_setting_options(CLI::App& command, SettingArguments& arguments) {
   command.add_option("--preset", arguments.preset, "A product: " + join(preset_names()))
       ->capture_default_str();
-  command.add_option("--config", arguments.files, "Settings, applied after the preset")
-      ->type_name("FILE.yaml")
-      ->allow_extra_args(false);
-  command.add_option("--set", arguments.assignments, "One setting, applied last; repeatable")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
+  add_value(command, "--config", "FILE.yaml", arguments.files,
+            "Settings, applied after the preset");
+  add_value(command, "--set", "KEY=VALUE", arguments.assignments,
+            "One setting, applied last; repeatable");
   command.footer("'inflight config --help' lists the settings.");
 }
 
-std::array<CLI::Option*, 3> add_rtl_options(CLI::App& command, RtlArguments& arguments) {
-  return {command
-              .add_option("--rtl-library", arguments.libraries,
-                          "RTL that inflight_rtl() has built, in the place of ours; repeatable")
-              ->type_name("FILE.so")
-              ->allow_extra_args(false),
-          command
-              .add_option("--scoreboard", arguments.scoreboard,
-                          "In place of the RTL's own: exact, window:2..6, legal or legal:2..6")
-              ->type_name("KIND"),
+std::array<CLI::Option*, 3> add_rtl_options(CLI::App& command, RtlOptions& arguments) {
+  arguments.program = program_invocation_name;
+  return {add_value(command, "--rtl-library", "FILE.so", arguments.libraries,
+                    "RTL that inflight_rtl() has built, in the place of ours; repeatable"),
+          add_value(command, "--scoreboard", "KIND", arguments.scoreboard,
+                    "In place of the RTL's own: exact, window:2..6, legal or legal:2..6"),
           command.add_flag("--clock-idle", arguments.clocks_idle_cycles,
                            "Clock the RTL in idle cycles too; slow, and should change nothing")};
 }
@@ -139,17 +120,13 @@ void add_reshaping_options(CLI::App& command, SettingArguments& arguments) {
 CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("run", "Replay a trace or a generated step, one rank a GPU");
-  CLI::Option* trace = command
-                           ->add_option("--trace", arguments.trace,
-                                        "A file, a folder of per-rank files, or a Chakra prefix")
-                           ->type_name("PATH");
-  CLI::Option* model = command
-                           ->add_option("--model", arguments.model,
-                                        "Generate a training step: " + join(model_names()))
-                           ->type_name("NAME")
+  CLI::Option* trace = add_value(*command, "--trace", "PATH", arguments.trace,
+                                 "A file, a folder of per-rank files, or a Chakra prefix");
+  CLI::Option* model = add_value(*command, "--model", "NAME", arguments.model,
+                                 "Generate a training step: " + join(model_names()))
                            ->excludes(trace);
-  command->add_option("--jobs", arguments.jobs, "Several jobs and storage flows on one fabric")
-      ->type_name("FILE.yaml")
+  add_value(*command, "--jobs", "FILE.yaml", arguments.jobs,
+            "Several jobs and storage flows on one fabric")
       ->excludes(trace, model);
   add_algorithm_option(*command, arguments.algorithm);
   command->add_flag("--list", arguments.lists_calls, "Print a row for each collective");
@@ -171,10 +148,10 @@ CLI::App* add_collective(CLI::App& app, CollectiveArguments& arguments) {
                    "all_reduce, all_gather, reduce_scatter, alltoall, broadcast, reduce, sendrecv "
                    "or barrier")
       ->required();
-  command->add_option("-b,--minbytes", arguments.smallest, "The first size; K, M and G are binary")
-      ->type_name("SIZE");
-  command->add_option("-e,--maxbytes", arguments.largest, "The last size; 32M if neither is given")
-      ->type_name("SIZE");
+  add_value(*command, "-b,--minbytes", "SIZE", arguments.smallest,
+            "The first size; K, M and G are binary");
+  add_value(*command, "-e,--maxbytes", "SIZE", arguments.largest,
+            "The last size; 32M if neither is given");
   command->add_option("-f,--stepfactor", arguments.factor, "From one size to the next")
       ->check(CLI::Range(2, 1 << 20))
       ->capture_default_str();
@@ -184,20 +161,13 @@ CLI::App* add_collective(CLI::App& app, CollectiveArguments& arguments) {
   command->add_option(
       "-o,--op", arguments.operation,
       "sum unless told; avg, min, max, minloc, maxloc, band, bor, bxor, land, lor, lxor");
-  command
-      ->add_option("--tensors", arguments.tensors,
-                   "Your own payload: an .npy file with a row for each rank, or a folder of them")
-      ->type_name("PATH");
+  add_value(*command, "--tensors", "PATH", arguments.tensors,
+            "Your own payload: an .npy file with a row for each rank, or a folder of them");
   command->add_option("-r,--root", arguments.root, "Of a broadcast or reduce; 0 unless told");
-  CLI::Option* background =
-      command
-          ->add_option("--background", arguments.background,
-                       "Run beside flows of RDMA writes: permutation or incast")
-          ->type_name("PATTERN");
-  command
-      ->add_option("--background-load", arguments.background_load,
-                   "What each of them offers, as a share of its link")
-      ->type_name("0..1")
+  CLI::Option* background = add_value(*command, "--background", "PATTERN", arguments.background,
+                                      "Run beside flows of RDMA writes: permutation or incast");
+  add_value(*command, "--background-load", "0..1", arguments.background_load,
+            "What each of them offers, as a share of its link")
       ->capture_default_str()
       ->needs(background);
   command->add_option("--background-sl", arguments.background_level, "Their service level")
@@ -215,10 +185,8 @@ CLI::App* add_perftest(CLI::App& app, PerftestArguments& arguments) {
           "TEST", arguments.test,
           "write_bw, write_lat, send_bw, send_lat, read_bw, read_lat, atomic_bw or atomic_lat")
       ->required();
-  CLI::Option* size =
-      command
-          ->add_option("-s,--size", arguments.size, "64K or 2 unless told; K, M and G are binary")
-          ->type_name("SIZE");
+  CLI::Option* size = add_value(*command, "-s,--size", "SIZE", arguments.size,
+                                "64K or 2 unless told; K, M and G are binary");
   command->add_flag("-a,--all", arguments.all_sizes, "Every size from 2 B to 8 MiB")
       ->excludes(size);
   command->add_option("-n,--iters", arguments.iterations, "Messages or round trips for each size")
@@ -254,36 +222,27 @@ CLI::App* add_traffic(CLI::App& app, TrafficArguments& arguments) {
       ->add_option("PATTERN", arguments.pattern,
                    "uniform, permutation, incast, multicast, or flows for only those of --flow")
       ->required();
-  command->add_option("--load", arguments.load, "What each source offers, as a share of its link")
-      ->type_name("0..1")
+  add_value(*command, "--load", "0..1", arguments.load,
+            "What each source offers, as a share of its link")
       ->capture_default_str();
-  CLI::Option* duration = command
-                              ->add_option("--duration", arguments.duration,
-                                           "How long the sources post; 500us unless told")
-                              ->type_name("TIME");
-  CLI::Option* warm_up = command
-                             ->add_option("--warmup", arguments.warm_up,
-                                          "What is not measured of that; a fifth unless told")
-                             ->type_name("TIME");
-  command->add_option("--size", arguments.size, "What each source sends, in place of a duration")
-      ->type_name("SIZE")
+  CLI::Option* duration = add_value(*command, "--duration", "TIME", arguments.duration,
+                                    "How long the sources post; 500us unless told");
+  CLI::Option* warm_up = add_value(*command, "--warmup", "TIME", arguments.warm_up,
+                                   "What is not measured of that; a fifth unless told");
+  add_value(*command, "--size", "SIZE", arguments.size,
+            "What each source sends, in place of a duration")
       ->excludes(duration, warm_up);
-  command
-      ->add_option("--message", arguments.message,
-                   "Of a datagram or a write; one MTU or 64K unless told")
-      ->type_name("SIZE");
-  command
-      ->add_option("--window", arguments.window,
-                   "What a flow keeps outstanding; enough for its round trip unless told")
-      ->type_name("SIZE");
+  add_value(*command, "--message", "SIZE", arguments.message,
+            "Of a datagram or a write; one MTU or 64K unless told");
+  add_value(*command, "--window", "SIZE", arguments.window,
+            "What a flow keeps outstanding; enough for its round trip unless told");
   command
       ->add_option("--senders", arguments.senders,
                    "Of an incast, from the first HCA on; all unless told")
       ->check(CLI::Range(1, 49151));
   command->add_option("--sl", arguments.service_level, "Service level")->check(CLI::Range(0, 15));
-  command->add_option("--flow", arguments.flows, "One more flow between two HCAs; repeatable")
-      ->type_name("FROM:TO[:SL]")
-      ->allow_extra_args(false);
+  add_value(*command, "--flow", "FROM:TO[:SL]", arguments.flows,
+            "One more flow between two HCAs; repeatable");
   add_simulation_options(*command, arguments.simulation);
   return command;
 }

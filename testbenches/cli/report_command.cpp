@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
 #include "testbenches/cli/commands.h"
-#include "testbenches/cli/json_output.h"
-#include "testbenches/cli/terminal.h"
 #include "testbenches/output/html/page.h"
 #include "testbenches/output/html/page_data.h"
+#include "testbenches/output/json_text.h"
+#include "testbenches/output/terminal.h"
+#include "testbenches/system/output_files.h"
 #include "testbenches/system/output_folder.h"
 
 namespace inflight {

@@ -1,5 +1,3 @@
-#include "testbenches/cli/tool_parsers.h"
-
 #include "models/base/text.h"
 #include "testbenches/cli/parsers.h"
 #include "testbenches/cosim/contracts/contract.h"
@@ -19,19 +17,14 @@ void add_explore_options(CLI::App& command, ExploreArguments& arguments) {
       ->check(CLI::Range(1, 1000));
   command.add_option("--cores", arguments.cores, "Runs at a time; one a core unless told")
       ->check(CLI::Range(1, 100000));
-  command.add_option("--timeout", arguments.timeout, "Stop a run after this much wall time")
-      ->type_name("TIME");
+  add_value(command, "--timeout", "TIME", arguments.timeout,
+            "Stop a run after this much wall time");
   CLI::Option* slurm = command.add_flag("--slurm", arguments.slurm, "Run as Slurm job arrays");
-  command
-      .add_option("--sbatch", arguments.sbatch_options,
-                  "An option for sbatch, as --sbatch=--partition=cpu; repeatable")
-      ->type_name("OPTION")
-      ->allow_extra_args(false)
+  add_value(command, "--sbatch", "OPTION", arguments.sbatch_options,
+            "An option for sbatch, as --sbatch=--partition=cpu; repeatable")
       ->needs(slurm);
-  command
-      .add_option("--out", arguments.out,
-                  "Keep every run and the result here, to resume from and for 'inflight report'")
-      ->type_name("DIR");
+  add_value(command, "--out", "DIR", arguments.out,
+            "Keep every run and the result here, to resume from and for 'inflight report'");
   command.add_flag("--json", arguments.json, "Print the result as JSON");
 
   const std::string group = "Handed on to COMMAND";
@@ -71,10 +64,9 @@ std::pair<CLI::App*, CLI::App*> add_trace(CLI::App& app, TraceArguments& argumen
   generate->add_option("MODEL", arguments.model, join(model_names()))->required();
   generate->add_option("--seed", arguments.seed, "For the experts' loads")->type_name("N");
   for (CLI::App* each : {convert, generate}) {
-    each->add_option("-o,--output", arguments.output, "The file, or Chakra's prefix")
-        ->type_name("PATH")
+    add_value(*each, "-o,--output", "PATH", arguments.output, "The file, or Chakra's prefix")
         ->required();
-    each->add_option("--to", arguments.to, "inflight unless told, or chakra")->type_name("FORMAT");
+    add_value(*each, "--to", "FORMAT", arguments.to, "inflight unless told, or chakra");
     add_setting_options(*each, arguments.settings);
     add_reshaping_options(*each, arguments.settings);
   }
@@ -104,12 +96,9 @@ CLI::App* add_area(CLI::App& app, AreaArguments& arguments) {
 CLI::App* add_sweep(CLI::App& app, SweepArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("sweep", "Run a command at every combination of some settings");
-  command
-      ->add_option("--vary", arguments.varied,
-                   "A setting, or a flag without its dashes: KEY=A,B,C, KEY=LOW..HIGH doubling, or "
-                   "KEY=LOW..HIGH+STEP; repeatable")
-      ->type_name("KEY=VALUES")
-      ->allow_extra_args(false)
+  add_value(*command, "--vary", "KEY=VALUES", arguments.varied,
+            "A setting, or a flag without its dashes: KEY=A,B,C, KEY=LOW..HIGH doubling, or "
+            "KEY=LOW..HIGH+STEP; repeatable")
       ->required();
   add_explore_options(*command, arguments.explore);
   command->add_flag("--own-gpus", arguments.own_gpus,
@@ -125,18 +114,14 @@ CLI::App* add_sweep(CLI::App& app, SweepArguments& arguments) {
 CLI::App* add_size(CLI::App& app, SizeArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("size", "Find the least buffers and ALUs that keep a command fast");
-  command
-      ->add_option("--minimize", arguments.minimized,
-                   "A size, count or rate, perhaps as KEY=LOW..HIGH or KEY=A,B,C; repeatable")
-      ->type_name("KEY")
+  add_value(*command, "--minimize", "KEY", arguments.minimized,
+            "A size, count or rate, perhaps as KEY=LOW..HIGH or KEY=A,B,C; repeatable")
+      ->allow_extra_args()
       ->required();
-  CLI::Option* within =
-      command
-          ->add_option("--within", arguments.within, "How much slower than unconstrained it may be")
-          ->type_name("SHARE")
-          ->capture_default_str();
-  command->add_option("--target", arguments.target, "The longest that it may take instead")
-      ->type_name("TIME")
+  CLI::Option* within = add_value(*command, "--within", "SHARE", arguments.within,
+                                  "How much slower than unconstrained it may be")
+                            ->capture_default_str();
+  add_value(*command, "--target", "TIME", arguments.target, "The longest that it may take instead")
       ->excludes(within);
   command->add_flag("--whole", arguments.whole_trace,
                     "Search on all of a long trace, not a window");
@@ -152,10 +137,8 @@ CLI::App* add_size(CLI::App& app, SizeArguments& arguments) {
 CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   CLI::App* command = app.add_subcommand("report", "Draw a run or a sweep as one HTML file");
   command->add_option("DIR", arguments.folder, "What --out named")->required();
-  command->add_option("--compare", arguments.compare, "Another run, to set beside it")
-      ->type_name("DIR");
-  command->add_option("-o,--output", arguments.output, "DIR/report.html unless told")
-      ->type_name("FILE");
+  add_value(*command, "--compare", "DIR", arguments.compare, "Another run, to set beside it");
+  add_value(*command, "-o,--output", "FILE", arguments.output, "DIR/report.html unless told");
   return command;
 }
 
@@ -164,38 +147,28 @@ CLI::App* add_verify(CLI::App& app, VerifyArguments& arguments) {
       app.add_subcommand("verify", "Run the RTL's pin-level benches, and judge their coverage");
   CLI::Option* block = command->add_option("BLOCK", arguments.block,
                                            join(block_names()) + " or switch; all unless told");
-  CLI::Option* test = command
-                          ->add_option("--test", arguments.test,
-                                       "Only the tests that this glob names, as 'random.*'")
-                          ->type_name("NAME");
-  CLI::Option* seed = command->add_option("--seed", arguments.seed, "For all that is random")
-                          ->type_name("N")
+  CLI::Option* test = add_value(*command, "--test", "NAME", arguments.test,
+                                "Only the tests that this glob names, as 'random.*'");
+  CLI::Option* seed = add_value(*command, "--seed", "N", arguments.seed, "For all that is random")
                           ->capture_default_str();
   CLI::Option* seeds = command
                            ->add_option("--seeds", arguments.seeds,
                                         "Run every test with this many seeds, counting on")
                            ->check(CLI::Range(1, 50));
-  CLI::Option* plan =
-      command->add_option("--plan", arguments.plan, "Hold coverage to this verification plan")
-          ->type_name("FILE.yaml");
+  CLI::Option* plan = add_value(*command, "--plan", "FILE.yaml", arguments.plan,
+                                "Hold coverage to this verification plan");
   CLI::Option* replay =
-      command
-          ->add_option("--replay", arguments.replay,
-                       "Give a block the vectors that a run recorded, in place of the benches")
-          ->type_name("FILE")
+      add_value(*command, "--replay", "FILE", arguments.replay,
+                "Give a block the vectors that a run recorded, in place of the benches")
           ->excludes(block, test, seed, seeds, plan);
   // The benches clock every cycle anyway.
   add_rtl_options(*command, arguments.rtl).back()->needs(replay);
   CLI::Option* waves = command->add_flag(
       "--waves", arguments.waves, "Write each test's waves as FST, in the --out folder or ./waves");
   CLI::Option* junit =
-      command->add_option("--junit", arguments.junit, "Write the results as JUnit XML")
-          ->type_name("FILE");
-  CLI::Option* out =
-      command
-          ->add_option("--out", arguments.out,
-                       "Write result.json, junit.xml and Verilator's coverage files here")
-          ->type_name("DIR");
+      add_value(*command, "--junit", "FILE", arguments.junit, "Write the results as JUnit XML");
+  CLI::Option* out = add_value(*command, "--out", "DIR", arguments.out,
+                               "Write result.json, junit.xml and Verilator's coverage files here");
   CLI::Option* json = command->add_flag("--json", arguments.json, "Print the result as JSON");
   command->add_flag("--ports", arguments.ports, "Only list the ports that a module must have")
       ->excludes(test, seed, seeds, plan, replay, waves, junit, out, json);

@@ -30,7 +30,7 @@ void refuse_block(const std::string& module, const std::string& instance, const 
                   block_of(module), instance, cause.what()));
 }
 
-Cosimulation::Cosimulation(const Options& options)
+Cosimulation::Cosimulation(const RtlOptions& options)
     : options_(options),
       selections_(options.selections),
       catalogue_(options.libraries, options.scoreboard) {}

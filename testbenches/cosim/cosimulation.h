@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 
+#include "testbenches/cosim/rtl_options.h"
 #include "testbenches/cosim/rtl_site.h"
 #include "testbenches/cosim/selections.h"
 
@@ -14,16 +15,8 @@ struct Runtime;
 /// fabric's activity.
 class Cosimulation {
  public:
-  struct Options {
-    std::vector<std::string> selections;
-    std::vector<std::string> libraries;
-    std::optional<std::string> scoreboard;
-    std::optional<std::string> record_folder;  ///< For every instance's vectors.
-    bool clocks_idle_cycles = false;
-  };
-
   /// Throws InputError.
-  explicit Cosimulation(const Options& options);
+  explicit Cosimulation(const RtlOptions& options);
 
   bool is_used() const { return !selections_.empty(); }
 
@@ -58,7 +51,7 @@ class Cosimulation {
                       const std::string& instance);
   Lockstep::Options options_for(const DutGroup& group, const std::string& instance) const;
 
-  Options options_;
+  RtlOptions options_;
   Selections selections_;
   RtlCatalogue catalogue_;
   std::optional<Evidence> evidence_;

@@ -1,3 +1,5 @@
 add_subdirectory(html)
 
-inflight_library(output FOLDERS sampling PUBLIC inflight::html inflight::run PRIVATE Boost::json)
+inflight_library(output FOLDERS recorders sampling
+  PUBLIC inflight::html inflight::study inflight::verdict
+  PRIVATE inflight::bench Boost::json)

@@ -33,11 +33,11 @@ CollectiveCall call_for(const Collective& collective, int members) {
 }
 
 /// Picks one call's algorithm and protocol.
-class Chooser {
+class AlgorithmChooser {
  public:
   /// Until `trees_are_granted`, it expects to get any tree that it needs.
-  Chooser(PlannedCall& planned, const Communicator& communicator, const Algorithms& algorithms,
-          bool trees_are_granted)
+  AlgorithmChooser(PlannedCall& planned, const Communicator& communicator,
+                   const Algorithms& algorithms, bool trees_are_granted)
       : planned_(planned),
         communicator_(communicator),
         layout_(communicator.layout()),
@@ -59,7 +59,8 @@ class Chooser {
         const bool may_offload = wanted == "auto" && layout_.config().collnet;
         if (may_offload || !algorithms_.find(name)->needs_trees(layout_)) consider(name, false);
       }
-      planned_.fallback = wanted != "auto" || least_refused_ < least_ ? refusal_ : "";
+      planned_.fallback =
+          wanted != "auto" || best_refused_estimate_ < best_estimate_ ? refusal_ : "";
     }
     planned_.algorithm = best_;
     planned_.tuning = best_->tune(planned_.call, layout_, protocol_);
@@ -94,9 +95,9 @@ class Chooser {
       const double estimate =
           tuner_estimate(name, protocol, planned_.call, layout_).value_or(kUnknown);
       if (!no_trees.empty()) {
-        least_refused_ = std::min(least_refused_, estimate);
-      } else if (estimate < least_ || (is_asked_for && best_ == nullptr)) {
-        least_ = estimate;
+        best_refused_estimate_ = std::min(best_refused_estimate_, estimate);
+      } else if (estimate < best_estimate_ || (is_asked_for && best_ == nullptr)) {
+        best_estimate_ = estimate;
         best_ = &algorithm;
         protocol_ = protocol;
       }
@@ -110,8 +111,8 @@ class Chooser {
   bool trees_are_granted_;
   const CollectiveAlgorithm* best_ = nullptr;
   Protocol protocol_ = Protocol::Simple;
-  double least_ = kUnknown;
-  double least_refused_ = kUnknown;
+  double best_estimate_ = kUnknown;
+  double best_refused_estimate_ = kUnknown;
   std::string refusal_;
 };
 
@@ -133,34 +134,35 @@ void require_gpu_hosts(const std::vector<int>& placement, const Gpus& gpus) {
   }
 }
 
-struct Wish {
+struct TreeDemand {
   Communicator* communicator;
   double traffic;
   TreeRequest request;
 };
 
-std::vector<Wish> wishes_of(const CollectivePlan& plan, int job) {
-  std::map<int, Wish> by_communicator;
+std::vector<TreeDemand> tree_demands_of(const CollectivePlan& plan, int job) {
+  std::map<int, TreeDemand> by_communicator;
   for (const PlannedCall& planned : plan.calls) {
     if (!needs_trees(plan, planned)) continue;
     const auto [entry, is_new] = by_communicator.try_emplace(planned.communicator);
-    Wish& wish = entry->second;
+    TreeDemand& demand = entry->second;
     if (is_new) {
       Communicator& communicator = *plan.communicators[planned.communicator];
-      wish = {&communicator,
-              0,
-              {communicator.rails(), job, false, false, plan.sharp_quota,
-               static_cast<std::uint8_t>(communicator.gpus().config().service_level)}};
+      demand = {&communicator,
+                0,
+                {communicator.rails(), job, false, false, plan.sharp_quota,
+                 static_cast<std::uint8_t>(communicator.gpus().config().service_level)}};
     }
-    wish.traffic += static_cast<double>(planned.call.whole_bytes()) * planned.call.members;
-    (planned.is_low_latency ? wish.request.wants_low_latency : wish.request.wants_streaming) = true;
+    demand.traffic += static_cast<double>(planned.call.whole_bytes()) * planned.call.members;
+    (planned.is_low_latency ? demand.request.wants_low_latency : demand.request.wants_streaming) =
+        true;
   }
-  std::vector<Wish> wishes;
-  wishes.reserve(by_communicator.size());
-  for (auto& entry : by_communicator) wishes.push_back(std::move(entry.second));
-  std::stable_sort(wishes.begin(), wishes.end(),
-                   [](const Wish& a, const Wish& b) { return a.traffic > b.traffic; });
-  return wishes;
+  std::vector<TreeDemand> demands;
+  demands.reserve(by_communicator.size());
+  for (auto& entry : by_communicator) demands.push_back(std::move(entry.second));
+  std::stable_sort(demands.begin(), demands.end(),
+                   [](const TreeDemand& a, const TreeDemand& b) { return a.traffic > b.traffic; });
+  return demands;
 }
 
 }  // namespace
@@ -169,9 +171,9 @@ void grant_trees(const std::vector<CollectivePlan*>& jobs, Fabric& fabric) {
   std::vector<Communicator*> communicators;
   std::vector<TreeRequest> requests;
   for (std::size_t job = 0; job < jobs.size(); ++job) {
-    for (Wish& wish : wishes_of(*jobs[job], static_cast<int>(job))) {
-      communicators.push_back(wish.communicator);
-      requests.push_back(std::move(wish.request));
+    for (TreeDemand& demand : tree_demands_of(*jobs[job], static_cast<int>(job))) {
+      communicators.push_back(demand.communicator);
+      requests.push_back(std::move(demand.request));
     }
   }
   const std::vector<TreeGrant> grants = fabric.trees().reserve(std::move(requests), 0);
@@ -180,7 +182,8 @@ void grant_trees(const std::vector<CollectivePlan*>& jobs, Fabric& fabric) {
   for (CollectivePlan* plan : jobs) {
     for (PlannedCall& planned : plan->calls) {
       if (needs_trees(*plan, planned))
-        Chooser(planned, *plan->communicators[planned.communicator], *plan->algorithms, true)
+        AlgorithmChooser(planned, *plan->communicators[planned.communicator], *plan->algorithms,
+                         true)
             .choose(plan->wanted);
     }
   }
@@ -229,7 +232,7 @@ CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>
     planned.call.id = id++;
     if (planned.communicator < 0) continue;
     const bool has_choice = !planned.call.is_message && planned.call.members > 1;
-    Chooser(planned, *plan.communicators[planned.communicator], algorithms, false)
+    AlgorithmChooser(planned, *plan.communicators[planned.communicator], algorithms, false)
         .choose(has_choice ? plan.wanted : "auto");
   }
   return plan;

@@ -1,8 +1,11 @@
 #include "testbenches/run/collective_sweep.h"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
 #include "testbenches/run/simulation.h"
+#include "testbenches/run/traffic.h"
 
 namespace inflight {
 namespace {
@@ -35,6 +38,8 @@ TimedCollective time_collective(Simulation& simulation, Collective collective, B
                                 ReplayOptions options,
                                 const std::optional<TrafficOptions>& background) {
   const int ranks = Gpus(simulation.fabric(), options.gpu).count();
+  if (collective.root < 0 || collective.root >= ranks)
+    throw InputError(fmt::format("--root {}: the ranks are 0 to {}", collective.root, ranks - 1));
   TimedCollective timed;
   SweepRow& row = timed.row;
   collective.bytes = set_size(collective, size, ranks, row);
@@ -49,7 +54,6 @@ TimedCollective time_collective(Simulation& simulation, Collective collective, B
   if (background) {
     flows.emplace(simulation, *background);
     options.on_done = [&] { flows->stop(); };
-    options.start = BackgroundTraffic::kLead;
   }
 
   timed.replay = replay(simulation, workload, options);

@@ -68,9 +68,9 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
       ranks_(workload.programs.size()),
       programs_(workload, starts_of(workload, options), scheduler_, *this),
       rdma_(gpus_, scheduler_,
-            {[this](int message) { land(message, false); },
-             [this](int message) { land(message, true); }}),
-      flights_(workload.messages.size()),
+            {[this](int message) { on_rdma_completion(message, false); },
+             [this](int message) { on_rdma_completion(message, true); }}),
+      rdma_states_(workload.messages.size()),
       stragglers_(parse_rank_delays(options.gpu.stragglers)) {
   require_ranks(stragglers_, workload, "collective.stragglers");
   plan_.sharp_quota = options.sharp_quota;
@@ -78,7 +78,7 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
 
 void JobRunner::prepare() {
   for (std::size_t index = 0; index < calls_.size(); ++index) prepare_call(index);
-  for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) prepare_seats(rank);
+  for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) prepare_memberships(rank);
 }
 
 void JobRunner::prepare_call(std::size_t index) {
@@ -103,7 +103,7 @@ void JobRunner::prepare_call(std::size_t index) {
   }
 }
 
-void JobRunner::prepare_seats(int rank) {
+void JobRunner::prepare_memberships(int rank) {
   const Program& program = workload_.programs[rank];
   std::map<int, std::vector<int>> by_communicator;
   for (int step = 0; step < static_cast<int>(program.size()); ++step) {
@@ -112,14 +112,15 @@ void JobRunner::prepare_seats(int rank) {
   }
   by_communicator.erase(-1);
   for (auto& [communicator, steps] : by_communicator) {
-    CommunicatorRank& seat = ranks_[rank].seats[communicator];
-    while (plan_.communicators[communicator]->layout().gpu_of(seat.member) != placement_[rank])
-      ++seat.member;
+    CommunicatorRank& membership = ranks_[rank].memberships[communicator];
+    while (plan_.communicators[communicator]->layout().gpu_of(membership.member) !=
+           placement_[rank])
+      ++membership.member;
     if (program[steps.front()].kind != Kind::Collective) {
       std::sort(steps.begin(), steps.end(),
                 [&](int a, int b) { return program[a].index < program[b].index; });
     }
-    for (const int step : steps) seat.operations.push(step);
+    for (const int step : steps) membership.operations.push(step);
   }
 }
 
@@ -144,11 +145,11 @@ void JobRunner::on_done() {
 }
 
 void JobRunner::start_next_call(int rank, int communicator) {
-  CommunicatorRank& seat = ranks_[rank].seats.at(communicator);
-  if (seat.busy || seat.operations.empty()) return;
-  const OperationId id{rank, seat.operations.front()};
+  CommunicatorRank& membership = ranks_[rank].memberships.at(communicator);
+  if (membership.busy || membership.operations.empty()) return;
+  const OperationId id{rank, membership.operations.front()};
   if (!programs_.is_ready(id)) return;
-  seat.busy = true;
+  membership.busy = true;
   enter_when_due(id);
 }
 
@@ -165,7 +166,7 @@ void JobRunner::enter_when_due(OperationId id) {
 }
 
 void JobRunner::on_delay_over(OperationId id) {
-  if (plan_.calls[call_of(id)].algorithm == nullptr) return enter_flight(id);
+  if (plan_.calls[call_of(id)].algorithm == nullptr) return enter_rdma(id);
   enter_call(id);
 }
 
@@ -219,7 +220,7 @@ void JobRunner::note_end(std::size_t index) {
 void JobRunner::enter_call(OperationId id) {
   const std::size_t index = call_of(id);
   const PlannedCall& planned = plan_.calls[index];
-  const int member = ranks_[id.rank].seats.at(planned.communicator).member;
+  const int member = ranks_[id.rank].memberships.at(planned.communicator).member;
   note_entry(id);
   if (calls_[index].started == planned.call.members) note_start(index);
   add_channels(id.rank, planned.tuning.channels);
@@ -230,7 +231,7 @@ void JobRunner::enter_call(OperationId id) {
                : std::vector<std::byte>(),
       [this, id] {
         finish_call(id);
-        programs_.go_on();
+        programs_.start_ready();
       });
 }
 
@@ -245,12 +246,13 @@ void JobRunner::add_channels(int rank, int channels) {
 void JobRunner::finish_call(OperationId id) {
   const std::size_t index = call_of(id);
   const PlannedCall& planned = plan_.calls[index];
-  CommunicatorRank& seat = ranks_[id.rank].seats.at(planned.communicator);
-  seat.busy = false;
+  CommunicatorRank& membership = ranks_[id.rank].memberships.at(planned.communicator);
+  membership.busy = false;
   add_channels(id.rank, -planned.tuning.channels);
-  seat.operations.pop();
-  if (!seat.operations.empty() && programs_.is_ready({id.rank, seat.operations.front()}))
-    programs_.record({id.rank, seat.operations.front()}).cause = id;
+  membership.operations.pop();
+  if (!membership.operations.empty() &&
+      programs_.is_ready({id.rank, membership.operations.front()}))
+    programs_.record({id.rank, membership.operations.front()}).cause = id;
   leave(id);
 
   if (CallState& call = calls_[index]; ++call.finished == planned.call.members) {
@@ -262,27 +264,27 @@ void JobRunner::finish_call(OperationId id) {
   start_next_call(id.rank, planned.communicator);
 }
 
-void JobRunner::enter_flight(OperationId id) {
+void JobRunner::enter_rdma(OperationId id) {
   const Operation& operation = programs_.operation(id);
   const Message& message = workload_.messages[operation.index];
-  Flight& flight = flights_[operation.index];
-  (operation.kind == Kind::Send ? flight.send : flight.receive) = id;
+  RdmaState& state = rdma_states_[operation.index];
+  (operation.kind == Kind::Send ? state.send : state.receive) = id;
   note_entry(id);
-  if (flight.has_arrived) return leave(id);
-  if (calls_[call_of(id)].has_begun || !flight.send ||
-      (message.mode == Message::Mode::Rendezvous && !flight.receive))
+  if (state.has_arrived) return leave(id);
+  if (calls_[call_of(id)].has_begun || !state.send ||
+      (message.mode == Message::Mode::Rendezvous && !state.receive))
     return;
   note_start(call_of(id));
   rdma_.send(operation.index, placement_[message.from], placement_[message.to], message.bytes);
 }
 
-void JobRunner::land(int message, bool has_arrived) {
-  Flight& flight = flights_.at(message);
-  flight.has_arrived = flight.has_arrived || has_arrived;
-  if (const std::optional<OperationId> id = has_arrived ? flight.receive : flight.send) leave(*id);
+void JobRunner::on_rdma_completion(int message, bool has_arrived) {
+  RdmaState& state = rdma_states_.at(message);
+  state.has_arrived = state.has_arrived || has_arrived;
+  if (const std::optional<OperationId> id = has_arrived ? state.receive : state.send) leave(*id);
   const std::size_t index = workload_.collectives.size() + message;
   if (++calls_[index].finished == 2) note_end(index);
-  programs_.go_on();
+  programs_.start_ready();
 }
 
 std::string JobRunner::describe_call(std::size_t index) const {
@@ -308,9 +310,9 @@ std::vector<std::string> JobRunner::unfinished() const {
   std::vector<std::string> lines;
   for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) {
     const std::size_t before = lines.size();
-    for (const auto& [communicator, seat] : ranks_[rank].seats) {
-      if (!seat.busy) continue;
-      const std::size_t index = call_of({rank, seat.operations.front()});
+    for (const auto& [communicator, membership] : ranks_[rank].memberships) {
+      if (!membership.busy) continue;
+      const std::size_t index = call_of({rank, membership.operations.front()});
       lines.push_back(fmt::format("rank {} waits in {}, which {} of {} ranks have reached", rank,
                                   describe_call(index), calls_[index].started,
                                   plan_.calls[index].call.members));

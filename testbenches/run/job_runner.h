@@ -3,8 +3,8 @@
 #include <set>
 
 #include "models/base/ring_queue.h"
+#include "testbenches/run/call_payload.h"
 #include "testbenches/run/collective_plan.h"
-#include "testbenches/run/finished_work.h"
 #include "testbenches/run/program_runner.h"
 #include "testbenches/run/rdma_messages.h"
 #include "testbenches/run/replayer.h"
@@ -12,26 +12,26 @@
 
 namespace inflight {
 
-/// Carries out one job's collectives and messages as its ranks reach them. A call is either, and is
-/// numbered as in CollectivePlan::calls.
+/// Carries out one job's collectives and messages as its ranks reach them. Both are called calls,
+/// and are numbered as in CollectivePlan::calls.
 class JobRunner final : private ProgramRunner::Owner {
  public:
   /// The workload and the options must outlive it.
   JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options);
 
   CollectivePlan& plan() { return plan_; }
-  /// Once the plan has its trees.
+  /// Call it once the plan has its trees.
   void prepare();
 
   double progress() const;
-  /// What that is a share of, to weigh it against other jobs.
+  /// All of its work, by which its progress is weighted against that of other jobs.
   double work() const { return total_work_; }
   bool awaits_timer() const { return programs_.awaits_timer(); }
   std::vector<std::string> unfinished() const;
   /// The running calls that the packet may be part of.
   std::vector<std::string> owners_of(const PacketLabel& packet) const;
   ReplayResult result();
-  /// In the place of that, if the run did not end.
+  /// In place of result(), if the run did not end.
   FinishedWork finished_work();
 
  private:
@@ -43,8 +43,8 @@ class JobRunner final : private ProgramRunner::Owner {
   };
 
   struct Rank {
-    std::map<int, CommunicatorRank> seats;  ///< By communicator.
-    int channels = 0;                       ///< Of the calls that it is in.
+    std::map<int, CommunicatorRank> memberships;  ///< By communicator.
+    int channels = 0;                             ///< Of the calls that it is in.
   };
 
   struct CallState {
@@ -57,15 +57,14 @@ class JobRunner final : private ProgramRunner::Owner {
   };
 
   /// How far a plain RDMA message has come.
-  struct Flight {
+  struct RdmaState {
     std::optional<OperationId> send;
     std::optional<OperationId> receive;
-
     bool has_arrived = false;
   };
 
   void prepare_call(std::size_t index);
-  void prepare_seats(int rank);
+  void prepare_memberships(int rank);
   double work_of(std::size_t index) const;
   std::size_t call_of(OperationId id) const;
   std::string describe_call(std::size_t index) const;
@@ -85,8 +84,8 @@ class JobRunner final : private ProgramRunner::Owner {
   void finish_call(OperationId id);
   void add_channels(int rank, int channels);
 
-  void enter_flight(OperationId id);
-  void land(int message, bool has_arrived);
+  void enter_rdma(OperationId id);
+  void on_rdma_completion(int message, bool has_arrived);
 
   const Workload& workload_;
   const ReplayOptions& options_;
@@ -100,7 +99,7 @@ class JobRunner final : private ProgramRunner::Owner {
   std::vector<Rank> ranks_;
   ProgramRunner programs_;
   RdmaMessages rdma_;
-  std::vector<Flight> flights_;  ///< By message.
+  std::vector<RdmaState> rdma_states_;  ///< By message.
   std::map<int, Time> stragglers_;
   std::set<std::size_t> running_;  ///< Calls of the library.
   double total_work_ = 0;

@@ -1,80 +1,71 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <string>
 #include <vector>
 
-#include "testbenches/run/replayer.h"
-#include "testbenches/run/scenario.h"
-#include "testbenches/run/traffic.h"
+#include "models/base/with_settings.h"
+#include "models/gpu/gpu_config.h"
+#include "models/nccl/algorithm.h"
+#include "testbenches/run/benchmarks.h"
+#include "traces/replay_config.h"
+#include "traces/training/training.h"
 
 namespace inflight {
 
-/// One workload, and what may differ between the jobs of a run.
-struct Job {
-  /// It starts from the run's settings.
-  Job(const Scenario& scenario, std::string its_algorithm);
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
+class Scenario;
 
-  /// Reads or generates the workload, and reshapes it. Throws InputError.
-  void load(std::uint64_t seed, const std::function<void(double)>& on_progress);
+struct JobFields {
+  /// The keys of a job in a jobs file.
+  void declare(Settings& settings);
 
-  /// Once the fabric is fitted.
-  ReplayOptions options(const Scenario& scenario) const;
-
-  std::string name;
-  std::string path;  ///< Either this or the next is given.
-  std::string model;
   std::string algorithm;
+  Algorithms algorithms;  ///< That it may name.
   ReplayConfig replay;
   TrainingConfig training;
   GpuConfig gpu;  ///< Only its collective.* settings are the job's own.
   double sharp_quota;
-  Settings settings;  ///< The keys of a job in a jobs file.
 
-  Trace trace;
-  std::string description;  ///< Of a generated step.
-  int gpus_per_node = 0;    ///< That the workload was captured on or made for, if any.
-  std::vector<int> gpus;    ///< By rank.
-  std::vector<UnusedFeatures> unused;
+  std::string name = {};
+  std::string path = {};   ///< Of a trace to read.
+  std::string model = {};  ///< Of a step to generate.
+  /// The run fills it from `path` or `model`. Without either, put your own workload here.
+  Trace trace = {};
+
+  // The run fills these in.
+  std::string description = {};  ///< Of a generated step.
+  int gpus_per_node = 0;         ///< That the workload was captured on or made for, if any.
+  std::vector<int> gpus = {};    ///< By rank.
+};
+
+/// One workload, and the settings that may differ between the jobs of a run.
+struct Job : WithSettings<JobFields> {
+  /// It starts from the scenario's algorithm and settings, as they are now.
+  explicit Job(const Scenario& scenario);
+};
+
+struct StorageFields {
+  void declare(Settings& settings);
+  /// Its flows are between nodes, not HCAs. Throws InputError.
+  TrafficOptions traffic() const;
+
+  std::string from;  ///< Nodes, as "0-3,8".
+  std::string to;
+  double load = 1;
+  std::int64_t service_level = 0;
+  Bytes message = 64 * kKiB;
 };
 
 /// Flows that run for as long as any job does.
-struct StorageFlows {
-  StorageFlows();
-  StorageFlows(const StorageFlows&) = delete;
-  StorageFlows& operator=(const StorageFlows&) = delete;
+using StorageFlows = WithSettings<StorageFields>;
 
-  /// Throws InputError.
-  TrafficOptions traffic() const;
-
-  std::string from;
-  std::string to;
-  double load = 0;
-  std::int64_t service_level = 0;
-  Bytes message = 0;
-  Settings settings;
-};
-
+/// Jobs that share a fabric. Each is also timed alone.
 struct JobSet {
-  std::string algorithm = "auto";  ///< Of jobs that name none.
   std::deque<Job> jobs;
   std::deque<StorageFlows> storage;
 };
 
 /// Throws InputError.
-void read_jobs_file(const std::string& path, const Scenario& scenario, JobSet& set);
-
-/// What the jobs need of the fabric.
-struct JobLayout {
-  int gpus = 0;  ///< Up to the last that is used.
-  std::vector<std::string> warnings;
-};
-
-/// Takes the nodes' GPUs from the loaded workloads, unless the user has set them, and places every
-/// job. Throws InputError.
-JobLayout lay_out(JobSet& set, Scenario& scenario, std::uint64_t seed);
+JobSet read_jobs_file(const std::string& path, const Scenario& scenario);
 
 }  // namespace inflight

@@ -6,7 +6,8 @@
 #include "testbenches/run/collective_plan.h"
 
 // Each throws InputError if what is about to be built cannot fit in memory. The figures for one
-// port, connection and so on are measured, and tests/trust/limits_test.py holds them to the truth.
+// port, connection and so on are measured, and tests/trust/limits_test.py compares them with real
+// runs.
 
 namespace inflight {
 

@@ -4,22 +4,9 @@
 #include <string>
 
 #include "models/base/random.h"
-#include "models/base/units.h"
+#include "testbenches/run/payload_score.h"
 
 namespace inflight {
-
-/// Elements that were compared bit for bit with what they should be.
-struct PayloadScore {
-  std::int64_t checked = 0;
-  std::int64_t wrong = 0;
-  std::string first_wrong;  ///< Where, for the user.
-
-  /// An element has `size` bytes. `where` names the buffer, and `offset` is that of `actual` within
-  /// it.
-  void compare(const std::byte* expected, const std::byte* actual, Bytes bytes, Bytes size,
-               const std::string& where, Bytes offset);
-  void add(const PayloadScore& other);
-};
 
 void fill_with_noise(RandomStream& random, std::byte* data, Bytes bytes);
 

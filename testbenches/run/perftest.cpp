@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "models/base/errors.h"
+#include "models/base/text.h"
+#include "testbenches/run/payload.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/usable_memory.h"
 
@@ -15,6 +18,9 @@ namespace {
 /// As in perftest, up to this size only one request in so many gets a completion.
 constexpr Bytes kMaxModerated = 8 * kKiB;
 constexpr std::int64_t kModeration = 100;
+
+/// In the order of perftest_names().
+constexpr std::array kVerbs{Verb::Write, Verb::Send, Verb::Read, Verb::FetchAdd};
 
 /// The first HCA of the last node, or the last HCA of a lone node.
 int server_hca(const Fabric& fabric) {
@@ -32,9 +38,10 @@ std::int64_t iterations_for(const PerftestOptions& options, Bytes bytes) {
 
 class Perftest final : public Simulation::Driver {
  public:
-  Perftest(Simulation& simulation, const PerftestOptions& options)
+  Perftest(Simulation& simulation, const PerftestOptions& options, Bytes size)
       : simulation_(simulation),
         options_(options),
+        result_{{size, iterations_for(options, size)}},
         ping_pongs_(options.times_latency && !fetches(options.verb)),
         client_(*this, 0, is_on_gpu(PerftestOptions::Sides::Client)),
         server_(*this, server_hca(simulation.fabric()), is_on_gpu(PerftestOptions::Sides::Server)) {
@@ -48,19 +55,33 @@ class Perftest final : public Simulation::Driver {
       client_.hca.connect(client_.ends.back().queue_pair, server_.ends.back());
       server_.hca.connect(server_.ends.back().queue_pair, client_.ends.back());
     }
-    for (const Bytes bytes : options.sizes) {
-      result_.rows.push_back({bytes, iterations_for(options, bytes)});
-      total_work_ += work_of(bytes, iterations_for(options, bytes) * posting_queue_pairs());
-    }
   }
 
-  PerftestResult run() {
-    for (PerftestRow& row : result_.rows) measure(row);
+  TimedPerftest run() {
+    client_.windows.assign(options_.queue_pairs, {});
+    server_.windows = client_.windows;
+    if (has_payload()) {
+      fill_memory(client_, "client");
+      fill_memory(server_, "server");
+    }
+    const Time start = result_.end = simulation_.scheduler().now();
+    // One call for each queue pair in turn, so that all of them are active.
+    for (bool posted = true; posted;) {
+      posted = false;
+      for (std::size_t index = 0; index < client_.windows.size(); ++index) {
+        posted = post_next(client_, index) || posted;
+        if (options_.bidirectional) post_next(server_, index);
+      }
+    }
+    simulation_.run(*this);
+    row_.time_ns = to_nanoseconds(result_.end - start) / static_cast<double>(messages());
+    if (options_.times_latency) summarise_round_trips(row_);
+    if (has_payload()) check_memory();
     return result_;
   }
 
   double progress() const override {
-    return (work_done_ + work_of(row_->bytes, completed_)) / total_work_;
+    return static_cast<double>(completed_) / static_cast<double>(messages());
   }
 
   std::vector<std::string> unfinished() const override {
@@ -87,13 +108,13 @@ class Perftest final : public Simulation::Driver {
     Side(Perftest& owner, int index, bool on_gpu)
         : test(owner),
           hca(owner.fabric().hca(index)),
-          source(hca, owner.fabric().memory(index), owner.options_.sizes.back(), on_gpu),
-          target(hca, owner.fabric().memory(index), owner.options_.sizes.back(), on_gpu) {}
+          source(hca, owner.fabric().memory(index), owner.row_.bytes, on_gpu),
+          target(hca, owner.fabric().memory(index), owner.row_.bytes, on_gpu) {}
 
     void add_queue_pair(const QueuePairOptions& kind) {
       ends.push_back(hca.create_queue_pair(*this, kind));
       hca.post_receive(ends.back().queue_pair,
-                       {0, target.at(), test.options_.sizes.back(), ReceiveRequest::kEndless});
+                       {0, target.at(), test.row_.bytes, ReceiveRequest::kEndless});
     }
 
     void on_completion(const Completion& completion) override {
@@ -118,41 +139,10 @@ class Perftest final : public Simulation::Driver {
   std::int64_t posting_queue_pairs() const {
     return options_.queue_pairs * (options_.bidirectional ? 2 : 1);
   }
-  std::int64_t messages() const { return row_->iterations * posting_queue_pairs(); }
-
-  /// Roughly in packets.
-  static double work_of(Bytes bytes, std::int64_t messages) {
-    return static_cast<double>(messages * divide_up(bytes, 4 * kKiB));
-  }
-
-  void measure(PerftestRow& row) {
-    row_ = &row;
-    completed_ = received_ = 0;
-    round_trips_.clear();
-    client_.windows.assign(options_.queue_pairs, {});
-    server_.windows = client_.windows;
-    if (has_payload()) {
-      fill_memory(client_, "client");
-      fill_memory(server_, "server");
-    }
-    const Time start = result_.end = simulation_.scheduler().now();
-    // One call for each queue pair in turn, so that all of them are active.
-    for (bool posted = true; posted;) {
-      posted = false;
-      for (std::size_t index = 0; index < client_.windows.size(); ++index) {
-        posted = post_next(client_, index) || posted;
-        if (options_.bidirectional) post_next(server_, index);
-      }
-    }
-    simulation_.run(*this);
-    work_done_ += work_of(row.bytes, messages());
-    row.time_ns = to_nanoseconds(result_.end - start) / static_cast<double>(messages());
-    if (options_.times_latency) summarise_round_trips(row);
-    if (has_payload()) check_memory();
-  }
+  std::int64_t messages() const { return row_.iterations * posting_queue_pairs(); }
 
   void fill_memory(Side& side, const std::string& name) {
-    const Bytes bytes = row_->bytes;
+    const Bytes bytes = row_.bytes;
     RandomStream random(simulation_.runtime().seed, fmt::format("perftest {} {}", name, bytes),
                         Chance::None);
     fill_with_noise(random, side.source.data(0, bytes), bytes);
@@ -165,7 +155,7 @@ class Perftest final : public Simulation::Driver {
     request.verb = options_.verb;
     request.local = (fetches(options_.verb) ? from.target : from.source).at();
     request.remote = (options_.verb == Verb::Read ? to.source : to.target).at();
-    request.bytes = row_->bytes;
+    request.bytes = row_.bytes;
     request.operand = 1;
     request.destination = to.ends[index];
     request.signalled = false;
@@ -178,15 +168,15 @@ class Perftest final : public Simulation::Driver {
   bool post_next(Side& side, std::size_t index) {
     Window& window = side.windows[index];
     const std::int64_t depth = options_.times_latency ? 1 : options_.tx_depth;
-    const std::int64_t count = std::min(options_.post_list, row_->iterations - window.posted);
+    const std::int64_t count = std::min(options_.post_list, row_.iterations - window.posted);
     if (count == 0 || window.posted + count - window.completed > depth) return false;
     window.posted += count;
     list_.assign(count, request_from(side, index));
     // Most of the queue should stay in flight while a completion comes.
     const std::int64_t moderation =
-        row_->bytes > kMaxModerated ? 1 : std::min(kModeration, depth / 4);
+        row_.bytes > kMaxModerated ? 1 : std::min(kModeration, depth / 4);
     if (!ping_pongs_ && (window.posted - window.signalled + count > moderation ||
-                         window.posted == row_->iterations)) {
+                         window.posted == row_.iterations)) {
       list_.back().signalled = true;
       list_.back().id = window.signalled = window.posted;
     }
@@ -222,15 +212,15 @@ class Perftest final : public Simulation::Driver {
       return share_timed * to_nanoseconds(round_trips_[std::max<std::size_t>(rank, 1) - 1]);
     };
     row.mean_ns = share_timed * row.time_ns;
-    row.least_ns = percentile(0);
+    row.min_ns = percentile(0);
     row.time_ns = percentile(0.5);
     row.p99_ns = percentile(0.99);
     row.p999_ns = percentile(0.999);
-    row.most_ns = percentile(1);
+    row.max_ns = percentile(1);
   }
 
   void check_memory() {
-    const Bytes bytes = row_->bytes;
+    const Bytes bytes = row_.bytes;
     const auto check = [&](const std::byte* expected, const Side& side) {
       result_.payload.compare(expected, side.target.data(0, bytes), bytes, 1,
                               &side == &client_ ? "the client's" : "the server's", 0);
@@ -247,34 +237,48 @@ class Perftest final : public Simulation::Driver {
 
   Simulation& simulation_;
   const PerftestOptions& options_;
+  TimedPerftest result_;
+  PerftestRow& row_ = result_.row;
   bool ping_pongs_;
   Side client_;
   Side server_;
-  PerftestResult result_;
-  PerftestRow* row_ = nullptr;
   std::vector<WorkRequest> list_;
   std::int64_t completed_ = 0;
   std::int64_t received_ = 0;  ///< Sends, and writes with an immediate.
   std::vector<Time> round_trips_;
-  double work_done_ = 0;
-  double total_work_ = 0;
 };
 
 }  // namespace
 
-PerftestResult run_perftest(Simulation& simulation, const PerftestOptions& options) {
+std::vector<std::string> perftest_names() {
+  return {"write_bw", "write_lat", "send_bw",   "send_lat",
+          "read_bw",  "read_lat",  "atomic_bw", "atomic_lat"};
+}
+
+PerftestOptions perftest_named(const std::string& name) {
+  const std::size_t test = choose("test", name, perftest_names());
+  PerftestOptions options;
+  options.verb = kVerbs[test / 2];
+  options.times_latency = test % 2 == 1;
+  return options;
+}
+
+std::string name_of(const PerftestOptions& test) {
+  const auto verb = std::find(kVerbs.begin(), kVerbs.end(), test.verb) - kVerbs.begin();
+  return perftest_names().at(2 * verb + (test.times_latency ? 1 : 0));
+}
+
+TimedPerftest run_perftest(Simulation& simulation, const PerftestOptions& options, Bytes size) {
   if (simulation.fabric().hcas() < 2) {
     throw InputError("perftest needs two nodes; set fabric.nodes to 2 or more");
   }
   const Bytes largest = options.datagrams ? simulation.fabric().config().link.mtu : kMaxMessage;
-  for (const Bytes bytes : options.sizes) {
-    if (bytes < 1 || bytes > largest) {
-      throw InputError(fmt::format("a {} of {} bytes is outside 1 B to {}; choose another size",
-                                   options.datagrams ? "datagram" : "message", bytes,
-                                   readable_bytes(largest)));
-    }
+  if (size < 1 || size > largest) {
+    throw InputError(fmt::format("a {} of {} bytes is outside 1 B to {}; choose another size",
+                                 options.datagrams ? "datagram" : "message", size,
+                                 readable_bytes(largest)));
   }
-  const std::int64_t iterations = iterations_for(options, options.sizes.front());
+  const std::int64_t iterations = iterations_for(options, size);
   if (options.times_latency) {
     // Every round trip is kept, in a vector that doubles.
     require_memory(3.0 * sizeof(Time) * static_cast<double>(iterations),
@@ -286,10 +290,9 @@ PerftestResult run_perftest(Simulation& simulation, const PerftestOptions& optio
                                 "lower --qp or --tx-depth", queue_pairs);
   }
   if (simulation.runtime().payload) {
-    require_payload_memory(4.0 * static_cast<double>(options.sizes.back()),
-                           readable_bytes(options.sizes.back()) + " messages");
+    require_payload_memory(4.0 * static_cast<double>(size), readable_bytes(size) + " messages");
   }
-  return Perftest(simulation, options).run();
+  return Perftest(simulation, options, size).run();
 }
 
 }  // namespace inflight

@@ -89,10 +89,10 @@ void ProgramRunner::on_timer() {
     record({id->rank, unit.front()}).cause = *id;
     start({id->rank, unit.front()});
   }
-  go_on();
+  start_ready();
 }
 
-void ProgramRunner::go_on() {
+void ProgramRunner::start_ready() {
   while (!ready_.empty()) {
     const OperationId id = ready_.front();
     ready_.pop_front();

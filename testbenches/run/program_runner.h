@@ -12,7 +12,7 @@
 
 namespace inflight {
 
-/// Runs the ranks' graphs: their dependencies, compute and gaps. Communication is its owner's.
+/// Runs the ranks' graphs: their dependencies, compute and gaps. Its owner does the communication.
 class ProgramRunner {
  public:
   class Owner {
@@ -42,9 +42,9 @@ class ProgramRunner {
   bool awaits_timer() const { return timer_.pending(); }
 
   void delay(OperationId id, Time time);
-  /// Call go_on() after this, and after any change that may have moved a timer.
+  /// Call start_ready() after this, and after any change that may have moved a timer.
   void finish(OperationId id);
-  void go_on();
+  void start_ready();
   void set_speed(int rank, double speed) { timers_.set_speed(rank, scheduler_.now(), speed); }
 
   TimeSplitter& splitter(int rank) { return ranks_[rank].splitter; }
@@ -59,7 +59,7 @@ class ProgramRunner {
     std::vector<int> first_successor;  ///< Into `successors`, for each operation and one more.
     std::vector<int> successors;
     std::vector<std::pair<int, std::size_t>> triggers;  ///< Each with its source, sorted.
-    std::map<int, std::deque<int>> units;               ///< The first of each runs.
+    std::map<int, std::deque<int>> units;  ///< By unit: the running compute, then those that wait.
     std::size_t left = 0;
     TimeSplitter splitter;
   };

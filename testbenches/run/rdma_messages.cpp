@@ -9,7 +9,7 @@
 
 namespace inflight {
 
-/// One HCA's end of its connections, since a completion does not say whose it is.
+/// One HCA's end of its connections, because a completion does not say which HCA it is from.
 class RdmaMessages::End final : public CompletionHandler {
  public:
   End(RdmaMessages& owner, Verbs& hca) : owner_(owner), hca_(hca) {}

@@ -5,17 +5,12 @@
 #include <vector>
 
 #include "models/gpu/gpus.h"
-#include "models/nccl/algorithm.h"
-#include "models/stats/statistics.h"
-#include "testbenches/run/call_payload.h"
-#include "testbenches/run/critical_path.h"
-#include "testbenches/run/time_split.h"
-#include "traces/workload/workload.h"
+#include "testbenches/run/numbers/tensors.h"
+#include "testbenches/run/replay_result.h"
 
 namespace inflight {
 
 class Simulation;
-struct FinishedWork;
 
 struct ReplayOptions {
   std::string algorithm = "auto";
@@ -34,46 +29,6 @@ struct ReplayOptions {
   bool keeps_history = false;
   double compute_scale = 1;  ///< That the workload has had already; only for advice.
 };
-
-/// The algorithm of a message that no collective library carries.
-constexpr std::string_view kPlainRdma = "rdma_write";
-
-/// How one collective or message went.
-struct CallRecord {
-  CollectiveKind kind = CollectiveKind::SendRecv;
-  std::string algorithm;
-  Tuning tuning;
-  /// "streaming" or "low_latency" if the switches took part, and otherwise empty.
-  std::string tree;
-  bool widens = false;   ///< The switches added in a type wider than the data's.
-  Bytes bytes = 0;       ///< What the members must send each other in all.
-  std::string fallback;  ///< Why the algorithm asked for was not used, if it was not.
-  Time first_ready = kNever;
-  Time start = 0;  ///< When its last rank was ready.
-  int last_rank = 0;
-  Time end = 0;  ///< When its last rank had finished.
-  CallScore score;
-};
-
-struct ReplayResult {
-  Time end = 0;
-  std::vector<CallRecord> collectives;  ///< As in Workload::collectives.
-  std::vector<CallRecord> messages;
-  std::vector<TimeSplit> ranks;  ///< From the job's start to its end.
-  CallScore score;               ///< Over all calls.
-  Bytes nvlink_bytes = 0;
-  std::vector<Time> step_ends;  ///< When the last rank had finished each.
-  CriticalPath critical_path;
-  /// What the job would take if communication took no time. Only if most of the critical path is
-  /// not communication.
-  std::optional<Time> with_free_communication;
-  History history;  ///< If it was to be kept.
-  Statistics gpus;  ///< See Gpus::report.
-
-  TimeSplit mean_split() const;
-};
-
-void add_score(const CallScore& part, CallScore& whole);
 
 /// Runs `workload` to its end on a fresh simulation. Throws StallError for
 /// a deadlock, before it simulates anything.

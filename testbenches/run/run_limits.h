@@ -25,25 +25,26 @@ struct RunLimits {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
 };
 
-/// A run that ended with work left, and how far it got.
-struct UnfinishedRun : StallError {
-  struct Progress {
-    std::string reason;  ///< interrupt, simulated_time, wall_time, deadlock, livelock or failure.
-    Time reached = 0;
-    double share_done = 0;
-    std::vector<std::string> unfinished;
-  };
-
-  UnfinishedRun(const std::string& message, Progress its_progress)
-      : StallError(message), progress(std::move(its_progress)) {}
+/// How far a run got that ended with work left.
+struct RunProgress {
+  /// interrupt, simulated_time, wall_time, deadlock, livelock or failure. While the run is still
+  /// going on, it is "unfinished".
+  std::string reason;
+  Time reached = 0;
+  double share_done = 0;
+  std::vector<std::string> unfinished = {};  ///< Who waits for what.
 
   /// Whether it could have gone on.
   bool was_stopped() const {
-    return progress.reason != "deadlock" && progress.reason != "livelock" &&
-           progress.reason != "failure";
+    return reason != "deadlock" && reason != "livelock" && reason != "failure";
   }
+};
 
-  Progress progress;
+struct UnfinishedRun : StallError {
+  UnfinishedRun(const std::string& message, RunProgress its_progress)
+      : StallError(message), progress(std::move(its_progress)) {}
+
+  RunProgress progress;
 };
 
 }  // namespace inflight

@@ -7,7 +7,10 @@
 
 #include "models/base/errors.h"
 #include "models/link/ethernet.h"
+#include "models/presets/presets.h"
 #include "models/topology/cluster.h"
+#include "testbenches/run/collective_plan.h"
+#include "testbenches/system/from_flag.h"
 
 namespace inflight {
 
@@ -47,13 +50,33 @@ std::vector<std::string> idle_warnings(const Settings& settings, const FabricPla
 
 }  // namespace
 
-Scenario::Scenario() {
+void ScenarioFields::declare(Settings& settings) {
   fabric.declare(settings);
   gpu.declare(settings);
   replay.declare(settings);
   training.declare(settings);
   area.declare(settings);
   limits.declare(settings);
+}
+
+void Scenario::use_preset(const std::string& name) {
+  from_flag("--preset", [&] { apply_preset(settings, name); });
+  preset = name;
+}
+
+void Scenario::set(const std::string& key, const std::string& value) {
+  settings.set(key, value, "Scenario::set");
+}
+
+void Scenario::add_settings(const std::function<void(Settings&)>& declare_more) {
+  const std::size_t first = settings.entries().size();
+  declare_more(settings);
+  for (std::size_t index = first; index < settings.entries().size(); ++index)
+    settings.entries()[index].parse(settings.entries()[index].spec.initial);
+}
+
+void Scenario::use_algorithm(const std::string& name) {
+  algorithm = from_flag("--algo", [&] { return require_algorithm(name, algorithms); });
 }
 
 bool Scenario::reads_cluster_file() const {
@@ -102,9 +125,9 @@ void Scenario::choose_topology(std::optional<int> ranks) {
   }
 }
 
-FabricPlan Scenario::fit(std::optional<int> ranks, const FabricPolicies& other_policies) {
+FabricPlan Scenario::fit(std::optional<int> ranks) {
   choose_topology(ranks);
-  FabricPlan plan = plan_fabric(fabric, other_policies);
+  FabricPlan plan = plan_fabric(fabric, policies);
   fabric = plan.config;
   gpu.resolve();
   for (std::string& warning : idle_warnings(settings, plan))

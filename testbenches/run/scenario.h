@@ -2,25 +2,74 @@
 
 #include <optional>
 #include <string>
-#include <vector>
+#include <variant>
 
-#include "models/base/settings.h"
 #include "models/cost/area_config.h"
 #include "models/fabric/fabric_plan.h"
-#include "models/gpu/gpu_config.h"
 #include "models/nccl/algorithm.h"
+#include "testbenches/cosim/rtl_options.h"
+#include "testbenches/run/benchmarks.h"
+#include "testbenches/run/jobs.h"
 #include "testbenches/run/run_limits.h"
-#include "traces/replay_config.h"
-#include "traces/training/training.h"
 
 namespace inflight {
 
-/// Every setting of a run, with a record of which the user chose.
-class Scenario {
+/// A file, a folder of per-rank files, or a Chakra prefix. The replay.* settings apply to it.
+struct TraceFile {
+  std::string path;
+};
+
+/// A generated step of one of model_names(). The model.* and parallel.* settings shape it.
+struct TrainingStep {
+  std::string model;
+};
+
+using ScenarioWorkload = std::variant<TraceFile, TrainingStep, Workload, JobSet, CollectiveSweep,
+                                      PerftestOptions, TrafficOptions>;
+
+/// What a run keeps beyond its usual statistics. Each costs CPU time, and changes no result.
+struct Recording {
+  bool counters = false;     ///< Each lane's occupancy and stalls, and packet latencies.
+  bool latencies = false;    ///< Packet latencies, and an Ethernet switch's queue depths.
+  bool occupancies = false;  ///< How full the buffers are, for observers that sample them.
+  bool operations = false;   ///< When each operation of each rank ran: ReplayResult::history.
+};
+
+struct ScenarioFields {
+  void declare(Settings& settings);
+
+  ScenarioWorkload workload;
+  std::string algorithm = "auto";  ///< Of collectives, as --algo takes it.
+  std::uint64_t seed = 1;
+  bool payload = false;  ///< Whether real data is carried and checked.
+  RtlOptions rtl;
+  Recording recording;
+  FabricPolicies policies;
+  Algorithms algorithms = standard_algorithms();
+
+  // Change these through Scenario::set, which checks each value and notes that it was chosen. A run
+  // fits what was not chosen to its workload.
+  std::string preset = "no preset";
+  FabricConfig fabric;
+  GpuConfig gpu;
+  ReplayConfig replay;
+  TrainingConfig training;
+  AreaConfig area;
+  RunLimits limits;
+};
+
+/// All that decides a run. It is a value, and can be copied.
+class Scenario : public WithSettings<ScenarioFields> {
  public:
-  Scenario();
-  Scenario(const Scenario&) = delete;
-  Scenario& operator=(const Scenario&) = delete;
+  /// Call it before set(). Throws InputError.
+  void use_preset(const std::string& name);
+  /// As --set KEY=VALUE. Throws InputError.
+  void set(const std::string& key, const std::string& value);
+  /// Adds settings of your own, and gives them their defaults. Their variables must outlive the
+  /// scenario and its copies, which share them.
+  void add_settings(const std::function<void(Settings&)>& declare_more);
+  /// Throws InputError for an unknown one.
+  void use_algorithm(const std::string& name);
 
   /// Whether the settings say or imply how many GPUs a node has.
   bool fixes_gpus_per_node() const;
@@ -28,18 +77,7 @@ class Scenario {
 
   /// Fits the fabric to a workload of `ranks`, where there is one, changing only what the user has
   /// not set. Then plans it, which resolves the settings here too. Throws InputError.
-  FabricPlan fit(std::optional<int> ranks) { return fit(ranks, policies); }
-  FabricPlan fit(std::optional<int> ranks, const FabricPolicies& other_policies);
-
-  FabricConfig fabric;
-  GpuConfig gpu;
-  ReplayConfig replay;
-  TrainingConfig training;
-  AreaConfig area;
-  RunLimits limits;
-  FabricPolicies policies;
-  Algorithms algorithms = standard_algorithms();
-  Settings settings;
+  FabricPlan fit(std::optional<int> ranks);
 
  private:
   const TopologyGenerator& generator() const {

@@ -19,14 +19,15 @@ class Simulation {
   struct Options {
     std::uint64_t seed = 1;
     bool payload = false;
-    bool statistics = false;  ///< This and the next are as in Runtime.
+    // These three are as in Runtime.
+    bool statistics = false;
     bool latencies = false;
+    bool occupancies = false;
     /// Called before the fabric is built, to put RTL in place.
     std::function<void(Runtime&)> prepare;
     /// Called now and then with the share of the work that is done.
     std::function<void(double)> on_progress;
-    bool occupancies = false;  ///< As in Runtime.
-    Time quantum = 0;          ///< See Calendar::set_quantum.
+    Time quantum = 0;  ///< See Calendar::set_quantum.
     RunLimits limits = {};
     std::function<bool()> is_interrupted = {};  ///< Asked now and then.
   };

@@ -100,8 +100,7 @@ void Supervisor::on_idle() const {
 }
 
 void Supervisor::stop_if_unfinished(const std::string& reason, const std::string& cause) {
-  UnfinishedRun::Progress progress{reason, scheduler_.now(), driver_.progress(),
-                                   driver_.unfinished()};
+  RunProgress progress{reason, scheduler_.now(), driver_.progress(), driver_.unfinished()};
   if (progress.unfinished.empty() && !driver_.awaits_timer()) {
     // The last acknowledgements are worth waiting for, but a background may drain for minutes.
     if (++stops_deferred_ <= kBusyHeartbeats) return;

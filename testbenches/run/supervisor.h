@@ -15,7 +15,7 @@ class Supervisor {
 
   /// Call it every few thousand events.
   void on_heartbeat();
-  /// A component has given up. Throws that again, with how far the run got.
+  /// A component has given up. Rethrows its failure, with how far the run got.
   [[noreturn]] void on_failure(const StallError& failure) const;
   /// Once nothing more can happen. Throws InternalError if the fabric has kept anything.
   void on_idle() const;

@@ -229,12 +229,8 @@ TrafficResult BackgroundTraffic::result() const {
   return result;
 }
 
-double parse_load(const std::string& text) {
-  constexpr double kLightestLoad = 1e-4;
-  const double load = parse_ratio(text);
-  if (load < kLightestLoad || load > 1)
-    throw InputError(fmt::format("{} is outside {} to 1", text, kLightestLoad));
-  return load;
+std::vector<std::string> pattern_names() {
+  return {"uniform", "permutation", "incast", "multicast", "flows"};
 }
 
 double TrafficResult::mean_rate() const {

@@ -17,7 +17,7 @@ constexpr Bytes kMinFlowWindow = 2 * kMiB;
 constexpr Bytes kMinDatagramWindow = 512 * kKiB;
 constexpr std::int64_t kEnoughSmallMessages = 8192;
 constexpr std::int64_t kMaxMessages = 1 << 20;
-constexpr std::int64_t kDatagramsACompletion = 16;
+constexpr std::int64_t kDatagramsPerCompletion = 16;
 
 Bytes datagram_size(const TrafficRun& run) {
   return run.options.message.value_or(run.fabric.config().link.mtu);
@@ -278,7 +278,7 @@ DatagramSource::DatagramSource(TrafficRun& run, int hca, const std::vector<Endpo
                     {hca, datagram_size(run),
                      depth_for(run, hca, kMinDatagramWindow, datagram_size(run),
                                host_loop(run.fabric.config().hca)) +
-                         kDatagramsACompletion,
+                         kDatagramsPerCompletion,
                      true},
                     fmt::format("the datagram source on HCA {}", hca)),
       destinations_(destinations) {
@@ -287,7 +287,7 @@ DatagramSource::DatagramSource(TrafficRun& run, int hca, const std::vector<Endpo
 
 void DatagramSource::address(WorkRequest& request) {
   request.verb = Verb::Send;
-  request.signalled = (posted_ + 1) % kDatagramsACompletion == 0;
+  request.signalled = (posted_ + 1) % kDatagramsPerCompletion == 0;
   do {
     request.destination =
         destinations_[random_.below(static_cast<std::uint32_t>(destinations_.size()))];

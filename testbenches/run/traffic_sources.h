@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "models/fabric/fabric.h"
+#include "testbenches/run/payload.h"
 #include "testbenches/run/traffic.h"
 
 // The senders and receivers of synthetic traffic.
 
 namespace inflight {
 
-/// What they all share.
+/// The state that all sources and sinks share.
 struct TrafficRun {
   Fabric& fabric;
   Scheduler& scheduler;
@@ -23,7 +24,8 @@ struct TrafficRun {
 
 /// Of a flow's messages.
 Bytes write_size(const TrafficRun& run);
-/// What a flow keeps outstanding, in whole messages. Throws InputError if the user's cannot be.
+/// What a flow keeps outstanding, in whole messages. Throws InputError for a window that is too
+/// small or large.
 Bytes flow_window(const TrafficRun& run, const FlowSpec& flow);
 
 /// Posts numbered messages when they fall due, as far as its send queue has room.

@@ -127,7 +127,7 @@ class CommandFiles final : public FileDrafts::Observer {
     if (!refusal_.empty()) throw InputError(refusal_);
   }
 
-  // Both have a description for each identity.
+  // Each maps the identity of a file to its description.
   std::map<std::string, std::string> inputs_;
   std::map<std::string, std::string> outputs_;
   std::optional<OutputFolder> folder_;

@@ -8,8 +8,8 @@
 
 namespace inflight {
 
-/// From now on they remove the files that are half written, and end the process with a message.
-/// One that the process was told to ignore, as by nohup, stays ignored.
+/// From now on those signals remove the files that are half written, and end the process with a
+/// message. One that the process was told to ignore, as by nohup, stays ignored.
 void handle_interrupts();
 
 /// While one lives, an interrupt is only noted, so that the work can stop in good order. If that
@@ -29,7 +29,7 @@ void enforce_wall_time(Time limit);
 /// What goes to standard output if a signal or the wall time ends the process from now on.
 void print_on_abrupt_end(std::string text);
 
-/// Also in a forked copy of the process that was.
+/// True in a forked copy too, even if only the original process got the signal.
 bool was_interrupted();
 
 /// Ends the process by the signal that was noted, if any, which is how a shell knows to stop too.

@@ -22,7 +22,7 @@ void write_text_file(const std::filesystem::path& path, const std::string& text,
 void write_text_files(const std::filesystem::path& folder,
                       const std::map<std::string, std::string>& texts, const std::string& flag);
 
-/// Neither a failed save nor a closed pipe costs the others. Throws the first InputError at the
+/// Tries every save and then prints, even if some of them fail. Throws the first InputError at the
 /// end.
 void save_and_print(const std::vector<std::function<void()>>& saves, const std::string& text);
 

@@ -32,9 +32,10 @@ class OutputFolder {
   bool holds_result(const Path& file) const;
 
   /// Takes the folder, if it exists, and moves the earlier result aside. Only the first call does
-  /// anything. This and the next throw InputError.
+  /// anything. Throws InputError.
   void begin();
   /// If the file will lie here, begins, and moves aside a user's file that has a result's name.
+  /// Throws InputError.
   void make_way_for(const Path& file);
   /// Lists the file, if it lies here.
   void note_written(const Path& file);

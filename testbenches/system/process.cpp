@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <thread>
@@ -25,13 +27,42 @@ constexpr int kNotFound = 127;
 /// Holds the id of the process that started this one through Process.
 constexpr const char* kParentVariable = "INFLIGHT_PARENT_PID";
 
+/// All of a file, or all that comes from a socket.
 std::string contents_of(int file) {
   std::string text;
   std::array<char, 1 << 16> block{};
-  ssize_t count = 0;
-  while ((count = pread(file, block.data(), block.size(), static_cast<off_t>(text.size()))) > 0)
-    text.append(block.data(), count);
+  lseek(file, 0, SEEK_SET);
+  for (ssize_t count = 0; (count = read(file, block.data(), block.size())) != 0;) {
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) text.append(block.data(), count);
+  }
   return text;
+}
+
+void send_all(int socket, std::string_view text) {
+  // A signal can cut a long text's send short.
+  for (ssize_t sent = 0; (sent = send(socket, text.data(), text.size(), MSG_NOSIGNAL)) > 0;)
+    text.remove_prefix(sent);
+  shutdown(socket, SHUT_WR);
+}
+
+[[noreturn]] void serve_as_copy(int socket, pid_t parent, const Process::Server& serve) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const int nowhere = open("/dev/null", O_WRONLY);
+  dup2(nowhere, STDOUT_FILENO);
+  dup2(nowhere, STDERR_FILENO);
+  try {
+    const std::string request = contents_of(socket);
+    const std::optional<std::string> answer = getppid() == parent ? serve(request) : std::nullopt;
+    if (answer) send_all(socket, *answer);
+    _exit(answer ? 0 : 1);
+  } catch (...) {
+    _exit(1);
+  }
+}
+
+[[noreturn]] void fail_to_start(int error) {
+  throw InternalError(fmt::format("no further process can be started: {}", std::strerror(error)));
 }
 
 /// Returns an error number, or zero.
@@ -64,14 +95,36 @@ Process::Process(const std::string& program, Strings words, std::optional<Second
   const int error = has_files ? spawn(child_, program, words, output_, errors_) : errno;
   if (error == 0) return;
   child_ = -1;
-  const std::string cause = std::strerror(error);
   if (has_files && error != EAGAIN && error != ENOMEM) {
-    failure_ = fmt::format("{} cannot be started: {}\n", program, cause);
+    failure_ = fmt::format("{} cannot be started: {}\n", program, std::strerror(error));
     return;
   }
   close(output_);
   close(errors_);
-  throw InternalError(fmt::format("no further process can be started: {}", cause));
+  fail_to_start(error);
+}
+
+// Unlike a pipe, a socket can be written without a signal if the copy has died.
+Process::Process(const Server& serve) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) fail_to_start(errno);
+  std::fflush(nullptr);
+  const pid_t parent = getpid();
+  child_ = fork();
+  const int error = errno;
+  close(ends[child_ == 0 ? 1 : 0]);
+  if (child_ == 0) serve_as_copy(ends[0], parent, serve);
+  output_ = ends[1];
+  if (child_ > 0) return;
+  close(output_);
+  fail_to_start(error);
+}
+
+std::optional<std::string> Process::ask(const std::string& request) {
+  send_all(output_, request);
+  std::string answer = contents_of(output_);
+  if (wait().exit_code != 0) return {};
+  return answer;
 }
 
 Process::~Process() {

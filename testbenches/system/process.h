@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,8 @@
 
 namespace inflight {
 
-/// A program that runs with no input and has its output kept. It does not outlive this object.
+/// A child process, which does not outlive this object. It is either a program that runs with no
+/// input and has its output kept, or a forked copy of this process that answers one request.
 class Process {
  public:
   using Seconds = std::chrono::duration<double>;
@@ -27,6 +29,10 @@ class Process {
 
   /// `words` start with the name that the program is to know itself by. Throws InternalError.
   Process(const std::string& program, Strings words, std::optional<Seconds> timeout = {});
+  /// Called in a copy with what was asked. Returns its answer, unless it failed.
+  using Server = std::function<std::optional<std::string>(const std::string& request)>;
+  /// Forks a copy, which waits for ask() and prints nothing. Throws InternalError.
+  explicit Process(const Server& serve);
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -34,6 +40,13 @@ class Process {
   /// Nothing while it still runs. Not to be asked again once it has ended.
   std::optional<Ending> poll();
   Ending wait();
+
+  /// Of a copy, once: waits for its answer. Nothing if it failed, threw or was killed.
+  std::optional<std::string> ask(const std::string& request);
+  /// The same for a copy that starts at once.
+  static std::optional<std::string> answer_of_copy(const std::function<std::string()>& work) {
+    return Process([&](const std::string&) { return work(); }).ask("");
+  }
 
   /// For the start of a program: if a Process started it, it ends when that process is killed.
   static void end_with_parent();
@@ -46,8 +59,8 @@ class Process {
   /// `options` are those of waitpid().
   std::optional<Ending> reap(int options);
 
-  int output_;
-  int errors_;
+  int output_ = -1;  ///< A file in memory, or for a copy the socket to it.
+  int errors_ = -1;
   pid_t child_ = -1;
   std::string failure_;  ///< Why the program could not be started, if so.
   std::optional<Seconds> timeout_;

@@ -103,8 +103,7 @@ void read_settings(const std::string& path) {
 
 void read_jobs(const std::string& path) {
   static const Scenario scenario;
-  JobSet set;
-  read_jobs_file(path, scenario, set);
+  read_jobs_file(path, scenario);
 }
 
 void read_words(std::string word) {

@@ -4,6 +4,7 @@
 add_library(examples_for_lint OBJECT EXCLUDE_FROM_ALL
   ${PROJECT_SOURCE_DIR}/examples/own_policies/main.cpp
   ${PROJECT_SOURCE_DIR}/examples/own_switch/main.cpp
+  ${PROJECT_SOURCE_DIR}/examples/own_run/main.cpp
   ${PROJECT_SOURCE_DIR}/examples/own_sc_main/main.cpp)
 target_link_libraries(examples_for_lint PRIVATE inflight::cli)
 inflight_warnings(examples_for_lint)

@@ -41,6 +41,18 @@ class Installed(InScratch):
             self.assertNotIn(str(ROOT), path.read_text(), path)
         self.assertNotIn(str(ROOT), self.output_of("readelf", "--dynamic", PROGRAM))
 
+    def test_each_public_header_compiles_alone_and_brings_no_machinery(self) -> None:
+        headers = PREFIX / "include/inflight"
+        systemc = self.output_of("pkg-config", "--cflags", "systemc").split()
+        compiler = ("c++", "-std=c++17", "-fsyntax-only", "-xc++", *systemc)
+        folders = (f"-I{headers.parent}", f"-I{headers}/internal")
+        for header in headers.glob("*.h"):
+            included = self.output_of(*compiler, *folders, "-H", header)
+            if header.stem in ("workloads", "run", "results"):
+                for heavy in ("/systemc", "/boost/", "/fabric.h", "/simulation.h", "/replayer.h"):
+                    self.assertNotIn(heavy, included, header)
+        self.assertFalse((headers / "internal/models/nccl/communicator.h").exists())
+
     def test_it_says_its_version_and_where_its_data_is(self) -> None:
         self.assertRegex(self.output_of(PROGRAM, "--version"), r"^inflight \d+\.\d+\.\d+$")
         data = PREFIX.resolve() / "share/inflight"
@@ -149,10 +161,15 @@ class Layers(InScratch):
             ("testbenches/run/numbers", '"models/numeric/reduce.h"', False),
             ("testbenches/analysis/verdict", '"models/fabric/fabric.h"', False),
             ("testbenches/output/sampling", '"models/fabric/fabric.h"', False),
+            ("testbenches/output", '"testbenches/run/result.h"', True),
+            ("testbenches/output", '"models/fabric/fabric.h"', False),
+            ("testbenches/analysis/study", '"testbenches/run/simulation.h"', False),
+            ("testbenches/cli", '"models/fabric/fabric.h"', False),
+            ("testbenches/run", "<CLI/CLI.hpp>", False),
             ("models/unheard_of", "<vector>", False),
         ):
             source = self.folder / folder / "part.cpp"
-            source.parent.mkdir(parents=True)
+            source.parent.mkdir(parents=True, exist_ok=True)
             source.write_text(f"#include {include}\n")
             script = ROOT / "cmake/CheckLayers.cmake"
             self.output_of("cmake", f"-DROOT={self.folder}", "-P", script, succeeds=is_allowed)

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "models/link/packet_encoder.h"
-#include "testbenches/output/link_capture.h"
+#include "testbenches/output/recorders/link_capture.h"
 #include "tests/models/hca/rig.h"
 #include "tests/report/oracles.h"
 #include "tests/support/files.h"

@@ -12,3 +12,6 @@ target_link_libraries(extended_inflight PRIVATE inflight::cli)
 inflight_warnings(extended_inflight)
 inflight_test(registries SOURCES registries_test.cpp LIBRARIES GTest::gtest_main)
 add_dependencies(registries_tests extended_inflight)
+
+inflight_test(run SOURCES run_test.cpp LIBRARIES inflight::systemc_test_main inflight::simulator)
+add_dependencies(run_tests inflight)

@@ -66,4 +66,20 @@ std::vector<RankSummary> summarize_ranks(const Workload& workload, const std::st
   return ranks;
 }
 
+std::vector<std::pair<std::string, UnsimulatedTotal>> unsimulated_kernels(
+    const Workload& workload) {
+  if (workload.unsimulated.empty()) return {};
+  std::map<std::string, UnsimulatedTotal> totals;
+  for (const Program& program : workload.programs) {
+    for (const auto& [name, own] : unsimulated_totals(program, workload.unsimulated)) {
+      totals[name].count += own.count;
+      totals[name].time += own.time / static_cast<Time>(workload.programs.size());
+    }
+  }
+  std::vector<std::pair<std::string, UnsimulatedTotal>> kernels(totals.begin(), totals.end());
+  std::stable_sort(kernels.begin(), kernels.end(),
+                   [](const auto& a, const auto& b) { return a.second.time > b.second.time; });
+  return kernels;
+}
+
 }  // namespace inflight

@@ -11,4 +11,7 @@ std::vector<RankSummary> summarize_ranks(const Workload& workload, const std::st
 std::map<std::string, UnsimulatedTotal> unsimulated_totals(const Program& program,
                                                            const std::vector<std::string>& names);
 
+/// The same over all ranks, the longest first. Each time is the mean of the ranks.
+std::vector<std::pair<std::string, UnsimulatedTotal>> unsimulated_kernels(const Workload& workload);
+
 }  // namespace inflight

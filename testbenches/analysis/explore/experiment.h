@@ -22,21 +22,21 @@ struct Trial {
 /// What came of a trial.
 struct Point {
   Assignment values;
-  int exit_code = 0;  ///< Of the first run that failed. If one did, only `error` follows.
+  int exit_code = 0;  ///< Of the first run that failed. If one did, only `error` is set.
   std::string error = {};
   double time_ns = 0;                      ///< The mean over seeds of the sum over workloads.
   std::optional<double> ci95_ns = {};      ///< Half the width; it needs two seeds.
-  Draws seed_ns = {};                      ///< That sum, for each seed.
-  std::vector<double> workload_ns = {};    ///< That mean, for each workload.
-  std::vector<Draws> workload_draws = {};  ///< What each of those is the mean of.
+  Draws seed_ns = {};                      ///< The sum over workloads, for each seed.
+  std::vector<double> workload_ns = {};    ///< The mean over seeds, for each workload.
+  std::vector<Draws> workload_draws = {};  ///< By workload and seed.
   std::vector<Draws> transfer_draws = {};  ///< The same for transfer time, if the metric is p99.
   Strings seed_dependence = {};            ///< What the seed decided in any of its runs.
-  std::string label = {};                  ///< Of those times.
+  std::string label = {};                  ///< What the times measure.
   std::optional<Rate> rate = {};           ///< At the mean time, if there is one workload.
   std::vector<json::object> results = {};  ///< For each workload, with the first seed.
   std::int64_t headroom_drops = 0;         ///< The most in any of its runs.
   double area_mm2 = 0;                     ///< Of a chip that would do for every workload.
-  double seconds = 0;                      ///< That its runs took.
+  double seconds = 0;                      ///< The wall time of its runs.
 
   bool failed() const { return exit_code != 0; }
 };

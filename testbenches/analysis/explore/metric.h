@@ -29,7 +29,7 @@ struct Rate {
 /// None unless the result has just one.
 std::optional<Rate> read_rate(const json::object& result);
 
-/// The finding about its communication, which compute or a straggler may come before.
+/// The finding about its communication. One about compute or a straggler may rank above it.
 const json::value& limit_of_transfer(const json::object& result);
 
 /// Throws InputError if the result does not have it.

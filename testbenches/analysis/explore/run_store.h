@@ -14,7 +14,7 @@ constexpr const char* kTimedOut = "it was stopped at --timeout; raise that";
 /// How one run of a simulating command ended.
 struct RunRecord {
   int exit_code = 0;
-  std::string error;  ///< Unless that is 0.
+  std::string error;  ///< Empty if the exit code is 0.
   json::object result = {};
   double seconds = 0;
 

@@ -56,11 +56,11 @@ Steps Search::look_around(const Steps& answer) {
   return answer;
 }
 
-int Search::expected_looks(const Steps& tops) {
+int Search::expected_evaluations(const Steps& tops) {
   const auto keys = static_cast<int>(tops.size());
-  int looks = keys == 1 ? 5 : 10 + 4 * keys + 4 * keys * (keys - 1);
-  for (const int top : tops) looks += static_cast<int>(std::ceil(std::log2(top + 1)));
-  return looks;
+  int evaluations = keys == 1 ? 5 : 10 + 4 * keys + 4 * keys * (keys - 1);
+  for (const int top : tops) evaluations += static_cast<int>(std::ceil(std::log2(top + 1)));
+  return evaluations;
 }
 
 void Search::judge(const std::vector<Steps>& candidates) {

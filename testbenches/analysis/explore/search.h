@@ -10,7 +10,7 @@ namespace inflight::explore {
 /// A step on each key's ladder.
 using Steps = std::vector<int>;
 
-/// Looks for the cheapest steps that meet a target, where each look costs a simulation.
+/// Looks for the cheapest steps that meet a target, where each evaluation costs a simulation.
 ///
 /// What it returns has been seen to meet the target, and one step less on any key to miss it.
 /// Since more is not always better, it also looks further down, and goes on from any that meets.
@@ -32,8 +32,8 @@ class Search {
   /// cheaper one that it came upon.
   Steps look_around(const Steps& answer);
 
-  /// About how many looks find() and look_around() take.
-  static int expected_looks(const Steps& tops);
+  /// About how many evaluations find() and look_around() take.
+  static int expected_evaluations(const Steps& tops);
 
  private:
   void judge(const std::vector<Steps>& candidates);

@@ -11,7 +11,7 @@
 namespace inflight::explore {
 namespace {
 
-std::optional<Doubt> doubt_of(const Settings::Entry& entry) {
+std::optional<UncertainSetting> uncertainty_of(const Settings::Entry& entry) {
   const SettingSpec& spec = entry.spec;
   const bool is_fitted = spec.origin == Origin::Fitted;
   if ((!is_fitted && spec.origin != Origin::Assumed) || (!entry.unit && !entry.is_ratio) ||
@@ -27,13 +27,14 @@ std::optional<Doubt> doubt_of(const Settings::Entry& entry) {
     return entry.unit ? format_quantity(std::llround(end), *entry.unit)
                       : fmt::format("{:.6g}", end);
   };
-  if (is_fitted && !entry.is_power_of_two) return Doubt{spec.key, {scaled(0.8), scaled(1.2)}};
-  return Doubt{spec.key, {scaled(0.5), scaled(2)}};
+  if (is_fitted && !entry.is_power_of_two)
+    return UncertainSetting{spec.key, {scaled(0.8), scaled(1.2)}};
+  return UncertainSetting{spec.key, {scaled(0.5), scaled(2)}};
 }
 
-SizingProblem varied(SizingProblem problem, const Doubt& doubt, std::size_t end) {
+SizingProblem varied(SizingProblem problem, const UncertainSetting& setting, std::size_t end) {
   for (Strings& workload : problem.workloads)
-    workload = with_values(workload, {{doubt.key, doubt.ends[end]}});
+    workload = with_values(workload, {{setting.key, setting.ends[end]}});
   return problem;
 }
 
@@ -84,9 +85,9 @@ int steps_between(const Swing& swing, const Steps& best, const Steps& tops) {
 
 }  // namespace
 
-std::vector<Doubt> doubts_in(const std::vector<const Settings*>& workloads,
-                             const std::vector<Ladder>& minimized) {
-  std::vector<Doubt> doubts;
+std::vector<UncertainSetting> uncertain_settings(const std::vector<const Settings*>& workloads,
+                                                 const std::vector<Ladder>& minimized) {
+  std::vector<UncertainSetting> uncertain;
   for (const Settings::Entry& entry : workloads.front()->entries()) {
     const std::string& key = entry.spec.key;
     const auto decides_it = [&](const Settings* settings) {
@@ -96,21 +97,22 @@ std::vector<Doubt> doubts_in(const std::vector<const Settings*>& workloads,
         std::any_of(minimized.begin(), minimized.end(),
                     [&](const Ladder& ladder) { return ladder.key == key; }))
       continue;
-    if (std::optional<Doubt> doubt = doubt_of(entry)) doubts.push_back(std::move(*doubt));
+    if (std::optional<UncertainSetting> setting = uncertainty_of(entry))
+      uncertain.push_back(std::move(*setting));
   }
-  return doubts;
+  return uncertain;
 }
 
 std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, const Steps& best,
-                                  const std::vector<Doubt>& doubts) {
+                                  const std::vector<UncertainSetting>& uncertain) {
   // Most settings play no part in a given run. One that changes nothing where the keys are tightest
   // is taken to be such.
   const std::vector<const Point*> deciding = deciding_points(base, best);
   const Point& tightest = *deciding.back();
   std::vector<Trial> screens;
-  for (const Doubt& doubt : doubts) {
+  for (const UncertainSetting& setting : uncertain) {
     for (std::size_t end = 0; end < 2; ++end)
-      screens.push_back({varied(base.problem(), doubt, end).workloads, tightest.values});
+      screens.push_back({varied(base.problem(), setting, end).workloads, tightest.values});
   }
   experiment.prepare(screens);
   std::vector<bool> matters;
@@ -125,12 +127,12 @@ std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, con
   experiment.prepare(likely);
 
   std::vector<Swing> swings;
-  for (const Doubt& doubt : doubts) {
-    Swing swing{doubt, {best, best}, {}};
+  for (const UncertainSetting& setting : uncertain) {
+    Swing swing{setting, {best, best}, {}};
     for (std::size_t end = 0; end < 2; ++end) {
       if (!matters[2 * swings.size() + end]) continue;
       try {
-        Sizer sizer(experiment, varied(base.problem(), doubt, end), {deciding.front()->values});
+        Sizer sizer(experiment, varied(base.problem(), setting, end), {deciding.front()->values});
         const std::optional<Steps> answer = sizer.search().refine(best);
         if (surely_moves(base, sizer, best)) {
           swing.answers[end] = answer;
@@ -138,7 +140,7 @@ std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, con
           swing.is_sure = false;
         }
       } catch (const PointFailure& error) {
-        if (!error.is_the_models()) throw;
+        if (!error.is_refusal_or_stall()) throw;
         swing.answers[end].reset();
         swing.errors[end] = error.what();
       }

@@ -11,19 +11,19 @@
 namespace inflight::explore {
 
 /// A setting whose value is not published, with the ends of its plausible range.
-struct Doubt {
+struct UncertainSetting {
   std::string key;
   std::array<std::string, 2> ends;
 };
 
 /// Half to twice an assumed number, and a fifth either way of a fitted one. Left out are those that
 /// the user has set, that are auto or 0, or that differ between the workloads.
-std::vector<Doubt> doubts_in(const std::vector<const Settings*>& workloads,
-                             const std::vector<Ladder>& minimized);
+std::vector<UncertainSetting> uncertain_settings(const std::vector<const Settings*>& workloads,
+                                                 const std::vector<Ladder>& minimized);
 
-/// What becomes of the answer at the ends of a doubt.
+/// What becomes of the answer at the ends of that range.
 struct Swing {
-  Doubt doubt;
+  UncertainSetting setting;
   std::array<std::optional<Steps>, 2> answers;  ///< None if the target cannot be met there.
   std::array<std::string, 2> errors;            ///< Why that end cannot run, if so.
   int steps = 0;                                ///< Between the answers, the base's included.
@@ -33,6 +33,6 @@ struct Swing {
 /// Sizes again for each end, one setting at a time. Largest swing first. A move that is within the
 /// seeds' intervals counts as none.
 std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, const Steps& best,
-                                  const std::vector<Doubt>& doubts);
+                                  const std::vector<UncertainSetting>& uncertain);
 
 }  // namespace inflight::explore

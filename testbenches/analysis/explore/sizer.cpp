@@ -75,7 +75,7 @@ Sizer::Sizer(Experiment& experiment, SizingProblem problem,
     limits_ns_.push_back(
         problem_.target_ns.value_or(times[workload] * (1 + problem_.within[workload])));
   }
-  for (JudgedPoint& each : points_) hold_against_target(each);
+  for (JudgedPoint& each : points_) compare_with_target(each);
 }
 
 std::optional<std::size_t> Sizer::index_of(const Steps& steps) const {
@@ -114,13 +114,13 @@ std::vector<bool> Sizer::judge(const std::vector<Steps>& candidates) {
   for (const std::size_t index : simulate(values)) {
     JudgedPoint& judged = points_[index];
     judged.steps = candidates[verdicts.size()];
-    hold_against_target(judged);
+    compare_with_target(judged);
     verdicts.push_back(judged.miss.empty());
   }
   return verdicts;
 }
 
-void Sizer::hold_against_target(JudgedPoint& judged) const {
+void Sizer::compare_with_target(JudgedPoint& judged) const {
   const Point& point = judged.point;
   const Point& reference = points_[reference_].point;
   judged.is_sure = true;

@@ -16,7 +16,7 @@ struct SizingProblem {
   std::vector<Strings> workloads;
   std::vector<Ladder> ladders;
   std::vector<double> within;       ///< For each workload, the share that it may be slower by.
-  std::optional<double> target_ns;  ///< For every workload, in the place of that.
+  std::optional<double> target_ns;  ///< For every workload, in place of `within`.
   /// A tail of packets shrinks when senders are starved, so their transfer must keep up too.
   bool guards_throughput = false;
   /// Without simulating. None if the model refuses those values.
@@ -38,10 +38,12 @@ struct JudgedPoint {
 struct PointFailure : Error {
   using Error::Error;
   /// Whether the model refused it or stalled, which says nothing against other points.
-  bool is_the_models() const { return code() == ExitCode::BadInput || code() == ExitCode::Stall; }
+  bool is_refusal_or_stall() const {
+    return code() == ExitCode::BadInput || code() == ExitCode::Stall;
+  }
 };
 
-/// Holds the points of one problem against its reference, for a Search.
+/// Compares the points of one problem with its reference, for a Search.
 class Sizer {
  public:
   /// The reference is the first of `references` that runs, unless a later one is surely faster.
@@ -63,7 +65,7 @@ class Sizer {
  private:
   std::vector<std::size_t> simulate(const std::vector<Assignment>& candidates);
   std::vector<bool> judge(const std::vector<Steps>& candidates);
-  void hold_against_target(JudgedPoint& judged) const;
+  void compare_with_target(JudgedPoint& judged) const;
   double cost_of(const Steps& steps);
 
   Experiment& experiment_;

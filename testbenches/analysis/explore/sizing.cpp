@@ -42,7 +42,7 @@ Steps given_steps(const SizingProblem& problem) {
 void say_runs(const SizingProblem& problem, const SizingOptions& options) {
   double grid = 1;
   for (const Ladder& ladder : problem.ladders) grid *= ladder.top() + 1;
-  const double looks = std::min<double>(grid, Search::expected_looks(problem.tops()) + 2);
+  const double looks = std::min<double>(grid, Search::expected_evaluations(problem.tops()) + 2);
   options.say(
       fmt::format("The search takes about {} points, where the grid has {:.0f}.", looks, grid));
 }
@@ -73,13 +73,13 @@ std::unique_ptr<Sizer> sizer_of_windows(Experiment& experiment, Sizing& sizing,
   try {
     auto sizer =
         std::make_unique<Sizer>(experiment, problem, std::vector<Assignment>{reference.values});
-    options.say(
-        fmt::format("It searches on {}: {}. It then confirms on the whole: {}.",
-                    join(parts, " and "), cost_text(*sizer, Search::expected_looks(problem.tops())),
-                    cost_text(*sizing.whole, 3 + 3 * static_cast<int>(problem.ladders.size()))));
+    options.say(fmt::format(
+        "It searches on {}: {}. It then confirms on the whole: {}.", join(parts, " and "),
+        cost_text(*sizer, Search::expected_evaluations(problem.tops())),
+        cost_text(*sizing.whole, 3 + 3 * static_cast<int>(problem.ladders.size()))));
     return sizer;
   } catch (const PointFailure& error) {
-    if (!error.is_the_models()) throw;
+    if (!error.is_refusal_or_stall()) throw;
     options.say(fmt::format("A window cannot be replayed ({}).", error.what()));
     sizing.windows.assign(sizing.windows.size(), {});
     return nullptr;
@@ -212,13 +212,13 @@ Sizing find_sizes(Experiment& experiment, SizingProblem problem, const SizingOpt
       windowed ? windowed->search().find(given_steps(problem)) : std::nullopt;
   if (!windowed)
     options.say(
-        fmt::format("That is {}.", cost_text(whole, Search::expected_looks(problem.tops()))));
+        fmt::format("That is {}.", cost_text(whole, Search::expected_evaluations(problem.tops()))));
   sizing.best = guess ? whole.search().refine(*guess) : whole.search().find(given_steps(problem));
   if (!sizing.best) return sizing;
 
   const Steps best = whole.search().look_around(*sizing.best);
   sizing.best = best;
-  if (guess == best) sizing.stand_in = std::move(windowed);
+  if (guess == best) sizing.window_search = std::move(windowed);
   for (std::size_t key = 0; key < problem.ladders.size(); ++key)
     warn_about_key(whole, best, key, sizing.warnings);
   warn_about_noise(whole, best, sizing.warnings);

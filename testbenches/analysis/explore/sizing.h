@@ -20,12 +20,12 @@ struct Sizing {
   std::unique_ptr<Sizer> whole;
   std::optional<Steps> best;                        ///< None if the target cannot be met.
   std::vector<std::optional<TraceWindow>> windows;  ///< For each workload.
-  /// The search on those, if it came to the same answer, and so can stand for the whole.
-  std::unique_ptr<Sizer> stand_in;
+  /// The search on the windows, if it came to the same answer, and so can stand for the whole.
+  std::unique_ptr<Sizer> window_search;
   std::vector<std::string> warnings;
 };
 
-/// Throws Error if there is no reference to hold the points against.
+/// Throws Error if there is no reference to compare the points with.
 Sizing find_sizes(Experiment& experiment, SizingProblem problem, const SizingOptions& options);
 
 }  // namespace inflight::explore

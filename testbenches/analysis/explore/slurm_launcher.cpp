@@ -92,7 +92,7 @@ class SlurmLauncher : public Launcher {
     options_.say(fmt::format("Slurm job {} has {}.", job,
                              counted(static_cast<std::int64_t>(runs.size()), "task")));
     wait_for_queue(runs.size());
-    note_lost_tasks(runs, folder);
+    record_lost_tasks(runs, folder);
   }
 
   std::string batch_text(const std::vector<KeyedRun>& runs) const {
@@ -115,7 +115,7 @@ class SlurmLauncher : public Launcher {
   }
 
   /// A controller may be away for a while, and the tasks go on without it.
-  Strings queued_patiently() const {
+  Strings queued_with_retries() const {
     constexpr int kTries = 5;
     for (int tries = 1;; ++tries) {
       try {
@@ -131,12 +131,12 @@ class SlurmLauncher : public Launcher {
   void wait_for_queue(std::size_t tasks) const {
     constexpr Seconds kMinPause{0.25};
     Seconds waited{0};
-    Seconds next_word{15};
-    for (Strings left = queued_patiently(); !left.empty(); left = queued_patiently()) {
+    Seconds next_report{15};
+    for (Strings left = queued_with_retries(); !left.empty(); left = queued_with_retries()) {
       if (left.size() < tasks)
         options_.on_progress(1 - static_cast<double>(left.size()) / static_cast<double>(tasks));
-      if (waited >= next_word) {
-        next_word *= 2;
+      if (waited >= next_report) {
+        next_report *= 2;
         options_.say("Slurm: " + summary_of(left));
       }
       const Seconds pause = std::clamp(waited / 10, kMinPause, Seconds(15));
@@ -161,7 +161,7 @@ class SlurmLauncher : public Launcher {
     return join(parts);
   }
 
-  void note_lost_tasks(const std::vector<KeyedRun>& runs, const fs::path& logs) const {
+  void record_lost_tasks(const std::vector<KeyedRun>& runs, const fs::path& logs) const {
     // A shared file system can take a moment to show another node's file.
     int seconds_to_wait = 5;
     for (std::size_t index = 0; index < runs.size(); ++index) {

@@ -13,7 +13,7 @@ namespace {
 /// About a second of simulation.
 constexpr double kMinHops = 5e6;
 constexpr std::int64_t kMinCalls = 16;
-constexpr std::int64_t kNarrowest = 4;
+constexpr std::int64_t kMinWidth = 4;
 /// A window that costs more than this share of the whole saves too little.
 constexpr double kMaxShare = 0.4;
 
@@ -63,7 +63,7 @@ std::optional<TraceWindow> representative_window(const json::object& result) {
   if (count < kMinCalls) return {};
   const Mix whole = mix_of(calls, 0, count);
   const double whole_time = total_of(whole);
-  const std::int64_t width = std::max(kNarrowest, count / 10);
+  const std::int64_t width = std::max(kMinWidth, count / 10);
 
   std::optional<TraceWindow> best;
   double best_likeness = 0;

@@ -3,29 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "testbenches/analysis/verdict/verdict.h"
 #include "testbenches/run/replayer.h"
-
-// What limited a run. docs/why.md has the rules.
 
 namespace inflight {
 
 class Statistics;
 struct FabricPlan;
-
-struct Advice {
-  std::string text;
-  std::string key = {};  ///< The setting to change. Empty if no setting helps.
-  std::string value = {};
-};
-
-struct Finding {
-  std::string kind;
-  std::string place;
-  double share = 0;  ///< The share of the time that it accounts for.
-  std::string text;
-  Advice advice;
-  std::vector<std::string> evidence = {};
-};
 
 /// What the driver of a run knows.
 struct Activity {
@@ -39,6 +23,8 @@ struct Activity {
 /// `options` are those that each of `results` ran with.
 Activity activity_of(const std::vector<ReplayResult>& results,
                      const std::vector<ReplayOptions>& options);
+/// Throws InputError unless the run finished.
+Activity activity_of(const Result& result);
 
 /// The first finding is the verdict.
 std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statistics,

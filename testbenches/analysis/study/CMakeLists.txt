@@ -1,0 +1,1 @@
+inflight_library(study PUBLIC inflight::explore inflight::run)

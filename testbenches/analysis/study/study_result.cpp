@@ -1,0 +1,148 @@
+#include "testbenches/analysis/study/study_result.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/json/serialize.hpp>
+#include <set>
+
+#include "models/base/text.h"
+
+namespace inflight::explore {
+namespace {
+
+constexpr const char* kAlgorithms = "algorithms used";
+constexpr const char* kProtocols = "protocols used";
+
+/// The values that the calls have for that field.
+std::string choices_in(const json::object& result, const char* field) {
+  std::set<std::string> names;
+  for (const char* list : {"rows", "collectives"}) {
+    if (!result.contains(list)) continue;
+    for (const json::value& call : result.at(list).as_array()) {
+      if (const json::value* name = call.as_object().if_contains(field))
+        names.emplace(name->as_string());
+    }
+  }
+  return join({names.begin(), names.end()}, "+");
+}
+
+/// A setting's value in each of the point's workloads, without repeats.
+std::string value_at(const Point& point, const std::string& key) {
+  Strings texts;
+  for (const json::object& result : point.results) {
+    const json::value value = key == kAlgorithms  ? json::value(choices_in(result, "algorithm"))
+                              : key == kProtocols ? json::value(choices_in(result, "protocol"))
+                                                  : result.at("config").at(key);
+    const std::string text = value.is_string()   ? std::string(value.get_string())
+                             : value.is_double() ? fmt::format("{}", value.get_double())
+                                                 : json::serialize(value);
+    if (texts.empty() || texts.back() != text) texts.push_back(text);
+  }
+  return join(texts, "; ");
+}
+
+/// Without the varied keys, and without the GPUs' if the command has no GPUs.
+Strings keys_to_compare(const json::object& result, const PointSet& set) {
+  const bool has_gpus = result.at("command") == "run" || result.at("command") == "collective";
+  Strings keys;
+  for (const auto& setting : result.at("config").as_object()) {
+    const std::string key(setting.key());
+    if (!has_gpus && starts_with(key, "node.") && key != "node.hcas") continue;
+    if (!set.varies(key)) keys.push_back(key);
+  }
+  if (!set.varies("algo")) keys.emplace_back(kAlgorithms);
+  if (!set.varies("collective.protocol")) keys.emplace_back(kProtocols);
+  return keys;
+}
+
+/// `values` has one for each point that ran, by its index.
+Difference explain(const PointSet& set, const std::string& key,
+                   const std::vector<std::pair<std::size_t, std::string>>& values) {
+  for (std::size_t axis = 0; axis < set.axes.size(); ++axis) {
+    Difference difference{key, axis, {}};
+    difference.values.resize(set.axes[axis].labels.size());
+    const auto agrees = [&](const auto& each) {
+      std::optional<std::string>& known = difference.values[set.samples[each.first].place[axis]];
+      if (!known) known = each.second;
+      return known == each.second;
+    };
+    if (std::all_of(values.begin(), values.end(), agrees)) return difference;
+  }
+  Difference difference{key, {}, {}};
+  std::set<std::string> seen;
+  for (const auto& [index, value] : values) {
+    if (seen.insert(value).second) difference.values.emplace_back(value);
+  }
+  return difference;
+}
+
+}  // namespace
+
+PointSet::PointSet(std::vector<Axis> its_axes, std::vector<Point> its_points)
+    : axes(std::move(its_axes)), points(std::move(its_points)) {
+  std::vector<std::map<std::string, int>> places(axes.size());
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    for (const std::string& label : axes[axis].labels)
+      places[axis].emplace(label, static_cast<int>(places[axis].size()));
+  }
+  for (const Point& point : points) {
+    Sample& sample = samples.emplace_back();
+    for (std::size_t axis = 0; axis < axes.size(); ++axis)
+      sample.place.push_back(places[axis].at(point.values[axis].second));
+    if (!point.failed()) sample.time_ns = point.time_ns;
+    sample.area_mm2 = point.area_mm2;
+    sample.ci95_ns = point.ci95_ns.value_or(0);
+  }
+  knees = find_knees(axes, samples);
+  front = pareto_front(samples);
+  fastest = fastest_of(samples);
+}
+
+std::size_t PointSet::seeds() const {
+  std::size_t most = 1;
+  for (const Point& point : points) most = std::max(most, point.seed_ns.size());
+  return most;
+}
+
+bool PointSet::varies(const std::string& key) const {
+  return std::any_of(axes.begin(), axes.end(), [&](const Axis& axis) { return axis.key == key; });
+}
+
+Strings PointSet::seed_dependence() const {
+  std::set<std::string> chances;
+  for (const Point& point : points)
+    chances.insert(point.seed_dependence.begin(), point.seed_dependence.end());
+  return {chances.begin(), chances.end()};
+}
+
+std::vector<Difference> differences_in(const PointSet& set) {
+  const auto first = std::find_if(set.points.begin(), set.points.end(),
+                                  [](const Point& point) { return !point.failed(); });
+  if (first == set.points.end()) return {};
+  std::vector<Difference> all;
+  for (const std::string& key : keys_to_compare(first->results.front(), set)) {
+    std::vector<std::pair<std::size_t, std::string>> values;
+    bool differs = false;
+    for (std::size_t index = 0; index < set.points.size(); ++index) {
+      if (set.points[index].failed()) continue;
+      values.emplace_back(index, value_at(set.points[index], key));
+      differs = differs || values.back().second != values.front().second;
+    }
+    if (differs) all.push_back(explain(set, key, values));
+  }
+  return all;
+}
+
+std::optional<std::size_t> SizeAnswer::place_of(const Steps& steps) const {
+  for (std::size_t place = 0; place < judgements.size(); ++place) {
+    if (judgements[place].steps == steps) return place;
+  }
+  return {};
+}
+
+const Point& SizeAnswer::main_point(const PointSet& set) const {
+  return best ? set.points[place_of(*best).value_or(0)] : reference;
+}
+
+}  // namespace inflight::explore

@@ -1,0 +1,146 @@
+// From the flags of sweep and size to a request, and from its result to an exit code.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/base/text.h"
+#include "testbenches/analysis/study/study.h"
+#include "testbenches/cli/scenario_flags.h"
+#include "testbenches/output/study_output.h"
+#include "testbenches/output/terminal.h"
+#include "testbenches/system/output_files.h"
+
+namespace inflight::explore {
+namespace {
+
+Command parse_command(const Strings& words) {
+  const ParsedCommand parsed = parse_simulating_command(words);
+  const SimulationArguments& arguments = parsed.simulation;
+  const auto scenario = [arguments] {
+    Scenario made = scenario_of(arguments.settings);
+    made.seed = parse_seed(arguments.seed);
+    return made;
+  };
+  Command command{scenario, arguments.settings.files, parsed.trace, parsed.jobs, parsed.tensors};
+  for (const std::string& library : arguments.rtl.libraries) command.files.push_back(library);
+  for (const SettingArguments::Shorthand& each : arguments.settings.shorthands)
+    command.shorthands.emplace_back(each.flag, each.key);
+  for (const auto& [flag, file] : {std::pair("--out", arguments.out),
+                                   {"--pcap", arguments.pcap},
+                                   {"--timeline", arguments.timeline},
+                                   {"--vcd", arguments.vcd},
+                                   {"--record", arguments.rtl.record_folder}}) {
+    if (file && command.output_flag.empty()) command.output_flag = flag;
+  }
+  return command;
+}
+
+/// A --json after the -- counts as one before it, and so moves into `arguments`.
+std::vector<Strings> workloads_of(const std::string& name, ExploreArguments& arguments) {
+  std::vector<Strings> workloads = arguments.commands;
+  if (workloads.empty() || std::count(workloads.begin(), workloads.end(), Strings()) > 0) {
+    throw InputError(
+        fmt::format("{} needs a command after --, as in: -- collective all_reduce -b 8M", name));
+  }
+  for (Strings& words : workloads) {
+    if (std::filesystem::path(words.front()).filename() == "inflight" && words.size() > 1)
+      words.erase(words.begin());
+    const auto json_flags = std::remove(words.begin() + 1, words.end(), "--json");
+    arguments.json = arguments.json || json_flags != words.end();
+    words.erase(json_flags, words.end());
+    // The command's own --config and --set come later, and so win over those of their kind.
+    words.insert(words.begin() + 1, arguments.for_every_command.begin(),
+                 arguments.for_every_command.end());
+  }
+  return workloads;
+}
+
+StudyRequest request_of(const std::string& name, ExploreArguments& arguments) {
+  StudyRequest request;
+  request.metric = from_flag("--metric", [&] { return parse_metric(arguments.metric); });
+  request.workloads = workloads_of(name, arguments);
+  request.parse = parse_command;
+  request.seeds = arguments.seeds;
+  request.on_slurm = arguments.slurm;
+  request.sbatch_options = arguments.sbatch_options;
+  request.out = arguments.out;
+  request.launch.cores = arguments.cores;
+  if (const std::optional<std::string>& timeout = arguments.timeout) {
+    const Time time =
+        from_flag("--timeout", [&] { return parse_quantity(*timeout, Unit::Duration); });
+    if (time <= 0) throw InputError("--timeout: it must be above 0, as in 600s");
+    request.launch.timeout = Process::Seconds(static_cast<double>(time) / kSecond);
+  }
+  const auto bar = std::make_shared<std::optional<ProgressBar>>();
+  request.launch.say = [bar](const std::string& line) {
+    if (*bar) (*bar)->clear();
+    fmt::print(stderr, "{}\n", printable(line));
+  };
+  request.launch.on_progress = [bar, name](double done) {
+    if (!*bar) bar->emplace(name);
+    (*bar)->update(done);
+    if (done == 1) bar->reset();
+  };
+  return request;
+}
+
+double share_within(const std::string& text) {
+  const double share = from_flag("--within", [&] { return parse_ratio(text); });
+  if (share < 0) throw InputError("--within: it cannot be below 0; write it like 1%");
+  if (share >= 1 && text.find('%') == std::string::npos) {
+    throw InputError(fmt::format("--within: {0} could mean {0}% or {1}%; write one of those",
+                                 trim(text), 100 * share));
+  }
+  return share;
+}
+
+/// With `as_csv`, standard output has the points' CSV, and standard error the notes on them.
+ExitCode give_out(Study& study, const StudyResult& result, const ExploreArguments& arguments,
+                  bool as_csv) {
+  const auto& say = study.request().launch.say;
+  const StudyOutput output = format_study(result);
+  if (as_csv && !output.notes.empty()) say(output.notes.substr(0, output.notes.size() - 1));
+  const auto save = [&] {
+    if (arguments.out) write_text_files(*arguments.out, output.files, "--out");
+  };
+  try {
+    save_and_print({save}, arguments.json
+                               ? output.json
+                               : printable(as_csv ? output.csv : output.text + output.notes));
+  } catch (const InputError& error) {
+    // It must not hide why the result is partial.
+    if (result.error.empty()) throw;
+    say(fmt::format("warning: {}", error.what()));
+  }
+  if (!result.error.empty()) throw Error(result.code, result.error);
+  study.finish();
+  return result.code;
+}
+
+}  // namespace
+
+ExitCode sweep_command(const SweepArguments& arguments) {
+  ExploreArguments shared = arguments.explore;
+  Study study("sweep", request_of("sweep", shared));
+  return give_out(study, sweep(study, {arguments.varied, arguments.own_gpus}), shared,
+                  arguments.csv);
+}
+
+ExitCode size_command(const SizeArguments& arguments) {
+  ExploreArguments shared = arguments.explore;
+  Study study("size", request_of("size", shared));
+  SizeRequest request;
+  request.minimized = arguments.minimized;
+  request.within = share_within(arguments.within);
+  request.target_text = fmt::format("within {} of the reference", arguments.within);
+  if (const std::optional<std::string>& target = arguments.target) {
+    request.target = from_flag("--target", [&] { return parse_quantity(*target, Unit::Duration); });
+    request.target_text = "of at most " + *target;
+  }
+  request.uses_windows = !arguments.whole_trace;
+  request.measures_sensitivity = arguments.sensitivity;
+  return give_out(study, find_least_sizes(study, request), shared, false);
+}
+
+}  // namespace inflight::explore

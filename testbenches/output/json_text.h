@@ -1,0 +1,31 @@
+#pragma once
+
+#include <boost/json/array.hpp>
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <string>
+
+#include "testbenches/system/host_usage.h"
+
+namespace inflight {
+
+namespace json = boost::json;
+
+/// The version of every JSON object that the program writes.
+constexpr int kResultSchema = 1;
+
+/// In an --out folder, it marks that the last command there did not finish.
+constexpr const char* kPartialFile = "partial.json";
+
+/// Indented, with each flat object of a list on one line, and a newline at the end.
+std::string to_text(const json::value& value);
+
+template <class Items>
+json::array array_of(const Items& items) {
+  return json::array(items.begin(), items.end());
+}
+
+/// The "host" of a result: this process so far, with the `others` that worked for it.
+json::object host_json(const HostUsage& others = {});
+
+}  // namespace inflight

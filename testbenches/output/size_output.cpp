@@ -1,0 +1,314 @@
+// The answer of a size search, and its sensitivity.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "models/base/text.h"
+#include "testbenches/output/study_output.h"
+#include "testbenches/output/table.h"
+
+namespace inflight::explore {
+namespace {
+
+constexpr std::size_t kSwingsShown = 3;
+
+std::pair<std::string, std::string> range_of(const std::vector<Swing>& swings, const Ladder& ladder,
+                                             const Steps& best, std::size_t key) {
+  int least = best[key];
+  int most = best[key];
+  for (const Swing& swing : swings) {
+    for (const std::optional<Steps>& answer : swing.answers) {
+      if (!answer) continue;
+      least = std::min(least, (*answer)[key]);
+      most = std::max(most, (*answer)[key]);
+    }
+  }
+  return {ladder.label(least), ladder.label(most)};
+}
+
+/// The ends, as KEY=VALUE, at which no size meets the target.
+Strings unmet_ends(const std::vector<Swing>& swings) {
+  Strings ends;
+  for (const Swing& swing : swings) {
+    for (std::size_t end = 0; end < 2; ++end) {
+      if (!swing.answers[end] && swing.errors[end].empty())
+        ends.push_back(describe({{swing.setting.key, swing.setting.ends[end]}}));
+    }
+  }
+  return ends;
+}
+
+json::value answer_json(const std::optional<Steps>& answer, const SizingProblem& problem) {
+  if (!answer) return nullptr;
+  json::object values;
+  for (const auto& [key, value] : problem.values_at(*answer)) values[key] = value;
+  return values;
+}
+
+std::string answer_text(const Swing& swing, std::size_t end, const SizingProblem& problem) {
+  const std::optional<Steps>& answer = swing.answers[end];
+  if (!answer) return swing.errors[end].empty() ? "not met" : "cannot run";
+  Strings labels;
+  for (const auto& [key, value] : problem.values_at(*answer)) labels.push_back(value);
+  return join(labels);
+}
+
+std::string unsure_text(const std::vector<Swing>& swings) {
+  Strings keys;
+  for (const Swing& swing : swings) {
+    if (!swing.is_sure) keys.push_back(swing.setting.key);
+  }
+  if (keys.empty()) return "";
+  return fmt::format("These moved it within the seeds' intervals, so raise --seeds to tell: {}.\n",
+                     join(keys));
+}
+
+json::object sensitivity_json(const std::vector<Swing>& swings, const SizingProblem& problem,
+                              const Steps& best) {
+  json::object range;
+  for (std::size_t key = 0; key < best.size(); ++key) {
+    const auto [low, high] = range_of(swings, problem.ladders[key], best, key);
+    range[problem.ladders[key].key] = {{"low", low}, {"high", high}};
+  }
+  json::array settings;
+  for (const Swing& swing : swings) {
+    json::object item{{"key", swing.setting.key},
+                      {"low", swing.setting.ends[0]},
+                      {"high", swing.setting.ends[1]},
+                      {"answer_at_low", answer_json(swing.answers[0], problem)},
+                      {"answer_at_high", answer_json(swing.answers[1], problem)},
+                      {"swing", swing.steps},
+                      {"is_sure", swing.is_sure}};
+    if (!swing.errors[0].empty()) item["error_at_low"] = swing.errors[0];
+    if (!swing.errors[1].empty()) item["error_at_high"] = swing.errors[1];
+    settings.push_back(std::move(item));
+  }
+  const Strings unmet = unmet_ends(swings);
+  return {{"range", std::move(range)},
+          {"unmet_at", array_of(unmet)},
+          {"settings", std::move(settings)}};
+}
+
+std::string sensitivity_text(const std::vector<Swing>& swings, const SizingProblem& problem,
+                             const Steps& best) {
+  const auto moving = static_cast<std::size_t>(std::count_if(
+      swings.begin(), swings.end(), [](const Swing& swing) { return swing.steps > 0; }));
+  const std::string start =
+      fmt::format("\nOf {} assumed and fitted settings, each varied alone, ", swings.size());
+  const std::string unsure = unsure_text(swings);
+  if (moving == 0)
+    return fmt::format("{}none {}moves the answer.\n{}", start, unsure.empty() ? "" : "surely ",
+                       unsure);
+  Strings ranges;
+  for (std::size_t key = 0; key < best.size(); ++key) {
+    const auto [low, high] = range_of(swings, problem.ladders[key], best, key);
+    ranges.push_back(fmt::format("{} from {} to {}", problem.ladders[key].key, low, high));
+  }
+  if (const Strings unmet = unmet_ends(swings); !unmet.empty())
+    ranges.push_back("and no size meets the target at " + join(unmet, " or "));
+  Table table("lrrrr");
+  table.add_heading({"moves it most", "at", "the answer is", "and at", "it is"});
+  for (std::size_t index = 0; index < std::min(moving, kSwingsShown); ++index) {
+    const Swing& swing = swings[index];
+    table.add_row({swing.setting.key, swing.setting.ends[0], answer_text(swing, 0, problem),
+                   swing.setting.ends[1], answer_text(swing, 1, problem)});
+  }
+  return fmt::format("{}{} can move the answer: {}.\n{}{}", start, moving, join(ranges),
+                     table.text(), unsure);
+}
+
+json::array windows_json(const SizeAnswer& answer) {
+  json::array windows;
+  for (std::size_t workload = 0; workload < answer.windows.size(); ++workload) {
+    if (const std::optional<TraceWindow>& window = answer.windows[workload]) {
+      windows.push_back({{"workload", workload},
+                         {"first_call", window->first_call},
+                         {"last_call", window->last_call},
+                         {"of_calls", window->of_calls}});
+    }
+  }
+  return windows;
+}
+
+/// Writes what a search made of its points.
+class AnswerWriter {
+ public:
+  AnswerWriter(const PointSet& set, const SizeAnswer& answer)
+      : set_(set), answer_(answer), judged_(answer.judgements), best_(answer.best) {}
+
+  std::string csv() const { return points_csv(set_, "miss", misses()); }
+
+  json::object fields() const {
+    json::object all = points_json(set_);
+    for (std::size_t place = 0; place < judged_.size(); ++place) {
+      json::object& item = all["points"].at(place).as_object();
+      item["meets"] = judged_[place].miss.empty();
+      item["is_sure"] = judged_[place].is_sure;
+      if (!judged_[place].miss.empty()) item["miss"] = judged_[place].miss;
+      if (judged_[place].is_reference) all["reference_point"] = place;
+    }
+    all["limit_ns"] = limit_ns();
+    all["met"] = best_.has_value();
+    all["answer"] = answer();
+    all["best"] = all["best_point"] = nullptr;
+    json::array below;
+    if (best_) {
+      json::object values;
+      for (std::size_t key = 0; key < ladders().size(); ++key) {
+        values[ladders()[key].key] = ladders()[key].values[(*best_)[key]];
+        if (const std::optional<std::size_t> place = place_below(*best_, key))
+          below.push_back({{"key", ladders()[key].key}, {"point", *place}});
+      }
+      all["best"] = std::move(values);
+      all["best_point"] = answer_.place_of(*best_).value_or(0);
+    }
+    all["below"] = std::move(below);
+    return all;
+  }
+
+  std::string text() const {
+    Strings remarks = misses();
+    for (std::size_t place = 0; place < judged_.size(); ++place) {
+      if (best_ && judged_[place].steps == best_) remarks[place] = "THE ANSWER";
+      if (remarks[place].empty()) remarks[place] = "meets it";
+      if (!judged_[place].is_sure) remarks[place] += ", but within the interval";
+      if (judged_[place].is_reference) remarks[place] += "; the reference";
+    }
+    std::string all = points_table(set_, "target", remarks);
+    if (ladders().size() > 1) all += front_text();
+    all += "\n" + answer() + "\n";
+    for (std::size_t key = 0; best_ && key < ladders().size(); ++key) {
+      if (const std::optional<std::size_t> place = place_below(*best_, key))
+        all += step_below_text(*place, key);
+    }
+    return all;
+  }
+
+ private:
+  const std::vector<Ladder>& ladders() const { return answer_.problem.ladders; }
+  double limit_ns() const {
+    return std::accumulate(answer_.limits_ns.begin(), answer_.limits_ns.end(), 0.0);
+  }
+
+  Strings misses() const {
+    Strings all;
+    for (const SizeAnswer::Judgement& each : judged_) all.push_back(each.miss);
+    return all;
+  }
+
+  std::optional<std::size_t> place_below(Steps steps, std::size_t key) const {
+    --steps[key];
+    return answer_.place_of(steps);
+  }
+
+  /// The difference from the reference, with its interval if the seeds give it one.
+  std::string slower_by(const Point& point) const {
+    const Draws differences = combined(point.seed_ns, -1, answer_.reference.seed_ns);
+    const double interval = 100 * confidence_half_width(differences) / answer_.reference.time_ns;
+    return fmt::format("{:+.2f}%{}", 100 * (point.time_ns / answer_.reference.time_ns - 1),
+                       interval > 0 ? fmt::format(" +-{:.2f}%", interval) : "");
+  }
+
+  std::string against_reference(const Point& point) const {
+    std::string time = readable_nanoseconds(point.time_ns);
+    if (point.ci95_ns > 0) time += " +-" + readable_nanoseconds(point.ci95_ns.value_or(0));
+    if (has_sure_sign(combined(point.seed_ns, -1, answer_.reference.seed_ns)))
+      return fmt::format("{}, {} on the reference", time, slower_by(point));
+    return fmt::format("{}, which the seeds cannot tell from the reference ({})", time,
+                       slower_by(point));
+  }
+
+  std::string answer() const {
+    if (best_) {
+      const Point& best = answer_.main_point(set_);
+      return fmt::format("The least that meets the target is {}: {} {}, in {:.2f} mm2.",
+                         describe(best.values), best.label, against_reference(best), best.area_mm2);
+    }
+    const bool is_bounded = std::any_of(ladders().begin(), ladders().end(),
+                                        [](const Ladder& each) { return each.is_bounded; });
+    std::optional<std::size_t> fastest;
+    for (std::size_t place = 0; place < judged_.size(); ++place) {
+      const Point& point = set_.points[place];
+      if (judged_[place].steps && !point.failed() &&
+          (!fastest || point.time_ns < set_.points[*fastest].time_ns))
+        fastest = place;
+    }
+    const std::string verdict =
+        fmt::format("The target of {} cannot be met{}: ", readable_nanoseconds(limit_ns()),
+                    is_bounded ? " within the range given" : "");
+    if (!fastest) return verdict + "no point that was tried can run.";
+    const Point& point = set_.points[*fastest];
+    return fmt::format("{}the fastest point tried, {}, takes {} ({}). {}", verdict,
+                       describe(point.values), readable_nanoseconds(point.time_ns),
+                       judged_[*fastest].miss, why(point));
+  }
+
+  /// Of the first workload that is too slow: the finding that is about `key`, or else the verdict.
+  std::string why(const Point& point, const std::string& key = "") const {
+    std::size_t workload = 0;
+    for (std::size_t each = point.workload_ns.size(); each-- > 0;) {
+      if (point.workload_ns[each] > answer_.limits_ns[each]) workload = each;
+    }
+    for (const json::value& other :
+         point.results[workload].at("bottleneck").at("others").as_array()) {
+      const json::value* advised = other.at("advice").as_object().if_contains("key");
+      if (advised != nullptr && *advised == json::string_view(key))
+        return "Limited by: " + std::string(other.at("text").as_string());
+    }
+    return "Limited by: " + bottleneck_of(point, "text", workload);
+  }
+
+  std::string step_below_text(std::size_t place, std::size_t key) const {
+    const Point& point = set_.points[place];
+    const SizeAnswer::Judgement& below = judged_[place];
+    const std::string start =
+        fmt::format("A step below, at {}, {}", describe({point.values[key]}), below.miss);
+    if (point.failed()) return fmt::format("{}: {}\n", start, split(point.error, "\n").at(0));
+    if (!below.is_sure) {
+      return fmt::format(
+          "{} on average: {}.\n  That is within the interval of the target, so less may do; more "
+          "--seeds would tell.\n",
+          start, against_reference(point));
+    }
+    return fmt::format("{}: {}.\n  {}\n", start, against_reference(point),
+                       why(point, ladders()[key].key));
+  }
+
+  std::string front_text() const {
+    if (set_.front.empty()) return "";
+    Table table("rrrll");
+    table.add_heading({"mm2", "time", "slower by", "target", "Pareto front of the points above"});
+    for (const std::size_t place : set_.front) {
+      const Point& point = set_.points[place];
+      table.add_row({fmt::format("{:.2f}", point.area_mm2), readable_nanoseconds(point.time_ns),
+                     slower_by(point), judged_[place].miss.empty() ? "met" : "missed",
+                     describe(point.values)});
+    }
+    return "\n" + table.text();
+  }
+
+  const PointSet& set_;
+  const SizeAnswer& answer_;
+  const std::vector<SizeAnswer::Judgement>& judged_;  ///< For each point.
+  const std::optional<Steps>& best_;
+};
+
+}  // namespace
+
+PointsOutput format_answer(const PointSet& set, const SizeAnswer& answer) {
+  const AnswerWriter writer(set, answer);
+  PointsOutput output{writer.fields(),
+                      fmt::format("# The target: {} {}\n{}", answer.main_point(set).label,
+                                  answer.target, writer.text()),
+                      writer.csv()};
+  output.fields["windows"] = windows_json(answer);
+  if (answer.swings && answer.best) {
+    output.fields["sensitivity"] = sensitivity_json(*answer.swings, answer.problem, *answer.best);
+    output.text += sensitivity_text(*answer.swings, answer.problem, *answer.best);
+  }
+  return output;
+}
+
+}  // namespace inflight::explore

@@ -1,0 +1,64 @@
+#include "testbenches/run/mismatch_recorder.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "testbenches/system/archive.h"
+
+namespace inflight {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct EvidenceRequest {
+  std::string site;
+  std::int64_t cycles_clocked = 0;
+  std::size_t finished_sizes = 0;
+  std::string stem;  ///< Of the files' names.
+};
+
+void archive_fields(Archive& archive, EvidenceRequest& request) {
+  archive(request.site, request.cycles_clocked, request.finished_sizes, request.stem);
+}
+
+}  // namespace
+
+MismatchRecorder::MismatchRecorder(Cosimulation& cosimulation, const Rerun& rerun)
+    : copy_([&](const std::string& bytes) -> std::optional<std::string> {
+        EvidenceRequest request;
+        Archive{bytes}(request);
+        cosimulation.collect_evidence(request.site, request.cycles_clocked, request.stem);
+        try {
+          rerun(request.finished_sizes);
+        } catch (const SiteMismatch& again) {
+          if (again.site == request.site && again.cycles_clocked == request.cycles_clocked)
+            return "";
+        }
+        return {};
+      }) {}
+
+std::string MismatchRecorder::record(const SiteMismatch& mismatch, std::size_t finished_sizes,
+                                     const RtlOptions& options) {
+  std::error_code ignored;
+  std::string folder =
+      options.mismatch_folder.value_or(fs::temp_directory_path(ignored) / "inflight-XXXXXX");
+  if (!options.mismatch_folder && mkdtemp(folder.data()) == nullptr)
+    return "\n  There is no temporary folder for its waves and vectors; name one with --out.";
+  const std::string stem =
+      (fs::absolute(folder) / ("mismatch." + mismatch.site)).lexically_normal();
+  EvidenceRequest request{mismatch.site, mismatch.cycles_clocked, finished_sizes, stem};
+  Archive archive;
+  archive(request);
+  if (!copy_.ask(archive.bytes())) {
+    return fmt::format(
+        "\n  A second run could not record it: {} is full, or the RTL does not do the same twice.",
+        folder);
+  }
+  return fmt::format(
+      "\n  waves:      {}\n  vectors:    {}.vectors\n  reproduce:  {}",
+      fs::exists(stem + ".fst") ? stem + ".fst" : "none, since it was built with NO_WAVES", stem,
+      verify_command_line({"--replay", stem + ".vectors"}, options));
+}
+
+}  // namespace inflight
