@@ -24,9 +24,9 @@ class Simulation {
     bool latencies = false;
     bool occupancies = false;
     /// Called before the fabric is built, to put RTL in place.
-    std::function<void(Runtime&)> prepare;
+    std::function<void(Runtime&)> prepare = {};
     /// Called now and then with the share of the work that is done.
-    std::function<void(double)> on_progress;
+    std::function<void(double)> on_progress = {};
     Time quantum = 0;  ///< See Calendar::set_quantum.
     RunLimits limits = {};
     std::function<bool()> is_interrupted = {};  ///< Asked now and then.

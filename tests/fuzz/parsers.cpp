@@ -13,7 +13,7 @@
 #include "testbenches/cosim/selections.h"
 #include "testbenches/cosim/vectors.h"
 #include "testbenches/output/html/page_data.h"
-#include "testbenches/run/jobs.h"
+#include "testbenches/run/scenario.h"
 #include "testbenches/run/numbers/tensors.h"
 #include "tests/support/files.h"
 #include "traces/formats/group_file.h"
