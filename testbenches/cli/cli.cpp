@@ -37,13 +37,11 @@ int take_commands(int argc, const char* const* argv, std::vector<Strings>& comma
   return static_cast<int>(first - words.begin());
 }
 
-void set_commands(ExploreArguments& arguments, const CLI::App& parser,
-                  std::vector<Strings> commands) {
-  if (const Strings rest = parser.remaining(); !rest.empty()) {
-    throw InputError(fmt::format(
-        "'{}' was not expected; put -- before the command, and its own flags after that", rest[0]));
-  }
-  arguments.commands = std::move(commands);
+std::vector<Strings> checked_commands(const CLI::App& parser, std::vector<Strings> commands) {
+  const Strings rest = parser.remaining();
+  if (rest.empty()) return commands;
+  throw InputError(fmt::format(
+      "'{}' was not expected; put -- before the command, and its own flags after that", rest[0]));
 }
 
 CommandTree tree_of(const CLI::App& command) {
@@ -78,30 +76,32 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
       "inflight");
   app.set_version_flag("--version", "inflight " INFLIGHT_VERSION);
   app.require_subcommand(0, 1);
-  RunArguments run;
-  CollectiveArguments collective;
-  PerftestArguments perftest;
-  TrafficArguments traffic;
-  TraceArguments trace;
-  ConfigArguments config;
-  AreaArguments area;
-  VerifyArguments verify;
-  ReportArguments report;
-  SweepArguments sweep;
-  SizeArguments size;
+  std::vector<Strings> commands;
+  std::vector<std::pair<const CLI::App*, std::function<ExitCode()>>> actions;
+  const auto add = [&](auto arguments, auto add_parser, auto command) {
+    const auto parsed = std::make_shared<decltype(arguments)>();
+    const CLI::App* parser = add_parser(app, *parsed);
+    actions.emplace_back(parser, [&commands, parsed, parser, command] {
+      if constexpr (std::is_base_of_v<StudyArguments, decltype(arguments)>)
+        parsed->commands = checked_commands(*parser, commands);
+      declare_files(*parsed);
+      claim_standard_output();
+      return command(*parsed);
+    });
+  };
+  add(RunArguments(), add_run, run_command);
+  add(CollectiveArguments(), add_collective, collective_command);
+  add(PerftestArguments(), add_perftest, perftest_command);
+  add(TrafficArguments(), add_traffic, traffic_command);
+  add(TraceArguments(), add_trace, trace_command);
+  add(ConfigArguments(), add_config, config_command);
+  add(AreaArguments(), add_area, area_command);
+  add(VerifyArguments(), add_verify, verify_command);
+  add(SweepArguments(), add_sweep, explore::sweep_command);
+  add(SizeArguments(), add_size, explore::size_command);
+  add(ReportArguments(), add_report, report_command);
   std::string batch;
   std::size_t task = 0;
-  const CLI::App* run_parser = add_run(app, run);
-  const CLI::App* collective_parser = add_collective(app, collective);
-  const CLI::App* perftest_parser = add_perftest(app, perftest);
-  const CLI::App* traffic_parser = add_traffic(app, traffic);
-  const auto [trace_parser, trace_info_parser] = add_trace(app, trace);
-  const CLI::App* config_parser = add_config(app, config);
-  const CLI::App* area_parser = add_area(app, area);
-  const CLI::App* verify_parser = add_verify(app, verify);
-  const CLI::App* sweep_parser = add_sweep(app, sweep);
-  const CLI::App* size_parser = add_size(app, size);
-  const CLI::App* report_parser = add_report(app, report);
   CLI::App* task_parser = app.add_subcommand(explore::kSlurmTaskCommand)->group("");
   task_parser->add_option("BATCH", batch)->required();
   task_parser->add_option("INDEX", task)->required();
@@ -109,7 +109,6 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
     return complete_command(app, argc > 3 ? argv[3] : "");
   if (const auto folder = data_folder())
     app.footer("The manual, samples, examples and RTL are in " + folder->string());
-  std::vector<Strings> commands;
   try {
     app.parse(take_commands(argc, argv, commands), argv);
   } catch (const CLI::Success& request) {
@@ -118,28 +117,8 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; --help shows the usage", error.what()));
   }
-  const auto with_files = [](const auto& naming_files, auto command, const auto& arguments) {
-    declare_files(naming_files);
-    claim_standard_output();
-    return command(arguments);
-  };
-  if (run_parser->parsed()) return with_files(run, run_command, run);
-  if (collective_parser->parsed()) return with_files(collective, collective_command, collective);
-  if (perftest_parser->parsed()) return with_files(perftest.simulation, perftest_command, perftest);
-  if (traffic_parser->parsed()) return with_files(traffic.simulation, traffic_command, traffic);
-  if (trace_info_parser->parsed()) return with_files(trace, trace_info_command, trace);
-  if (trace_parser->parsed()) return with_files(trace, trace_write_command, trace);
-  if (config_parser->parsed()) return with_files(config.settings, config_command, config);
-  if (area_parser->parsed()) return with_files(area.settings, area_command, area);
-  if (verify_parser->parsed()) return with_files(verify, verify_command, verify);
-  if (report_parser->parsed()) return with_files(report, report_command, report);
-  if (sweep_parser->parsed()) {
-    set_commands(sweep.explore, *sweep_parser, commands);
-    return with_files(sweep.explore, explore::sweep_command, sweep);
-  }
-  if (size_parser->parsed()) {
-    set_commands(size.explore, *size_parser, commands);
-    return with_files(size.explore, explore::size_command, size);
+  for (const auto& [parser, action] : actions) {
+    if (parser->parsed()) return action();
   }
   if (task_parser->parsed()) {
     explore::run_slurm_task(batch, task);

@@ -30,8 +30,12 @@ struct SettingArguments {
   std::vector<Shorthand> shorthands;
 };
 
-struct SimulationArguments {
-  SettingArguments settings;
+struct SimulationArguments : SettingArguments {
+  // Inputs, each of which only one command has a flag for.
+  std::string trace;
+  std::optional<std::string> jobs;
+  std::optional<std::string> tensors;
+
   std::string seed = "1";
   bool payload = false;
   bool counters = false;
@@ -48,16 +52,13 @@ struct SimulationArguments {
   bool json = false;
 };
 
-struct RunArguments {
-  std::string trace;
+struct RunArguments : SimulationArguments {
   std::string model;
-  std::optional<std::string> jobs;
   std::string algorithm = "auto";
   bool lists_calls = false;
-  SimulationArguments simulation;
 };
 
-struct CollectiveArguments {
+struct CollectiveArguments : SimulationArguments {
   std::string kind;
   std::optional<std::string> smallest;
   std::optional<std::string> largest;
@@ -66,14 +67,12 @@ struct CollectiveArguments {
   std::optional<std::string> type;
   std::optional<std::string> operation;
   std::optional<int> root;
-  std::optional<std::string> tensors;
   std::optional<std::string> background;
   std::string background_load = "0.5";
   int background_level = 0;
-  SimulationArguments simulation;
 };
 
-struct PerftestArguments {
+struct PerftestArguments : SimulationArguments {
   std::string test;
   std::optional<std::string> size;
   bool all_sizes = false;
@@ -86,10 +85,9 @@ struct PerftestArguments {
   bool bidirectional = false;
   bool on_gpu = false;
   std::string gpu_side = "both";
-  SimulationArguments simulation;
 };
 
-struct TrafficArguments {
+struct TrafficArguments : SimulationArguments {
   std::string pattern;
   std::string load = "1";
   std::optional<std::string> duration;
@@ -100,27 +98,24 @@ struct TrafficArguments {
   std::optional<int> senders;
   int service_level = 0;
   std::vector<std::string> flows;
-  SimulationArguments simulation;
 };
 
-struct TraceArguments {
+struct TraceArguments : SettingArguments {
   std::string path;   ///< Empty for `trace generate`.
   std::string model;  ///< Only for that.
-  SettingArguments settings;
   std::string seed = "1";
+  bool is_info = false;  ///< The other two subcommands write `output`.
   std::string output;
   std::optional<std::string> to;
   bool json = false;
 };
 
-struct ConfigArguments {
-  SettingArguments settings;
+struct ConfigArguments : SettingArguments {
   bool json = false;
   bool reference = false;
 };
 
-struct AreaArguments {
-  SettingArguments settings;
+struct AreaArguments : SettingArguments {
   bool json = false;
 };
 
@@ -131,7 +126,7 @@ struct ReportArguments {
 };
 
 /// What `sweep` and `size` share.
-struct ExploreArguments {
+struct StudyArguments {
   std::vector<std::vector<std::string>> commands;  ///< What follows each "--".
   std::vector<std::string> for_every_command;
   std::string metric = "transfer";
@@ -144,28 +139,18 @@ struct ExploreArguments {
   bool json = false;
 };
 
-struct SweepArguments {
+struct SweepArguments : StudyArguments {
   std::vector<std::string> varied;
   bool csv = false;
   bool own_gpus = false;
-  ExploreArguments explore;
 };
 
-struct SizeArguments {
+struct SizeArguments : StudyArguments {
   std::vector<std::string> minimized;
   std::string within = "1%";
   std::optional<std::string> target;
   bool whole_trace = false;
   bool sensitivity = false;
-  ExploreArguments explore;
-};
-
-/// A simulating command, parsed and not run.
-struct ParsedCommand {
-  SimulationArguments simulation;
-  std::string trace = {};
-  std::optional<std::string> jobs = {};
-  std::optional<std::string> tensors = {};
 };
 
 struct VerifyArguments {
@@ -187,9 +172,7 @@ ExitCode run_command(const RunArguments& arguments);
 ExitCode collective_command(const CollectiveArguments& arguments);
 ExitCode perftest_command(const PerftestArguments& arguments);
 ExitCode traffic_command(const TrafficArguments& arguments);
-ExitCode trace_info_command(const TraceArguments& arguments);
-/// For both `trace convert` and `trace generate`.
-ExitCode trace_write_command(const TraceArguments& arguments);
+ExitCode trace_command(const TraceArguments& arguments);
 ExitCode config_command(const ConfigArguments& arguments);
 ExitCode area_command(const AreaArguments& arguments);
 ExitCode verify_command(const VerifyArguments& arguments);
@@ -202,7 +185,7 @@ ExitCode size_command(const SizeArguments& arguments);
 }  // namespace explore
 
 /// `words` start with the command's name. Throws InputError.
-ParsedCommand parse_simulating_command(const std::vector<std::string>& words);
+SimulationArguments parse_simulating_command(const std::vector<std::string>& words);
 
 /// Every key with its default and meaning, for --help.
 std::string settings_help();

@@ -13,16 +13,8 @@ void protect_inputs_of(const RtlOptions& arguments) {
   for (const std::string& library : arguments.libraries) protect_input(library, "--rtl-library");
 }
 
-void protect_inputs_of(const ParsedCommand& command) {
-  declare_files(command.simulation.settings);
-  protect_inputs_of(command.simulation.rtl);
-  protect_inputs_at(command.trace, "--trace");
-  protect_inputs_at(command.tensors.value_or(""), "--tensors");
-  if (command.jobs) protect_input(*command.jobs, "--jobs");
-}
-
-void declare_simulation(const ParsedCommand& command, std::vector<std::string> own_results = {}) {
-  const SimulationArguments& arguments = command.simulation;
+void declare_simulation(const SimulationArguments& arguments,
+                        std::vector<std::string> own_results) {
   if (arguments.out) {
     own_results.insert(own_results.end(),
                        {"result.json", "partial.json", "counters.json", "history.json"});
@@ -40,7 +32,11 @@ void declare_simulation(const ParsedCommand& command, std::vector<std::string> o
   }
   if (arguments.timeline) claim(*arguments.timeline, "--timeline");
   if (arguments.vcd) claim(*arguments.vcd, "--vcd");
-  protect_inputs_of(command);
+  declare_files(static_cast<const SettingArguments&>(arguments));
+  protect_inputs_of(arguments.rtl);
+  protect_inputs_at(arguments.trace, "--trace");
+  protect_inputs_at(arguments.tensors.value_or(""), "--tensors");
+  if (arguments.jobs) protect_input(*arguments.jobs, "--jobs");
 }
 
 }  // namespace
@@ -60,19 +56,15 @@ void declare_files(const SettingArguments& arguments) {
 }
 
 void declare_files(const RunArguments& arguments) {
-  declare_simulation({arguments.simulation, arguments.trace, arguments.jobs}, {"collectives.csv"});
+  declare_simulation(arguments, {"collectives.csv"});
 }
 
-void declare_files(const CollectiveArguments& arguments) {
-  declare_simulation({arguments.simulation, "", {}, arguments.tensors});
-}
-
-void declare_files(const SimulationArguments& arguments) { declare_simulation({arguments}); }
+void declare_files(const SimulationArguments& arguments) { declare_simulation(arguments, {}); }
 
 void declare_files(const TraceArguments& arguments) {
   // Chakra's files are named by rank, and so are checked only as they are drafted.
   if (!arguments.output.empty()) claim_output(arguments.output, "--output");
-  declare_files(arguments.settings);
+  declare_files(static_cast<const SettingArguments&>(arguments));
   protect_inputs_at(arguments.path, "the trace");
 }
 
@@ -100,7 +92,7 @@ void declare_files(const ReportArguments& arguments) {
   }
 }
 
-void declare_files(const ExploreArguments& arguments) {
+void declare_files(const StudyArguments& arguments) {
   if (arguments.out)
     claim_output_folder(*arguments.out,
                         {"result.json", "partial.json", "points.csv", "points.partial.csv"});

@@ -9,12 +9,11 @@ namespace inflight {
 
 void declare_files(const SettingArguments& arguments);
 void declare_files(const RunArguments& arguments);
-void declare_files(const CollectiveArguments& arguments);
 void declare_files(const SimulationArguments& arguments);
 void declare_files(const TraceArguments& arguments);
 void declare_files(const VerifyArguments& arguments);
 void declare_files(const ReportArguments& arguments);
-void declare_files(const ExploreArguments& arguments);
+void declare_files(const StudyArguments& arguments);
 
 /// A file, all that are read from a folder, or all of a Chakra prefix.
 void protect_inputs_at(const std::string& path, const std::string& role);

@@ -12,7 +12,7 @@ namespace inflight {
 namespace {
 
 void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
-  add_setting_options(command, arguments.settings);
+  add_setting_options(command, arguments);
   add_value(command, "--seed", "N", arguments.seed, "For all that is random")
       ->capture_default_str();
   command.add_flag(
@@ -130,14 +130,13 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
       ->excludes(trace, model);
   add_algorithm_option(*command, arguments.algorithm);
   command->add_flag("--list", arguments.lists_calls, "Print a row for each collective");
-  add_simulation_options(*command, arguments.simulation);
-  SettingArguments& settings = arguments.simulation.settings;
-  add_reading_options(*command, settings);
-  add_reshaping_options(*command, settings);
-  add_shorthand(*command, settings, "--nodes", "LIST", "The nodes to run on, as 0-3,8");
-  add_shorthand(*command, settings, "--placement", "HOW",
+  add_simulation_options(*command, arguments);
+  add_reading_options(*command, arguments);
+  add_reshaping_options(*command, arguments);
+  add_shorthand(*command, arguments, "--nodes", "LIST", "The nodes to run on, as 0-3,8");
+  add_shorthand(*command, arguments, "--placement", "HOW",
                 "packed, cyclic, random, or a node for each rank");
-  add_shorthand(*command, settings, "--delays", "RANK:TIME,...", "Ranks that start late");
+  add_shorthand(*command, arguments, "--delays", "RANK:TIME,...", "Ranks that start late");
   return command;
 }
 
@@ -173,7 +172,7 @@ CLI::App* add_collective(CLI::App& app, CollectiveArguments& arguments) {
   command->add_option("--background-sl", arguments.background_level, "Their service level")
       ->check(CLI::Range(0, 15))
       ->needs(background);
-  add_simulation_options(*command, arguments.simulation);
+  add_simulation_options(*command, arguments);
   return command;
 }
 
@@ -212,7 +211,7 @@ CLI::App* add_perftest(CLI::App& app, PerftestArguments& arguments) {
   command->add_option("--cuda_side", arguments.gpu_side, "Whose: client, server or both")
       ->capture_default_str()
       ->needs(on_gpu);
-  add_simulation_options(*command, arguments.simulation);
+  add_simulation_options(*command, arguments);
   return command;
 }
 
@@ -243,32 +242,29 @@ CLI::App* add_traffic(CLI::App& app, TrafficArguments& arguments) {
   command->add_option("--sl", arguments.service_level, "Service level")->check(CLI::Range(0, 15));
   add_value(*command, "--flow", "FROM:TO[:SL]", arguments.flows,
             "One more flow between two HCAs; repeatable");
-  add_simulation_options(*command, arguments.simulation);
+  add_simulation_options(*command, arguments);
   return command;
 }
 
-ParsedCommand parse_simulating_command(const std::vector<std::string>& words) {
-  CLI::App app("", "inflight");
-  app.require_subcommand(0, 1);
-  RunArguments run;
-  CollectiveArguments collective;
-  PerftestArguments perftest;
-  TrafficArguments traffic;
+SimulationArguments parse_simulating_command(const std::vector<std::string>& words) {
+  const auto parse = [&](auto arguments, auto add_parser) -> SimulationArguments {
+    CLI::App app("", "inflight");
+    app.require_subcommand(0, 1);
+    add_parser(app, arguments);
+    try {
+      app.parse(std::vector(words.rbegin(), words.rend()));
+    } catch (const CLI::ParseError& error) {
+      throw InputError(
+          fmt::format("{}; 'inflight {} --help' shows the usage", error.what(), words[0]));
+    }
+    return arguments;
+  };
   const std::size_t command =
       choose("simulating command", words.at(0), {"run", "collective", "perftest", "traffic"});
-  if (command == 0) add_run(app, run);
-  if (command == 1) add_collective(app, collective);
-  if (command == 2) add_perftest(app, perftest);
-  if (command == 3) add_traffic(app, traffic);
-  try {
-    app.parse(std::vector(words.rbegin(), words.rend()));
-  } catch (const CLI::ParseError& error) {
-    throw InputError(
-        fmt::format("{}; 'inflight {} --help' shows the usage", error.what(), words[0]));
-  }
-  if (command == 0) return {run.simulation, run.trace, run.jobs};
-  if (command == 1) return {collective.simulation, "", {}, collective.tensors};
-  return {command == 2 ? perftest.simulation : traffic.simulation};
+  if (command == 0) return parse(RunArguments(), add_run);
+  if (command == 1) return parse(CollectiveArguments(), add_collective);
+  return command == 2 ? parse(PerftestArguments(), add_perftest)
+                      : parse(TrafficArguments(), add_traffic);
 }
 
 }  // namespace inflight

@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <array>
-#include <utility>
 
 #include "testbenches/cli/commands.h"
 
@@ -29,8 +28,7 @@ CLI::App* add_perftest(CLI::App& app, PerftestArguments& arguments);
 CLI::App* add_traffic(CLI::App& app, TrafficArguments& arguments);
 
 // The others, in tool_parsers.cpp.
-/// Returns `trace` and its `info`.
-std::pair<CLI::App*, CLI::App*> add_trace(CLI::App& app, TraceArguments& arguments);
+CLI::App* add_trace(CLI::App& app, TraceArguments& arguments);
 CLI::App* add_config(CLI::App& app, ConfigArguments& arguments);
 CLI::App* add_area(CLI::App& app, AreaArguments& arguments);
 CLI::App* add_sweep(CLI::App& app, SweepArguments& arguments);

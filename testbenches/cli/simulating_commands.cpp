@@ -14,9 +14,9 @@
 namespace inflight {
 namespace {
 
-Scenario scenario_of(const SimulationArguments& arguments) {
+Scenario base_scenario(const SimulationArguments& arguments) {
   const std::uint64_t seed = parse_seed(arguments.seed);
-  Scenario scenario = inflight::scenario_of(arguments.settings);
+  Scenario scenario = scenario_of(arguments);
   scenario.seed = seed;
   scenario.payload = arguments.payload;
   scenario.recording.counters = arguments.counters;
@@ -163,7 +163,7 @@ TrafficOptions traffic_of(const TrafficArguments& arguments) {
 }  // namespace
 
 ExitCode run_command(const RunArguments& arguments) {
-  Scenario scenario = scenario_of(arguments.simulation);
+  Scenario scenario = base_scenario(arguments);
   if (!arguments.jobs && arguments.trace.empty() && arguments.model.empty())
     throw InputError("run needs --trace PATH, --model NAME or --jobs FILE");
   scenario.use_algorithm(arguments.algorithm);
@@ -180,27 +180,27 @@ ExitCode run_command(const RunArguments& arguments) {
   }
   // Reading a trace can take long, and an earlier result must not pass for this one's meanwhile.
   begin_result();
-  return simulate(scenario, arguments.simulation, arguments.lists_calls);
+  return simulate(scenario, arguments, arguments.lists_calls);
 }
 
 ExitCode collective_command(const CollectiveArguments& arguments) {
   CollectiveSweep sweep = sweep_of(arguments);
-  Scenario scenario = scenario_of(arguments.simulation);
+  Scenario scenario = base_scenario(arguments);
   scenario.use_algorithm(arguments.algorithm);
   scenario.workload = std::move(sweep);
-  return simulate(scenario, arguments.simulation);
+  return simulate(scenario, arguments);
 }
 
 ExitCode perftest_command(const PerftestArguments& arguments) {
-  Scenario scenario = scenario_of(arguments.simulation);
+  Scenario scenario = base_scenario(arguments);
   scenario.workload = perftest_of(arguments, scenario.fabric.link.mtu);
-  return simulate(scenario, arguments.simulation);
+  return simulate(scenario, arguments);
 }
 
 ExitCode traffic_command(const TrafficArguments& arguments) {
-  Scenario scenario = scenario_of(arguments.simulation);
+  Scenario scenario = base_scenario(arguments);
   scenario.workload = traffic_of(arguments);
-  return simulate(scenario, arguments.simulation);
+  return simulate(scenario, arguments);
 }
 
 }  // namespace inflight

@@ -15,16 +15,15 @@ namespace inflight::explore {
 namespace {
 
 Command parse_command(const Strings& words) {
-  const ParsedCommand parsed = parse_simulating_command(words);
-  const SimulationArguments& arguments = parsed.simulation;
+  const SimulationArguments arguments = parse_simulating_command(words);
   const auto scenario = [arguments] {
-    Scenario made = scenario_of(arguments.settings);
+    Scenario made = scenario_of(arguments);
     made.seed = parse_seed(arguments.seed);
     return made;
   };
-  Command command{scenario, arguments.settings.files, parsed.trace, parsed.jobs, parsed.tensors};
+  Command command{scenario, arguments.files, arguments.trace, arguments.jobs, arguments.tensors};
   for (const std::string& library : arguments.rtl.libraries) command.files.push_back(library);
-  for (const SettingArguments::Shorthand& each : arguments.settings.shorthands)
+  for (const SettingArguments::Shorthand& each : arguments.shorthands)
     command.shorthands.emplace_back(each.flag, each.key);
   for (const auto& [flag, file] : {std::pair("--out", arguments.out),
                                    {"--pcap", arguments.pcap},
@@ -36,8 +35,7 @@ Command parse_command(const Strings& words) {
   return command;
 }
 
-/// A --json after the -- counts as one before it, and so moves into `arguments`.
-std::vector<Strings> workloads_of(const std::string& name, ExploreArguments& arguments) {
+std::vector<Strings> workloads_of(const std::string& name, const StudyArguments& arguments) {
   std::vector<Strings> workloads = arguments.commands;
   if (workloads.empty() || std::count(workloads.begin(), workloads.end(), Strings()) > 0) {
     throw InputError(
@@ -46,9 +44,7 @@ std::vector<Strings> workloads_of(const std::string& name, ExploreArguments& arg
   for (Strings& words : workloads) {
     if (std::filesystem::path(words.front()).filename() == "inflight" && words.size() > 1)
       words.erase(words.begin());
-    const auto json_flags = std::remove(words.begin() + 1, words.end(), "--json");
-    arguments.json = arguments.json || json_flags != words.end();
-    words.erase(json_flags, words.end());
+    words.erase(std::remove(words.begin() + 1, words.end(), "--json"), words.end());
     // The command's own --config and --set come later, and so win over those of their kind.
     words.insert(words.begin() + 1, arguments.for_every_command.begin(),
                  arguments.for_every_command.end());
@@ -56,7 +52,7 @@ std::vector<Strings> workloads_of(const std::string& name, ExploreArguments& arg
   return workloads;
 }
 
-StudyRequest request_of(const std::string& name, ExploreArguments& arguments) {
+StudyRequest request_of(const std::string& name, const StudyArguments& arguments) {
   StudyRequest request;
   request.metric = from_flag("--metric", [&] { return parse_metric(arguments.metric); });
   request.workloads = workloads_of(name, arguments);
@@ -96,18 +92,21 @@ double share_within(const std::string& text) {
 }
 
 /// With `as_csv`, standard output has the points' CSV, and standard error the notes on them.
-ExitCode give_out(Study& study, const StudyResult& result, const ExploreArguments& arguments,
+ExitCode give_out(Study& study, const StudyResult& result, const StudyArguments& arguments,
                   bool as_csv) {
   const auto& say = study.request().launch.say;
   const StudyOutput output = format_study(result);
   if (as_csv && !output.notes.empty()) say(output.notes.substr(0, output.notes.size() - 1));
+  // A --json after the -- counts as one before it.
+  bool as_json = arguments.json;
+  for (const Strings& words : arguments.commands)
+    as_json = as_json || std::count(words.begin(), words.end(), "--json") > 0;
   const auto save = [&] {
     if (arguments.out) write_text_files(*arguments.out, output.files, "--out");
   };
   try {
-    save_and_print({save}, arguments.json
-                               ? output.json
-                               : printable(as_csv ? output.csv : output.text + output.notes));
+    save_and_print({save}, as_json ? output.json
+                                   : printable(as_csv ? output.csv : output.text + output.notes));
   } catch (const InputError& error) {
     // It must not hide why the result is partial.
     if (result.error.empty()) throw;
@@ -121,15 +120,13 @@ ExitCode give_out(Study& study, const StudyResult& result, const ExploreArgument
 }  // namespace
 
 ExitCode sweep_command(const SweepArguments& arguments) {
-  ExploreArguments shared = arguments.explore;
-  Study study("sweep", request_of("sweep", shared));
-  return give_out(study, sweep(study, {arguments.varied, arguments.own_gpus}), shared,
+  Study study("sweep", request_of("sweep", arguments));
+  return give_out(study, sweep(study, {arguments.varied, arguments.own_gpus}), arguments,
                   arguments.csv);
 }
 
 ExitCode size_command(const SizeArguments& arguments) {
-  ExploreArguments shared = arguments.explore;
-  Study study("size", request_of("size", shared));
+  Study study("size", request_of("size", arguments));
   SizeRequest request;
   request.minimized = arguments.minimized;
   request.within = share_within(arguments.within);
@@ -140,7 +137,7 @@ ExitCode size_command(const SizeArguments& arguments) {
   }
   request.uses_windows = !arguments.whole_trace;
   request.measures_sensitivity = arguments.sensitivity;
-  return give_out(study, find_least_sizes(study, request), shared, false);
+  return give_out(study, find_least_sizes(study, request), arguments, false);
 }
 
 }  // namespace inflight::explore

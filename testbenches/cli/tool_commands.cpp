@@ -23,10 +23,8 @@ ExitCode print(const Output& output, bool as_json) {
   return ExitCode::Done;
 }
 
-}  // namespace
-
-ExitCode trace_info_command(const TraceArguments& arguments) {
-  TraceOptions options = scenario_of(arguments.settings).replay.trace_options();
+ExitCode show_trace(const TraceArguments& arguments) {
+  TraceOptions options = scenario_of(arguments).replay.trace_options();
   ProgressBar bar("reading");
   options.on_progress = [&](double done) { bar.update(done); };
   const TraceSummary summary = summarize_trace(arguments.path, options);
@@ -34,12 +32,12 @@ ExitCode trace_info_command(const TraceArguments& arguments) {
   return print(format_trace_summary(summary), arguments.json);
 }
 
-ExitCode trace_write_command(const TraceArguments& arguments) {
+ExitCode write_trace(const TraceArguments& arguments) {
   const bool as_chakra =
       from_flag("--to", [&] {
         return choose("format", arguments.to.value_or("inflight"), {"inflight", "chakra"});
       }) == 1;
-  Scenario scenario = scenario_of(arguments.settings);
+  Scenario scenario = scenario_of(arguments);
   const std::filesystem::path output = std::filesystem::absolute(arguments.output);
   if (as_chakra) {
     prepare_output_folder(output.parent_path(), "--output");
@@ -64,10 +62,16 @@ ExitCode trace_write_command(const TraceArguments& arguments) {
   return print(format_trace_summary(trace.summary), arguments.json);
 }
 
+}  // namespace
+
+ExitCode trace_command(const TraceArguments& arguments) {
+  return arguments.is_info ? show_trace(arguments) : write_trace(arguments);
+}
+
 std::string settings_help() { return settings_help(new_scenario().settings); }
 
 ExitCode config_command(const ConfigArguments& arguments) {
-  const Scenario chosen = scenario_of(arguments.settings);
+  const Scenario chosen = scenario_of(arguments);
   if (arguments.reference) return print({settings_reference(chosen.settings), ""}, false);
   Scenario effective = chosen;
   for (const std::string& warning : effective.fit({}).warnings) print_warning(warning);
@@ -78,7 +82,7 @@ ExitCode config_command(const ConfigArguments& arguments) {
 }
 
 ExitCode area_command(const AreaArguments& arguments) {
-  Scenario scenario = scenario_of(arguments.settings);
+  Scenario scenario = scenario_of(arguments);
   const AreaEstimate estimate = estimate_area(scenario);
   if (estimate.chip.switches == 0) {
     throw InputError(fmt::format("fabric.topology is {}, and has no switch; choose another",

@@ -6,7 +6,7 @@
 namespace inflight {
 namespace {
 
-void add_explore_options(CLI::App& command, ExploreArguments& arguments) {
+void add_study_options(CLI::App& command, StudyArguments& arguments) {
   command
       .add_option("--metric", arguments.metric,
                   "What runs are judged by: transfer, exposed, step or p99")
@@ -47,7 +47,7 @@ void add_explore_options(CLI::App& command, ExploreArguments& arguments) {
 
 }  // namespace
 
-std::pair<CLI::App*, CLI::App*> add_trace(CLI::App& app, TraceArguments& arguments) {
+CLI::App* add_trace(CLI::App& app, TraceArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("trace", "Look into, convert and generate traces")->require_subcommand(1);
   CLI::App* info = command->add_subcommand("info", "What a trace holds, and what is assumed");
@@ -59,7 +59,7 @@ std::pair<CLI::App*, CLI::App*> add_trace(CLI::App& app, TraceArguments& argumen
     each->add_option("PATH", arguments.path,
                      "A file, a folder of per-rank files, or a Chakra prefix")
         ->required();
-    add_reading_options(*each, arguments.settings);
+    add_reading_options(*each, arguments);
   }
   generate->add_option("MODEL", arguments.model, join(model_names()))->required();
   generate->add_option("--seed", arguments.seed, "For the experts' loads")->type_name("N");
@@ -67,17 +67,18 @@ std::pair<CLI::App*, CLI::App*> add_trace(CLI::App& app, TraceArguments& argumen
     add_value(*each, "-o,--output", "PATH", arguments.output, "The file, or Chakra's prefix")
         ->required();
     add_value(*each, "--to", "FORMAT", arguments.to, "inflight unless told, or chakra");
-    add_setting_options(*each, arguments.settings);
-    add_reshaping_options(*each, arguments.settings);
+    add_setting_options(*each, arguments);
+    add_reshaping_options(*each, arguments);
   }
   for (CLI::App* each : {info, convert, generate})
     each->add_flag("--json", arguments.json, "Print the summary as JSON");
-  return {command, info};
+  info->callback([&arguments] { arguments.is_info = true; });
+  return command;
 }
 
 CLI::App* add_config(CLI::App& app, ConfigArguments& arguments) {
   CLI::App* command = app.add_subcommand("config", "Print the effective settings, as YAML");
-  add_setting_options(*command, arguments.settings);
+  add_setting_options(*command, arguments);
   CLI::Option* json = command->add_flag("--json", arguments.json, "Print them as JSON");
   command->add_flag("--reference", arguments.reference, "Print the reference page, as Markdown")
       ->excludes(json);
@@ -88,7 +89,7 @@ CLI::App* add_config(CLI::App& app, ConfigArguments& arguments) {
 CLI::App* add_area(CLI::App& app, AreaArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("area", "Estimate one switch chip's area, without simulating");
-  add_setting_options(*command, arguments.settings);
+  add_setting_options(*command, arguments);
   command->add_flag("--json", arguments.json, "Print the result as JSON");
   return command;
 }
@@ -100,7 +101,7 @@ CLI::App* add_sweep(CLI::App& app, SweepArguments& arguments) {
             "A setting, or a flag without its dashes: KEY=A,B,C, KEY=LOW..HIGH doubling, or "
             "KEY=LOW..HIGH+STEP; repeatable")
       ->required();
-  add_explore_options(*command, arguments.explore);
+  add_study_options(*command, arguments);
   command->add_flag("--own-gpus", arguments.own_gpus,
                     "Let each point have the GPUs that its preset or topology implies");
   command->add_flag("--csv", arguments.csv, "Print the points as CSV")->excludes("--json");
@@ -127,7 +128,7 @@ CLI::App* add_size(CLI::App& app, SizeArguments& arguments) {
                     "Search on all of a long trace, not a window");
   command->add_flag("--sensitivity", arguments.sensitivity,
                     "Size again across the plausible range of each unpublished setting");
-  add_explore_options(*command, arguments.explore);
+  add_study_options(*command, arguments);
   command->footer(
       "End with -- and a run, collective, perftest or traffic COMMAND, or several such:\n"
       "  inflight size --minimize switch.vl_buffer -- perftest write_bw --set link.length=100m");

@@ -64,8 +64,9 @@ struct RunControl {
 /// Simulates the scenario. It prints nothing, and writes no file that the scenario or an observer
 /// does not ask for, apart from the waves and vectors of an RTL mismatch.
 ///
-/// A stall, a limit or a mismatch is reported in Result::ending. Bad input throws InputError. So
-/// does a second call in a process that has built a fabric, because SystemC elaborates only once.
+/// Once the simulation has begun, a stall, a limit or a mismatch is reported in Result::ending. Any
+/// failure before that throws an Error, and bad input always throws InputError. So does a second
+/// call in a process that has built a fabric, because SystemC elaborates only once.
 Result run(const Scenario& scenario, const RunControl& control = {});
 
 /// The scenario's trace, step or Workload as the replay.* settings reshape it, without simulating.

@@ -56,7 +56,7 @@ json::object settings_as_text(const json::value& config) {
 
 json::object settings_catalogue() {
   Scenario scenario;
-  apply_preset(scenario.settings, std::string(kDefaultPreset));
+  scenario.use_preset(std::string(kDefaultPreset));
   json::object settings;
   for (const Settings::Entry& entry : scenario.settings.entries()) {
     const std::string initial =
