@@ -76,12 +76,12 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
       "inflight");
   app.set_version_flag("--version", "inflight " INFLIGHT_VERSION);
   app.require_subcommand(0, 1);
-  std::vector<Strings> commands;
-  std::vector<std::pair<const CLI::App*, std::function<ExitCode()>>> actions;
+  using Action = std::function<ExitCode(const std::vector<Strings>& commands)>;
+  std::vector<std::pair<const CLI::App*, Action>> actions;
   const auto add = [&](auto arguments, auto add_parser, auto command) {
-    const auto parsed = std::make_shared<decltype(arguments)>();
+    const auto parsed = std::make_shared<decltype(arguments)>(std::move(arguments));
     const CLI::App* parser = add_parser(app, *parsed);
-    actions.emplace_back(parser, [&commands, parsed, parser, command] {
+    actions.emplace_back(parser, [=]([[maybe_unused]] const std::vector<Strings>& commands) {
       if constexpr (std::is_base_of_v<StudyArguments, decltype(arguments)>)
         parsed->commands = checked_commands(*parser, commands);
       declare_files(*parsed);
@@ -109,6 +109,7 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
     return complete_command(app, argc > 3 ? argv[3] : "");
   if (const auto folder = data_folder())
     app.footer("The manual, samples, examples and RTL are in " + folder->string());
+  std::vector<Strings> commands;
   try {
     app.parse(take_commands(argc, argv, commands), argv);
   } catch (const CLI::Success& request) {
@@ -118,7 +119,7 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
     throw InputError(fmt::format("{}; --help shows the usage", error.what()));
   }
   for (const auto& [parser, action] : actions) {
-    if (parser->parsed()) return action();
+    if (parser->parsed()) return action(commands);
   }
   if (task_parser->parsed()) {
     explore::run_slurm_task(batch, task);

@@ -79,8 +79,7 @@ RunControl terminal_control() {
   return control;
 }
 
-ExitCode simulate(const Scenario& scenario, const SimulationArguments& arguments,
-                  bool lists_calls) {
+ExitCode simulate(Scenario scenario, const SimulationArguments& arguments, bool lists_calls) {
   const OutputOptions options{lists_calls, arguments.json, arguments.out.has_value()};
   const std::unique_ptr<Recorders> recorders = recorders_for(arguments);
   std::optional<DeferredInterrupts> deferred;
@@ -103,7 +102,7 @@ ExitCode simulate(const Scenario& scenario, const SimulationArguments& arguments
     save_files(output, arguments);
   };
 
-  const Result result = run(scenario, control);
+  const Result result = run(std::move(scenario), control);
   give_out(result, format_result(result, options), arguments, *recorders);
   if (result.ending.code != ExitCode::Done) throw Error(result.ending.code, result.ending.error);
   return ExitCode::Done;

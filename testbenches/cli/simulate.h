@@ -10,7 +10,7 @@ RunControl terminal_control();
 
 /// Runs the scenario, and prints and saves its result as the flags ask. Throws an Error for any
 /// exit code but Done.
-ExitCode simulate(const Scenario& scenario, const SimulationArguments& arguments,
+ExitCode simulate(Scenario scenario, const SimulationArguments& arguments,
                   bool lists_calls = false);
 
 }  // namespace inflight

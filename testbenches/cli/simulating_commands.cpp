@@ -180,7 +180,7 @@ ExitCode run_command(const RunArguments& arguments) {
   }
   // Reading a trace can take long, and an earlier result must not pass for this one's meanwhile.
   begin_result();
-  return simulate(scenario, arguments, arguments.lists_calls);
+  return simulate(std::move(scenario), arguments, arguments.lists_calls);
 }
 
 ExitCode collective_command(const CollectiveArguments& arguments) {
@@ -188,19 +188,19 @@ ExitCode collective_command(const CollectiveArguments& arguments) {
   Scenario scenario = base_scenario(arguments);
   scenario.use_algorithm(arguments.algorithm);
   scenario.workload = std::move(sweep);
-  return simulate(scenario, arguments);
+  return simulate(std::move(scenario), arguments);
 }
 
 ExitCode perftest_command(const PerftestArguments& arguments) {
   Scenario scenario = base_scenario(arguments);
   scenario.workload = perftest_of(arguments, scenario.fabric.link.mtu);
-  return simulate(scenario, arguments);
+  return simulate(std::move(scenario), arguments);
 }
 
 ExitCode traffic_command(const TrafficArguments& arguments) {
   Scenario scenario = base_scenario(arguments);
   scenario.workload = traffic_of(arguments);
-  return simulate(scenario, arguments);
+  return simulate(std::move(scenario), arguments);
 }
 
 }  // namespace inflight

@@ -418,6 +418,7 @@ Section jobs_section(const Result& result, const OutputOptions& options) {
   if (options.json || options.files) section.fields["collectives"] = rows_json(rows);
 
   std::vector<JobReport> reports;
+  reports.reserve(set.jobs.size());
   for (const Job& job : set.jobs) {
     reports.push_back(report_of(job, replayed.jobs[reports.size()], result.scenario,
                                 options.lists_calls ? list_text(rows, job) : totals_text(rows, job),

@@ -35,9 +35,9 @@ std::unique_ptr<WorkloadDriver> driver_for(RunContext& context) {
 /// One run: it loads the workload, plans and builds the fabric, simulates, and gathers the result.
 class Run {
  public:
-  Run(const Scenario& scenario, const RunControl& control)
-      : context_(scenario, control),
-        cosimulation_(scenario.rtl),
+  Run(Scenario scenario, const RunControl& control)
+      : context_(std::move(scenario), control),
+        cosimulation_(scenario_.rtl),
         driver_(driver_for(context_)),
         series_(context_, *driver_, cosimulation_) {}
 
@@ -191,7 +191,7 @@ class Run {
 
 }  // namespace
 
-Result run(const Scenario& scenario, const RunControl& control) {
+Result run(Scenario scenario, const RunControl& control) {
   if (has_elaborated) {
     throw InputError(
         "this process has built a fabric already, and SystemC can elaborate only once; give each "
@@ -199,7 +199,7 @@ Result run(const Scenario& scenario, const RunControl& control) {
   }
   prefer_huge_pages(kHeapForWorkload);
   drawn_chances = 0;
-  return Run(scenario, control).execute();
+  return Run(std::move(scenario), control).execute();
 }
 
 }  // namespace inflight

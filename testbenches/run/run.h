@@ -67,7 +67,7 @@ struct RunControl {
 /// Once the simulation has begun, a stall, a limit or a mismatch is reported in Result::ending. Any
 /// failure before that throws an Error, and bad input always throws InputError. So does a second
 /// call in a process that has built a fabric, because SystemC elaborates only once.
-Result run(const Scenario& scenario, const RunControl& control = {});
+Result run(Scenario scenario, const RunControl& control = {});
 
 /// The scenario's trace, step or Workload as the replay.* settings reshape it, without simulating.
 /// Throws InputError, or StallError if it could never finish.

@@ -9,8 +9,8 @@ namespace inflight {
 /// What the parts of a run share: the result as far as it has got, and the way to the caller.
 class RunContext {
  public:
-  RunContext(const Scenario& its_scenario, const RunControl& its_control)
-      : result{its_scenario}, control(its_control) {}
+  RunContext(Scenario its_scenario, const RunControl& its_control)
+      : result{std::move(its_scenario)}, control(its_control) {}
 
   /// Tells the caller, and adds them to the result. A repeat is dropped, and those of one cause
   /// become one.

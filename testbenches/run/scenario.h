@@ -35,6 +35,7 @@ struct Recording {
   bool operations = false;   ///< When each operation of each rank ran: ReplayResult::history.
 };
 
+// NOLINTBEGIN(bugprone-exception-escape): moving a scenario declares its settings again.
 struct ScenarioFields {
   void declare(Settings& settings);
 
@@ -90,5 +91,6 @@ class Scenario : public WithSettings<ScenarioFields> {
 
   mutable std::shared_ptr<const Cluster> cluster_;  ///< Read when first needed.
 };
+// NOLINTEND(bugprone-exception-escape)
 
 }  // namespace inflight

@@ -47,7 +47,8 @@ TEST(RunFunction, AWorkloadTakesItsComputeAndItsBytesOnTheWire) {
   ::testing::internal::CaptureStdout();
   ::testing::internal::CaptureStderr();
   const Result result = run(compute_then_write());
-  EXPECT_EQ(::testing::internal::GetCapturedStdout() + ::testing::internal::GetCapturedStderr(), "");
+  EXPECT_EQ(::testing::internal::GetCapturedStdout() + ::testing::internal::GetCapturedStderr(),
+            "");
 
   // A packet has 26 bytes of headers, and a byte takes 80 ps. Latencies add a few microseconds.
   constexpr std::int64_t kPackets = kMessage / 4096;
@@ -55,7 +56,7 @@ TEST(RunFunction, AWorkloadTakesItsComputeAndItsBytesOnTheWire) {
   EXPECT_NEAR(result.time.value_or(0), kCompute + kOnWire + 3 * kMicrosecond, 3 * kMicrosecond);
   EXPECT_EQ(result.statistics.total(metric::kDataPacketsSent), 2 * kPackets);
   EXPECT_NEAR(result.statistics[kDevicesNode]["node0"]["port1"][metric::kBusy], kOnWire,
-              kOnWire / 1000);
+              kOnWire * 0.001);
   EXPECT_EQ(std::get<JobsResult>(result.workload).jobs.at(0).messages.at(0).start, kCompute);
   EXPECT_EQ(result.scenario.fabric.shape.nodes, 2);
   EXPECT_EQ(verdict_of(result).findings.at(0).kind, "link");
@@ -180,15 +181,16 @@ TEST(Scenarios, ASettingOfTheUsersSaysWhenItHasNoEffect) {
   Scenario scenario = write_bw({8});
   scenario.add_settings([&](Settings& settings) {
     const auto add = [&](int index, const IdleRules& idle) {
-      settings.add(gains.at(index),
-                   {"own.gain" + std::string(1, 'a' + index), "1", "0", "9", Origin::Assumed, "", idle});
+      settings.add(gains.at(index), {"own.gain" + std::string(1, 'a' + index), "1", "0", "9",
+                                     Origin::Assumed, "", idle});
     };
     add(0, needs("hca.congestion_control", {"swift"}));
     add(1, needs("hca.congestion_control", {"none"}));
     add(2, needs(Feature::Collectives));
     add(3, idle_if([&](const Settings&) { return gains[0] > 1; }, "own.gaina is {own.gaina}"));
   });
-  for (const char* key : {"own.gaina", "own.gainb", "own.gainc", "own.gaind"}) scenario.set(key, "2");
+  for (const char* key : {"own.gaina", "own.gainb", "own.gainc", "own.gaind"})
+    scenario.set(key, "2");
   std::vector<std::string> heard;
   RunControl control;
   control.on_warning = [&](const std::string& warning) { heard.push_back(warning); };
