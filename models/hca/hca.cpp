@@ -102,13 +102,6 @@ struct Hca::Pipeline final : LinkPort::Receiver, EgressScheduler::Client {
   }
   void on_leave(Packet& packet) override { sender.on_leave(packet); }
 
-  void prefetch_departure(int, VirtualLane lane, int depth) const override {
-    if (depth == 3) return sender.prefetch_message(lane);
-    if (depth == 2) return sender.prefetch_room(lane);
-    prefetch_lines(&core, HcaCore::kHotBytes);
-    sender.prefetch_use(lane);
-  }
-
   std::shared_ptr<const LaneTables> lanes;
   LinkPort port;
   HcaCore core;

@@ -97,17 +97,6 @@ void HcaCore::complete(CompletionHandler& handler, const Completion& completion,
   }
 }
 
-void HcaCore::prefetch(int depth) const {
-  if (depth == 1) {
-    prefetch_lines(&completions_);
-    prefetch_lines(&calendar);
-  } else if (depth == 2) {
-    prefetch_lines(completions_.next_out(), 2 * sizeof(PendingCompletion));
-  } else if (depth == 3 && !completions_.empty()) {
-    prefetch_lines(completions_.front().handler);
-  }
-}
-
 void HcaCore::deliver_completion() {
   const PendingCompletion pending = completions_.pop();
   if (!completions_.empty()) {

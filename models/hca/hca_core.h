@@ -112,14 +112,13 @@ class HcaCore {
   };
 
   void deliver_completion();
-  void prefetch(int depth) const;
 
   boost::unordered_flat_map<std::uint32_t, Region> regions_;
   std::uint32_t next_key_ = kFirstGivenKey;
   std::optional<DmaTarget> control_;
   std::vector<QueuePair*> cached_;
   RingQueue<PendingCompletion> completions_;
-  MemberEvent<HcaCore, &HcaCore::deliver_completion, &HcaCore::prefetch> completion_{*this};
+  MemberEvent<HcaCore, &HcaCore::deliver_completion> completion_{*this};
 };
 
 }  // namespace inflight

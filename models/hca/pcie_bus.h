@@ -68,12 +68,6 @@ class PcieBus {
     return host_writes_free_ + latency_;
   }
 
-  /// See Event::prefetch.
-  void prefetch_read() const {
-    prefetch_lines(tags_due_.next_in());
-    prefetch_lines(tags_due_.next_out());
-  }
-
  private:
   static Time book(Time& free, Time& busy, Time from, Time length) {
     busy += length;

@@ -54,7 +54,6 @@ void ReceiveEngine::plan(Time now) {
 }
 
 [[gnu::flatten]] void ReceiveEngine::step() {
-  prefetch_lines(likely_next_, 2 * kCacheLine);
   const Time now = core_.calendar.now();
   if (rarely(draining_ != nullptr)) {
     QueuePair& queue_pair = *std::exchange(draining_, nullptr);
@@ -65,7 +64,6 @@ void ReceiveEngine::plan(Time now) {
     return plan(now);
   }
   QueuePair* const queue_pair = core_.find(waiting_.front().queue_pair);
-  likely_next_ = queue_pair;
   if (rarely(queue_pair != nullptr && !queue_pair->cached && await_context(*queue_pair, now)))
     return;
 
@@ -104,12 +102,10 @@ void ReceiveEngine::prefetch(int depth) const {
     prefetch_lines(packet.next);
     prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - kFirstQueuePair));
     if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
-    if (buffer_ == nullptr) core_.port.flow_control().prefetch(packet.lane, 1);
   } else if (depth == 3) {
     const bool is_plain = packet.opcode == Opcode::WriteMiddle && !packet.ack_request;
     if (const QueuePair* const queue_pair = core_.find(packet.queue_pair))
       prefetch_lines(queue_pair, is_plain ? 2 * kCacheLine : sizeof(QueuePair));
-    if (buffer_ == nullptr) core_.port.flow_control().prefetch(packet.lane, 2);
   }
 }
 

@@ -63,7 +63,6 @@ class ReceiveEngine {
       *this};
   HcaCore& core_;
   PacketQueue waiting_;
-  const QueuePair* likely_next_ = nullptr;  ///< That of the last packet, for prefetching.
   Time rx_latency_;
   std::unique_ptr<IcrcTwin> icrc_twin_;                         ///< Null without RTL.
   std::unique_ptr<TwinClient<ResponderBlock>> responder_twin_;  ///< Null without RTL.

@@ -142,12 +142,6 @@ void SendEngine::take_turn(SendLane& lane, Time now) {
   lane.turn = lane.later_turns.empty() ? nullptr : lane.later_turns.pop();
 }
 
-void SendEngine::prefetch_room(VirtualLane lane) const {
-  prefetch_lines(lanes_[lane].turn, 4 * kCacheLine);
-  prefetch_lines(static_cast<const void*>(lanes_[lane].later_turns.next_out()));
-  core_.dma.bus().prefetch_read();
-}
-
 [[gnu::noinline]] void SendEngine::await_context(QueuePair& queue_pair, Time now) {
   awaits_context_ = &queue_pair;
   core_.fetch_context(queue_pair, now, [this](Time at) { core_.calendar.schedule(context_, at); });

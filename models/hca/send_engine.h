@@ -25,15 +25,6 @@ class SendEngine {
   void restart_timer(QueuePair& queue_pair, Time now) const;
 
   void on_room(VirtualLane lane, Bytes wire_bytes);
-  /// Fetch what on_room() will touch, in three steps: see Event::prefetch.
-  void prefetch_use(VirtualLane lane) const {
-    prefetch_lines(this);
-    prefetch_lines(&lanes_[lane]);
-  }
-  void prefetch_room(VirtualLane lane) const;
-  void prefetch_message(VirtualLane lane) const {
-    if (const QueuePair* const next = lanes_[lane].turn) next->requester.prefetch_segment();
-  }
   void on_leave(Packet& packet);
   void on_timeout(QueuePair& queue_pair);
   void lift(QueuePair& queue_pair, QueuePair::Hold hold);

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kTurnBits = 32;
 constexpr std::size_t kLinesBehindEvent = 3;
-constexpr int kDeepestLook = 4;
+constexpr int kMaxDepth = 3;
 /// So many events take about as long as a read from memory.
 constexpr int kEventsPerDepth = 3;
 
@@ -188,9 +188,6 @@ std::size_t Scheduler::sort_slot() {
   std::uint32_t used_words = 0;
   for (std::uint32_t index = latest; index != 0; ++count) {
     Entry& entry = entries_[index];
-    // To fetch them all is now quicker than to wait for each in turn.
-    if (rarely(count == entries_.size() / 64 + 4 * kFew))
-      prefetch_lines(entries_.data(), entries_.size() * sizeof(Entry));
     used_instants_[entry.instant / 64] |= std::uint64_t{1} << (entry.instant % 64);
     used_words |= 1U << (entry.instant / 64);
     index = std::exchange(entry.next, std::exchange(instants_[entry.instant], index));
@@ -229,9 +226,9 @@ std::size_t Scheduler::sort_slot() {
 }
 
 [[gnu::noinline]] void Scheduler::prefetch(std::ptrdiff_t turn, std::ptrdiff_t count) const {
-#pragma GCC unroll 5
-  for (int depth = 0; depth <= kDeepestLook; ++depth) {
-    const std::ptrdiff_t later = turn + (kDeepestLook + 1 - depth) * kEventsPerDepth;
+#pragma GCC unroll 4
+  for (int depth = 0; depth <= kMaxDepth; ++depth) {
+    const std::ptrdiff_t later = turn + (kMaxDepth + 1 - depth) * kEventsPerDepth;
     if (later < 0 || later >= count) continue;
     const Event* const event = entries_[due_[later]].event;
     if (event == nullptr) continue;
@@ -247,16 +244,9 @@ void Scheduler::fire_slot() {
   const auto count = static_cast<std::ptrdiff_t>(sort_slot());
   const bool is_large = prefetches();
   turns_ = 0;
-  for (int turn = -(kDeepestLook + 1) * kEventsPerDepth; is_large && turn < 0; ++turn)
+  for (int turn = -(kMaxDepth + 1) * kEventsPerDepth; is_large && turn < 0; ++turn)
     prefetch(turn, count);
-  // With each event, an entry of the next slot is fetched, and in a small fabric its event too.
-  const std::int64_t following = is_large ? next_slot() : slot_ + 1;
-  std::uint32_t scout = slots_[static_cast<std::size_t>(following) % kSlots];
-  prefetch_lines(&entries_[slots_[static_cast<std::size_t>(slot_ + 2) % kSlots]]);
   for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
-    if (!is_large) prefetch_lines(entries_[scout].event, 3 * kCacheLine);
-    scout = entries_[scout].next;
-    prefetch_lines(&entries_[scout]);
     if (rarely(!latecomers_.empty())) fire_latecomers(entries_[due_[turn]].instant);
     if (is_large) prefetch(turn, count);
     fire(due_[turn]);
@@ -264,13 +254,13 @@ void Scheduler::fire_slot() {
   if (!latecomers_.empty()) fire_latecomers(kInstants);
 }
 
-[[gnu::flatten]] void Scheduler::dispatch(Time start, Time limit, std::int64_t most_fired) {
+[[gnu::flatten]] void Scheduler::dispatch(Time start, Time limit, std::int64_t max_fired) {
   const Time tick = Time{1} << tick_bits_;
   horizon_ = start + tick;
   dispatching_ = true;
   for (std::int64_t slot = next_slot(); slot != kNever; slot = next_slot()) {
     if (const Time at = slot << slot_bits_; at >= horizon_) {
-      if (at >= limit || idle() || events_fired_ >= most_fired) break;
+      if (at >= limit || idle() || events_fired_ >= max_fired) break;
       horizon_ = (at & -tick) + tick;
     }
     slot_ = slot;

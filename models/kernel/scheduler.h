@@ -38,15 +38,15 @@ class Event {
   static constexpr std::int64_t kIdle = 2 * kNever;
 
   virtual void fire() = 0;
-  /// A large fabric does not fit the cache. Shortly before an event fires, its own line and the
-  /// next few are fetched, and then this is called with a `depth` of 1 to 4, to fetch what the
-  /// lines of the depth before point to. It must change nothing.
+  /// A large fabric does not fit the cache. So a few events before this one fires, the scheduler
+  /// fetches it and the lines behind it. It then calls this with a `depth` of 1, 2 and 3, each time
+  /// to fetch what the lines of the last depth point to. It must change nothing.
   virtual void prefetch(int /*depth*/) const {}
 
   std::int64_t order_ = kIdle;  ///< Twice the time, plus one for Arbitration.
   std::uint32_t entry_ = 0;     ///< While it is pending: its entry, or 0 in the overflow.
-  std::uint8_t arbitrates_;     ///< This and the next are 0 or 1, to be added.
-  std::uint8_t work_;
+  std::uint8_t arbitrates_;     ///< 1 for Arbitration, and otherwise 0.
+  std::uint8_t work_;           ///< 0 for Background, and otherwise 1.
 };
 
 template <class Owner, void (Owner::*Method)(), void (Owner::*Prefetch)(int) const = nullptr>
@@ -112,8 +112,8 @@ class Scheduler {
   /// When the next non-empty tick starts, or kNever.
   Time next_tick_start() const;
   /// Fires every event of the tick that starts at `start`, and then of those that start before
-  /// `limit`, unless it falls idle first or has fired `most_fired` in all.
-  void dispatch(Time start, Time limit, std::int64_t most_fired);
+  /// `limit`, unless it falls idle first or has fired `max_fired` in all.
+  void dispatch(Time start, Time limit, std::int64_t max_fired);
   /// When the last dispatched tick ends.
   Time horizon() const { return horizon_; }
 
@@ -177,11 +177,13 @@ class Scheduler {
   std::uint32_t spare_ = 0;  ///< The first unused entry. Entry 0 ends every list.
   Time now_ = 0;
   std::int64_t slot_ = -1;
-  /// The next while dispatching, when schedule() can be quick.
+  /// While events fire, the slot after the current one. Otherwise kNever, which makes schedule()
+  /// take its slow path.
   std::int64_t first_open_slot_ = kNever;
   std::int64_t work_ = 0;
   std::vector<Entry> entries_{Entry{}};
-  std::int64_t events_fired_ = 0;  ///< Beside work_, both would be updated by one slow vector load.
+  /// It is kept apart from work_, or the compiler would update both with one slow vector load.
+  std::int64_t events_fired_ = 0;
   int tick_bits_;
   std::uint32_t turns_ = 0;
   Time horizon_ = 0;

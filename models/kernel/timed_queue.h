@@ -58,9 +58,6 @@ class TimedQueue {
   void for_most_before(Time end, Visit visit) const {
     for (const Run& run : near_) run.visit_until(end, visit);
   }
-  void prefetch_push() const {
-    for (const Run& run : near_) prefetch_lines(run.entries.next_in());
-  }
   void prefetch_pop() const {
     for (const Run& run : near_) prefetch_lines(run.entries.next_out(), 2 * kCacheLine);
   }

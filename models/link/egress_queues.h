@@ -73,7 +73,7 @@ class alignas(64) EgressQueues {
     Packet& packet = queue.pop();
     if (source != Source::Acknowledgement) turn_ = other(source);
     if (usually(filled_ == bit(source))) {
-      __builtin_prefetch(packet.next);
+      prefetch_lines(packet.next);
       ready_ = queue.empty() ? kNever : packet.next_ready;
       filled_ = queue.empty() ? 0 : filled_;
       return packet;

@@ -160,17 +160,13 @@ void EgressScheduler::send(Packet& packet, Time now) {
 }
 
 void EgressScheduler::prefetch(int depth) const {
-  const VirtualLane lane = filled_lanes_ == 0 ? 0 : first_of(filled_lanes_);
-  if (depth == 1) {
-    if (open_lanes_ == 0) prefetch_lines(flow_control_);
-    prefetch_lines(&lanes_[lane]);
-    prefetch_lines(client_);
-    return wire_.prefetch_peer();
-  }
-  if (open_lanes_ == 0) flow_control_->prefetch(lane, depth - 1);
-  if (filled_lanes_ == 0) return;
-  if (depth == 2) prefetch_lines(lanes_[lane].likely_next());
-  client_->prefetch_departure(index_, lane, depth - 1);
+  const EgressQueues& queues = lanes_[filled_lanes_ == 0 ? 0 : first_of(filled_lanes_)];
+  if (depth == 2) prefetch_lines(queues.likely_next());
+  if (depth != 1) return;
+  prefetch_lines(&queues);
+  prefetch_lines(client_);
+  if (open_lanes_ == 0) prefetch_lines(flow_control_, 3 * kCacheLine);
+  wire_.prefetch_socket();
 }
 
 void EgressScheduler::on_link_change() {

@@ -32,8 +32,6 @@ class EgressScheduler {
     virtual void on_room(int /*port*/, VirtualLane /*lane*/, Bytes /*wire_bytes*/) {}
     /// A packet marked kNotify leaves the queues now.
     virtual void on_leave(Packet& /*packet*/) {}
-    /// Fetches what those calls will touch: see Event::prefetch.
-    virtual void prefetch_departure(int /*port*/, VirtualLane /*lane*/, int /*depth*/) const {}
 
    protected:
     ~Client() = default;

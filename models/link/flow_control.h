@@ -65,8 +65,6 @@ class FlowControl {
   /// The same for blocks of the input buffer that are in use.
   virtual std::string describe_holding(VirtualLane /*lane*/) const { return ""; }
 
-  virtual void prefetch(VirtualLane /*lane*/, int /*depth*/) const {}
-
  protected:
   Time next_update_ = kNever;
 };

@@ -33,7 +33,7 @@ void PacketPool::grow() {
   madvise(page, kHugePage, MADV_HUGEPAGE);
 #endif
   Slab& slab = *slabs_.emplace_back(new (page) Slab);
-  free_.resize(packets_ + Slab::kPackets + kAhead);
+  free_.resize(packets_ + Slab::kPackets);
   for (std::size_t index = 0; index < Slab::kPackets; ++index) {
     slab.packets[index].body = &slab.bodies[index];
     free_[packets_++] = &slab.packets[index];

@@ -44,8 +44,8 @@ struct PacketBody {
   std::uint32_t source_queue_pair = 0;  ///< DETH. An HCA also notes it for itself.
   std::uint64_t operand = 0;  ///< AtomicETH's swap or add, or AtomicAckETH's original value.
   std::uint64_t compare = 0;
-  std::uint32_t msn = 0;  ///< AETH, with the next.
-  std::uint8_t syndrome = 0;
+  std::uint32_t msn = 0;      ///< AETH.
+  std::uint8_t syndrome = 0;  ///< AETH.
   /// Of a selective NAK: the requests to send again, counted from the one that it names.
   std::uint32_t hole_offset = 0;
   std::uint32_t hole_length = 0;
@@ -108,7 +108,7 @@ struct alignas(64) Packet {
   bool ack_request = false;
   std::uint8_t flags = 0;
   Damage damage = Damage::None;
-  // A flow-control packet has the second of each pair, its times, its length and its lane.
+  // A flow-control packet or a pause uses the later names here, and its times, length and lane.
   union {
     std::uint32_t queue_pair = 0;
     std::uint32_t fctbs;
@@ -160,8 +160,6 @@ class PacketPool {
   /// A packet with every field at its default. Its body is as its last user left it.
   Packet& take() {
     if (rarely(in_use_ == packets_)) grow();
-    // A burst takes packets that were given back long ago.
-    prefetch_lines(free_[in_use_ + kAhead]);
     Packet& packet = *free_[in_use_];
     PacketBody* const body = packet.body;
     packet = Packet{};
@@ -183,12 +181,10 @@ class PacketPool {
     void operator()(Slab* slab) const;
   };
 
-  static constexpr std::int64_t kAhead = 6;
-
   void grow();
   [[noreturn]] static void refuse_return();
 
-  std::vector<Packet*> free_;  ///< From in_use_ on, and then kAhead nulls.
+  std::vector<Packet*> free_;  ///< From index in_use_ on.
   std::int64_t in_use_ = 0;
   std::int64_t packets_ = 0;
   std::vector<std::unique_ptr<Slab, FreeSlab>> slabs_;

@@ -57,7 +57,8 @@ class Wire {
 
   WireMonitor& monitor() { return monitor_; }
   const WireMonitor& monitor() const { return monitor_; }
-  void prefetch_peer() const { prefetch_lines(peer_, 2 * kCacheLine); }
+  /// Fetches the object that the socket is bound to: see Event::prefetch.
+  void prefetch_socket() const { prefetch_lines(peer_, 2 * kCacheLine); }
   /// How long it has been in use so far.
   Time busy() const { return monitor_.busy() - std::max<Time>(free_ - calendar_.now(), 0); }
   std::int64_t times_down() const { return times_down_; }

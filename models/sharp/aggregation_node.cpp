@@ -69,18 +69,6 @@ void AggregationNode::on_packet(int port, Packet& packet) {
   neighbours_[index].tree->on_packet(neighbours_[index].number, packet);
 }
 
-void AggregationNode::prefetch_packet(const Packet& packet, int depth) const {
-  const std::size_t index = packet.queue_pair - kFirstQueuePair;
-  if (index >= neighbours_.size()) return;
-  const TreeLink& link = *neighbours_[index].link;
-  if (depth == 1) {
-    prefetch_lines(&link, TreeNode::child_bytes());
-    if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
-  } else if (packet.opcode == Opcode::Acknowledge) {
-    link.prefetch_acknowledgement();
-  }
-}
-
 void AggregationNode::report(Statistics& node) const {
   using namespace metric;
   const AggregationCounts& use = core_.use;

@@ -33,7 +33,6 @@ class AggregationNode final : public LocalAgent {
 
   void on_packet(int port, Packet& packet) override;
   void on_leave(const Packet& packet) override;
-  void prefetch_packet(const Packet& packet, int depth) const override;
 
   void report(Statistics& node) const;
   /// Sample::Levels or Sample::Peaks.

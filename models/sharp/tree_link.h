@@ -61,10 +61,6 @@ class TreeLink {
     prefetch_lines(unacknowledged_.next_in(), 2 * kCacheLine);
     core_.ports.prefetch_send(port_, send_lane_);
   }
-  void prefetch_acknowledgement() const {
-    for (std::uint32_t index = 0; index < unacknowledged_.size() && index < ack_interval_; ++index)
-      prefetch_lines(&unacknowledged_[index], 2 * kCacheLine);
-  }
 
   /// `slots` is how many slots of this packet's kind the tree can hold, which sets how often to ask
   /// for an acknowledgement. Returns the sequence number after the packet's.

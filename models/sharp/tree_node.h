@@ -47,8 +47,6 @@ class TreeNode final : private TreeLink::Owner {
   void attach_twin();
 
   void on_packet(int neighbour, Packet& packet);
-  /// For prefetching: how far a child's state reaches from the start of its link.
-  static constexpr std::size_t child_bytes() { return sizeof(Child); }
 
   /// Adds a line if slots are in use, saying whom they wait for.
   void describe_unfinished(std::vector<std::string>& lines) const;

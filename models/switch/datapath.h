@@ -43,9 +43,6 @@ class Datapath : public EgressScheduler::Client {
   virtual void sample(Statistics& /*node*/, Sample /*part*/) {}
   virtual void describe_unfinished(std::vector<std::string>& /*lines*/) const {}
 
-  /// Fetches what enqueue() will touch, at a `depth` of 1 and then 2: see Event::prefetch.
-  virtual void prefetch_enqueue(int input, int output, VirtualLane lane, int depth) const = 0;
-
   /// `agent` hears when its packets leave.
   void attach(LocalAgent& agent) { agent_ = &agent; }
 

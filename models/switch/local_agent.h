@@ -32,9 +32,6 @@ class LocalAgent {
   /// A packet that the agent marked kNotify leaves its port now.
   virtual void on_leave(const Packet& packet) = 0;
 
-  /// Fetch what on_packet() will touch, at a `depth` of 1 and then 2: see Event::prefetch.
-  virtual void prefetch_packet(const Packet& /*packet*/, int /*depth*/) const {}
-
  protected:
   ~LocalAgent() = default;
 };

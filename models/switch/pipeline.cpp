@@ -107,11 +107,11 @@ void Pipeline::route(Packet& packet, int input, Time now) {
 }
 
 void Pipeline::send_toward(Packet& packet, int input, int output, Time now) {
-  Port& from = ports_[input];
+  const Port& from = ports_[input];
   const Port& to = ports_[output];
   const auto lane =
       static_cast<VirtualLane>(lane_of_[packet.service_level] + (from.lifts && to.lifted ? 1 : 0));
-  packet.output_port = from.last_output = static_cast<std::uint8_t>(output);
+  packet.output_port = static_cast<std::uint8_t>(output);
   packet.output_lane = to.faces_hca ? lane : std::max(lane, packet.lane);
   // Toward a faster port, the head waits until the tail can follow it without a gap.
   const Time gapless =
@@ -128,19 +128,11 @@ void Pipeline::send_toward(Packet& packet, int input, int output, Time now) {
 }
 
 void Pipeline::prefetch_until(Time end, int depth) const {
-  if (depth == 1) return arrivals_.prefetch_pop();
-  arrivals_.for_most_before(end + 1, [&](Time, const Arrival& arrival) {
-    const Packet& packet = *arrival.packet;
-    const Port& input = ports_[arrival.input];
-    if (depth == 2) {
-      prefetch_lines(&packet);
-      prefetch_lines(&input);
-    } else if (packet.destination == agent_lid_ && agent_ != nullptr) {
-      agent_->prefetch_packet(packet, depth - 2);
-    } else {
-      if (depth == 3) table_.prefetch(packet.destination);
-      datapath_->prefetch_enqueue(arrival.input, input.last_output, packet.lane, depth - 2);
-    }
+  if (depth == 1) arrivals_.prefetch_pop();
+  if (depth != 2) return;
+  arrivals_.for_most_before(end + 1, [this](Time, const Arrival& arrival) {
+    prefetch_lines(arrival.packet);
+    prefetch_lines(&ports_[arrival.input]);
   });
 }
 

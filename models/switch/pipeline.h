@@ -46,7 +46,6 @@ class Pipeline final : public LinkPort::Receiver, public LocalAgent::Ports {
     bool faces_hca;
     bool lifts;
     bool lifted;
-    std::uint8_t last_output = 0;  ///< Of its packets: a guess at the next, for prefetching.
   };
 
   struct Arrival {

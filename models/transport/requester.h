@@ -60,12 +60,6 @@ class Requester {
     return {{middle_source_.address += config_.mtu, middle_source_.latency}, false, false};
   }
 
-  /// Fetch what segment() will touch beyond the requester itself: see Event::prefetch.
-  void prefetch_segment() const {
-    if (middles_left_ == 0 && cursor_ < queue_.size())
-      prefetch_lines(&queue_[cursor_], sizeof(Entry));
-  }
-
   /// The peer has executed every request before `end`. If that includes a read or an atomic
   /// whose answer has not come, it advances only up to that request, and returns false.
   bool acknowledge(std::int64_t end);

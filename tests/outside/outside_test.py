@@ -53,6 +53,12 @@ class Installed(InScratch):
                     self.assertNotIn(heavy, included, header)
         self.assertFalse((headers / "internal/models/nccl/communicator.h").exists())
 
+    def test_the_insides_of_the_devices_are_not_installed(self) -> None:
+        names = {path.name for path in (PREFIX / "include").rglob("*.h")}
+        self.assertIn("switch_device.h", names)
+        insides = {"link_port.h", "pipeline.h", "crossbar.h", "send_engine.h", "tree_node.h"}
+        self.assertEqual(names & insides, set())
+
     def test_it_says_its_version_and_where_its_data_is(self) -> None:
         self.assertRegex(self.output_of(PROGRAM, "--version"), r"^inflight \d+\.\d+\.\d+$")
         data = PREFIX.resolve() / "share/inflight"

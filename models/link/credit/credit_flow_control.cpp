@@ -133,13 +133,4 @@ std::string CreditFlowControl::describe_holding(VirtualLane lane) const {
   return held == 0 ? "" : fmt::format("lane {} holds {} blocks in its input buffer", lane, held);
 }
 
-void CreditFlowControl::prefetch(VirtualLane lane, int depth) const {
-  if (depth == 1) {
-    prefetch_lines(this, 3 * kCacheLine);
-  } else if (depth == 2) {
-    ledger_.prefetch_account(lane);
-    return_.prefetch_account(lane);
-  }
-}
-
 }  // namespace inflight

@@ -60,8 +60,6 @@ class CreditLedger final : private Twin<CreditSender>::Sink {
     return accounts_[lane].promised - accounts_[lane].spent;
   }
 
-  void prefetch_account(VirtualLane lane) const { prefetch_lines(&accounts_[lane]); }
-
  private:
   struct Grant {
     Time at;

@@ -89,8 +89,6 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   /// Blocks announced and not yet released.
   std::uint32_t held(VirtualLane lane) const { return accounts_[lane].held; }
 
-  void prefetch_account(VirtualLane lane) const { prefetch_lines(&accounts_[lane]); }
-
  private:
   struct Update {
     Time at;

@@ -83,12 +83,6 @@ class Crossbar {
   /// Everything in the switch that is bound for `output`.
   Bytes backlog(int output) const { return outputs_[output].backlog; }
 
-  /// Fetch what a transfer will touch: see Event::prefetch.
-  void prefetch(int input, int output) const {
-    prefetch_lines(&inputs_[input]);
-    prefetch_lines(&outputs_[output], 2 * kCacheLine);
-  }
-
   /// Adds what the input's packets have waited for to its port's statistics.
   void report_waits(int input, Statistics& port) const;
 

@@ -109,17 +109,6 @@ void InputQueuedDatapath::on_room(int port, VirtualLane lane, Bytes wire_bytes) 
   }
 }
 
-void InputQueuedDatapath::prefetch_enqueue(int input, int output, VirtualLane lane,
-                                           int depth) const {
-  if (depth == 1) {
-    crossbar_.prefetch(input, output);
-    ports_[output]->egress().prefetch_enqueue(lane);
-    ports_[input]->egress().prefetch_enqueue(lane);
-  }
-  ports_[input]->flow_control().prefetch(lane, depth);
-  ports_[output]->flow_control().prefetch(lane, depth);
-}
-
 void InputQueuedDatapath::report(Statistics& node) const {
   for (int input = 0; input < static_cast<int>(ports_.size()); ++input)
     crossbar_.report_waits(input, ports_[input]->node_in(node));

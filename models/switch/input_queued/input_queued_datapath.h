@@ -20,7 +20,6 @@ class InputQueuedDatapath final : public Datapath, private SwitchTwins::Owner {
   Time end_cycle(Time now) override;
   Bytes backlog(int output) override { return crossbar_.backlog(output); }
   void report(Statistics& node) const override;
-  void prefetch_enqueue(int input, int output, VirtualLane lane, int depth) const override;
 
  private:
   void on_room(int port, VirtualLane lane, Bytes wire_bytes) override;

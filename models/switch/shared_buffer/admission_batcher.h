@@ -24,9 +24,7 @@ class AdmissionBatcher final : public LinkPort::Receiver {
   Time deadline() const {
     return std::max(next_cycle_, std::min(next_cycle_ + patience_, calm_until_));
   }
-  void prefetch(int depth) const {
-    if (depth < 4) pipeline_.prefetch_until(deadline(), depth);
-  }
+  void prefetch(int depth) const { pipeline_.prefetch_until(deadline(), depth); }
 
   alignas(64) MemberEvent<AdmissionBatcher, &AdmissionBatcher::run_batch,
                           &AdmissionBatcher::prefetch> batch_{*this};

@@ -102,7 +102,6 @@ class AdmissionBlock {
   bool can_take(unsigned priorities, std::uint64_t each, std::uint64_t all) const;
   /// What a lossless input holds.
   std::uint32_t held(std::uint32_t place) const { return accounts_[place].input.held(); }
-  void prefetch(std::uint32_t place) const { prefetch_lines(&accounts_[place]); }
 
  private:
   /// Of an input, and of the queue of the same number.

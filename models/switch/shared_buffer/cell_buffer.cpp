@@ -49,12 +49,6 @@ void CellBuffer::follow(BufferPolicy& policy, const AdmissionBlock::Config& acco
   });
 }
 
-void CellBuffer::prefetch_admission(int input, int output, VirtualLane lane) const {
-  accounts_.prefetch(accounts_.place_of(input, lane));
-  accounts_.prefetch(accounts_.place_of(output, lane));
-  prefetch_lines(&ports_[output]);
-}
-
 void CellBuffer::time_release(const Packet& packet, int output, Time at) {
   if (twin_) labels_[output].push(label_of(packet));
   alarms_.push(at, true);

@@ -86,10 +86,6 @@ class CellBuffer {
   }
   Time now() const { return scheduler_.now() - lateness_; }
 
-  /// Fetch what admit() or release() will touch: see Event::prefetch.
-  void prefetch_admission(int input, int output, VirtualLane lane) const;
-  void prefetch_release() const { releases_.prefetch_push(); }
-
   /// See TwinClient::lag.
   Time lag() const { return twin_ ? twin_->lag() : 0; }
   /// In cells, what the packet holds.

@@ -135,17 +135,4 @@ void SharedBufferDatapath::sample(Statistics& node, Sample part) {
     ports_[output]->node_in(node).set(metric::kBuffered, backlog(output));
 }
 
-void SharedBufferDatapath::prefetch_enqueue(int input, int output, VirtualLane lane, int) const {
-  ports_[output]->egress().prefetch_enqueue(lane);
-  buffer_.prefetch_admission(input, output, lane);
-}
-
-void SharedBufferDatapath::prefetch_departure(int output, VirtualLane lane, int depth) const {
-  if (depth == 1) return buffer_.prefetch_release();
-  if (depth > 2) return;
-  const Packet* const packet = ports_[output]->egress().queues(lane).likely_next();
-  if (packet != nullptr)
-    prefetch_lines(&waited_[packet->input_port % ports_.size() * ports_.size() + output]);
-}
-
 }  // namespace inflight

@@ -24,12 +24,10 @@ class SharedBufferDatapath final : public Datapath, private CellBuffer::Owner {
   void describe_unfinished(std::vector<std::string>& lines) const override {
     buffer_.describe_unfinished(lines);
   }
-  void prefetch_enqueue(int input, int output, VirtualLane lane, int depth) const override;
 
  private:
   void on_admitted(Packet& packet, int input) override { to_output(packet, input, buffer_.now()); }
   void on_depart(int output, const Packet& packet, Time end) override;
-  void prefetch_departure(int output, VirtualLane lane, int depth) const override;
   void to_output(Packet& packet, int input, Time now) const;
 
   std::vector<LinkPort*> ports_;
