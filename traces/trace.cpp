@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "traces/formats/trace_files.h"
 #include "traces/workload/assumption_log.h"
-#include "traces/workload/matching.h"
-#include "traces/workload/mirror.h"
 #include "traces/workload/rank_trace.h"
 #include "traces/workload/window.h"
 #include "traces/workload/workload_summary.h"
@@ -61,7 +60,7 @@ int ranks_per_host_by_device(const std::vector<RankTrace>& ranks, int world_size
   const auto fits = [&](const RankTrace& rank) {
     return rank.device == kNone || rank.device == rank.summary.rank % per_host;
   };
-  return std::all_of(ranks.begin(), ranks.end(), fits) ? per_host : 0;
+  return all_of(ranks, fits) ? per_host : 0;
 }
 
 void find_hosts(const std::vector<RankTrace>& ranks, TraceSummary& summary) {
@@ -103,7 +102,7 @@ TraceSummary summarize(const std::string& path, const TraceFiles& files,
     if (summary.gpu.empty()) summary.gpu = rank.gpu;
     summary.ranks.push_back(rank.summary);
   }
-  if (std::all_of(summary.ranks.begin(), summary.ranks.end(), [](const RankSummary& rank) {
+  if (all_of(summary.ranks, [](const RankSummary& rank) {
         return rank.collectives.empty() && rank.unsimulated.empty();
       })) {
     const std::string obstacle = reading.ranks.empty() ? "" : reading.ranks.front().obstacle;
@@ -190,8 +189,7 @@ Workload join_ranks(const std::string& path, Reading reading, int world_size,
   if (mirrors) {
     assumptions.note("a rank's file is not replayed, since the lowest rank is mirrored",
                      static_cast<std::int64_t>(ranks.size()) - 1);
-    const auto active = std::find_if(ranks.begin(), ranks.end(),
-                                     [](const RankTrace& rank) { return !rank.calls.empty(); });
+    const auto active = find_if(ranks, [](const RankTrace& rank) { return !rank.calls.empty(); });
     if (active != ranks.end()) ranks.erase(ranks.begin(), active);
     ranks.resize(1);
   }

@@ -7,6 +7,9 @@
 
 namespace inflight {
 
+/// The hidden file in which a folder of results lists them. It also marks the folder as one.
+constexpr const char* kResultListName = ".inflight-files";
+
 /// Hidden files that take their targets' places together, or else are removed. So a full disk, a
 /// failure or a signal leaves the earlier files whole.
 class FileDrafts {

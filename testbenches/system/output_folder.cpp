@@ -13,6 +13,7 @@
 #include <map>
 
 #include "models/base/errors.h"
+#include "models/base/file_drafts.h"
 #include "models/base/text.h"
 
 namespace inflight {
@@ -20,7 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kListName = ".inflight-files";
 constexpr const char* kPreviousName = "previous";
 
 struct ResultFile {
@@ -72,7 +72,7 @@ bool stays_inside(const fs::path& name) {
 /// Each file's version as it was written, by name.
 std::map<std::string, std::string> read_list(const fs::path& folder) {
   std::map<std::string, std::string> versions;
-  std::ifstream list(folder / kListName);
+  std::ifstream list(folder / kResultListName);
   for (std::string name, version; list >> std::quoted(name) >> version;) {
     if (stays_inside(name)) versions[name] = version;
   }
@@ -151,8 +151,8 @@ void OutputFolder::begin() {
     if (result_file_named(name) == nullptr) move_aside(name);
   }
   std::error_code absent;
-  if (aside_.empty()) fs::remove(path_ / kListName, absent);
-  move_aside(kListName);
+  if (aside_.empty()) fs::remove(path_ / kResultListName, absent);
+  move_aside(kResultListName);
 }
 
 void OutputFolder::make_way_for(const Path& file) {
@@ -191,7 +191,7 @@ void OutputFolder::note_written(const Path& file) {
   if (*name == "result.json" && written_.erase("partial.json") > 0)
     fs::remove(path_ / "partial.json", absent);
   // A file that is missing from the list is only kept for longer.
-  std::ofstream(path_ / kListName, std::ios::app)
+  std::ofstream(path_ / kResultListName, std::ios::app)
       << std::quoted(*name) << ' ' << version_of(file) << '\n';
 }
 
@@ -213,7 +213,7 @@ void OutputFolder::remove_replaced() {
       for (Path above = Path(name).parent_path(); !above.empty(); above = above.parent_path())
         rmdir((folder / above).c_str());
     }
-    if (!keeps_any) fs::remove(folder / kListName, ignored);
+    if (!keeps_any) fs::remove(folder / kResultListName, ignored);
     rmdir(folder.c_str());
   }
   rmdir((path_ / kPreviousName).c_str());

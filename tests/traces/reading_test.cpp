@@ -5,13 +5,13 @@
 #include <random>
 
 #include "models/base/errors.h"
+#include "models/base/input_file.h"
 #include "models/base/line_reader.h"
 #include "models/base/settings_yaml.h"
 #include "models/base/text_width.h"
 #include "tests/support/checks.h"
 #include "tests/traces/evaluator.h"
 #include "tests/traces/recorder.h"
-#include "traces/io/input_file.h"
 #include "traces/workload/workload_check.h"
 
 namespace inflight::testing {

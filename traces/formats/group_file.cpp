@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "models/base/text.h"
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 #include "traces/workload/rank_trace.h"
 
 namespace inflight {

@@ -7,10 +7,10 @@
 #include <map>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "traces/formats/chakra/group_finder.h"
 #include "traces/formats/group_file.h"
-#include "traces/formats/nccl/debug_log.h"
 #include "traces/formats/trace_folder.h"
 
 namespace inflight {
@@ -57,10 +57,9 @@ const TraceFormat* format_with_times(const FilesByFormat& by_format) {
 
 /// A job's output under NCCL_DEBUG=INFO has no calls, and is no rival to a trace beside it.
 void drop_logs_without_calls(FilesByFormat& by_format) {
-  const auto logs = std::find_if(by_format.begin(), by_format.end(),
-                                 [](const auto& entry) { return entry.first->name == "nccl_log"; });
-  if (logs != by_format.end() && by_format.size() > 1 &&
-      std::none_of(logs->second.begin(), logs->second.end(), nccl::logs_calls))
+  const auto logs =
+      find_if(by_format, [](const auto& entry) { return entry.first->name == "nccl_log"; });
+  if (logs != by_format.end() && by_format.size() > 1 && none_of(logs->second, nccl::logs_calls))
     by_format.erase(logs);
 }
 
@@ -86,9 +85,7 @@ const TraceFormat& choose_among(const std::string& path, std::vector<std::string
   }
   if (wanted == nullptr && !by_format.empty()) {
     // A launcher's log or a list of groups may lie beside the files of the ranks.
-    wanted = std::max_element(by_format.begin(), by_format.end(), [](const auto& a, const auto& b) {
-               return a.second.size() < b.second.size();
-             })->first;
+    wanted = max_by(by_format, [](const auto& each) { return each.second.size(); })->first;
   }
   if (by_format.count(wanted) == 0) {
     throw InputError(fmt::format("{}: the folder holds no trace in {}", path,
@@ -140,7 +137,7 @@ int rank_in_name(const std::string& path, bool one_of_several) {
     if (rank != kNone) return rank;
   }
   // "name.3.et" is rank 3 even alone.
-  one_of_several = one_of_several || name.find(".et") != std::string::npos;
+  one_of_several = one_of_several || contains(name, ".et");
   const std::size_t last_digit = name.find_last_of(kDigits);
   if (!one_of_several || last_digit == std::string::npos) return kNone;
   return number_at(name, name.find_last_not_of(kDigits, last_digit) + 1);
@@ -183,8 +180,8 @@ double size_on_disk(const std::string& path) {
 }  // namespace
 
 void number_ranks(std::vector<RankTrace>& ranks, AssumptionLog& assumptions) {
-  const auto unnumbered = std::count_if(
-      ranks.begin(), ranks.end(), [](const RankTrace& rank) { return rank.summary.rank == kNone; });
+  const auto unnumbered =
+      count_if(ranks, [](const RankTrace& rank) { return rank.summary.rank == kNone; });
   if (unnumbered > 0 && names_are_ambiguous(ranks) && take_ranks_from_folders(ranks)) {
     assumptions.note("a file that does not record its rank has the rank in its folder's name",
                      unnumbered);
@@ -205,9 +202,7 @@ void number_ranks(std::vector<RankTrace>& ranks, AssumptionLog& assumptions) {
                       summary.file));
     }
   }
-  std::stable_sort(ranks.begin(), ranks.end(), [](const RankTrace& left, const RankTrace& right) {
-    return left.summary.rank < right.summary.rank;
-  });
+  stable_sort_by(ranks, [](const RankTrace& each) { return each.summary.rank; });
   for (std::size_t index = 1; index < ranks.size(); ++index) {
     const RankSummary& before = ranks[index - 1].summary;
     if (before.rank == ranks[index].summary.rank) {

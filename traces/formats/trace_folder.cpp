@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "models/base/containers.h"
+#include "models/base/file_drafts.h"
 #include "models/base/text.h"
 #include "traces/formats/group_file.h"
-#include "traces/formats/nccl/debug_log.h"
+#include "traces/formats/trace_format.h"
 
 namespace inflight {
 namespace {
@@ -20,7 +22,7 @@ constexpr int kMaxSubfolderDepth = 4;
 /// Whether it is an --out folder, or one of the earlier results that such a folder keeps.
 bool holds_results(const fs::path& folder) {
   std::error_code ignored;
-  return fs::exists(folder / ".inflight-files", ignored);
+  return fs::exists(folder / kResultListName, ignored);
 }
 
 /// With `depth` levels of subfolders.
@@ -59,7 +61,7 @@ bool is_our_timeline(const std::string& path) {
 
 std::vector<std::string> list_inputs(const fs::path& folder, int depth) {
   std::vector<std::string> files = list_files(folder, depth);
-  files.erase(std::remove_if(files.begin(), files.end(), is_our_timeline), files.end());
+  erase_if(files, is_our_timeline);
   return files;
 }
 
@@ -81,7 +83,7 @@ bool named_like_json(const std::string& path) {
 
 std::vector<std::string> list_trace_folder(const std::string& path) {
   std::vector<std::string> files = list_inputs(path, 0);
-  if (std::any_of(files.begin(), files.end(), starts_like_trace)) return files;
+  if (any_of(files, starts_like_trace)) return files;
   return list_inputs(path, kMaxSubfolderDepth);
 }
 
@@ -99,15 +101,6 @@ std::vector<std::string> list_chakra_prefix(const std::string& prefix) {
       files.push_back(std::move(file));
   }
   return files;
-}
-
-const TraceFormat* format_of(const InputFile& file) {
-  const TraceFormat* log = nullptr;
-  for (const TraceFormat& format : trace_formats()) {
-    if (format.recognizes(file.chunk())) return &format;
-    if (format.name == "nccl_log") log = &format;
-  }
-  return nccl::logs_calls(file.path()) ? log : nullptr;
 }
 
 }  // namespace inflight

@@ -3,12 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "traces/formats/trace_format.h"
-
 namespace inflight {
-
-/// Null if no format recognizes the file.
-const TraceFormat* format_of(const InputFile& file);
 
 /// The name only tells whether a file that cannot be read is a broken trace or something else.
 bool named_like_json(const std::string& path);

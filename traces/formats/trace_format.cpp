@@ -1,17 +1,5 @@
 #include "traces/formats/trace_format.h"
 
-#include "traces/formats/chakra/reader.h"
-#include "traces/formats/flight_recorder/reader.h"
-#include "traces/formats/flows/flow.h"
-#include "traces/formats/goal/reader.h"
-#include "traces/formats/kineto/reader.h"
-#include "traces/formats/layers/reader.h"
-#include "traces/formats/nccl/debug_log.h"
-#include "traces/formats/nccl/inspector.h"
-#include "traces/formats/param/reader.h"
-#include "traces/formats/pytorch_et/reader.h"
-#include "traces/formats/table/reader.h"
-
 namespace inflight {
 
 const std::vector<TraceFormat>& trace_formats() {
@@ -33,6 +21,15 @@ const std::vector<TraceFormat>& trace_formats() {
       kineto::format(),
   };
   return formats;
+}
+
+const TraceFormat* format_of(const InputFile& file) {
+  const TraceFormat* log = nullptr;
+  for (const TraceFormat& format : trace_formats()) {
+    if (format.recognizes(file.chunk())) return &format;
+    if (format.name == "nccl_log") log = &format;
+  }
+  return nccl::logs_calls(file.path()) ? log : nullptr;
 }
 
 }  // namespace inflight

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "traces/io/input_file.h"
+#include "models/base/input_file.h"
 #include "traces/workload/assumption_log.h"
 #include "traces/workload/rank_trace.h"
 
@@ -32,15 +32,28 @@ struct Reading {
   bool has_times = true;
 };
 
+/// The file is of a kind that is not read, as opposed to a broken one. A folder may hold such
+/// files.
+struct ForeignFile : InputError {
+  using InputError::InputError;
+};
+
 /// Reads one trace. Its functions throw InputError.
 class TraceReader {
  public:
+  TraceReader(const TraceOptions& options, AssumptionLog& assumptions)
+      : options_(options), assumptions_(assumptions) {}
   virtual ~TraceReader() = default;
   /// Is given each file that its format recognized, in name order. May throw ForeignFile to reject
   /// it.
   virtual void read(InputFile& file) = 0;
   /// Is called after at least one file has been read.
-  virtual Reading finish() = 0;
+  virtual Reading finish() { return std::move(reading_); }
+
+ protected:
+  const TraceOptions& options_;
+  AssumptionLog& assumptions_;
+  Reading reading_;
 };
 
 struct TraceFormat {
@@ -64,5 +77,47 @@ std::unique_ptr<TraceReader> new_reader(const TraceOptions& options, AssumptionL
 
 /// A file has the first format that recognizes it. A folder has the format of most of its files.
 const std::vector<TraceFormat>& trace_formats();
+/// Null if no format recognizes the file.
+const TraceFormat* format_of(const InputFile& file);
+
+// Each format is defined beside its reader, in the folder that has its namespace's name.
+namespace chakra {
+TraceFormat format();  ///< Chakra execution traces: a file PREFIX.RANK.et for each rank.
+}
+namespace flight_recorder {
+TraceFormat format();  ///< The dumps of PyTorch's flight recorder, as pickles or as JSON.
+}
+namespace flows {
+TraceFormat htsim_format();
+TraceFormat hpcc_format();
+}  // namespace flows
+namespace goal {
+TraceFormat format();  ///< The schedules of LogGOPSim and ATLAHS, as text.
+}
+namespace kineto {
+TraceFormat format();  ///< The PyTorch profiler's JSON.
+}
+/// The text workloads of ASTRA-sim 1.0 and of its descendant SimAI: a row for each layer.
+namespace layers {
+TraceFormat simai_format();  ///< Takes the files with a mark of SimAI, so it comes first.
+TraceFormat astra_format();
+}  // namespace layers
+namespace nccl {
+/// What NCCL or RCCL prints with NCCL_DEBUG=INFO and NCCL_DEBUG_SUBSYS=INIT,COLL.
+TraceFormat debug_log_format();
+TraceFormat inspector_format();  ///< NCCL's Inspector plugin: a JSON object on each line.
+/// Whether a call is logged in the first 64 MiB of a file of text. A job may print much before it,
+/// and NCCL_DEBUG=INFO alone logs none. False for a pipe, which cannot be read twice.
+bool logs_calls(const std::string& path);
+}  // namespace nccl
+namespace param {
+TraceFormat format();  ///< PARAM's basic trace: a JSON list of one rank's calls.
+}
+namespace pytorch_et {
+TraceFormat format();  ///< PyTorch's execution trace, which has calls and waits but no times.
+}
+namespace table {
+TraceFormat format();  ///< Our own CSV table, which docs/trace-table.md describes.
+}
 
 }  // namespace inflight

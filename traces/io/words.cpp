@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight {
@@ -38,6 +39,14 @@ std::vector<std::string_view> first_lines(std::string_view head, std::size_t mos
   return lines;
 }
 
+std::vector<Words> first_rows(std::string_view head) {
+  std::vector<Words> rows;
+  for (const std::string_view line : first_lines(head, kLinesToRecognize)) {
+    if (Words words = words_of(line); !words.empty()) rows.push_back(std::move(words));
+  }
+  return rows;
+}
+
 bool is_word(std::string_view word, std::string_view lower) {
   return std::equal(word.begin(), word.end(), lower.begin(), lower.end(), [](char a, char b) {
     return std::tolower(static_cast<unsigned char>(a)) == b;
@@ -45,8 +54,7 @@ bool is_word(std::string_view word, std::string_view lower) {
 }
 
 bool is_digits(std::string_view word) {
-  return !word.empty() &&
-         std::all_of(word.begin(), word.end(), [](char c) { return c >= '0' && c <= '9'; });
+  return !word.empty() && all_of(word, [](char c) { return c >= '0' && c <= '9'; });
 }
 
 std::string cited(std::string_view text) {

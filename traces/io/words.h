@@ -18,11 +18,16 @@ constexpr std::int64_t kMaxTextOperations = 100'000'000;
 /// A day. A longer time points to a wrong unit, and sums of such times would overflow.
 constexpr Time kMaxTextTime = 86'400 * kSecond;
 
+/// How many lines of a file may be looked at to tell its format.
+constexpr std::size_t kLinesToRecognize = 200;
+
 /// The pieces between white space, up to one that starts with '#'.
 Words words_of(std::string_view line);
 
 /// The first lines of `head` that are not blank.
 std::vector<std::string_view> first_lines(std::string_view head, std::size_t most);
+/// The words of the first lines of `head`, without the lines that have none.
+std::vector<Words> first_rows(std::string_view head);
 
 /// Whether `word` is `lower` in any letter case.
 bool is_word(std::string_view word, std::string_view lower);

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "models/base/containers.h"
+
 namespace inflight::training {
 namespace {
 
@@ -123,8 +125,7 @@ ProgramWriter::Handle ProgramWriter::append(Kind kind, int index, Time duration,
   for (const Handle handle : {after, also_after}) {
     if (handle != kNothing) earlier.push_back(handle);
   }
-  std::sort(earlier.begin(), earlier.end());
-  earlier.erase(std::unique(earlier.begin(), earlier.end()), earlier.end());
+  sort_unique(earlier);
   Program& program = graph_->workload.programs[rank_];
   program.push_back({kind, index, duration, std::move(earlier)});
   return static_cast<Handle>(program.size()) - 1;

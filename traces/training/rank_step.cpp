@@ -1,13 +1,151 @@
-#include "traces/training/rank_step.h"
-
 #include <algorithm>
+#include <array>
+#include <vector>
 
-#include "traces/training/data_parallel.h"
+#include "traces/training/step_plan.h"
 
 namespace inflight::training {
 namespace {
 
 using Handle = ProgramWriter::Handle;
+
+/// Adam reads and writes a master copy and two moments, all fp32.
+constexpr Bytes kOptimizerTraffic = 24;
+
+/// One rank's traffic in gradients and parameters, and its optimizer step.
+class DataParallel {
+ public:
+  DataParallel(const StepPlan& plan, ProgramWriter& writer)
+      : plan_(plan),
+        writer_(writer),
+        layers_(plan.stages[plan.pipeline.member(writer.rank())]),
+        zero_(plan.config.parallel.zero) {
+    pools_[0].axes = plan.dense_data;
+    pools_[1].axes = plan.expert_data;
+  }
+
+  void begin_forward() {
+    is_backward_ = false;
+    layers_begun_ = 0;
+    gathers_.clear();
+  }
+
+  void begin_backward(bool is_last) {
+    begin_forward();
+    is_backward_ = true;
+    is_last_ = is_last;
+    for (Pool& pool : pools_) pool.buckets.clear();
+  }
+
+  /// Before each layer of a pass, in the pass's order. ZeRO 3 waits for its parameters.
+  void begin_layer() {
+    if (zero_ < 3) return;
+    const std::size_t wanted =
+        std::min(layers_.size(),
+                 layers_begun_ + 1 + static_cast<std::size_t>(plan_.config.parallel.prefetch));
+    while (gathers_.size() < wanted) {
+      start_gather(layers_[is_backward_ ? layers_.size() - 1 - gathers_.size() : gathers_.size()]);
+    }
+    for (const Handle gather : gathers_[layers_begun_++]) writer_.wait(gather);
+  }
+
+  void gradients_ready(const Block& block) {
+    // Whole gradients add up on the rank until the last micro-batch. Sharded ones cannot.
+    if (zero_ < 2 && !is_last_) return;
+    const TrainingConfig::Parallel& parallel = plan_.config.parallel;
+    Pool& pool = pools_[pool_of(block)];
+    for (auto weight = block.weights.rbegin(); weight != block.weights.rend(); ++weight) {
+      pool.filling += plan_.local_elements(block, *weight);
+      // As in PyTorch, no tensor is cut, so a bucket may far exceed its cap.
+      const Bytes cap = pool.buckets.empty() ? parallel.first_bucket : parallel.bucket;
+      if (zero_ < 3 && pool.filling * size_of(plan_.gradient_type) >= cap) close_bucket(pool);
+    }
+  }
+
+  void end_backward_layer() {
+    if (zero_ == 3) end_backward();
+  }
+
+  void end_backward() {
+    for (Pool& pool : pools_) close_bucket(pool);
+  }
+
+  /// Waits for the gradients, runs the optimizer and shares the new parameters.
+  void update() {
+    double owned = 0;
+    for (const Pool& pool : pools_) {
+      writer_.wait(pool.last_reduction);
+      for (const std::int64_t shard : pool.buckets) owned += static_cast<double>(shard);
+    }
+    const std::int64_t stage = plan_.pipeline.member(writer_.rank());
+    if (stage == 0 || stage == plan_.pipeline.size - 1) {
+      const std::int64_t shards = zero_ >= 2 ? plan_.dense_data.shards.size : 1;
+      writer_.wait(writer_.start(plan_.pipeline_ends, CollectiveKind::AllReduce,
+                                 plan_.gradient_type, divide_up(plan_.tied_elements, shards)));
+    }
+    const Bytes traffic =
+        kOptimizerTraffic + size_of(plan_.gradient_type) + size_of(plan_.parameter_type);
+    writer_.compute(owned * static_cast<double>(traffic) / plan_.memory_rate);
+    if (zero_ == 3) return;
+    for (const Pool& pool : pools_) {
+      for (auto shard = pool.buckets.rbegin(); shard != pool.buckets.rend(); ++shard) {
+        writer_.start(pool.axes.shards, CollectiveKind::AllGather, plan_.parameter_type, *shard);
+      }
+    }
+  }
+
+ private:
+  /// Parameters that are reduced over the same ranks: the experts', or all others.
+  struct Pool {
+    DataAxes axes;
+    std::int64_t filling = 0;  ///< Elements in the open bucket.
+    /// The shard size of each bucket that this backward pass has closed.
+    std::vector<std::int64_t> buckets;
+    Handle last_reduction = ProgramWriter::kNothing;
+  };
+
+  std::size_t pool_of(const Block& block) const {
+    return block.kind == Block::Kind::Experts && plan_.expert.size > 1 ? 1 : 0;
+  }
+
+  void close_bucket(Pool& pool) {
+    if (pool.filling == 0) return;
+    const std::int64_t shard = divide_up(pool.filling, pool.axes.shards.size);
+    pool.filling = 0;
+    pool.buckets.push_back(shard);
+    const Handle scatter = writer_.start(pool.axes.shards, CollectiveKind::ReduceScatter,
+                                         plan_.gradient_type, shard * pool.axes.shards.size);
+    if (!is_last_) return;
+    pool.last_reduction = writer_.start(pool.axes.replicas, CollectiveKind::AllReduce,
+                                        plan_.gradient_type, shard, scatter);
+  }
+
+  void start_gather(const Layer& layer) {
+    std::array<std::int64_t, 2> elements{};
+    for (const Block& block : layer.blocks) {
+      for (const Weight& weight : block.weights) {
+        elements[pool_of(block)] += plan_.local_elements(block, weight);
+      }
+    }
+    std::array<Handle, 2>& gathers = gathers_.emplace_back();
+    for (std::size_t pool = 0; pool < pools_.size(); ++pool) {
+      const Axis& shards = pools_[pool].axes.shards;
+      gathers[pool] = writer_.start(shards, CollectiveKind::AllGather, plan_.parameter_type,
+                                    divide_up(elements[pool], shards.size));
+    }
+  }
+
+  const StepPlan& plan_;
+  ProgramWriter& writer_;
+  const std::vector<Layer>& layers_;
+  std::int64_t zero_;
+  std::array<Pool, 2> pools_;
+
+  bool is_backward_ = false;
+  bool is_last_ = false;
+  std::size_t layers_begun_ = 0;
+  std::vector<std::array<Handle, 2>> gathers_;  ///< Started in this pass, for each layer and pool.
+};
 
 class RankStep {
  public:

@@ -46,4 +46,7 @@ struct StepPlan {
   double memory_rate = 0;
 };
 
+/// Writes the whole step of the writer's rank.
+void write_step(const StepPlan& plan, std::int64_t micro_batches, ProgramWriter& writer);
+
 }  // namespace inflight::training

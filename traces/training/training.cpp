@@ -2,12 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "models/base/errors.h"
 #include "models/base/text.h"
-#include "traces/training/rank_step.h"
 #include "traces/training/resolve.h"
+#include "traces/training/step_plan.h"
 #include "traces/workload/assumption_log.h"
 #include "traces/workload/workload_summary.h"
 

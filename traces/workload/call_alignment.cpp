@@ -7,10 +7,9 @@
 #include <functional>
 #include <limits>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
-#include "traces/formats/flight_recorder/message_pairing.h"
-#include "traces/workload/clock_alignment.h"
 
 namespace inflight {
 namespace {
@@ -19,7 +18,12 @@ constexpr int kMaxShift = 64;
 /// Fewer shared calls than this can end in step by chance.
 constexpr int kConvincingOverlap = 8;
 
-int size_of(const CallList& list) { return static_cast<int>(list.calls.size()); }
+/// The lower median of `values`, which must not be empty. It reorders them.
+Time median(std::vector<Time>& values) {
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
 
 bool agree(const Call& left, const Call& right) {
   return left.kind == right.kind && left.fan == right.fan && left.type == right.type &&
@@ -30,7 +34,7 @@ bool agree(const Call& left, const Call& right) {
 /// a collective together, so the right shift shows even among calls of one size.
 Time misfit(const CallList& first, const CallList& other, int shift, int least_overlap) {
   const int begin = std::max(0, -shift);
-  const int end = std::min(size_of(first), size_of(other) - shift);
+  const int end = std::min(first.size(), other.size() - shift);
   if (end - begin < least_overlap) return kNever;
   std::vector<Time> differences;
   for (int index = begin; index < end; ++index) {
@@ -48,9 +52,9 @@ Time misfit(const CallList& first, const CallList& other, int shift, int least_o
 int best_shift(const CallList& first, const CallList& other) {
   // Without better evidence, captures that end in peace end with the same call.
   const bool ends_whole = !first.rank->cut_at_end && !other.rank->cut_at_end;
-  int best = ends_whole ? size_of(other) - size_of(first) : 0;
+  int best = ends_whole ? other.size() - first.size() : 0;
   Time best_misfit = misfit(first, other, best, 1);
-  const int overlap = std::max(kConvincingOverlap, std::min(size_of(first), size_of(other)) / 2);
+  const int overlap = std::max(kConvincingOverlap, std::min(first.size(), other.size()) / 2);
   for (int distance = 0; distance <= kMaxShift; ++distance) {
     for (const int shift : {distance, -distance}) {
       const Time candidate = misfit(first, other, shift, shift == 0 ? 1 : overlap);
@@ -65,7 +69,7 @@ int best_shift(const CallList& first, const CallList& other) {
 
 bool numbered(const CallList& list) {
   // Sends and receives are numbered among all of a rank's, whatever the peer.
-  return !list.calls.empty() && std::all_of(list.calls.begin(), list.calls.end(), [](auto* call) {
+  return !list.calls.empty() && all_of(list.calls, [](auto* call) {
     return call->sequence && call->role == Operation::Kind::Collective;
   });
 }
@@ -75,9 +79,8 @@ std::vector<int> count_early_by_number(const std::vector<CallList>& lists) {
   for (const CallList& list : lists)
     first_shared = std::max(first_shared, list.calls.front()->sequence);
   const auto count = [&](const CallList& list, auto compare) {
-    return static_cast<int>(std::count_if(list.calls.begin(), list.calls.end(), [&](auto* call) {
-      return compare(call->sequence, first_shared);
-    }));
+    return static_cast<int>(
+        count_if(list.calls, [&](auto* call) { return compare(call->sequence, first_shared); }));
   };
   // Coalesced calls share a number, and a ring buffer can begin among them.
   int kept = std::numeric_limits<int>::max();
@@ -95,18 +98,17 @@ std::vector<int> count_early_by_number(const std::vector<CallList>& lists) {
 
 /// For each list, how many calls at its start some other rank did not capture.
 std::vector<int> count_early_calls(const std::vector<CallList>& lists, AssumptionLog& assumptions) {
-  if (std::all_of(lists.begin(), lists.end(), numbered)) return count_early_by_number(lists);
-  const auto any = [&](auto test) { return std::any_of(lists.begin(), lists.end(), test); };
+  if (all_of(lists, numbered)) return count_early_by_number(lists);
+  const auto any = [&](auto test) { return any_of(lists, test); };
   std::vector<int> early(lists.size());
   if (!any([](const CallList& list) { return list.rank->cut_at_start; })) return early;
   if (lists.front().rank->is_ring_buffer) {
     if (any([](const CallList& list) { return list.calls.empty(); })) {
-      for (std::size_t index = 0; index < lists.size(); ++index)
-        early[index] = size_of(lists[index]);
+      for (std::size_t index = 0; index < lists.size(); ++index) early[index] = lists[index].size();
       return early;
     }
     if (lists.front().calls.front()->role == Operation::Kind::Send) {
-      const int shift = flight_recorder::find_message_shift(lists[0], lists[1], assumptions);
+      const int shift = find_message_shift(lists[0], lists[1], assumptions);
       return {std::max(shift, 0), std::max(-shift, 0)};
     }
   }
@@ -120,18 +122,18 @@ std::vector<int> count_early_calls(const std::vector<CallList>& lists, Assumptio
 
 /// An empty dump is that of an idle rank, unless another rank has finished a call with it.
 void refuse_empty_dump(const std::vector<CallList>& lists, const std::string& where) {
-  const auto empty = std::find_if(lists.begin(), lists.end(), [](const CallList& list) {
+  const auto empty = find_if(lists, [](const CallList& list) {
     return list.rank->is_ring_buffer && list.rank->summary.collectives.empty() &&
            !list.rank->cut_at_start;
   });
-  const auto witness = std::find_if(lists.begin(), lists.end(), [](const CallList& list) {
+  const auto witness = find_if(lists, [](const CallList& list) {
     return !list.calls.empty() && !list.calls.front()->is_unfinished;
   });
   if (empty == lists.end() || witness == lists.end()) return;
   throw InputError(fmt::format(
       "{}: the dump has no entries, but {} has {} with it in {}; set TORCH_FR_BUFFER_SIZE on every "
       "rank, or let one rank stand for all with --mirror N",
-      empty->rank->summary.file, witness->rank->summary.file, counted(size_of(*witness), "call"),
+      empty->rank->summary.file, witness->rank->summary.file, counted(witness->size(), "call"),
       where));
 }
 
@@ -141,13 +143,13 @@ void refuse_empty_dump(const std::vector<CallList>& lists, const std::string& wh
       "rank {} waits in call #{} of {} ({}) for rank {}, which never makes it: {} has {} there and "
       "{} has {}; capture the same steps on every rank",
       waiting.rank->summary.rank, index + 1, where, describe(*waiting.calls[index]),
-      absent.rank->summary.rank, waiting.rank->summary.file, counted(size_of(waiting), "call"),
-      absent.rank->summary.file, size_of(absent)));
+      absent.rank->summary.rank, waiting.rank->summary.file, counted(waiting.size(), "call"),
+      absent.rank->summary.file, absent.size()));
 }
 
 void require_agreement(const CallList& first, const CallList& other, const std::string& where) {
   const bool by_number = numbered(first) && numbered(other);
-  for (int index = 0; index < std::min(size_of(first), size_of(other)); ++index) {
+  for (int index = 0; index < std::min(first.size(), other.size()); ++index) {
     const Call& left = *first.calls[index];
     const Call& right = *other.calls[index];
     if (by_number && left.sequence < right.sequence) report_missing(first, other, index, where);
@@ -158,10 +160,10 @@ void require_agreement(const CallList& first, const CallList& other, const std::
         "steps of one job{}",
         index + 1, where, first.rank->summary.file, describe(left), other.rank->summary.file,
         describe(right),
-        size_of(first) == size_of(other)
+        first.size() == other.size()
             ? ""
-            : fmt::format(" (they make {} and {} calls, so one may be missing)", size_of(first),
-                          size_of(other))));
+            : fmt::format(" (they make {} and {} calls, so one may be missing)", first.size(),
+                          other.size())));
   }
 }
 
@@ -173,26 +175,59 @@ void align_calls(std::vector<CallList>& lists, const std::string& where,
   const std::vector<int> early = count_early_calls(lists, assumptions);
   for (std::size_t index = 0; index < lists.size(); ++index) {
     std::vector<const Call*>& calls = lists[index].calls;
-    const int count = std::min(early[index], size_of(lists[index]));
+    const int count = std::min(early[index], lists[index].size());
     calls.erase(calls.begin(), calls.begin() + count);
     assumptions.note("a call made before another rank's capture began is left out", count);
   }
 
-  const auto shorter = [](const CallList& a, const CallList& b) { return size_of(a) < size_of(b); };
+  const auto shorter = [](const CallList& a, const CallList& b) { return a.size() < b.size(); };
   const CallList& longest = *std::max_element(lists.begin(), lists.end(), shorter);
   for (const CallList& list : lists) require_agreement(longest, list, where);
   // A rank that was not cut off has made all its calls, so it cannot have fewer than another.
   for (const CallList& list : lists) {
     if (shorter(list, longest) && !list.rank->cut_at_end) {
-      report_missing(longest, list, size_of(list), where);
+      report_missing(longest, list, list.size(), where);
     }
   }
-  const int shared = size_of(*std::min_element(lists.begin(), lists.end(), shorter));
+  const int shared = std::min_element(lists.begin(), lists.end(), shorter)->size();
   for (CallList& list : lists) {
     assumptions.note("a call that ran after another rank's capture ended is left out",
-                     size_of(list) - shared);
+                     list.size() - shared);
     list.calls.resize(shared);
   }
+}
+
+void ClockAlignment::add(int rank, const Call& call, int other_rank, const Call& other_call) {
+  if (rank == other_rank || !call.measured || !other_call.measured) return;
+  differences_[rank][other_rank].push_back(call.end - other_call.end);
+  differences_[other_rank][rank].push_back(other_call.end - call.end);
+}
+
+std::vector<Time> ClockAlignment::starts(AssumptionLog& assumptions) {
+  std::vector<Time> starts(differences_.size());
+  std::vector<bool> placed(differences_.size());
+  const bool has_times = any_of(differences_, [](const auto& each) { return !each.empty(); });
+  for (int anchor = 0; anchor < static_cast<int>(differences_.size()); ++anchor) {
+    if (placed[anchor]) continue;
+    if (anchor > 0 && has_times) {
+      assumptions.note("a set of ranks that shares no call with rank 0 starts at time zero");
+    }
+    placed[anchor] = true;
+    std::vector<int> connected{anchor};
+    Time earliest = 0;
+    for (std::size_t next = 0; next < connected.size(); ++next) {
+      const int rank = connected[next];
+      for (auto& [other, differences] : differences_[rank]) {
+        if (placed[other]) continue;
+        placed[other] = true;
+        connected.push_back(other);
+        starts[other] = std::clamp(starts[rank] + median(differences), -kNever, kNever);
+        earliest = std::min(earliest, starts[other]);
+      }
+    }
+    for (const int rank : connected) starts[rank] -= earliest;
+  }
+  return starts;
 }
 
 }  // namespace inflight

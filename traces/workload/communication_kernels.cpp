@@ -5,6 +5,7 @@
 #include <cctype>
 #include <vector>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight {
@@ -57,8 +58,7 @@ class PlainName {
 
   template <class Parts>
   bool has_any(const Parts& parts) const {
-    return std::any_of(parts.begin(), parts.end(),
-                       [&](std::string_view part) { return has(part); });
+    return any_of(parts, [&](std::string_view part) { return has(part); });
   }
 
  private:

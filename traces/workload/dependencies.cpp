@@ -1,9 +1,11 @@
-#include "traces/workload/dependencies.h"
-
 #include <algorithm>
+#include <cstdint>
 #include <utility>
+#include <vector>
 
-#include "traces/workload/earlier_steps.h"
+#include "models/base/containers.h"
+#include "traces/workload/gpu_timeline.h"
+#include "traces/workload/rank_trace.h"
 #include "traces/workload/stream_tracker.h"
 #include "traces/workload/workload_summary.h"
 
@@ -11,6 +13,56 @@ namespace inflight {
 namespace {
 
 using Kind = Operation::Kind;
+
+enum class OperationOrigin : std::uint8_t { EarlierStep, Host, Device };
+
+/// The last operations of the steps before the chosen ones.
+struct EndOfEarlierSteps {
+  int host = 0;
+  int device = 0;  ///< On the stream that computes most.
+};
+
+std::vector<Time> end_times(const Program& program) {
+  std::vector<Time> ends;
+  ends.reserve(program.size());
+  for (const Operation& operation : program) {
+    Time start = 0;
+    for (const int earlier : operation.after) start = std::max(start, ends[earlier]);
+    ends.push_back(std::min(start + operation.duration, kNever));
+  }
+  return ends;
+}
+
+/// Leaves the rank with the program of the chosen steps. They begin when both the host and the GPU
+/// would have finished the earlier ones if communication took no time. So a host that runs ahead of
+/// the GPU's compute keeps its head start, but one that only ran ahead of a slow network does not.
+/// Each operation must follow only those before it, and the calls must have no duration yet.
+void drop_earlier_steps(const std::vector<OperationOrigin>& origins, EndOfEarlierSteps last,
+                        RankTrace& rank) {
+  const std::vector<Time> ends = end_times(rank.program);
+  const Time start = std::max(ends[last.host], ends[last.device]);
+  const bool has_head_start = ends[last.host] < start;
+
+  Program kept{{Operation::Kind::Gap, 0, 0, {}}};
+  std::vector<int> places(rank.program.size());  // What is dropped becomes the first operation.
+  int host_alone = 0;
+  for (std::size_t index = 1; index < rank.program.size(); ++index) {
+    if (origins[index] == OperationOrigin::EarlierStep) continue;
+    Operation& operation = rank.program[index];
+    // A head start lasts only while the GPU is the slower of the two, which --compute-scale can
+    // change. This second chain keeps the steps from being shorter than the host's own work.
+    if (has_head_start && origins[index] == OperationOrigin::Host && operation.duration > 0)
+      host_alone = append_to(kept, {Operation::Kind::Gap, 0, operation.duration, {host_alone}});
+
+    operation.duration = std::clamp<Time>(ends[index] - start, 0, operation.duration);
+    std::vector<int>& after = operation.after;
+    for (int& earlier : after) earlier = places[earlier];
+    sort_unique(after);
+    places[index] = append_to(kept, std::move(operation));
+  }
+  rank.program = std::move(kept);
+  for (Call& call : rank.calls) call.operation = places[call.operation];
+}
 
 /// Idle time beyond any launch latency.
 constexpr Time kSuspectIdling = 200 * kMicrosecond;
@@ -51,15 +103,13 @@ class ProgramBuilder {
     if (timeline_.main_stream) drop_earlier_steps(origins_, before_chosen_, rank_);
     rank_.summary.unsimulated = unsimulated_totals(rank_.program, rank_.unsimulated);
     keep_captured_times();
-    std::sort(rank_.calls.begin(), rank_.calls.end(),
-              [](const Call& left, const Call& right) { return left.operation < right.operation; });
+    sort_by(rank_.calls, &Call::operation);
   }
 
  private:
   int add(OperationOrigin origin, Operation operation) {
     origins_.push_back(origin);
-    rank_.program.push_back(std::move(operation));
-    return static_cast<int>(rank_.program.size()) - 1;
+    return append_to(rank_.program, std::move(operation));
   }
 
   int add_on_host(Kind kind, Time duration, std::vector<int> after, int index = 0) {
@@ -86,8 +136,7 @@ class ProgramBuilder {
     }
     if (also != kNone) operations.push_back(also);
     if (operations.empty()) operations.push_back(0);
-    std::sort(operations.begin(), operations.end());
-    operations.erase(std::unique(operations.begin(), operations.end()), operations.end());
+    sort_unique(operations);
     return operations;
   }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "traces/workload/assumption_log.h"
 #include "traces/workload/rank_trace.h"
 
 namespace inflight {
@@ -63,5 +64,10 @@ struct GpuTimeline {
   /// The stream with the most compute in the chosen steps, if there is work before those.
   std::optional<int> main_stream;
 };
+
+/// Turns captured times into the rank's program, in which every wait is a dependency and only work
+/// and idle time have a duration. Puts the rank's calls in program order. The rules are in
+/// docs/formats-pytorch.md.
+void infer_program(const GpuTimeline& timeline, RankTrace& rank, AssumptionLog& assumptions);
 
 }  // namespace inflight

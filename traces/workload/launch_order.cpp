@@ -1,9 +1,11 @@
 #include "traces/workload/launch_order.h"
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <utility>
+
+#include "models/base/containers.h"
+#include "traces/workload/graph_walks.h"
 
 namespace inflight {
 namespace {
@@ -45,12 +47,12 @@ class LaunchWalk {
       }
       while (stuck < static_cast<int>(ranks_.size()) && !has_more(stuck)) ++stuck;
       if (stuck == static_cast<int>(ranks_.size())) return joined;
-      std::vector<int> cycle = cycle_behind(stuck);
+      std::vector<int> cycle = cycle_behind(stuck, [&](int rank) { return awaited_by(rank); });
       // Collectives that ranks make in opposite orders are a true deadlock, reported later.
       const auto is_in_collective = [&](int rank) {
         return *states_[rank].open.begin() < first_message_;
       };
-      cycle.erase(std::remove_if(cycle.begin(), cycle.end(), is_in_collective), cycle.end());
+      erase_if(cycle, is_in_collective);
       if (cycle.empty()) return joined;
       for (const int rank : cycle) {
         ranks_[rank].calls[states_[rank].launched].joins_previous = true;
@@ -118,18 +120,10 @@ class LaunchWalk {
   int awaited_by(int rank) const {
     const Transfer* transfer = &transfers_[*states_[rank].open.begin()];
     while (transfer->previous != kNone) transfer = &transfers_[transfer->previous];
-    return std::find_if(
-               transfer->members.begin(), transfer->members.end(),
+    return find_if(
+               transfer->members,
                [&](const Member& member) { return states_[member.rank].launched <= member.call; })
         ->rank;
-  }
-
-  std::vector<int> cycle_behind(int rank) const {
-    std::vector<int> path;
-    for (std::set<int> seen; seen.insert(rank).second; rank = awaited_by(rank))
-      path.push_back(rank);
-    path.erase(path.begin(), std::find(path.begin(), path.end(), rank));
-    return path;
   }
 
   std::vector<RankTrace>& ranks_;
@@ -143,10 +137,6 @@ class LaunchWalk {
 
 void chain_launches(RankTrace& rank) {
   Program program{{Operation::Kind::Gap, 0, 0, {}}};
-  const auto append = [&](Operation operation) {
-    program.push_back(std::move(operation));
-    return static_cast<int>(program.size()) - 1;
-  };
   std::vector<int> before{0};
   std::vector<int> latest;
   for (std::size_t index = 0; index < rank.calls.size(); ++index) {
@@ -155,11 +145,12 @@ void chain_launches(RankTrace& rank) {
       before = std::exchange(latest, {});
       // Otherwise two large launches would need an edge for each pair of their calls.
       const bool is_group = index + 1 < rank.calls.size() && rank.calls[index + 1].joins_previous;
-      if (is_group && before.size() > 2) before = {append({Operation::Kind::Gap, 0, 0, before})};
+      if (is_group && before.size() > 2)
+        before = {append_to(program, {Operation::Kind::Gap, 0, 0, before})};
     }
     Operation operation = call.operation == kNone ? program.front() : rank.program[call.operation];
     operation.after = before;
-    call.operation = append(std::move(operation));
+    call.operation = append_to(program, std::move(operation));
     latest.push_back(call.operation);
   }
   rank.program = std::move(program);
@@ -169,7 +160,7 @@ void chain_launches(RankTrace& rank) {
 void break_launch_cycles(std::vector<RankTrace>& ranks, const Workload& workload,
                          AssumptionLog& assumptions) {
   const auto is_chained = [](const RankTrace& rank) { return rank.is_chained; };
-  if (workload.messages.empty() || std::none_of(ranks.begin(), ranks.end(), is_chained)) return;
+  if (workload.messages.empty() || none_of(ranks, is_chained)) return;
   const std::int64_t joined = LaunchWalk(ranks, workload).run();
   if (joined == 0) return;
   assumptions.note("a send or receive that would deadlock if waited for runs beside the next call",

@@ -1,5 +1,3 @@
-#include "traces/workload/matching.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,10 +7,10 @@
 #include <tuple>
 #include <utility>
 
-#include "models/base/errors.h"
+#include "models/base/containers.h"
 #include "traces/workload/call_alignment.h"
-#include "traces/workload/clock_alignment.h"
 #include "traces/workload/launch_order.h"
+#include "traces/workload/rank_trace.h"
 
 namespace inflight {
 namespace {
@@ -67,10 +65,9 @@ std::vector<std::vector<Bytes>> all_to_all_parts(const std::vector<const Call*>&
   if (auto parts = parts_from_totals(calls); !parts.empty()) return parts;
   const auto is_even = [&](const Call* call) {
     return call->bytes == calls.front()->bytes &&
-           std::all_of(call->parts.begin(), call->parts.end(),
-                       [&](Bytes part) { return part == call->parts.front(); });
+           all_of(call->parts, [&](Bytes part) { return part == call->parts.front(); });
   };
-  if (std::all_of(calls.begin(), calls.end(), is_even)) return {};
+  if (all_of(calls, is_even)) return {};
   std::vector<std::vector<Bytes>> parts;
   parts.reserve(calls.size());
   for (const Call* call : calls) {
@@ -220,9 +217,8 @@ class Matcher {
       }
     }
     // Two ranks may share several groups, and their messages go in the sender's order.
-    std::sort(pairs.begin(), pairs.end(), [](const Pair& left, const Pair& right) {
-      return std::tie(left.from, left.send->tag, left.send->operation) <
-             std::tie(right.from, right.send->tag, right.send->operation);
+    sort_by(pairs, [](const Pair& each) {
+      return std::tie(each.from, each.send->tag, each.send->operation);
     });
     for (const Pair& pair : pairs) {
       bind(pair.from, *pair.send, workload_.messages.size());

@@ -1,11 +1,10 @@
-#include "traces/workload/mirror.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "models/base/errors.h"
+#include "traces/workload/rank_trace.h"
 #include "traces/workload/workload_shape.h"
 
 namespace inflight {

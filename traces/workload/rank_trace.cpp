@@ -26,9 +26,9 @@ void report_missing_calls(const std::string& cause, bool material, const TraceOp
                           RankTrace& rank, AssumptionLog& assumptions) {
   if (!material || options.calls) {
     assumptions.note("communication is understated, since " + cause);
-  } else if (rank.obstacle.empty()) {
-    rank.obstacle =
-        cause + "; capture again without that, or replay only the recorded calls with --calls 1..";
+  } else {
+    rank.refuse_replay(
+        cause + "; capture again without that, or replay only the recorded calls with --calls 1..");
   }
 }
 
@@ -47,6 +47,12 @@ void spread_over_members(Call::Fan fan, int members, Collective& collective) {
   }
   if (fan == Call::Fan::Scatter) collective.bytes *= members;
   collective.root = 0;
+}
+
+Bytes in_whole_elements(Bytes bytes, DataType type, AssumptionLog& assumptions) {
+  const Bytes element = size_of(type);
+  if (bytes % element != 0) assumptions.note("a size is rounded up to whole elements");
+  return divide_up(bytes, element) * element;
 }
 
 int name_index(std::vector<std::string>& names, std::string_view name) {

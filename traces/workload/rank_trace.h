@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ constexpr int kMaxRanks = 1 << 20;
 /// The largest call that is accepted. Sums of many such calls still fit in 64 bits.
 constexpr Bytes kMaxCallBytes = 1024 * kGiB;
 constexpr int kNone = -1;
+
+/// By Message::Mode.
+constexpr std::array<std::string_view, 3> kModeNames{"library", "eager", "rendezvous"};
 
 constexpr std::string_view kEmptyCallNote = "a collective with no data and no kernel is left out";
 
@@ -82,6 +86,11 @@ struct RankTrace {
   bool is_chained = false;      ///< Whether chain_launches() made its program.
   /// Why the file can be summarized but not replayed, with the remedy. Empty if it can be.
   std::string obstacle;
+
+  /// Sets `obstacle`, unless there is one already.
+  void refuse_replay(const std::string& cause_and_remedy) {
+    if (obstacle.empty()) obstacle = cause_and_remedy;
+  }
 };
 
 /// "all_reduce of 4096 bytes of fp32", for messages.
@@ -103,6 +112,15 @@ inline bool is_material(std::int64_t missing, std::int64_t present) {
 /// InputError.
 void spread_over_members(Call::Fan fan, int members, Collective& collective);
 
+/// Adds an operation at the end, and returns its index.
+inline int append_to(Program& program, Operation operation) {
+  program.push_back(std::move(operation));
+  return static_cast<int>(program.size()) - 1;
+}
+
+/// Rounds `bytes` up, and notes it if that changes them.
+Bytes in_whole_elements(Bytes bytes, DataType type, AssumptionLog& assumptions);
+
 /// The position of `name` in `names`, to which it is added if it is new.
 int name_index(std::vector<std::string>& names, std::string_view name);
 
@@ -111,5 +129,14 @@ std::string list_ranks(const std::vector<int>& ranks);
 
 /// The position of `rank` in `ranks`, or kNone.
 int member_index(const std::vector<int>& ranks, int rank);
+
+/// Joins the calls of all ranks of a job, by their order in each group, and gives each rank its
+/// captured start. Groups must list their members. Throws InputError and StallError.
+Workload match_ranks(std::vector<RankTrace> ranks, AssumptionLog& assumptions);
+
+/// A workload in which `ranks` ranks all do what `captured` did in a job of `world_size`. Its
+/// groups must list their members. Throws InputError where one rank cannot stand for the others.
+Workload mirror_rank(const RankTrace& captured, int world_size, int ranks,
+                     AssumptionLog& assumptions);
 
 }  // namespace inflight

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
+
 namespace inflight {
 namespace {
 
@@ -81,7 +83,7 @@ StreamTracker::WorkList StreamTracker::host_waits_for(const HostStep& step) {
   }
   if (step.kind == Step::Silence) {
     // The host is taken to have waited only if the GPU ran out of work meanwhile.
-    const bool drained = std::all_of(streams_.begin(), streams_.end(), [&](const Stream& stream) {
+    const bool drained = all_of(streams_, [&](const Stream& stream) {
       return stream.issued.empty() || work(stream.issued.back()).end <= done_by;
     });
     return released_by != kNone && drained ? WorkList{released_by} : WorkList{};

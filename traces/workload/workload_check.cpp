@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <queue>
 #include <string>
 #include <unordered_map>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "traces/workload/workload_shape.h"
 
@@ -49,10 +49,9 @@ class Walk {
     require_all_passed();
   }
 
-  /// `duration_of` is asked about each operation and collective. Nodes are passed in the order of
+  /// Communication takes its captured time, unless it `is_free`. Nodes are passed in the order of
   /// time, which decides who gets a unit first and when a trigger has enough of its sources.
-  template <class DurationOf>
-  WorkloadTimes times(const std::map<int, Time>& delays, const DurationOf& duration_of) {
+  WorkloadTimes times(const std::map<int, Time>& delays, bool is_free) {
     std::vector<Time> starts(blockers_.size());
     std::map<std::pair<std::size_t, int>, Time> unit_free;
     using Ending = std::pair<Time, Node>;
@@ -66,14 +65,14 @@ class Walk {
         const Operation& operation = workload_.programs[rank][node - first_of_rank_[rank]];
         if (const auto delay = delays.find(static_cast<int>(rank)); delay != delays.end())
           begin = std::max(begin, delay->second);
-        duration = duration_of(operation);
+        duration = is_free && operation.kind == Kind::Unsimulated ? 0 : operation.duration;
         if (operation.kind == Kind::Compute && operation.unit >= 0) {
           Time& free = unit_free[{rank, operation.unit}];
           begin = std::max(begin, free);
           free = std::min(begin + duration, kNever);
         }
-      } else if (node < first_message_) {
-        duration = duration_of(workload_.collectives[node - first_meeting_]);
+      } else if (node < first_message_ && !is_free) {
+        duration = workload_.collectives[node - first_meeting_].captured.value_or(0);
       }
       starts[node] = begin;
       running.emplace(std::min(begin + duration, kNever), node);
@@ -215,8 +214,7 @@ class Walk {
 
   std::string tell(std::vector<Node> cycle) const {
     const auto is_meeting = [&](Node node) { return node >= first_meeting_; };
-    const auto meetings =
-        static_cast<std::size_t>(std::count_if(cycle.begin(), cycle.end(), is_meeting));
+    const auto meetings = static_cast<std::size_t>(count_if(cycle, is_meeting));
     // Every cycle has an operation, since messages only follow earlier ones.
     std::rotate(cycle.begin(), std::find_if_not(cycle.begin(), cycle.end(), is_meeting),
                 cycle.end());
@@ -264,18 +262,6 @@ class Walk {
   std::vector<Node> successors_;
 };
 
-struct CapturedDuration {
-  Time operator()(const Operation& operation) const { return operation.duration; }
-  Time operator()(const Collective& collective) const { return collective.captured.value_or(0); }
-};
-
-struct LocalDuration {
-  Time operator()(const Operation& operation) const {
-    return operation.kind == Kind::Unsimulated ? 0 : operation.duration;
-  }
-  Time operator()(const Collective& /*collective*/) const { return 0; }
-};
-
 }  // namespace
 
 void check_workload(const Workload& workload) {
@@ -285,11 +271,11 @@ void check_workload(const Workload& workload) {
 
 WorkloadTimes captured_times(const Workload& workload) {
   check_workload_shape(workload);
-  return Walk(workload).times({}, CapturedDuration());
+  return Walk(workload).times({}, /*is_free=*/false);
 }
 
 Time time_with_free_communication(const Workload& workload, const std::map<int, Time>& delays) {
-  return Walk(workload).times(delays, LocalDuration()).end;
+  return Walk(workload).times(delays, /*is_free=*/true).end;
 }
 
 }  // namespace inflight

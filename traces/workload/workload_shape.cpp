@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 
 namespace inflight {
@@ -137,8 +138,7 @@ void check_workload_shape(const Workload& workload) {
     return indexes(id.rank, workload.programs) && indexes(id.operation, workload.programs[id.rank]);
   };
   for (const Trigger& trigger : workload.triggers) {
-    require(exists(trigger.target) &&
-                std::all_of(trigger.sources.begin(), trigger.sources.end(), exists),
+    require(exists(trigger.target) && all_of(trigger.sources, exists),
             "a trigger of rank {} names an operation that does not exist", trigger.target.rank);
     require(indexes(trigger.needed - 1, trigger.sources),
             "a trigger of rank {} needs {} of its {} sources", trigger.target.rank, trigger.needed,

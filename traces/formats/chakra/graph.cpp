@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <numeric>
-#include <queue>
 #include <unordered_map>
 #include <utility>
 
 #include "models/base/text.h"
+#include "traces/workload/graph_walks.h"
 #include "traces/workload/rank_trace.h"
 
 namespace inflight::chakra {
@@ -18,47 +17,26 @@ namespace {
 
 using Edges = std::vector<std::vector<int>>;
 
+auto parents_in(const Edges& parents) {
+  return [&parents](int node) -> const std::vector<int>& { return parents[node]; };
+}
+
 /// Leaves out the nodes in and behind a cycle.
 std::vector<int> sort_nodes(const Edges& parents) {
-  Edges children(parents.size());
-  std::vector<std::size_t> blockers(parents.size());
-  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
-  for (int node = 0; node < static_cast<int>(parents.size()); ++node) {
-    for (const int parent : parents[node]) children[parent].push_back(node);
-    blockers[node] = parents[node].size();
-    if (blockers[node] == 0) ready.push(node);
-  }
-  std::vector<int> order;
-  while (!ready.empty()) {
-    order.push_back(ready.top());
-    ready.pop();
-    for (const int child : children[order.back()]) {
-      if (--blockers[child] == 0) ready.push(child);
-    }
-  }
-  return order;
+  return topological_order(parents.size(), parents_in(parents), [](int) { return 0; });
 }
 
 [[noreturn]] void report_cycle(const NodeFile& file, const Graph& graph) {
-  constexpr int kMaxStory = 8;
-  std::vector<bool> blocked(file.nodes.size(), true);
-  for (const int node : graph.order) blocked[node] = false;
-  const auto blocker_of = [&](int node) {
-    const std::vector<int>& parents = graph.parents[node];
-    return *std::find_if(parents.begin(), parents.end(), [&](int other) { return blocked[other]; });
-  };
-  int first = static_cast<int>(std::find(blocked.begin(), blocked.end(), true) - blocked.begin());
-  for (std::vector<bool> seen(blocked.size()); !seen[first]; first = blocker_of(first)) {
-    seen[first] = true;
-  }
-  std::string story = describe(file.nodes[first]);
-  int node = first;
-  for (int told = 0; told == 0 || (node != first && told < kMaxStory); ++told) {
-    node = blocker_of(node);
-    story += fmt::format("{} follows {}", told > 0 ? ", which" : "", describe(file.nodes[node]));
+  constexpr std::size_t kMaxStory = 8;
+  const std::vector<int> cycle =
+      cycle_outside(graph.order, file.nodes.size(), parents_in(graph.parents));
+  std::string story = describe(file.nodes[cycle.front()]);
+  for (std::size_t step = 1; step <= std::min(cycle.size(), kMaxStory); ++step) {
+    story += fmt::format("{} follows {}", step > 1 ? ", which" : "",
+                         describe(file.nodes[cycle[step % cycle.size()]]));
   }
   throw InputError(fmt::format("{}: the dependencies form a cycle: {}{}; remove one of them",
-                               file.path, story, node == first ? "" : ", and so on"));
+                               file.path, story, cycle.size() <= kMaxStory ? "" : ", and so on"));
 }
 
 Edges find_parents(const NodeFile& file, const std::unordered_map<std::uint64_t, int>& positions,

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "models/base/text.h"
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 
 namespace inflight::chakra {
 namespace {

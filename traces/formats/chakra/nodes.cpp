@@ -3,18 +3,101 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <limits>
-#include <utility>
+#include <string_view>
 
-#include "traces/formats/chakra/attribute.h"
+#include "models/base/text.h"
 #include "traces/formats/chakra/pytorch_inputs.h"
+#include "traces/formats/chakra/wire.h"
 #include "traces/formats/pytorch/call_record.h"
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 #include "traces/workload/communication_kernels.h"
 #include "traces/workload/rank_trace.h"
 
 namespace inflight::chakra {
 namespace {
+
+template <class Real, class Bits>
+std::optional<std::int64_t> whole_number(Bits bits) {
+  Real real = 0;
+  std::memcpy(&real, &bits, sizeof real);
+  if (!(std::abs(static_cast<double>(real)) < 9e18) || real != std::floor(real)) return {};
+  return static_cast<std::int64_t>(real);
+}
+
+std::optional<std::int64_t> integer_in(const Field& value) {
+  const std::uint64_t bits = value.bits;
+  if (value.number == kString) return parse_integer(value.bytes);
+  if (value.wire == Field::Wire::Delimited) return {};
+  switch (value.number) {
+    case kDouble:
+      return whole_number<double>(bits);
+    case kFloat:
+      return whole_number<float>(static_cast<std::uint32_t>(bits));
+    case kSint32:
+    case kSint64:
+      return static_cast<std::int64_t>((bits >> 1) ^ (0 - (bits & 1)));
+    case kSfixed32:
+      return static_cast<std::int32_t>(bits);
+    default:
+      return static_cast<std::int64_t>(bits);
+  }
+}
+
+/// A named value. Producers disagree on types, so it is converted to whichever the caller needs.
+/// Everything here throws Malformed.
+class Attribute {
+ public:
+  explicit Attribute(std::string_view message) {
+    while (!message.empty()) {
+      const Field field = take_field(message);
+      if (field.number == kAttributeName) name_ = field.delimited();
+      if (field.number >= kDouble) value_ = field;
+    }
+  }
+
+  std::string_view name() const { return name_; }
+  /// From any type that holds a whole number from `least` to `most`.
+  std::int64_t integer(std::int64_t least, std::int64_t most) const {
+    const std::optional<std::int64_t> number = integer_in(value_);
+    if (!number) fail("is not a whole number");
+    if (*number < least || *number > most) {
+      fail(fmt::format("is {}, outside {} to {}", *number, least, most));
+    }
+    return *number;
+  }
+
+  bool is_zero() const { return value_.bits == 0 && value_.bytes.empty(); }
+  /// A string, or the digits of a number.
+  std::string text() const {
+    if (value_.number == kString || value_.number == kBytes) return std::string(value_.delimited());
+    if (value_.number == 0) return "";
+    return std::to_string(integer(0, std::numeric_limits<std::int64_t>::max()));
+  }
+
+  /// From a list of booleans or integers, each from 0 to `most`.
+  std::vector<std::int64_t> list(std::int64_t most) const {
+    if (value_.number % 2 == 1) return {integer(0, most)};
+    std::vector<std::int64_t> values;
+    for (std::string_view rest = value_.bytes; !rest.empty();) {
+      for_each_varint(take_field(rest), [&](std::uint64_t value) {
+        if (value > static_cast<std::uint64_t>(most)) fail(fmt::format("lists {}", value));
+        values.push_back(static_cast<std::int64_t>(value));
+      });
+    }
+    return values;
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw Malformed{fmt::format("the attribute {} {}", name_, cause)};
+  }
+
+  std::string_view name_;
+  Field value_;
+};
 
 constexpr std::uint64_t kMaxRecord = 256 * kMiB;
 constexpr std::size_t kMaxName = 80;
@@ -125,9 +208,9 @@ void read_communication(const Attribute& attribute, Communication& into) {
   if (name == extra::kParts) into.parts = attribute.list(kMaxCallBytes);
   if (name == extra::kGroup) into.group_title = attribute.text();
   if (name == extra::kMode) {
-    const auto mode = std::find(extra::kModes.begin(), extra::kModes.end(), attribute.text());
-    if (mode == extra::kModes.end()) throw Malformed{"a message is of no known mode"};
-    into.mode = static_cast<Message::Mode>(mode - extra::kModes.begin());
+    const auto mode = std::find(kModeNames.begin(), kModeNames.end(), attribute.text());
+    if (mode == kModeNames.end()) throw Malformed{"a message is of no known mode"};
+    into.mode = static_cast<Message::Mode>(mode - kModeNames.begin());
   }
   try {
     if (name == extra::kKind) into.kind = parse_collective_kind(attribute.text());
@@ -151,7 +234,7 @@ void read_attribute(const Attribute& attribute, Node& node) {
 
 void read_inputs(std::string_view inputs, Node& node, NodeFile& file) {
   const bool lists_groups =
-      node.type == NodeType::Metadata || node.name.find("process_group:init") != std::string::npos;
+      node.type == NodeType::Metadata || contains(node.name, "process_group:init");
   const bool records_call = node.name == "record_param_comms";
   if (!lists_groups && !records_call && !node.communication) return;
   std::string_view values;

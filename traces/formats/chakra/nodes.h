@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "models/base/input_file.h"
 #include "traces/formats/chakra/schema.h"
 #include "traces/formats/group_file.h"
-#include "traces/io/input_file.h"
 #include "traces/trace.h"
 
 namespace inflight::chakra {

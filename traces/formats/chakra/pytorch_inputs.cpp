@@ -7,7 +7,7 @@
 
 #include "models/base/text.h"
 #include "traces/formats/chakra/wire.h"
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 #include "traces/workload/rank_trace.h"
 
 namespace inflight::chakra {
@@ -52,7 +52,7 @@ std::optional<DataType> data_type_in(std::string_view input_types, std::string_v
     }
   }
   for (const Spelling& spelling : kSpellings) {
-    if (kernel_name.find(spelling.in_kernel) != kNowhere) return spelling.type;
+    if (contains(kernel_name, spelling.in_kernel)) return spelling.type;
   }
   return {};
 }
@@ -75,7 +75,7 @@ std::optional<std::int64_t> comm_type_of_annotation(std::string_view name) {
 }
 
 void read_call_record(std::string_view values, Node& node) {
-  node.waits = values.find("'wait'") != kNowhere;
+  node.waits = contains(values, "'wait'");
   // A call's number follows its tensors, and a wait has none.
   std::size_t position = 1;
   for (int depth = 0; !node.waits && position < values.size(); ++position) {

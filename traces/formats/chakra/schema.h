@@ -25,7 +25,7 @@ enum NodeField : std::uint8_t {
 
 enum InputsField : std::uint8_t { kValues = 1, kTypes = 3 };
 
-/// The field of a list of each type has the number after that type's.
+/// The types that we write or treat specially. The field of a list has the number after its type's.
 enum AttributeField : std::uint8_t {
   kAttributeName = 1,
   kDouble = 3,
@@ -33,16 +33,10 @@ enum AttributeField : std::uint8_t {
   kInt32 = 7,
   kInt64 = 9,
   kInt64List = 10,
-  kUint32 = 11,
-  kUint64 = 13,
   kSint32 = 15,
   kSint64 = 17,
-  kFixed32 = 19,
-  kFixed64 = 21,
   kSfixed32 = 23,
-  kSfixed64 = 25,
   kBool = 27,
-  kBoolList = 28,
   kString = 29,
   kBytes = 31,
 };
@@ -97,9 +91,6 @@ constexpr std::string_view kParts = "inflight_parts";
 constexpr std::string_view kGroup = "inflight_group";
 constexpr std::string_view kUnsimulated = "inflight_unsimulated";
 constexpr std::string_view kMode = "inflight_mode";
-
-/// By Message::Mode.
-constexpr std::array<std::string_view, 3> kModes{"library", "eager", "rendezvous"};
 
 }  // namespace extra
 }  // namespace inflight::chakra

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 #include <map>
 #include <numeric>
@@ -179,7 +178,7 @@ class Encoder {
       record.number("comm_src", kInt32, message.from);
       record.number("comm_dst", kInt32, message.to);
       record.number("comm_tag", kInt32, tags_[operation.index]);
-      record.text(extra::kMode, extra::kModes[static_cast<std::size_t>(message.mode)]);
+      record.text(extra::kMode, kModeNames[static_cast<std::size_t>(message.mode)]);
     } else if (operation.kind == Kind::Unsimulated) {
       open("unsimulated", NodeType::Compute, operation.duration);
       record.text(extra::kUnsimulated, workload_.unsimulated[operation.index]);

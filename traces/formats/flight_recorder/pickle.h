@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 
 namespace inflight::flight_recorder {
 

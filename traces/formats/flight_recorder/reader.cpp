@@ -1,5 +1,3 @@
-#include "traces/formats/flight_recorder/reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,11 +5,13 @@
 #include <set>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "traces/formats/flight_recorder/pickle.h"
 #include "traces/formats/pytorch/rank_reader.h"
 #include "traces/formats/pytorch/untimed_program.h"
-#include "traces/io/json_stream.h"
+#include "traces/formats/trace_format.h"
+#include "traces/io/json.h"
 
 namespace inflight::flight_recorder {
 namespace {
@@ -202,9 +202,7 @@ class Reader final : public RankReader {
   void read(InputFile& file) override {
     // A pickle may lie beside its conversion to JSON, which sorts after it.
     if (conversions_.count(file.path()) > 0) return;
-    RankTrace rank;
-    rank.summary.file = file.path();
-    rank.summary.rank = kNone;
+    RankTrace& rank = add_untimed_rank(file);
     // Each rank is dumped wherever it has come to.
     rank.cut_at_end = true;
     rank.is_ring_buffer = true;
@@ -215,12 +213,12 @@ class Reader final : public RankReader {
     } else {
       stream_json(file, collector);
     }
-    CallMaker maker(rank, given_groups_, "dump the recorder of PyTorch 2.4 or later", assumptions_);
-    maker.configure(collector.groups);
+    CallMaker maker(rank, collector.groups, given_groups_,
+                    "dump the recorder of PyTorch 2.4 or later", assumptions_);
     build_untimed_program(collector.actions, maker, rank, assumptions_);
     for (const RecordedGroup& group : rank.groups) {
       if (!group.ranks.empty() || collector.subgroups.count(group.name) == 0) continue;
-      maker.refuse_replay(fmt::format(
+      rank.refuse_replay(fmt::format(
           "it does not list the ranks of group '{}'; give them with --groups", group.name));
     }
     for (Call& call : rank.calls) {
@@ -228,8 +226,6 @@ class Reader final : public RankReader {
         call.sequence.reset();
     }
     report_gaps(collector, rank);
-    reading_.has_times = false;
-    reading_.ranks.push_back(std::move(rank));
   }
 
   Reading finish() override {
@@ -262,8 +258,7 @@ class Reader final : public RankReader {
       return;
     }
     assumptions_.note("a call that had not ended at the dump is read like the others",
-                      std::count_if(rank.calls.begin(), rank.calls.end(),
-                                    [](const Call& call) { return call.is_unfinished; }));
+                      count_if(rank.calls, [](const Call& call) { return call.is_unfinished; }));
   }
 
   std::set<std::string> conversions_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include "traces/formats/trace_format.h"
 
 /// The flow lists of packet simulators: transfers with start times, and no compute.
@@ -18,9 +20,19 @@ struct FlowEnds {
 };
 
 /// Adds an eager message whose receive is ready at time zero. Throws InputError without a place.
-FlowEnds add_flow(const Flow& flow, Workload& workload);
-
-TraceFormat htsim_format();
-TraceFormat hpcc_format();
+inline FlowEnds add_flow(const Flow& flow, Workload& workload) {
+  using Kind = Operation::Kind;
+  if (flow.from == flow.to)
+    throw InputError(fmt::format("node {} sends to itself; remove the flow", flow.from));
+  const auto append = [&](int rank, Operation operation) {
+    return OperationId{rank, append_to(workload.programs[rank], std::move(operation))};
+  };
+  const int index = static_cast<int>(workload.messages.size());
+  workload.messages.push_back({flow.from, flow.to, flow.bytes, Message::Mode::Eager});
+  std::vector<int> after;
+  if (flow.start > 0) after = {append(flow.from, {Kind::Gap, 0, flow.start, {}}).operation};
+  return {append(flow.from, {Kind::Send, index, 0, std::move(after)}),
+          append(flow.to, {Kind::Receive, index, 0, {}})};
+}
 
 }  // namespace inflight::flows

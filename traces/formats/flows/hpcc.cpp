@@ -21,20 +21,15 @@ bool has_flow_columns(const Words& words) {
 /// A lone count, then four or five whole numbers and a time. HPCC's topology and trace lists
 /// differ.
 bool recognizes(std::string_view head) {
-  std::vector<Words> rows;
-  for (const std::string_view line : first_lines(head, 200)) {
-    if (Words words = words_of(line); !words.empty()) rows.push_back(std::move(words));
-    if (rows.size() < 2) continue;
-    return rows[0].size() == 1 && is_digits(rows[0][0]) && has_flow_columns(rows[1]) &&
-           std::all_of(rows[1].begin(), rows[1].end() - 1, is_digits) &&
-           rows[1].back().find_first_not_of("0123456789.,eE+-") == std::string_view::npos;
-  }
-  return false;
+  const std::vector<Words> rows = first_rows(head);
+  return rows.size() >= 2 && rows[0].size() == 1 && is_digits(rows[0][0]) &&
+         has_flow_columns(rows[1]) && std::all_of(rows[1].begin(), rows[1].end() - 1, is_digits) &&
+         rows[1].back().find_first_not_of("0123456789.,eE+-") == std::string_view::npos;
 }
 
 class Reader : public TraceReader {
  public:
-  explicit Reader(AssumptionLog& assumptions) : assumptions_(assumptions) {}
+  using TraceReader::TraceReader;
 
   void read(InputFile& file) override {
     LineReader lines(file);
@@ -71,10 +66,9 @@ class Reader : public TraceReader {
       }
     }
     assumptions_.note("node ids are ranks, and the highest in a flow is the last");
-    Reading reading;
-    reading.workload = std::move(workload_);
-    reading.has_times = false;
-    return reading;
+    reading_.workload = std::move(workload_);
+    reading_.has_times = false;
+    return std::move(reading_);
   }
 
  private:
@@ -101,7 +95,6 @@ class Reader : public TraceReader {
     add_flow(flow, workload_);
   }
 
-  AssumptionLog& assumptions_;
   Workload workload_;
   std::set<std::int64_t> priorities_;
   std::size_t columns_ = 0;  ///< Those of the first flow.
@@ -110,12 +103,6 @@ class Reader : public TraceReader {
 
 }  // namespace
 
-TraceFormat hpcc_format() {
-  return {"hpcc", recognizes,
-          [](const TraceOptions&, AssumptionLog& log) -> std::unique_ptr<TraceReader> {
-            return std::make_unique<Reader>(log);
-          },
-          0, true};
-}
+TraceFormat hpcc_format() { return {"hpcc", recognizes, new_reader<Reader>, 0, true}; }
 
 }  // namespace inflight::flows

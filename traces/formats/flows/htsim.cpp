@@ -15,13 +15,9 @@ namespace {
 constexpr std::int64_t kMaxId = std::numeric_limits<std::uint32_t>::max();
 
 bool recognizes(std::string_view head) {
-  for (const std::string_view line : first_lines(head, 200)) {
-    const Words words = words_of(line);
-    if (words.empty()) continue;
-    return words.size() == 2 && is_digits(words[1]) &&
-           (is_word(words[0], "nodes") || is_word(words[0], "connections"));
-  }
-  return false;
+  const std::vector<Words> rows = first_rows(head);
+  return !rows.empty() && rows[0].size() == 2 && is_digits(rows[0][1]) &&
+         (is_word(rows[0][0], "nodes") || is_word(rows[0][0], "connections"));
 }
 
 struct NamedTrigger {
@@ -41,8 +37,7 @@ struct Start {
 
 class Reader : public TraceReader {
  public:
-  Reader(const TraceOptions& options, AssumptionLog& assumptions)
-      : options_(options), assumptions_(assumptions) {}
+  using TraceReader::TraceReader;
 
   void read(InputFile& file) override {
     LineReader lines(file);
@@ -67,17 +62,8 @@ class Reader : public TraceReader {
     }
     for (const auto& [id, trigger] : triggers_) connect(file.path(), id, trigger);
     time_starts(file.path());
-  }
-
-  Reading finish() override {
-    Reading reading;
-    if (!doubt_.empty())
-      reading.make_workload = [doubt = doubt_](AssumptionLog&) -> Workload {
-        throw InputError(doubt);
-      };
-    reading.workload = std::move(workload_);
-    reading.has_times = false;
-    return reading;
+    reading_.workload = std::move(workload_);
+    reading_.has_times = false;
   }
 
  private:
@@ -170,11 +156,12 @@ class Reader : public TraceReader {
                         count);
       return 1;
     }
-    doubt_ = fmt::format(
+    const std::string doubt = fmt::format(
         "{}: the last flow starts at {}, which is {} to htsim but {} to uet-htsim and the Swift "
         "driver; give --time-unit 1ps or --time-unit 1us",
         path, latest_start_, readable_time(latest_start_),
         readable_time(latest_start_ * kMicrosecond));
+    reading_.make_workload = [doubt](AssumptionLog&) -> Workload { throw InputError(doubt); };
     assumptions_.note("a start has no clear unit, so a replay needs --time-unit", count);
     return 1;
   }
@@ -242,8 +229,6 @@ class Reader : public TraceReader {
     }
   }
 
-  const TraceOptions& options_;
-  AssumptionLog& assumptions_;
   Workload workload_;
   std::map<std::int64_t, NamedTrigger> triggers_;
   std::int64_t declared_flows_ = 0;
@@ -252,7 +237,6 @@ class Reader : public TraceReader {
   std::vector<Start> starts_;  ///< Those above zero.
   Time latest_start_ = 0;      ///< If they are picoseconds.
   bool is_uet_ = false;
-  std::string doubt_;  ///< Why it cannot be replayed, if the unit is ambiguous.
 };
 
 }  // namespace

@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <queue>
-
 #include "models/base/text.h"
 #include "traces/io/words.h"
+#include "traces/workload/graph_walks.h"
 
 namespace inflight::goal {
 
@@ -61,50 +59,28 @@ void Block::link(AssumptionLog& assumptions) {
 
 /// Each node after those that it follows, and otherwise by line.
 std::vector<int> Block::sorted() const {
-  using Entry = std::pair<std::int64_t, int>;
-  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> ready;
-  std::vector<std::vector<int>> followers(nodes_.size());
-  std::vector<int> waits(nodes_.size());
-  for (int node = 0; node < static_cast<int>(nodes_.size()); ++node) {
-    for (const int earlier : nodes_[node].operation.after) followers[earlier].push_back(node);
-    waits[node] = static_cast<int>(nodes_[node].operation.after.size());
-    if (waits[node] == 0) ready.emplace(nodes_[node].end.line, node);
-  }
-  std::vector<int> order;
-  while (!ready.empty()) {
-    order.push_back(ready.top().second);
-    ready.pop();
-    for (const int node : followers[order.back()]) {
-      // Nothing comes between an operation and its own start.
-      if (--waits[node] == 0)
-        ready.emplace(nodes_[node].start < 0 ? nodes_[node].end.line : 0, node);
-    }
-  }
-  if (order.size() < nodes_.size()) fail_on_cycle(waits);
+  const auto parents_of = [&](int node) -> const std::vector<int>& {
+    return nodes_[node].operation.after;
+  };
+  // Nothing comes between an operation and its own start.
+  const auto line_of = [&](int node) { return nodes_[node].start < 0 ? nodes_[node].end.line : 0; };
+  std::vector<int> order = topological_order(nodes_.size(), parents_of, line_of);
+  if (order.size() < nodes_.size()) fail_on_cycle(cycle_outside(order, nodes_.size(), parents_of));
   return order;
 }
 
-void Block::fail_on_cycle(const std::vector<int>& waits) const {
+void Block::fail_on_cycle(const std::vector<int>& cycle) const {
   constexpr std::size_t kMaxNamed = 8;
-  const auto blocker = [&](int node) {
-    const std::vector<int>& after = nodes_[node].operation.after;
-    return *std::find_if(after.begin(), after.end(), [&](int other) { return waits[other] > 0; });
-  };
   std::vector<std::string> labels(nodes_.size());
   for (const auto& [label, node] : labels_) labels[node] = label;
-  int first = 0;
-  while (waits[first] == 0) ++first;
-  for (std::vector<bool> seen(nodes_.size()); !seen[first]; first = blocker(first))
-    seen[first] = true;
-  std::vector<std::string> cycle;
-  int node = first;
-  do {
-    if (!labels[node].empty()) cycle.push_back(cited(labels[node]));
-    node = blocker(node);
-  } while (node != first && cycle.size() < kMaxNamed);
-  throw InputError(
-      fmt::format("the block's dependencies form a cycle through {}{}, from line {}; remove one",
-                  join(cycle), node == first ? "" : " and more", nodes_[first].end.line));
+  std::vector<std::string> names;
+  auto node = cycle.begin();
+  for (; node != cycle.end() && names.size() < kMaxNamed; ++node) {
+    if (!labels[*node].empty()) names.push_back(cited(labels[*node]));
+  }
+  throw InputError(fmt::format(
+      "the block's dependencies form a cycle through {}{}, from line {}; remove one", join(names),
+      node == cycle.end() ? "" : " and more", nodes_[cycle.front()].end.line));
 }
 
 Schedule Block::finish(AssumptionLog& assumptions) {

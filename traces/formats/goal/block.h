@@ -54,11 +54,16 @@ class Block {
   int find(const std::string& label, std::int64_t line) const;
   void link(AssumptionLog& assumptions);
   std::vector<int> sorted() const;
-  [[noreturn]] void fail_on_cycle(const std::vector<int>& waits) const;
+  [[noreturn]] void fail_on_cycle(const std::vector<int>& cycle) const;
 
   std::vector<Node> nodes_;
   std::unordered_map<std::string, int> labels_;
   std::vector<Dependency> dependencies_;
 };
+
+/// Gives each receive its send, by source, tag and order. Throws StallError for one that is left
+/// over, and InputError where there are too many wildcards to try.
+Workload pair_messages(const std::string& path, std::vector<Schedule> ranks,
+                       AssumptionLog& assumptions);
 
 }  // namespace inflight::goal

@@ -1,13 +1,11 @@
-#include "traces/formats/goal/pairing.h"
-
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <list>
 #include <map>
 #include <unordered_set>
 
 #include "models/base/errors.h"
+#include "traces/formats/goal/block.h"
 
 namespace inflight::goal {
 namespace {

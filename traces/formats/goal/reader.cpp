@@ -1,18 +1,51 @@
-#include "traces/formats/goal/reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
-#include "traces/formats/goal/nics.h"
-#include "traces/formats/goal/pairing.h"
+#include "traces/formats/goal/block.h"
+#include "traces/formats/trace_format.h"
 #include "traces/io/words.h"
 
 namespace inflight::goal {
 namespace {
 
 using Kind = Operation::Kind;
+
+/// Gives each NIC of each rank a rank of its own, which has an HCA of its own: rank R's NIC K
+/// becomes rank R * `nics` + K. Its compute and dependencies stay with NIC 0. `ends` has the
+/// sends and receives that name another NIC, by rank.
+Workload spread_over_nics(Workload workload, const std::vector<std::vector<End>>& ends, int nics) {
+  std::vector<Program> programs(workload.programs.size() * nics);
+  for (Message& message : workload.messages) {
+    message.from *= nics;
+    message.to *= nics;
+  }
+  for (int rank = 0; rank < static_cast<int>(ends.size()); ++rank) {
+    const int host = rank * nics;
+    Program& program = programs[host] = std::move(workload.programs[rank]);
+    for (const End& end : ends[rank]) {
+      // A message to itself has become a gap.
+      if (!program[end.operation].communicates()) continue;
+      const Operation moved =
+          std::exchange(program[end.operation], {Operation::Kind::Gap, 0, 0, {}});
+      Program& own = programs[host + end.nic];
+      const OperationId transfer{host + end.nic, static_cast<int>(own.size())};
+      own.push_back({moved.kind, moved.index, 0, {}});
+      Message& message = workload.messages[moved.index];
+      (moved.kind == Operation::Kind::Send ? message.from : message.to) += end.nic;
+      workload.triggers.push_back({{transfer}, 1, {host, end.operation}});
+      if (moved.after.empty()) continue;
+      Trigger& start = workload.triggers.emplace_back();
+      for (const int earlier : moved.after) start.sources.push_back({host, earlier});
+      start.needed = static_cast<int>(start.sources.size());
+      start.target = transfer;
+    }
+  }
+  workload.programs = std::move(programs);
+  return workload;
+}
 
 /// Drops comments, and sets colons and braces apart.
 class Lexer {
@@ -47,7 +80,7 @@ class Lexer {
 
 bool recognizes(std::string_view head) {
   Lexer lexer;
-  for (const std::string_view line : first_lines(head, 200)) {
+  for (const std::string_view line : first_lines(head, kLinesToRecognize)) {
     const Words words = lexer.words(line);
     if (!words.empty()) return is_word(words.front(), "num_ranks");
   }
@@ -56,12 +89,10 @@ bool recognizes(std::string_view head) {
 
 class Reader : public TraceReader {
  public:
-  Reader(const TraceOptions& options, AssumptionLog& assumptions)
-      : unit_(options.time_unit.value_or(kNanosecond)), assumptions_(assumptions) {
-    reading_.has_times = false;
-  }
+  using TraceReader::TraceReader;
 
   void read(InputFile& file) override {
+    reading_.has_times = false;
     LineReader lines(file);
     Lexer lexer;
     for_each_line(lines, [&](std::string_view line) {
@@ -90,8 +121,6 @@ class Reader : public TraceReader {
     }
     reading_.workload = std::move(workload);
   }
-
-  Reading finish() override { return std::move(reading_); }
 
  private:
   std::string_view peek(std::size_t ahead = 0) const {
@@ -149,7 +178,8 @@ class Reader : public TraceReader {
     End end;
     end.line = line_;
     if (takes("calc")) {
-      operation.duration = time_in_units("the time", take(), unit_);
+      operation.duration =
+          time_in_units("the time", take(), options_.time_unit.value_or(kNanosecond));
       operation.unit = 0;
       reading_.has_times |= operation.duration > 0;
     } else if (takes("send")) {
@@ -198,8 +228,6 @@ class Reader : public TraceReader {
     }
   }
 
-  Time unit_;
-  AssumptionLog& assumptions_;
   Words words_;
   std::size_t next_ = 0;
   std::int64_t line_ = 0;
@@ -208,7 +236,6 @@ class Reader : public TraceReader {
   int rank_ = kNone;  ///< Whose block is being read.
   int nics_ = 1;
   std::optional<Block> block_;
-  Reading reading_;
 };
 
 }  // namespace

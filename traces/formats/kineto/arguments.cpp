@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "models/base/text.h"
 #include "traces/formats/pytorch/gloo.h"
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 
 namespace inflight::kineto {
 namespace {
@@ -89,8 +90,8 @@ CallRecord read_call_operator(std::string_view name, const json::value& args) {
 
 std::optional<ReduceOp> operator_in_kernel_name(std::string_view name) {
   name = name.substr(0, name.find('('));
-  if (name.find("_Max_") != std::string_view::npos) return ReduceOp::Max;
-  if (name.find("_Min_") != std::string_view::npos) return ReduceOp::Min;
+  if (contains(name, "_Max_")) return ReduceOp::Max;
+  if (contains(name, "_Min_")) return ReduceOp::Min;
   return std::nullopt;
 }
 

@@ -1,31 +1,29 @@
-#include "traces/formats/kineto/calls.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
+#include "traces/formats/kineto/stages.h"
 
 namespace inflight::kineto {
 namespace {
 
 class CallFinder {
  public:
-  CallFinder(const Events& events, pytorch::CallMaker& maker, RankTrace& rank,
-             AssumptionLog& assumptions)
+  CallFinder(Events& events, pytorch::CallMaker& maker, RankTrace& rank, AssumptionLog& assumptions)
       : events_(events),
         maker_(maker),
         rank_(rank),
         assumptions_(assumptions),
-        observed_(observe_calls(events)) {}
+        observed_(observe_calls(events, maker)) {}
 
   Communication run() {
-    rank_.cut_at_start =
-        std::any_of(events_.device.begin(), events_.device.end(), [](const DeviceEvent& event) {
-          return event.kind == DeviceEvent::Kind::NcclKernel && event.early &&
-                 !event.before_chosen_steps;
-        });
+    rank_.cut_at_start = any_of(events_.device, [](const DeviceEvent& event) {
+      return event.kind == DeviceEvent::Kind::NcclKernel && event.early &&
+             !event.before_chosen_steps;
+    });
     set_earlier_calls_aside();
     choose_streams();
     for (const ObservedCall& call : observed_.calls) add(call);
@@ -66,7 +64,7 @@ class CallFinder {
       if (call.site.kernel != kNone) {
         stream = events_.device[call.site.kernel].stream;
       } else if (stream == kNone) {
-        maker_.refuse_replay(
+        rank_.refuse_replay(
             "its communication calls have no GPU kernels; capture again with "
             "ProfilerActivity.CUDA among the activities");
       } else if (call.record.elements == 0) {
@@ -133,7 +131,7 @@ class CallFinder {
 
 }  // namespace
 
-Communication find_calls(const Events& events, pytorch::CallMaker& maker, RankTrace& rank,
+Communication find_calls(Events& events, pytorch::CallMaker& maker, RankTrace& rank,
                          AssumptionLog& assumptions) {
   return CallFinder(events, maker, rank, assumptions).run();
 }

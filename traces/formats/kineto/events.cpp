@@ -8,8 +8,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
-#include "traces/io/json_stream.h"
+#include "traces/formats/trace_format.h"
+#include "traces/io/json.h"
 #include "traces/workload/communication_kernels.h"
 
 namespace inflight::kineto {
@@ -303,9 +305,7 @@ class Collector : public JsonVisitor {
       for (std::int64_t* time : {&event.start, &event.end})
         *time = (*time - earliest_) * kNanosecond;
     }
-    std::stable_sort(events.begin(), events.end(), [](const Event& left, const Event& right) {
-      return std::pair(left.start, left.end) < std::pair(right.start, right.end);
-    });
+    stable_sort_by(events, [](const Event& each) { return std::pair(each.start, each.end); });
   }
 
   std::string path_;

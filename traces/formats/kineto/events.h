@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "models/base/input_file.h"
 #include "traces/formats/kineto/arguments.h"
 #include "traces/formats/pytorch/gloo.h"
-#include "traces/formats/pytorch/steps.h"
-#include "traces/io/input_file.h"
+#include "traces/formats/pytorch/rank_reader.h"
 
 namespace inflight::kineto {
 

@@ -1,8 +1,9 @@
-#include "traces/formats/kineto/host_program.h"
-
 #include <algorithm>
 #include <iterator>
 #include <tuple>
+
+#include "models/base/containers.h"
+#include "traces/formats/kineto/stages.h"
 
 namespace inflight::kineto {
 namespace {
@@ -127,8 +128,7 @@ class Chain {
 
  private:
   int add(Operation::Kind kind, Time duration, std::vector<int> after) {
-    program_.push_back({kind, 0, duration, std::move(after)});
-    return static_cast<int>(program_.size()) - 1;
+    return append_to(program_, {kind, 0, duration, std::move(after)});
   }
 
   const HostActivity& host_;
@@ -170,12 +170,9 @@ void read_host_job(const Events& events, const std::optional<Range>& window,
   AssumptionLog beyond_window;
   std::vector<GlooCall> calls = pytorch::pair_gloo_events(
       events.gloo_operators, events.gloo_annotations, rank, window ? beyond_window : assumptions);
-  calls.erase(std::remove_if(calls.begin(), calls.end(),
-                             [&](const GlooCall& call) {
-                               return window && !window->holds(call.caller->start);
-                             }),
-              calls.end());
-  pytorch::place_in_world(calls, events.groups, given, events.world_size, maker);
+  erase_if(calls,
+           [&](const GlooCall& call) { return window && !window->holds(call.caller->start); });
+  pytorch::place_in_world(calls, events.groups, given, events.world_size, rank);
   make_calls(calls, maker, assumptions);
   if (calls.empty()) return;
   if (!events.device.empty()) {
@@ -201,9 +198,8 @@ void read_host_job(const Events& events, const std::optional<Range>& window,
                      call.record.is_async.value_or(true) ? 1 : 0);
     rank.calls[index].end = call.annotation->end - host.start();
   }
-  std::sort(moments.begin(), moments.end(), [](const Moment& a, const Moment& b) {
-    return std::tie(a.time, a.call, a.waits_until) < std::tie(b.time, b.call, b.waits_until);
-  });
+  sort_by(moments,
+          [](const Moment& each) { return std::tie(each.time, each.call, each.waits_until); });
 
   Chain chain(host, rank.program);
   for (const Moment& moment : moments) {

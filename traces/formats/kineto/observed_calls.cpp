@@ -1,10 +1,41 @@
-#include "traces/formats/kineto/observed_calls.h"
-
 #include <algorithm>
+#include <map>
 #include <utility>
+
+#include "models/base/containers.h"
+#include "traces/formats/kineto/stages.h"
 
 namespace inflight::kineto {
 namespace {
+
+using WorkKind = DeviceEvent::Kind;
+
+/// Finds the span that was open on a thread at a time. Spans are added in order of start.
+class SpanIndex {
+ public:
+  explicit SpanIndex(int threads) : by_thread_(threads) {}
+
+  void add(const HostSpan& span, std::size_t id) {
+    by_thread_[span.thread].emplace_back(span, static_cast<int>(id));
+  }
+
+  /// Its id, or kNone.
+  int enclosing(int thread, Time time) const {
+    const auto& spans = by_thread_[thread];
+    const auto after = std::partition_point(
+        spans.begin(), spans.end(), [&](const auto& entry) { return entry.first.start <= time; });
+    if (after == spans.begin() || std::prev(after)->first.end < time) return kNone;
+    return std::prev(after)->second;
+  }
+
+ private:
+  std::vector<std::vector<std::pair<Interval, int>>> by_thread_;
+};
+
+/// By the call's own record, without the lists of groups that CallMaker has.
+bool has_one_rank(const CallRecord& record, const Events& events) {
+  return record.group.size == 1 || record.group.ranks.size() == 1 || events.world_size == 1;
+}
 
 /// For each operator, whether it only wraps other calls, as an uneven all-gather its broadcasts.
 std::vector<bool> find_wrappers(const Events& events) {
@@ -51,10 +82,7 @@ std::vector<ObservedCall> find_host_calls(const Events& events, const std::vecto
       continue;
     calls.push_back({{events.operators[index], true}, record});
   }
-  std::stable_sort(calls.begin(), calls.end(),
-                   [](const ObservedCall& left, const ObservedCall& right) {
-                     return left.site.host.start < right.site.host.start;
-                   });
+  stable_sort_by(calls, [](const ObservedCall& each) { return each.site.host.start; });
   return calls;
 }
 
@@ -74,12 +102,53 @@ SpanIndex find_graph_captures(const Events& events) {
   return captures;
 }
 
+/// Joins `parts`, which are in order of start, into one of them, and marks the rest in `is_joined`.
+void join_parts(const std::vector<int>& parts, const CallSite& site, Events& events,
+                std::vector<bool>& is_joined) {
+  std::vector<DeviceEvent>& device = events.device;
+  const auto nccl =
+      find_if(parts, [&](int part) { return device[part].kind == WorkKind::NcclKernel; });
+  const bool has_nccl = nccl != parts.end();
+  const int main = has_nccl ? *nccl : *max_by(parts, [&](int index) { return device[index].end; });
+
+  DeviceEvent joined = device[main];
+  Time nccl_time = 0;
+  for (const int index : parts) {
+    const DeviceEvent& part = device[index];
+    const bool is_beside = part.stream != joined.stream;
+    // An annotation alone may stay open until the call has finished, while compute goes on.
+    if (is_beside && has_nccl && !site.has_operator && part.kind == WorkKind::Kernel) continue;
+    is_joined[index] = index != main;
+    if (part.kind == WorkKind::NcclKernel) nccl_time += part.end - part.start;
+    if (part.kind == WorkKind::NcclKernel || !has_nccl) {
+      joined.transfer = {std::min(joined.transfer.start, part.start),
+                         std::max(joined.transfer.end, part.end)};
+    }
+    if (is_beside) continue;
+    joined.start = std::min(joined.start, part.start);
+    joined.end = std::max(joined.end, part.end);
+  }
+  if (has_nccl)
+    joined.transfer.start = std::max(joined.transfer.start, joined.transfer.end - nccl_time);
+  if (joined.name == kNone) joined.name = name_index(events.names, "the GPU work of a batch");
+  joined.kind = WorkKind::NcclKernel;
+  device[main] = joined;
+}
+
 class KernelJoiner {
  public:
-  explicit KernelJoiner(const Events& events)
-      : events_(events), wraps_(find_wrappers(events)), calls_(find_host_calls(events, wraps_)) {}
+  explicit KernelJoiner(Events& events)
+      : events_(events),
+        wraps_(find_wrappers(events)),
+        calls_(find_host_calls(events, wraps_)),
+        host_calls_(calls_.size()),
+        spans_(events.threads) {
+    for (std::size_t index = 0; index < calls_.size(); ++index)
+      spans_.add(calls_[index].site.host, index);
+  }
 
-  ObservedCalls run() {
+  ObservedCalls run(const pytorch::CallMaker& maker) {
+    join_work_of_calls(maker);
     attach_kernels();
     const SpanIndex captures = find_graph_captures(events_);
     const auto did_not_run = [&](const ObservedCall& call) {
@@ -87,31 +156,47 @@ class KernelJoiner {
       return !call.record.names_a_call() ||
              (call.site.kernel == kNone && captures.enclosing(host.thread, host.start) != kNone);
     };
-    calls_.erase(std::remove_if(calls_.begin(), calls_.end(), did_not_run), calls_.end());
+    erase_if(calls_, did_not_run);
     result_.calls = std::move(calls_);
     return std::move(result_);
   }
 
  private:
-  void attach_kernels() {
-    SpanIndex spans(events_.threads);
-    for (std::size_t index = 0; index < calls_.size(); ++index) {
-      spans.add(calls_[index].site.host, index);
+  /// The GPU work that is launched inside a recorded call is that call, whatever its name: NCCL's
+  /// kernels, copies by the copy engines, and the copies into and out of PyTorch's buffers.
+  void join_work_of_calls(const pytorch::CallMaker& maker) {
+    std::vector<DeviceEvent>& device = events_.device;
+    std::map<int, std::vector<int>> parts;  // By call.
+    for (int index = 0; index < static_cast<int>(device.size()); ++index) {
+      if (device[index].launch == kNone) continue;
+      const RuntimeCall& launch = events_.runtime_calls[device[index].launch];
+      const int call = spans_.enclosing(launch.thread, launch.start);
+      // In a group of one, what is launched is a local copy.
+      if (call != kNone && !maker.has_one_rank(calls_[call].record)) parts[call].push_back(index);
     }
+    std::vector<bool> is_joined(device.size());
+    for (const auto& [call, own] : parts) join_parts(own, calls_[call].site, events_, is_joined);
+    std::size_t kept = 0;
+    for (std::size_t index = 0; index < device.size(); ++index) {
+      if (!is_joined[index]) device[kept++] = device[index];
+    }
+    device.resize(kept);
+  }
+
+  void attach_kernels() {
     SpanIndex wrappers(events_.threads);
     for (std::size_t index = 0; index < wraps_.size(); ++index) {
       if (wraps_[index]) wrappers.add(events_.operators[index], index);
     }
-    host_calls_ = calls_.size();
     std::vector<int> bare_kernels;
     for (int index = 0; index < static_cast<int>(events_.device.size()); ++index) {
       const DeviceEvent& kernel = events_.device[index];
-      if (kernel.kind != DeviceEvent::Kind::NcclKernel) continue;
+      if (kernel.kind != WorkKind::NcclKernel) continue;
       int owner = kNone;
       bool is_of_batch = false;
       if (kernel.launch != kNone) {
         const RuntimeCall& launch = events_.runtime_calls[kernel.launch];
-        owner = spans.enclosing(launch.thread, launch.start);
+        owner = spans_.enclosing(launch.thread, launch.start);
         // Its arguments would be the wrapper's.
         is_of_batch = owner == kNone && wrappers.enclosing(launch.thread, launch.start) != kNone;
       }
@@ -176,35 +261,18 @@ class KernelJoiner {
     }
   }
 
-  const Events& events_;
+  Events& events_;
   std::vector<bool> wraps_;
   std::vector<ObservedCall> calls_;  ///< Those seen on the host in order, then kernels alone.
-  std::size_t host_calls_ = 0;
+  std::size_t host_calls_;
+  SpanIndex spans_;  ///< Of the calls seen on the host.
   ObservedCalls result_;
 };
 
 }  // namespace
 
-void SpanIndex::add(const HostSpan& span, std::size_t id) {
-  by_thread_[span.thread].emplace_back(span, static_cast<int>(id));
-}
-
-int SpanIndex::enclosing(int thread, Time time) const {
-  const auto& spans = by_thread_[thread];
-  const auto after = std::partition_point(
-      spans.begin(), spans.end(), [&](const auto& entry) { return entry.first.start <= time; });
-  if (after == spans.begin() || std::prev(after)->first.end < time) return kNone;
-  return std::prev(after)->second;
-}
-
-std::vector<ObservedCall> observe_host_calls(const Events& events) {
-  return find_host_calls(events, find_wrappers(events));
-}
-
-ObservedCalls observe_calls(const Events& events) { return KernelJoiner(events).run(); }
-
-bool has_one_rank(const CallRecord& record, const Events& events) {
-  return record.group.size == 1 || record.group.ranks.size() == 1 || events.world_size == 1;
+ObservedCalls observe_calls(Events& events, const pytorch::CallMaker& maker) {
+  return KernelJoiner(events).run(maker);
 }
 
 }  // namespace inflight::kineto

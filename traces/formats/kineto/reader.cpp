@@ -1,22 +1,56 @@
-#include "traces/formats/kineto/reader.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
-#include "traces/formats/kineto/call_work.h"
-#include "traces/formats/kineto/calls.h"
 #include "traces/formats/kineto/events.h"
-#include "traces/formats/kineto/host_program.h"
-#include "traces/formats/kineto/timeline.h"
-#include "traces/formats/kineto/window.h"
+#include "traces/formats/kineto/stages.h"
 #include "traces/formats/pytorch/rank_reader.h"
 #include "traces/formats/pytorch/untimed_program.h"
-#include "traces/workload/dependencies.h"
+#include "traces/formats/trace_format.h"
+#include "traces/workload/assumption_log.h"
+#include "traces/workload/gpu_timeline.h"
 
 namespace inflight::kineto {
 namespace {
+
+/// When the host handed the work over, as far as the file says.
+Time launch_time(const DeviceEvent& event, const Events& events) {
+  if (event.launch != kNone) return events.runtime_calls[event.launch].start;
+  return event.early ? -kNever : event.start;
+}
+
+/// Drops what the host began after `window`, and marks the work that it launched before. Without a
+/// window, all steps are replayed.
+void keep_steps(Events& events, const std::optional<Range>& window, AssumptionLog& assumptions) {
+  if (events.steps.empty()) return;
+  if (!window) {
+    events.step_span = {events.steps.front().start, events.steps.back().end};
+    return;
+  }
+  const bool has_next = events.steps.back().start > window->last;
+  events.step_span = {window->first, window->last + (has_next ? 1 : 0)};
+  events.has_chosen_steps = true;
+
+  erase_if(events.device,
+           [&](const DeviceEvent& event) { return launch_time(event, events) > window->last; });
+  std::int64_t without_launch = 0;
+  for (DeviceEvent& event : events.device) {
+    event.before_chosen_steps = launch_time(event, events) < window->first;
+    if (event.launch == kNone && !event.before_chosen_steps) ++without_launch;
+  }
+  assumptions.note("work whose launch was not captured belongs to the step in which it started",
+                   without_launch);
+  const auto starts_later = [&](const auto& event) { return event.start > window->last; };
+  erase_if(events.runtime_calls, starts_later);
+  erase_if(events.annotations, starts_later);
+  erase_if(events.operators, starts_later);
+  erase_if(events.host_operators,
+           [&](const Interval& event) { return !window->holds(event.start); });
+  // A job on gloo alone pairs these with operators, across the window's edges.
+  if (!events.is_host_job) erase_if(events.gloo_annotations, starts_later);
+}
 
 void summarize(const Events& events, RankTrace& rank) {
   rank.summary.rank = events.rank;
@@ -54,7 +88,7 @@ class Reader final : public pytorch::RankReader {
   }
 
  private:
-  struct CommunicatorRank {
+  struct RankGpu {
     std::int64_t device = 0;  ///< The rank's GPU, among those that its process sees.
     int devices = 0;
   };
@@ -69,10 +103,9 @@ class Reader final : public pytorch::RankReader {
     rank.follows_earlier_step = window && events.steps.front().start < window->first;
     summarize(events, rank);
     if (events.nccl_devices.size() == 1) {
-      seats_[file.path()] = {*events.nccl_devices.begin(), events.visible_gpus};
+      gpus_[file.path()] = {*events.nccl_devices.begin(), events.visible_gpus};
     }
-    pytorch::CallMaker maker(rank, given_groups_, kRecapture, assumptions_);
-    maker.configure(events.groups);
+    pytorch::CallMaker maker(rank, events.groups, given_groups_, kRecapture, assumptions_);
     if (events.is_host_job) {
       read_host_job(events, window, given_groups_, maker, rank, assumptions_);
       return std::nullopt;
@@ -81,21 +114,19 @@ class Reader final : public pytorch::RankReader {
       read_calls_alone(events, maker, rank);
       return std::nullopt;
     }
-    join_work_of_calls(events, maker);
     return build_timeline(events, find_calls(events, maker, rank, assumptions_), rank);
   }
 
-  void read_calls_alone(const Events& events, pytorch::CallMaker& maker, RankTrace& rank) {
+  void read_calls_alone(Events& events, pytorch::CallMaker& maker, RankTrace& rank) {
     std::vector<pytorch::HostAction> actions;
-    for (ObservedCall& call : observe_calls(events).calls) {
+    for (ObservedCall& call : observe_calls(events, maker).calls) {
       if (events.is_before_chosen_steps(call.site.host.start)) continue;
       actions.push_back({std::move(call.record), std::nullopt, std::nullopt});
     }
     assumptions_.note("a gloo call beside NCCL's is not replayed",
-                      std::count_if(events.gloo_annotations.begin(), events.gloo_annotations.end(),
-                                    [&](const auto& call) {
-                                      return !events.is_before_chosen_steps(call.start);
-                                    }));
+                      count_if(events.gloo_annotations, [&](const auto& call) {
+                        return !events.is_before_chosen_steps(call.start);
+                      }));
     assumptions_.note("a file without GPU activity gives the order of its calls, and no times");
     build_untimed_program(actions, maker, rank, assumptions_);
     reading_.has_times = false;
@@ -105,10 +136,10 @@ class Reader final : public pytorch::RankReader {
   /// claim the same GPU under one name, unless each was shown only its own GPU.
   void forget_shared_host_names(std::vector<RankTrace>& ranks) const {
     std::set<std::pair<std::string, std::int64_t>> taken;
-    const bool is_shared = std::any_of(ranks.begin(), ranks.end(), [&](const RankTrace& rank) {
-      const auto seat = seats_.find(rank.summary.file);
-      return seat != seats_.end() && seat->second.devices > 1 &&
-             !taken.emplace(rank.host, seat->second.device).second;
+    const bool is_shared = any_of(ranks, [&](const RankTrace& rank) {
+      const auto gpu = gpus_.find(rank.summary.file);
+      return gpu != gpus_.end() && gpu->second.devices > 1 &&
+             !taken.emplace(rank.host, gpu->second.device).second;
     });
     if (!is_shared) return;
     for (RankTrace& rank : ranks) rank.host.clear();
@@ -117,14 +148,14 @@ class Reader final : public pytorch::RankReader {
   /// Launchers fill a host before the next, so with n on each, rank r has GPU r mod n. A process
   /// that is shown only its own GPU says nothing.
   void find_ranks_per_host(std::vector<RankTrace>& ranks) {
-    if (seats_.size() != ranks.size()) return;
+    if (gpus_.size() != ranks.size()) return;
     const auto fits = [&](int per_host) {
-      return std::all_of(ranks.begin(), ranks.end(), [&](const RankTrace& rank) {
-        const CommunicatorRank& seat = seats_[rank.summary.file];
-        return seat.devices >= std::max(per_host, 2) && rank.summary.rank % per_host == seat.device;
+      return all_of(ranks, [&](const RankTrace& rank) {
+        const RankGpu& gpu = gpus_[rank.summary.file];
+        return gpu.devices >= std::max(per_host, 2) && rank.summary.rank % per_host == gpu.device;
       });
     };
-    int per_host = seats_.begin()->second.devices;
+    int per_host = gpus_.begin()->second.devices;
     while (per_host > 0 && !fits(per_host)) --per_host;
     if (per_host == 0) return;
     for (RankTrace& rank : ranks) rank.ranks_per_host = per_host;
@@ -137,7 +168,7 @@ class Reader final : public pytorch::RankReader {
     }
   }
 
-  std::map<std::string, CommunicatorRank> seats_;  ///< By file.
+  std::map<std::string, RankGpu> gpus_;  ///< By file.
 };
 
 }  // namespace

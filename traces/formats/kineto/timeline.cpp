@@ -1,8 +1,9 @@
-#include "traces/formats/kineto/timeline.h"
-
 #include <algorithm>
 #include <numeric>
 #include <tuple>
+
+#include "models/base/containers.h"
+#include "traces/formats/kineto/stages.h"
 
 namespace inflight::kineto {
 namespace {
@@ -14,14 +15,13 @@ using Runtime = RuntimeCall::Kind;
 constexpr int kMinPolls = 4;
 
 bool has_runtime_call(const Events& events, std::initializer_list<Runtime> kinds) {
-  return std::any_of(events.runtime_calls.begin(), events.runtime_calls.end(),
-                     [&](const RuntimeCall& call) {
-                       return std::find(kinds.begin(), kinds.end(), call.kind) != kinds.end();
-                     });
+  return any_of(events.runtime_calls, [&](const RuntimeCall& call) {
+    return std::find(kinds.begin(), kinds.end(), call.kind) != kinds.end();
+  });
 }
 
 bool has_launches(const Events& events) {
-  return std::any_of(events.device.begin(), events.device.end(), [](const DeviceEvent& event) {
+  return any_of(events.device, [](const DeviceEvent& event) {
     return event.kind != DeviceEvent::Kind::NcclKernel && event.launch != kNone;
   });
 }
@@ -33,8 +33,7 @@ bool has_stream_waits(const Events& events) {
   for (const DeviceEvent& event : events.device) {
     if (event.kind != DeviceEvent::Kind::NcclKernel) computes[event.stream] = true;
   }
-  return std::all_of(events.device.begin(), events.device.end(),
-                     [&](const DeviceEvent& event) { return computes[event.stream]; });
+  return all_of(events.device, [&](const DeviceEvent& event) { return computes[event.stream]; });
 }
 
 /// The stream with the most compute in the chosen steps.
@@ -88,8 +87,7 @@ class TimelineBuilder {
     const auto key = [](const HostStep& step) {
       return std::tuple(step.end, step.start, step.kind != Step::SlowCall);
     };
-    std::stable_sort(timeline_.steps.begin(), timeline_.steps.end(),
-                     [&](const HostStep& a, const HostStep& b) { return key(a) < key(b); });
+    stable_sort_by(timeline_.steps, key);
 
     const Time start = start_of_replay();
     for (Call& call : rank_.calls) call.end -= start;
@@ -121,8 +119,7 @@ class TimelineBuilder {
     if (!events_.step_span) return;
     const Interval& span = *events_.step_span;
     const bool has_earlier_work =
-        std::any_of(timeline_.work.begin(), timeline_.work.end(),
-                    [](const DeviceWork& work) { return work.is_earlier; });
+        any_of(timeline_.work, [](const DeviceWork& work) { return work.is_earlier; });
     if (has_earlier_work) timeline_.main_stream = main_stream(events_);
     if (!timeline_.has_launches) return;
     origin_ = std::min(origin_, span.start);
@@ -208,9 +205,8 @@ class TimelineBuilder {
     const std::vector<DeviceWork>& work = timeline_.work;
     std::vector<int> by_start(work.size());
     std::iota(by_start.begin(), by_start.end(), 0);
-    std::stable_sort(by_start.begin(), by_start.end(), [&](int a, int b) {
-      return std::tie(work[a].start, work[a].end) < std::tie(work[b].start, work[b].end);
-    });
+    stable_sort_by(by_start,
+                   [&](int index) { return std::tie(work[index].start, work[index].end); });
     const std::size_t first = timeline_.steps.size();
     timeline_.steps.resize(first + work.size());
     std::vector<std::pair<Time, Time>> next_issue(events_.streams, {kNever, kNever});

@@ -139,9 +139,7 @@ class CallMaker {
     call.type = options_.type.value_or(reduces(call.kind) ? DataType::Bf16 : DataType::Uint8);
     if (!options_.type && reduces(call.kind))
       assumptions_.note("a reduction is of bf16, which --dtype would change");
-    const Bytes element = size_of(call.type);
-    if (call.bytes % element != 0) assumptions_.note("a size is rounded up to whole elements");
-    call.bytes = divide_up(call.bytes, element) * element;
+    call.bytes = in_whole_elements(call.bytes, call.type, assumptions_);
   }
 
   int number_of(const Shape& shape) {

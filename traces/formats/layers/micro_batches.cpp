@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight::layers {
@@ -51,10 +52,8 @@ bool runs_once(const std::vector<Layer>& layers, int row) {
   const std::string& name = layers[row].name;
   constexpr std::array kStarts{"grad",      "moe_grad",        "norm",           "layernorm",
                                "optimizer", "embedding_grads", "embedding_norm", "cross_entropy"};
-  return std::any_of(kStarts.begin(), kStarts.end(),
-                     [&](const char* start) { return starts_with(name, start); }) &&
-         std::count_if(layers.begin(), layers.end(),
-                       [&](const Layer& layer) { return layer.name == name; }) == 1;
+  return any_of(kStarts, [&](const char* start) { return starts_with(name, start); }) &&
+         count_if(layers, [&](const Layer& layer) { return layer.name == name; }) == 1;
 }
 
 }  // namespace

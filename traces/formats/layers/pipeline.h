@@ -15,10 +15,11 @@ struct Pipeline {
 
   /// Adds the first stage's sends and receives.
   void count_messages(RankSummary& summary) const;
-
-  /// One rank of each stage, in Megatron's 1F1B order, interleaved if there are several chunks.
-  /// Collective::group is an index into the RankTrace::groups of `calls`. Throws InputError.
-  Workload one_rank_a_stage(const std::string& path) const;
 };
+
+/// The workload of all ranks, of which a stage has consecutive ones. `first` is rank 0, with its
+/// groups and the world size. `calls` is TraceOptions::calls. Throws InputError.
+Workload fill_stages(const Pipeline& pipeline, RankTrace first, const std::optional<Range>& calls,
+                     AssumptionLog& assumptions);
 
 }  // namespace inflight::layers

@@ -1,25 +1,14 @@
-#include "traces/formats/layers/reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <memory>
 
 #include "models/base/text.h"
-#include "traces/formats/layers/stages.h"
+#include "traces/formats/layers/pipeline.h"
+#include "traces/formats/trace_format.h"
 
 namespace inflight::layers {
 namespace {
-
-constexpr std::size_t kLinesLookedAt = 200;
-
-std::vector<Words> first_rows(std::string_view head) {
-  std::vector<Words> rows;
-  for (const std::string_view line : first_lines(head, kLinesLookedAt)) {
-    if (Words words = words_of(line); !words.empty()) rows.push_back(std::move(words));
-  }
-  return rows;
-}
 
 bool is_layer_file(std::string_view head) {
   const std::vector<Words> rows = first_rows(head);
@@ -38,7 +27,7 @@ bool is_simai_file(std::string_view head) {
   for (const std::string_view mark :
        {" ep:", " pp:", " vpp:", " ga:", " all_gpus", " pp_comm",
         " mode:", " expert_parallel_npu_group", " dlrm_last_bottom_layer", " checkpoints: 0 "}) {
-    if (header.find(mark) != std::string::npos) return true;
+    if (contains(header, mark)) return true;
   }
   return std::any_of(rows.begin() + 2, rows.end(), [](const Words& row) {
     return is_word(row[0], "micro_test") ||
@@ -52,7 +41,7 @@ bool is_simai_file(std::string_view head) {
 class Reader : public TraceReader {
  public:
   Reader(Dialect dialect, const TraceOptions& options, AssumptionLog& assumptions)
-      : dialect_(dialect), options_(options), assumptions_(assumptions) {}
+      : TraceReader(options, assumptions), dialect_(dialect) {}
 
   void read(InputFile& input) override {
     LayerFile file = read_layer_file(input, options_.time_unit.value_or(kNanosecond));
@@ -72,8 +61,6 @@ class Reader : public TraceReader {
       throw InputError(fmt::format("{}: {}", input.path(), error.what()));
     }
   }
-
-  Reading finish() override { return std::move(reading_); }
 
  private:
   int world_size(const Header& header) const {
@@ -162,9 +149,6 @@ class Reader : public TraceReader {
   }
 
   Dialect dialect_;
-  const TraceOptions& options_;
-  AssumptionLog& assumptions_;
-  Reading reading_;
 };
 
 template <Dialect kDialect>

@@ -59,19 +59,15 @@ void Scheduler::run_backward(const Span& span) {
 }
 
 void Scheduler::send(int message) {
-  frontier_ = {append(Kind::Send, 0, frontier_)};
-  rank_.program.back().index = message;
+  frontier_ = {append_to(rank_.program, {Kind::Send, message, 0, frontier_})};
 }
 
 void Scheduler::receive(int message) {
-  const int operation = append(Kind::Receive, 0, {0});
-  rank_.program.back().index = message;
-  await(operation);
+  await(append_to(rank_.program, {Kind::Receive, message, 0, {0}}));
 }
 
 int Scheduler::append(Kind kind, Time duration, std::vector<int> after) {
-  rank_.program.push_back({kind, 0, duration, std::move(after)});
-  return static_cast<int>(rank_.program.size()) - 1;
+  return append_to(rank_.program, {kind, 0, duration, std::move(after)});
 }
 
 void Scheduler::compute(int layer, Pass pass) {

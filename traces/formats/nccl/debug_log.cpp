@@ -1,5 +1,3 @@
-#include "traces/formats/nccl/debug_log.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,10 +6,12 @@
 #include <functional>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/line_reader.h"
 #include "models/base/text.h"
 #include "traces/formats/nccl/log_line.h"
 #include "traces/formats/nccl/processes.h"
+#include "traces/formats/trace_format.h"
 
 namespace inflight::nccl {
 namespace {
@@ -26,10 +26,12 @@ constexpr std::array<DataType, 12> kTypes{DataType::Int8,   DataType::Uint8,   D
                                           DataType::Fp16,   DataType::Fp32,    DataType::Fp64,
                                           DataType::Bf16,   DataType::Fp8E4m3, DataType::Fp8E5m2};
 
-/// A line that has lost a part. Only a file's last one is forgiven.
-struct Incomplete {
-  std::string_view missing;
-};
+DamagedLine lacking(std::string_view part) {
+  return {
+      fmt::format("has no valid {}, as when processes write over each other; give each its own log "
+                  "with NCCL_DEBUG_FILE=nccl.%h.%p.log",
+                  part)};
+}
 
 /// The function that a line names. RCCL runs some through MSCCL, or with an algorithm of its own.
 struct CalledFunction {
@@ -88,36 +90,20 @@ class LaunchAudit {
 
 class Reader final : public TraceReader {
  public:
-  Reader(const TraceOptions& options, AssumptionLog& assumptions)
-      : options_(options), assumptions_(assumptions) {}
+  using TraceReader::TraceReader;
 
   void read(InputFile& file) override {
-    LineReader lines(file);
-    lines_ = &lines;
     path_ = file.path();
     processes_.begin_file(path_);
-    std::string damage;
     std::string buffer;
-    while (const std::optional<std::string_view> line = lines.next()) {
-      if (!damage.empty() && !trim(*line).empty()) throw InputError(damage);
-      try {
-        for (const LogMessage& message : messages_in(plain_text(*line, buffer)))
-          read_message(message);
-      } catch (const Incomplete& incomplete) {
-        damage = fmt::format(
-            "{}: has no valid {}, as when processes write over each other; give each its own log "
-            "with NCCL_DEBUG_FILE=nccl.%h.%p.log",
-            lines.place(), incomplete.missing);
-      }
-    }
-    lines_ = nullptr;
-    if (!damage.empty()) assumptions_.note("a log's last line is cut short and left out");
+    for_each_log_line(file, assumptions_, [&](std::string_view line) {
+      for (const LogMessage& message : messages_in(plain_text(line, buffer))) read_message(message);
+    });
   }
 
   Reading finish() override {
-    if (std::all_of(job_.gpus.begin(), job_.gpus.end(), [](const Gpu& gpu) {
-          return gpu.calls.empty() && gpu.unknown_calls.empty();
-        })) {
+    if (all_of(job_.gpus,
+               [](const Gpu& gpu) { return gpu.calls.empty() && gpu.unknown_calls.empty(); })) {
       throw InputError(fmt::format("{}: no communication was found: the log has no calls; {}",
                                    path_, kHowToCapture));
     }
@@ -147,7 +133,7 @@ class Reader final : public TraceReader {
   static std::int64_t require(const LogMessage& message, std::string_view key, std::int64_t least,
                               std::int64_t most) {
     const std::optional<std::int64_t> number = message.number_after(key);
-    if (!number || *number < least || *number > most) throw Incomplete{key};
+    if (!number || *number < least || *number > most) throw lacking(key);
     return *number;
   }
 
@@ -159,7 +145,8 @@ class Reader final : public TraceReader {
     if (!id.empty() || address.empty()) return;
     own.parent = processes_.find(message, address);
     if (own.parent == kNone) {
-      lines_->fail("splits a communicator that was never initialized; give the log from its start");
+      throw InputError(
+          "splits a communicator that was never initialized; give the log from its start");
     }
     std::string_view count = message.word_after("splitCount");
     if (count.empty()) count = message.word_after("childCount");
@@ -174,8 +161,8 @@ class Reader final : public TraceReader {
     std::optional<std::int64_t> device = message.number_after("busId", 16);
     if (!device) device = message.number_after("nvmlDev");
     if (!device) device = message.number_after("cudaDev");
-    if (address.empty() || !device) throw Incomplete{address.empty() ? "comm" : "busId"};
-    if (message.host.empty()) throw Incomplete{"HOST:PID:TID"};
+    if (address.empty() || !device) throw lacking(address.empty() ? "comm" : "busId");
+    if (message.host.empty()) throw lacking("HOST:PID:TID");
     Membership own{0, member, size, {}};
     identify(message, own);
     processes_.initialize(message, *device, std::move(own));
@@ -184,7 +171,7 @@ class Reader final : public TraceReader {
   void read_call(const LogMessage& message, std::string_view name) {
     const CalledFunction called(name);
     if (called.function == nullptr && !contains(message.text, "sendbuff")) return;
-    if (message.host.empty()) throw Incomplete{"HOST:PID:TID"};
+    if (message.host.empty()) throw lacking("HOST:PID:TID");
     if (called.function == nullptr) return leave_out(message, name, called.is_msccl);
     LoggedCall call;
     call.function = called.function;
@@ -196,15 +183,15 @@ class Reader final : public TraceReader {
       call.peer = static_cast<int>(require(message, "root", 0, size - 1));
     if (reduces(call.function->kind)) call.op = operator_of(require(message, "op", 0, kNever));
     const std::string_view address = message.word_after("comm");
-    if (address.empty() || !contains(message.text, "stream")) throw Incomplete{"comm and stream"};
+    if (address.empty() || !contains(message.text, "stream")) throw lacking("comm and stream");
     if (!fits(*call.function, call.bytes, size)) {
-      lines_->fail("the call exceeds 1 TiB on a rank; correct its count");
+      throw InputError("the call exceeds 1 TiB on a rank; correct its count");
     }
 
     call.communicator = processes_.use(message, size);
     const Membership& own = processes_.membership(call.communicator);
     if (own.size != size) {
-      lines_->fail(fmt::format(
+      throw InputError(fmt::format(
           "the call is on {} ranks, but its communicator has {}; give the whole log of one job",
           size, own.size));
     }
@@ -245,9 +232,6 @@ class Reader final : public TraceReader {
     return ReduceOp::Sum;
   }
 
-  const TraceOptions& options_;
-  AssumptionLog& assumptions_;
-  const LineReader* lines_ = nullptr;
   std::string path_;
   Job job_;
   ProcessTable processes_{job_};
@@ -257,8 +241,7 @@ class Reader final : public TraceReader {
 bool starts_like_log(std::string_view head) {
   std::string buffer;
   const std::vector<LogMessage> messages = messages_in(plain_text(head, buffer));
-  return std::any_of(messages.begin(), messages.end(),
-                     [](const LogMessage& message) { return !message.host.empty(); });
+  return any_of(messages, [](const LogMessage& message) { return !message.host.empty(); });
 }
 
 }  // namespace

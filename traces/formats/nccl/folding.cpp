@@ -1,9 +1,10 @@
-#include "traces/formats/nccl/folding.h"
-
 #include <algorithm>
 #include <set>
 #include <tuple>
 #include <utility>
+
+#include "models/base/containers.h"
+#include "traces/formats/nccl/job.h"
 
 namespace inflight::nccl {
 namespace {
@@ -59,7 +60,7 @@ void fold_coalesced(const std::vector<Part>& parts) {
     const auto continues = [&](const std::vector<LoggedCall*>& list) {
       return continues_coalesced(*list[index - 1], *list[index], static_cast<int>(parts.size()));
     };
-    if (!std::all_of(lists.begin(), lists.end(), continues)) continue;
+    if (!all_of(lists, continues)) continue;
     for (const std::vector<LoggedCall*>& list : lists) {
       list[index]->bytes += list[index - 1]->bytes;
       list[index - 1]->is_folded = true;
@@ -112,7 +113,7 @@ std::vector<Batch> pair_batches(const std::vector<Part>& parts) {
 /// Whether no two of its messages have the same direction and peer, and all have one type.
 bool is_regular(const Batch& batch) {
   std::set<std::pair<bool, int>> seen;
-  return std::all_of(batch.calls.begin(), batch.calls.end(), [&](const LoggedCall* call) {
+  return all_of(batch.calls, [&](const LoggedCall* call) {
     return seen.emplace(call->sends(), call->peer).second && call->type == batch.calls[0]->type;
   });
 }
@@ -173,7 +174,7 @@ class ExchangeFolder {
         if (is_full) return is_all_to_all(batch, members_) && circle_of(index) == circle;
         return index == root || (batch.calls.size() == 1 && batch.calls[0]->bytes == share->bytes);
       };
-      if (circle.empty() || !std::all_of(circle.begin(), circle.end(), belongs)) continue;
+      if (circle.empty() || !all_of(circle, belongs)) continue;
       latest = circle;
       if (is_full) {
         for (const int index : circle) fold_all_to_all(batches_[index]);
@@ -240,9 +241,7 @@ void fold_launches(Job& job) {
     }
   }
   for (Gpu& gpu : job.gpus) {
-    gpu.calls.erase(std::remove_if(gpu.calls.begin(), gpu.calls.end(),
-                                   [](const LoggedCall& call) { return call.is_folded; }),
-                    gpu.calls.end());
+    erase_if(gpu.calls, [](const LoggedCall& call) { return call.is_folded; });
   }
 }
 

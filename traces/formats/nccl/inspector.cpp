@@ -1,5 +1,3 @@
-#include "traces/formats/nccl/inspector.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,10 +5,12 @@
 #include <boost/json/parse.hpp>
 #include <tuple>
 
+#include "models/base/containers.h"
 #include "models/base/line_reader.h"
 #include "models/base/text.h"
 #include "traces/formats/nccl/job.h"
-#include "traces/io/json_stream.h"
+#include "traces/formats/trace_format.h"
+#include "traces/io/json.h"
 
 namespace inflight::nccl {
 namespace {
@@ -33,32 +33,23 @@ using Records = std::map<std::int64_t, Record>;  ///< By sequence number.
 
 class Reader final : public TraceReader {
  public:
-  Reader(const TraceOptions& options, AssumptionLog& assumptions)
-      : options_(options), assumptions_(assumptions) {}
+  using TraceReader::TraceReader;
 
   void read(InputFile& file) override {
-    LineReader lines(file);
-    lines_ = &lines;
     path_ = file.path();
     processes_.clear();
-    std::string damage;
     json::parse_options lenient;
     lenient.allow_invalid_utf8 = lenient.allow_trailing_commas = true;
-    while (const std::optional<std::string_view> line = lines.next()) {
-      if (trim(*line).empty()) continue;
-      if (!damage.empty()) throw InputError(damage);
+    for_each_log_line(file, assumptions_, [&](std::string_view line) {
       json::error_code error;
-      const json::value record = json::parse(trim(*line), error, {}, lenient);
+      const json::value record = json::parse(trim(line), error, {}, lenient);
       if (error || !record.is_object()) {
-        damage = lines.place() +
-                 ": is no JSON object; give the log as the Inspector wrote it, with a record on "
-                 "each line";
-      } else {
-        read_record(record);
+        throw DamagedLine{
+            "is no JSON object; give the log as the Inspector wrote it, with a record on each "
+            "line"};
       }
-    }
-    lines_ = nullptr;
-    if (!damage.empty()) assumptions_.note("a log's last line is cut short and left out");
+      read_record(record);
+    });
   }
 
   Reading finish() override {
@@ -73,20 +64,18 @@ class Reader final : public TraceReader {
     keep_shared_collectives();
     keep_paired_messages();
     // Collectives have one order for all ranks, so that none can wait for another in a cycle.
-    std::stable_sort(kept_.begin(), kept_.end(), [](const Record& left, const Record& right) {
-      return left.moment < right.moment;
-    });
+    stable_sort_by(kept_, &Record::moment);
     for (const Record& record : kept_) job_.gpus[record.gpu].calls.push_back(record.call);
     return to_reading(std::move(job_), options_, assumptions_);
   }
 
  private:
-  std::int64_t require(const json::value& object, const std::string& key, std::int64_t least,
-                       std::int64_t most) const {
+  static std::int64_t require(const json::value& object, const std::string& key, std::int64_t least,
+                              std::int64_t most) {
     const std::optional<std::int64_t> number = integer_of(member(object, key));
     if (!number || *number < least || *number > most) {
-      lines_->fail(fmt::format("{} is not a number from {} to {}; correct or remove the record",
-                               key, least, most));
+      throw InputError(fmt::format("{} is not a number from {} to {}; correct or remove the record",
+                                   key, least, most));
     }
     return *number;
   }
@@ -106,7 +95,7 @@ class Reader final : public TraceReader {
     const std::string id = label_of(member(header, "id"));
     const std::string host(text_of(member(metadata, "hostname")));
     if (id.empty() || host.empty())
-      lines_->fail("has no id or no hostname; correct or remove the record");
+      throw InputError("has no id or no hostname; correct or remove the record");
     const int size = static_cast<int>(require(header, "n_ranks", 1, kMaxRanks));
     const int rank = static_cast<int>(require(header, "rank", 0, size - 1));
     const std::int64_t pid = require(metadata, "pid", 0, kMaxNumber);
@@ -123,7 +112,7 @@ class Reader final : public TraceReader {
         gpus_.try_emplace({process, is_further ? rank : kNone}, job_.gpus.size());
     if (added) job_.gpus.push_back({host, path_, pid, {}});
     if (communicator.members.try_emplace(rank, gpu->second).first->second != gpu->second) {
-      lines_->fail(fmt::format(
+      throw InputError(fmt::format(
           "another process is rank {} of communicator {}; give the logs of one job", rank, id));
     }
     Record record;
@@ -141,13 +130,13 @@ class Reader final : public TraceReader {
     Record record = place(whole);
     LoggedCall& call = record.call;
     const std::string_view name = trim(text_of(member(perf, sort)));
-    if (name.empty()) lines_->fail("names no function; correct or remove the record");
+    if (name.empty()) throw InputError("names no function; correct or remove the record");
     call.function = find_function(name);
     const int size = job_.communicators[call.communicator].size;
     call.bytes = require(perf, sort + "_msg_size_bytes", 0, kMaxCallBytes);
     if (call.function == nullptr) return job_.gpus[record.gpu].leave_out(name, call.bytes);
     if (!fits(*call.function, call.bytes, size))
-      lines_->fail("the call exceeds 1 TiB on a rank; correct its size");
+      throw InputError("the call exceeds 1 TiB on a rank; correct its size");
     if (const Time micros = require(perf, sort + "_exec_time_us", 0, kMaxNumber); micros > 0) {
       call.duration = micros * kMicrosecond;
     }
@@ -176,10 +165,7 @@ class Reader final : public TraceReader {
     call.type = options_.type.value_or(DataType::Fp32);
     if (!options_.type)
       assumptions_.note("a collective's data type is not recorded, and is fp32 (--dtype)");
-    if (const Bytes element = size_of(call.type); call.bytes % element != 0) {
-      assumptions_.note("a size is rounded up to whole elements");
-      call.bytes = divide_up(call.bytes, element) * element;
-    }
+    call.bytes = in_whole_elements(call.bytes, call.type, assumptions_);
     if (reduces(call.function->kind))
       assumptions_.note("a reduction's operator is not recorded, and is a sum");
     if (call.function->has_peer())
@@ -252,14 +238,11 @@ class Reader final : public TraceReader {
     kept_.emplace_back(record).moment = timed_by.moment;
   }
 
-  const TraceOptions& options_;
-  AssumptionLog& assumptions_;
-  const LineReader* lines_ = nullptr;
   std::string path_;
   Job job_;
   std::map<std::pair<std::string, int>, int> communicators_;  ///< By id and size.
-  std::map<std::pair<std::string, std::int64_t>, int>
-      processes_;  ///< This file's, by host and pid.
+  /// This file's processes, by host and pid.
+  std::map<std::pair<std::string, std::int64_t>, int> processes_;
   /// Each rank's process, by host, pid, communicator and rank.
   std::map<std::tuple<std::string, std::int64_t, std::string, int>, int> owners_;
   std::map<std::pair<int, int>, int> gpus_;  ///< By process and, for its further GPUs, rank.
@@ -278,7 +261,7 @@ TraceFormat inspector_format() {
   return {"nccl_inspector",
           [](std::string_view head) {
             return trim(head).substr(0, 1) == "{" &&
-                   head.find("\"inspector_output_format_version\"") != std::string_view::npos;
+                   contains(head, "\"inspector_output_format_version\"");
           },
           new_reader<Reader>, TraceFormat::kType};
 }

@@ -85,7 +85,26 @@ struct Job {
 /// Whether a rank's input, which for some functions is `bytes` for each member, is of a sane size.
 bool fits(const Function& function, Bytes bytes, int members);
 
+/// A line that has lost a part. Only a file's last one is forgiven.
+struct DamagedLine {
+  std::string cause_and_remedy;
+};
+
+/// Calls `read` with each line that is not blank, and gives its InputError or DamagedLine the
+/// line's place.
+void for_each_log_line(InputFile& file, AssumptionLog& assumptions,
+                       const std::function<void(std::string_view)>& read);
+
 /// Numbers and places the GPUs, and gives each its calls in order. Throws InputError.
 Reading to_reading(Job job, const TraceOptions& options, AssumptionLog& assumptions);
+
+// Two stages of to_reading(), in launches.cpp and folding.cpp.
+
+/// Sets LoggedCall::joins_previous for the sends and receives that were grouped. Needs the hosts.
+void find_launches(Job& job, AssumptionLog& assumptions);
+
+/// Makes one call of a group that carried out one call of the framework: a coalesced collective,
+/// or an all-to-all, gather or scatter that was made of sends and receives.
+void fold_launches(Job& job);
 
 }  // namespace inflight::nccl

@@ -1,8 +1,13 @@
-#include "traces/formats/nccl/launches.h"
+// A log has a line for each call to NCCL, and none for ncclGroupStart or ncclGroupEnd. But opCount
+// counts a communicator's launches, so the calls of a group share one. Two launches can share one
+// too, since some do not count: sends and receives before NCCL 2.9, any launch that uses shared
+// memory alone, and from 2.27 any in which the rank does not use the network.
 
 #include <algorithm>
 #include <set>
 #include <utility>
+
+#include "traces/formats/nccl/job.h"
 
 namespace inflight::nccl {
 namespace {

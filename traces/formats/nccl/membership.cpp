@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 #include <tuple>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight::nccl {
@@ -107,7 +107,7 @@ void join_runs(std::vector<Membership>& memberships, Job& job, AssumptionLog& as
       const auto is_free = [&](const Rank& rank) {
         return run != kNone && rank.runs.count(run) == 0;
       };
-      auto earlier = std::find_if(ranks.begin(), ranks.end(), [&](const Rank& rank) {
+      auto earlier = find_if(ranks, [&](const Rank& rank) {
         return own.member != kNone && rank.first_member == own.member &&
                (run == kNone || is_free(rank));
       });

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight::nccl {
@@ -126,7 +127,7 @@ int ProcessTable::enter(Origin& origin, const LogMessage& message, Membership ow
     }
     return true;
   };
-  meanings.erase(std::remove_if(meanings.begin(), meanings.end(), is_replaced), meanings.end());
+  erase_if(meanings, is_replaced);
   meanings.push_back(index);
   memberships_.push_back(std::move(own));
   handles_.push_back(handle);
@@ -161,8 +162,7 @@ int ProcessTable::find(const LogMessage& message, std::string_view address) {
     const Handle& handle = handles_[index];
     return std::tuple(handle.label == message.label, handle.cuda_device == message.device, index);
   };
-  return *std::max_element(meanings.begin(), meanings.end(),
-                           [&](int left, int right) { return likeness(left) < likeness(right); });
+  return *max_by(meanings, likeness);
 }
 
 void ProcessTable::destroy(const LogMessage& message) {

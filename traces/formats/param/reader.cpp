@@ -1,5 +1,3 @@
-#include "traces/formats/param/reader.h"
-
 #include <fmt/core.h>
 
 #include <utility>
@@ -7,7 +5,8 @@
 #include "models/base/text.h"
 #include "traces/formats/pytorch/rank_reader.h"
 #include "traces/formats/pytorch/untimed_program.h"
-#include "traces/io/json_stream.h"
+#include "traces/formats/trace_format.h"
+#include "traces/io/json.h"
 
 namespace inflight::param {
 namespace {
@@ -114,18 +113,13 @@ class Reader final : public RankReader {
   using RankReader::RankReader;
 
   void read(InputFile& file) override {
-    RankTrace rank;
-    rank.summary.file = file.path();
-    rank.summary.rank = kNone;
+    RankTrace& rank = add_untimed_rank(file);
     Collector collector(rank, assumptions_);
     stream_json(file, collector);
-    CallMaker maker(rank, given_groups_,
+    CallMaker maker(rank, collector.groups, given_groups_,
                     "give 'in_msg_size' and 'dtype', and 'src_rank' and 'dst_rank' for a message",
                     assumptions_);
-    maker.configure(collector.groups);
     build_untimed_program(collector.actions, maker, rank, assumptions_);
-    reading_.has_times = false;
-    reading_.ranks.push_back(std::move(rank));
   }
 };
 

@@ -35,7 +35,7 @@ std::optional<Call> CallMaker::count(const CallRecord& record) {
   Call call;
   if (!classify(record.name, call)) {
     if (!has_one_rank(record)) {
-      refuse_replay(fmt::format(
+      rank_.refuse_replay(fmt::format(
           "it calls '{:.40}', which is not modelled; capture a part of the job without it",
           record.name));
     }
@@ -66,10 +66,6 @@ void CallMaker::note_unnamed_groups(std::string_view communicator) {
   assumptions_.note(fmt::format("one of several {}s is a group of all ranks, but may be a subgroup",
                                 communicator),
                     static_cast<std::int64_t>(unnamed_.size()));
-}
-
-void CallMaker::refuse_replay(const std::string& obstacle) {
-  if (rank_.obstacle.empty()) rank_.obstacle = obstacle;
 }
 
 void CallMaker::fail(const std::string& cause) const {
@@ -151,7 +147,7 @@ void CallMaker::read_peer(const CallRecord& record, Call& call) {
   } else if (rooted) {
     assumptions_.note("a broadcast or reduce whose root is not recorded has the first member");
   } else {
-    refuse_replay(fmt::format(
+    rank_.refuse_replay(fmt::format(
         "its sends and receives do not record their peers; {}",
         record.name == "recvanysource" ? "name the source of each receive" : recapture_));
   }

@@ -20,12 +20,15 @@ constexpr int kOwnMember = -2;
 /// Turns one rank's records into its calls, groups and totals. Its functions throw InputError.
 class CallMaker {
  public:
-  /// `given` are the user's groups, which win over the file's. `recapture` says how to get sizes.
-  CallMaker(RankTrace& rank, const GroupTable& given, std::string_view recapture,
-            AssumptionLog& assumptions)
-      : rank_(rank), given_(given), recapture_(recapture), assumptions_(assumptions) {}
-
-  void configure(const std::vector<ConfiguredGroup>& groups) { configured_ = groups; }
+  /// `configured` are the groups that the file lists, and `given` the user's, which win over those.
+  /// `recapture` says how to get sizes.
+  CallMaker(RankTrace& rank, const std::vector<ConfiguredGroup>& configured,
+            const GroupTable& given, std::string_view recapture, AssumptionLog& assumptions)
+      : rank_(rank),
+        configured_(configured),
+        given_(given),
+        recapture_(recapture),
+        assumptions_(assumptions) {}
 
   /// The record's group, with what the lists of groups add to it.
   RecordedGroup group_of(const CallRecord& record) const;
@@ -40,8 +43,6 @@ class CallMaker {
   /// Call it after the last call. `communicator` is the format's term for what identifies a group.
   void note_unnamed_groups(std::string_view communicator);
 
-  /// Records why the rank cannot be replayed.
-  void refuse_replay(const std::string& obstacle);
   [[noreturn]] void fail(const std::string& cause) const;
 
  private:
@@ -51,10 +52,10 @@ class CallMaker {
   void read_peer(const CallRecord& record, Call& call);
 
   RankTrace& rank_;
+  const std::vector<ConfiguredGroup>& configured_;
   const GroupTable& given_;
   std::string_view recapture_;
   AssumptionLog& assumptions_;
-  std::vector<ConfiguredGroup> configured_;
   std::map<std::int64_t, std::size_t> unnamed_;
   std::map<std::tuple<std::string, std::vector<int>, int>, int> group_numbers_;
 };

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 
 namespace inflight::pytorch {
 namespace {
@@ -114,7 +115,7 @@ std::vector<int> read_ranks(const json::value& list) {
 std::string letters_of(std::string_view text) {
   std::string letters = lower_case(text);
   const auto is_other = [](char letter) { return letter < 'a' || letter > 'z'; };
-  letters.erase(std::remove_if(letters.begin(), letters.end(), is_other), letters.end());
+  erase_if(letters, is_other);
   return letters;
 }
 
@@ -217,7 +218,7 @@ bool classify(std::string_view name, Call& call) {
     return true;
   }
   // A sparse tensor has the shape of the dense one, which says nothing of what is sent.
-  if (name.find("sparse") != std::string_view::npos) return false;
+  if (contains(name, "sparse")) return false;
   // Names carry suffixes such as "base" and "coalesced". The first that fits wins.
   constexpr std::array<std::pair<std::string_view, CollectiveKind>, 7> kStems{{
       {"reducescatter", CollectiveKind::ReduceScatter},
@@ -229,7 +230,7 @@ bool classify(std::string_view name, Call& call) {
       {"reduce", CollectiveKind::Reduce},
   }};
   for (const auto& [stem, kind] : kStems) {
-    if (name.find(stem) != std::string_view::npos) {
+    if (contains(name, stem)) {
       call.kind = kind;
       return true;
     }
@@ -244,7 +245,7 @@ bool set_size(std::string_view type, std::int64_t elements, Call& call) {
   }
   spelling = "|" + spelling + "|";
   for (const TypeSpelling& known : kTypes) {
-    if (known.names.find(spelling) != std::string_view::npos) {
+    if (contains(known.names, spelling)) {
       call.type = known.type;
       call.bytes = elements * known.numbers * size_of(known.type);
       return true;

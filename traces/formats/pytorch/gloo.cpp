@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <list>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
-#include "traces/io/json_stream.h"
+#include "traces/io/json.h"
 
 namespace inflight::pytorch {
 namespace {
@@ -28,7 +29,7 @@ bool belong_together(const CallRecord& called, const CallRecord& annotated) {
   if (is_reduce_scatter(called) && right.kind == CollectiveKind::AllReduce) return true;
   return left.role == right.role && left.kind == right.kind && left.fan == right.fan &&
          (!called.elements || !annotated.elements || called.elements == annotated.elements ||
-          called.name.find("coalesced") != std::string::npos);
+          contains(called.name, "coalesced"));
 }
 
 }  // namespace
@@ -94,18 +95,16 @@ std::vector<GlooCall> pair_gloo_events(const std::vector<GlooEvent>& operators,
   assumptions.note("a call that gloo had not finished when the capture ended is left out",
                    unfinished);
   rank.cut_at_end |= unfinished > 0;
-  std::stable_sort(calls.begin(), calls.end(), [](const GlooCall& left, const GlooCall& right) {
-    return left.caller->start < right.caller->start;
-  });
+  stable_sort_by(calls, [](const GlooCall& each) { return each.caller->start; });
   return calls;
 }
 
 void place_in_world(std::vector<GlooCall>& calls, const std::vector<ConfiguredGroup>& groups,
-                    const GroupTable& given, int world_size, CallMaker& maker) {
+                    const GroupTable& given, int world_size, RankTrace& rank) {
   if (groups.empty() || !given.empty()) return;
   for (const ConfiguredGroup& group : groups) {
     if (group.size == world_size) continue;
-    maker.refuse_replay(
+    rank.refuse_replay(
         "gloo does not record which of the job's groups a call is in; if all are in one, give it "
         "with --groups, and otherwise replay a flight-recorder dump");
     return;

@@ -2,7 +2,6 @@
 
 #include <boost/json/value.hpp>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -38,6 +37,6 @@ std::vector<GlooCall> pair_gloo_events(const std::vector<GlooEvent>& operators,
 
 /// Gloo's calls name no group, so they are those of the world unless the rank has a smaller one.
 void place_in_world(std::vector<GlooCall>& calls, const std::vector<ConfiguredGroup>& groups,
-                    const GroupTable& given, int world_size, CallMaker& maker);
+                    const GroupTable& given, int world_size, RankTrace& rank);
 
 }  // namespace inflight::pytorch

@@ -2,14 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+
+#include "models/base/containers.h"
+#include "models/base/errors.h"
 #include "models/base/text.h"
 #include "traces/formats/pytorch/call_maker.h"
 #include "traces/formats/trace_files.h"
+#include "traces/io/json.h"
+#include "traces/workload/rank_trace.h"
 
 namespace inflight::pytorch {
 
 RankReader::RankReader(const TraceOptions& options, AssumptionLog& assumptions)
-    : options_(options), assumptions_(assumptions) {
+    : TraceReader(options, assumptions) {
   if (options.groups) given_groups_ = read_group_file(*options.groups);
 }
 
@@ -37,6 +43,14 @@ Reading RankReader::finish() {
         *options_.groups, reading_.ranks.front().summary.file));
   }
   return std::move(reading_);
+}
+
+RankTrace& RankReader::add_untimed_rank(const InputFile& file) {
+  reading_.has_times = false;
+  RankTrace& rank = reading_.ranks.emplace_back();
+  rank.summary.file = file.path();
+  rank.summary.rank = kNone;
+  return rank;
 }
 
 void RankReader::explain_no_calls(std::string_view cause_and_remedy) {
@@ -78,6 +92,47 @@ bool has_key(std::string_view head, std::string_view key) {
     if (at != std::string_view::npos && head[at] == ':') return true;
   }
   return false;
+}
+
+std::optional<std::int64_t> step_number(std::string_view name) {
+  constexpr std::string_view kPrefix = "ProfilerStep#";
+  if (name.substr(0, kPrefix.size()) != kPrefix) return std::nullopt;
+  const std::int64_t number = parse_integer(name.substr(kPrefix.size())).value_or(-1);
+  if (number < 0 || number >= std::numeric_limits<int>::max()) return std::nullopt;
+  return number;
+}
+
+std::optional<Range> choose_steps(std::vector<Step> steps, const std::optional<Range>& wanted,
+                                  const std::string& file, std::vector<std::int64_t>& numbers) {
+  sort_by(steps, &Step::start);
+  std::vector<int> present;
+  present.reserve(steps.size());
+  for (const Step& step : steps) present.push_back(static_cast<int>(step.number));
+  sort_unique(present);
+  for (const int number : present) {
+    if (!wanted || wanted->holds(number)) numbers.push_back(number);
+  }
+  if (!wanted) return std::nullopt;
+
+  if (present.empty()) {
+    throw InputError(fmt::format(
+        "{}: marks no steps; leave --steps out, or capture with a schedule and profiler.step()",
+        file));
+  }
+  std::int64_t absent = wanted->first;
+  for (const std::int64_t number : numbers) absent += number == absent ? 1 : 0;
+  if (numbers.empty() ||
+      (absent <= wanted->last && (wanted->last != kNever || absent == wanted->first))) {
+    throw InputError(fmt::format("{}: has no step {}; choose among its steps, which are {}", file,
+                                 absent, list_ranks(present)));
+  }
+  std::optional<Range> window;
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (!wanted->holds(steps[index].number)) continue;
+    if (!window) window.emplace().first = steps[index].start;
+    window->last = index + 1 < steps.size() ? steps[index + 1].start - 1 : steps[index].end;
+  }
+  return window;
 }
 
 }  // namespace inflight::pytorch

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "traces/workload/launch_order.h"
 
@@ -18,9 +19,9 @@ class ProgramBuilder {
       : maker_(maker), rank_(rank), assumptions_(assumptions) {}
 
   void build(const std::vector<HostAction>& actions) {
-    has_waits_ = std::any_of(actions.begin(), actions.end(), is_wait);
+    has_waits_ = any_of(actions, is_wait);
     const auto is_async = [](const HostAction& action) { return action.record.is_async == true; };
-    if (!has_waits_ && std::none_of(actions.begin(), actions.end(), is_async)) {
+    if (!has_waits_ && none_of(actions, is_async)) {
       chain(actions);
     } else {
       follow_waits(actions);
@@ -60,8 +61,7 @@ class ProgramBuilder {
   };
 
   int add(std::vector<int> after) {
-    rank_.program.push_back({Operation::Kind::Gap, 0, 0, std::move(after)});
-    return static_cast<int>(rank_.program.size()) - 1;
+    return append_to(rank_.program, {Operation::Kind::Gap, 0, 0, std::move(after)});
   }
 
   /// One operation that ends with all that the host has waited for.

@@ -41,7 +41,7 @@ void CallMatcher::define_group(const std::string& key, const std::optional<std::
   const int group = static_cast<int>(workload_.groups.size());
   int member = 0;
   for (const int rank : ranks) {
-    if (!family.seats.try_emplace(rank, CommunicatorRank{group, member++}).second) {
+    if (!family.by_rank.try_emplace(rank, CommunicatorRank{group, member++}).second) {
       throw InputError(fmt::format("rank {} is already in a group {}; name this one otherwise",
                                    rank, cited(key)));
     }
@@ -60,14 +60,14 @@ const std::vector<int>* CallMatcher::ranks_of(const std::string& key) const {
 
 int CallMatcher::call(const std::string& key, int rank, const Collective& collective,
                       const std::vector<Bytes>& parts, std::int64_t line) {
-  auto& seats = families_.at(key).seats;
-  const auto found = seats.find(rank);
-  if (found == seats.end()) {
+  auto& by_rank = families_.at(key).by_rank;
+  const auto found = by_rank.find(rank);
+  if (found == by_rank.end()) {
     throw InputError(
         fmt::format("rank {} is not in the group {}; correct the row's ranks", rank, cited(key)));
   }
-  CommunicatorRank& seat = found->second;
-  const std::size_t members = workload_.groups[seat.group].ranks.size();
+  CommunicatorRank& caller = found->second;
+  const std::size_t members = workload_.groups[caller.group].ranks.size();
   if (static_cast<std::size_t>(collective.root) >= members) {
     throw InputError(
         fmt::format("the root is a position in the group; write one from 0 to {}", members - 1));
@@ -76,27 +76,27 @@ int CallMatcher::call(const std::string& key, int rank, const Collective& collec
     throw InputError(fmt::format("there are {} parts; write one for each of the group's {} ranks",
                                  parts.size(), members));
   }
-  std::vector<int>& sequence = collectives_of_[seat.group];
-  if (seat.calls == sequence.size()) {
+  std::vector<int>& sequence = collectives_of_[caller.group];
+  if (caller.calls == sequence.size()) {
     sequence.push_back(static_cast<int>(workload_.collectives.size()));
     lines_.push_back(line);
     Collective& added = workload_.collectives.emplace_back(collective);
-    added.group = seat.group;
+    added.group = caller.group;
     added.parts.resize(parts.size());
   }
-  const int index = sequence[seat.calls++];
+  const int index = sequence[caller.calls++];
   Collective& known = workload_.collectives[index];
   if (const std::string_view column = difference(known, collective, !parts.empty());
       !column.empty()) {
     throw InputError(fmt::format(
         "this is rank {}'s collective #{} in the group {}, and differs in its {} from that of "
         "other members on line {}; make them agree",
-        rank, seat.calls, cited(key), column, lines_[index]));
+        rank, caller.calls, cited(key), column, lines_[index]));
   }
   if (collective.captured)
     known.captured = std::min(known.captured.value_or(kNever), *collective.captured);
   if (!parts.empty()) {
-    known.parts[seat.member] = parts;
+    known.parts[caller.member] = parts;
     known.bytes = std::max(known.bytes, collective.bytes);
   }
   return index;
@@ -121,14 +121,14 @@ void CallMatcher::finish_groups(const std::string& path) {
       if (family.groups > 1) workload_.groups[group].name = fmt::format("{}/{}", key, number);
     }
     for (const int rank : family.ranks) {
-      const CommunicatorRank& seat = family.seats.at(rank);
-      if (seat.calls == collectives_of_[seat.group].size()) continue;
-      const int index = collectives_of_[seat.group][seat.calls];
+      const CommunicatorRank& caller = family.by_rank.at(rank);
+      if (caller.calls == collectives_of_[caller.group].size()) continue;
+      const int index = collectives_of_[caller.group][caller.calls];
       throw StallError(fmt::format(
           "{}: line {}: {} #{} of the group {} waits for rank {}, which never calls it; give that "
           "rank a row",
-          path, lines_[index], name_of(workload_.collectives[index].kind), seat.calls + 1,
-          cited(workload_.groups[seat.group].name), rank));
+          path, lines_[index], name_of(workload_.collectives[index].kind), caller.calls + 1,
+          cited(workload_.groups[caller.group].name), rank));
     }
   }
 }

@@ -49,7 +49,7 @@ class CallMatcher {
   };
   struct Family {
     std::vector<int> ranks;
-    std::unordered_map<int, CommunicatorRank> seats;
+    std::unordered_map<int, CommunicatorRank> by_rank;
     std::vector<std::pair<int, int>> unnamed;  ///< Each group's index, and its number here.
     int groups = 0;
   };

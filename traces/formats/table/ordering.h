@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "traces/formats/table/columns.h"
+#include "traces/formats/table/values.h"
 #include "traces/workload/workload.h"
 
 namespace inflight::table {

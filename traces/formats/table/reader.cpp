@@ -1,18 +1,120 @@
-#include "traces/formats/table/reader.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
+#include <deque>
+#include <map>
 #include <set>
+#include <string>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "traces/formats/table/builder.h"
 #include "traces/formats/table/csv.h"
-#include "traces/formats/table/row_queue.h"
+#include "traces/formats/table/ordering.h"
+#include "traces/formats/table/values.h"
+#include "traces/formats/trace_format.h"
 #include "traces/io/words.h"
+#include "traces/trace_options.h"
+#include "traces/workload/workload_shape.h"
 
 namespace inflight::table {
 namespace {
+
+/// Holds a table's rows as text, and counts what they stand for. A row of a few bytes may stand for
+/// a million operations, so none is expanded until the whole table is known to fit.
+class RowQueue {
+ public:
+  RowQueue(int world_size, const TraceOptions& options)
+      : world_size_(world_size),
+        max_operations_(options.calls ? kMaxTextOperations : std::int64_t{kMaxOperations}) {}
+
+  /// Throws InputError without a place, once the table is too large.
+  void push(const Row& row, std::int64_t line) {
+    count(row);
+    Packed& packed = rows_.emplace_back();
+    packed.line = line;
+    for (unsigned column = 0; column < kNote; ++column) {
+      if (row[column].empty()) continue;
+      const auto length = static_cast<std::uint32_t>(row[column].size());
+      packed.cells += static_cast<char>(column);
+      packed.cells.append(reinterpret_cast<const char*>(&length), sizeof length) += row[column];
+    }
+  }
+
+  /// Hands over each row in turn, with its line, and frees it.
+  template <class Take>
+  void drain(const Take& take) {
+    for (Row row; !rows_.empty(); rows_.pop_front()) {
+      for (std::string& cell : row) cell.clear();
+      for (std::string_view rest = rows_.front().cells; !rest.empty();) {
+        std::uint32_t length = 0;
+        std::memcpy(&length, rest.data() + 1, sizeof length);
+        row[static_cast<unsigned char>(rest.front())] = rest.substr(1 + sizeof length, length);
+        rest.remove_prefix(1 + sizeof length + length);
+      }
+      take(row, rows_.front().line);
+    }
+  }
+
+ private:
+  struct Packed {
+    std::int64_t line = 0;
+    std::string cells;  ///< For each filled one: its column, its length and its text.
+  };
+
+  std::int64_t ranks_in(const std::string& cell) const {
+    if (is_digits(cell)) return 1;
+    if (means_all(cell)) return world_size_;
+    if (const auto group = group_sizes_.find(lower_case(cell)); group != group_sizes_.end())
+      return group->second;
+    try {
+      return static_cast<std::int64_t>(read_ranks(cell, world_size_).size());
+    } catch (const InputError&) {
+      // The builder reports it, after any mistake in the rows above.
+      return 0;
+    }
+  }
+
+  void count(const Row& row) {
+    const std::int64_t ranks = ranks_in(row[kRanks]);
+    if (is_word(row[kOperation], "group")) {
+      group_sizes_[lower_case(row[kGroup])] += ranks;
+      links_ += ranks;
+    } else {
+      operations_ += ranks;
+    }
+    // A collective that lists its members defines a group of them, once.
+    if (is_digits(row[kGroup].substr(0, 1)) && group_sizes_.count(row[kGroup]) == 0) {
+      const std::int64_t members = ranks_in(row[kGroup]);
+      links_ += group_sizes_[row[kGroup]] = members;
+    }
+    links_ += ranks * static_cast<std::int64_t>(split(row[kAfter], kBetweenNames).size());
+    if (!row[kParts].empty())
+      parts_ += ranks * static_cast<std::int64_t>(words_of(row[kParts]).size());
+    if (operations_ > max_operations_) {
+      throw InputError(fmt::format(
+          "the rows so far stand for {} operations over all ranks, and the limit is {}; give fewer "
+          "rows or ranks{}",
+          operations_, max_operations_,
+          max_operations_ < kMaxTextOperations ? ", or take a part with --calls" : ""));
+    }
+    if (links_ > kMaxTextOperations || parts_ > 10 * kMaxTextOperations) {
+      throw InputError(fmt::format(
+          "over all ranks, the rows so far have {} group members and names in after, and {} parts; "
+          "the limits are {} and {}, so give fewer",
+          links_, parts_, kMaxTextOperations, 10 * kMaxTextOperations));
+    }
+  }
+
+  int world_size_;
+  std::int64_t max_operations_;
+  std::deque<Packed> rows_;
+  std::map<std::string, std::int64_t> group_sizes_;
+  std::int64_t operations_ = 0;
+  std::int64_t links_ = 0;  ///< Members of groups, and names in `after`, over all ranks.
+  std::int64_t parts_ = 0;
+};
 
 constexpr std::string_view kSeparators = ",;\t|";
 constexpr std::size_t kMaxTitleRows = 100;
@@ -31,8 +133,7 @@ bool is_version(const Cells& cells) {
 
 bool is_heading(const Cells& cells) {
   const auto has = [&](std::string_view word) {
-    return std::any_of(cells.begin(), cells.end(),
-                       [&](const std::string& cell) { return keyword(cell) == word; });
+    return any_of(cells, [&](const std::string& cell) { return keyword(cell) == word; });
   };
   return has("operation") && (has("ranks") || has("rank"));
 }
@@ -49,15 +150,14 @@ std::optional<char> separator_for(std::string_view line, bool (*test)(const Cell
 
 bool recognizes(std::string_view head) {
   const std::vector<std::string_view> lines = first_lines(head, kMaxTitleRows);
-  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+  return any_of(lines, [](std::string_view line) {
     return separator_for(line, is_version) || separator_for(line, is_heading);
   });
 }
 
 class Reader : public TraceReader {
  public:
-  Reader(const TraceOptions& options, AssumptionLog& assumptions)
-      : options_(options), assumptions_(assumptions) {}
+  using TraceReader::TraceReader;
 
   void read(InputFile& file) override {
     LineReader lines(file);
@@ -88,8 +188,6 @@ class Reader : public TraceReader {
     reading_.workload = builder.finish(file.path());
   }
 
-  Reading finish() override { return std::move(reading_); }
-
  private:
   void look_for_version(std::string_view line) {
     const std::optional<char> separator = separator_for(line, is_version);
@@ -109,8 +207,7 @@ class Reader : public TraceReader {
   }
 
   void read_record(const Cells& cells, std::int64_t line) {
-    const auto first = std::find_if(cells.begin(), cells.end(),
-                                    [](const std::string& cell) { return !cell.empty(); });
+    const auto first = find_if(cells, [](const std::string& cell) { return !cell.empty(); });
     // A table that was copied from a page may still have the fence around it.
     if (first == cells.end() || (*first == "```" && filled(cells).size() == 1)) return;
     if (first->front() == '#') return require_comment(cells, first - cells.begin());
@@ -156,8 +253,7 @@ class Reader : public TraceReader {
       return;
     const bool is_assumption = key == "assumption";
     const std::size_t values =
-        std::find_if(cells.begin(), cells.end(), [](const auto& cell) { return cell[0] == '#'; }) -
-        cells.begin() - 1;
+        find_if(cells, [](const auto& cell) { return cell[0] == '#'; }) - cells.begin() - 1;
     const bool is_known =
         is_assumption || key == "ranks" || key == "ranksperhost" || key == "gpu" || key == "times";
     if (!is_known || values == 0 || values > (is_assumption ? 2 : 1)) {
@@ -210,8 +306,6 @@ class Reader : public TraceReader {
     rows_.emplace(world_size_, options_);
   }
 
-  const TraceOptions& options_;
-  AssumptionLog& assumptions_;
   std::optional<CsvSplitter> splitter_;  ///< Once the version has been read.
   std::optional<RowQueue> rows_;         ///< Once the headings have been.
   Notation notation_;
@@ -220,7 +314,6 @@ class Reader : public TraceReader {
   std::set<std::string> settings_;
   int world_size_ = 0;
   std::optional<bool> says_times_;
-  Reading reading_;
 };
 
 }  // namespace

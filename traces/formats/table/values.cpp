@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "traces/io/words.h"
 #include "traces/workload/rank_trace.h"
@@ -100,13 +101,11 @@ std::vector<Bytes> Notation::parts(std::string_view text) const {
 
 std::string keyword(std::string_view text) {
   // Most cells are written so already, and a large table has millions.
-  if (std::all_of(text.begin(), text.end(),
-                  [](unsigned char c) { return std::islower(c) != 0 || std::isdigit(c) != 0; }))
+  if (all_of(text, [](unsigned char c) { return std::islower(c) != 0 || std::isdigit(c) != 0; }))
     return std::string(text);
   std::string word;
   for (const std::string_view piece : words_of(text)) word += lower_case(piece);
-  word.erase(std::remove_if(word.begin(), word.end(), [](char c) { return c == '-' || c == '_'; }),
-             word.end());
+  erase_if(word, [](char c) { return c == '-' || c == '_'; });
   return word;
 }
 

@@ -6,10 +6,42 @@
 #include <vector>
 
 #include "models/base/units.h"
-#include "traces/formats/table/columns.h"
 
-/// What stands in a cell. The readers throw InputError, and leave the place to the caller.
+/// The columns, and what stands in their cells. The readers throw InputError without a place.
 namespace inflight::table {
+
+constexpr int kVersion = 1;
+
+enum Column : unsigned {
+  kRanks,
+  kOperation,
+  kTime,
+  kSize,
+  kType,
+  kGroup,
+  kPeer,
+  kStream,
+  kName,
+  kAfter,
+  kRoot,
+  kReduction,
+  kParts,
+  kCaptured,
+  kMode,
+  kOrder,
+  kEngine,
+  kNeeded,
+  kLabel,
+  kNote,
+  kColumns,
+};
+
+constexpr std::array<std::string_view, kColumns> kColumnNames{
+    "ranks",  "operation", "time",   "size",   "type",      "group", "peer",
+    "stream", "name",      "after",  "root",   "reduction", "parts", "captured",
+    "mode",   "order",     "engine", "needed", "label",     "note"};
+
+using Row = std::array<std::string, kColumns>;
 
 /// How one file writes its sizes and times.
 struct Notation {

@@ -11,10 +11,12 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "traces/formats/table/csv.h"
 #include "traces/formats/table/values.h"
+#include "traces/workload/rank_trace.h"
 #include "traces/workload/workload_shape.h"
 
 namespace inflight::table {
@@ -28,8 +30,7 @@ std::string row_name(std::size_t position) { return fmt::format("n{}", position)
 
 /// "tp" for "TP/3", so that groups of a kind share a key and their ranks share rows.
 std::string stem_of(const std::string& name) {
-  const auto end = std::find_if(name.begin(), name.end(),
-                                [](unsigned char c) { return std::isalpha(c) == 0 && c != '_'; });
+  const auto end = find_if(name, [](unsigned char c) { return std::isalpha(c) == 0 && c != '_'; });
   const std::string stem = lower_case(std::string(name.begin(), end));
   const std::string word = keyword(stem);
   const bool is_taken = word == "all" || word == "allranks" || word == "true" || word == "false";
@@ -68,7 +69,7 @@ class Writer {
     std::iota(ranks.begin(), ranks.end(), 0);
     for (std::size_t position = 0; position < is_named_.size(); ++position) {
       const auto has_ended = [&](int rank) { return workload_.programs[rank].size() <= position; };
-      ranks.erase(std::remove_if(ranks.begin(), ranks.end(), has_ended), ranks.end());
+      erase_if(ranks, has_ended);
       emit_position(ranks, position, emit);
     }
     for (const Trigger& trigger : workload_.triggers) {
@@ -93,9 +94,8 @@ class Writer {
     for (const Group& group : workload_.groups) {
       const std::string stem = stem_of(group.name);
       auto& families = taken[stem];
-      auto family = std::find_if(families.begin(), families.end(), [&](const auto& ranks) {
-        return std::none_of(group.ranks.begin(), group.ranks.end(),
-                            [&](int rank) { return ranks.count(rank) > 0; });
+      auto family = find_if(families, [&](const auto& ranks) {
+        return none_of(group.ranks, [&](int rank) { return ranks.count(rank) > 0; });
       });
       if (family == families.end()) family = families.emplace(family);
       family->insert(group.ranks.begin(), group.ranks.end());

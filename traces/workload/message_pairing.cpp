@@ -1,20 +1,19 @@
-#include "traces/formats/flight_recorder/message_pairing.h"
-
 #include <algorithm>
 #include <map>
 #include <optional>
 #include <string_view>
 #include <utility>
 
-namespace inflight::flight_recorder {
-namespace {
+#include "models/base/containers.h"
+#include "traces/workload/call_alignment.h"
 
-int length_of(const CallList& list) { return static_cast<int>(list.calls.size()); }
+namespace inflight {
+namespace {
 
 /// Whether `test` holds for each send and the receive that `shift` gives it.
 template <class Test>
 bool all_pairs(const CallList& sends, const CallList& receives, int shift, const Test& test) {
-  const int end = std::min(length_of(receives), length_of(sends) - shift);
+  const int end = std::min(receives.size(), sends.size() - shift);
   for (int index = std::max(0, -shift); index < end; ++index) {
     if (!test(*sends.calls[index + shift], *receives.calls[index])) return false;
   }
@@ -41,8 +40,7 @@ bool is_in_pair(const CallList& list) {
 }
 
 bool has_batches(const CallList& list) {
-  return std::any_of(list.rank->calls.begin(), list.rank->calls.end(),
-                     [](const Call& call) { return call.joins_previous; });
+  return any_of(list.rank->calls, [](const Call& call) { return call.joins_previous; });
 }
 
 std::optional<int> shift_by_numbers(const CallList& sends, const CallList& receives) {
@@ -51,11 +49,10 @@ std::optional<int> shift_by_numbers(const CallList& sends, const CallList& recei
   if (sends.calls.back()->sequence < first || receives.calls.back()->sequence < first) {
     // Either they kept no message in common, or they batch differently and so count differently.
     if (!is_in_pair(sends) || has_batches(sends) || has_batches(receives)) return {};
-    return length_of(sends);
+    return sends.size();
   }
   const auto count_up_to_first = [&](const CallList& list) {
-    return std::count_if(list.calls.begin(), list.calls.end(),
-                         [&](const Call* call) { return call->sequence <= first; });
+    return count_if(list.calls, [&](const Call* call) { return call->sequence <= first; });
   };
   const int shift = static_cast<int>(count_up_to_first(sends) - count_up_to_first(receives));
   const auto have_one_number = [](const Call& send, const Call& receive) {
@@ -71,7 +68,7 @@ std::map<std::pair<std::string_view, std::int64_t>, int> count_before_collective
   std::map<std::pair<std::string_view, std::int64_t>, int> counts;
   int before = 0;
   for (const Call& call : list.rank->calls) {
-    if (before < length_of(list) && list.calls[before] == &call) ++before;
+    if (before < list.size() && list.calls[before] == &call) ++before;
     if (call.role == Operation::Kind::Collective && call.sequence)
       counts.try_emplace({list.rank->groups[call.group].name, *call.sequence}, before);
   }
@@ -88,9 +85,7 @@ std::optional<int> shift_by_collectives(const CallList& sends, const CallList& r
       ++votes[sent - found->second];
   }
   if (votes.empty()) return {};
-  return std::max_element(votes.begin(), votes.end(),
-                          [](const auto& a, const auto& b) { return a.second < b.second; })
-      ->first;
+  return max_by(votes, [](const auto& each) { return each.second; })->first;
 }
 
 /// When a job stands still, hung or at the end of a step, both ends of a message are complete or
@@ -124,4 +119,4 @@ int find_message_shift(const CallList& sends, const CallList& receives,
   return shift_by_last_completed(sends, receives);
 }
 
-}  // namespace inflight::flight_recorder
+}  // namespace inflight

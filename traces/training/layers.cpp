@@ -1,11 +1,63 @@
-#include <algorithm>
-
 #include "traces/training/layers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/base/random.h"
 #include "traces/training/resolve.h"
-#include "traces/training/routing.h"
 
 namespace inflight::training {
 namespace {
+
+/// The chance that a token picks each expert, most popular first: Zipf's law, except that no
+/// token picks an expert twice.
+std::vector<double> popularity(const TrainingConfig& config) {
+  const auto weight = [&](std::size_t place) {
+    return std::pow(static_cast<double>(place + 1), -config.expert_skew);
+  };
+  std::vector<double> weight_from(config.experts + 1);
+  for (std::size_t place = config.experts; place-- > 0;) {
+    weight_from[place] = weight_from[place + 1] + weight(place);
+  }
+  std::vector<double> chances(config.experts);
+  auto picks_left = static_cast<double>(config.top_k);
+  for (std::size_t place = 0; place < chances.size(); ++place) {
+    chances[place] = std::min(1.0, picks_left * weight(place) / weight_from[place]);
+    picks_left -= chances[place];
+  }
+  return chances;
+}
+
+/// How many copies of a rank's tokens go to each expert-parallel rank in `layer`. They add up to
+/// its tokens times top-k.
+std::vector<std::int64_t> route_tokens(const TrainingConfig& config, std::int64_t layer,
+                                       std::uint64_t seed) {
+  std::vector<double> chances = popularity(config);
+  const bool is_uneven = config.expert_skew != 0 && config.parallel.expert > 1;
+  RandomStream random(seed, fmt::format("experts of layer {}", layer),
+                      is_uneven ? Chance::Experts : Chance::None);
+  random.shuffle(chances);
+
+  const std::int64_t tokens = config.micro_batch * config.sequence / config.parallel.tensor;
+  const std::int64_t copies = tokens * config.top_k;
+  const std::int64_t ranks = config.parallel.expert;
+  std::vector<std::int64_t> routed;
+  auto chance = chances.begin();
+  double picks = 0;
+  std::int64_t given = 0;
+  for (std::int64_t rank = 1; rank <= ranks; ++rank) {
+    for (std::int64_t local = 0; local < config.experts / ranks; ++local) picks += *chance++;
+    // Rounding the running total loses no token. An even load does not depend on rounding.
+    const std::int64_t total = config.expert_skew == 0 || rank == ranks
+                                   ? copies * rank / ranks
+                                   : std::llround(picks * static_cast<double>(tokens));
+    routed.push_back(std::clamp(total, given, copies) - given);
+    given += routed.back();
+  }
+  return routed;
+}
 
 constexpr Weight::Kind kWhole = Weight::Kind::Whole;
 constexpr Weight::Kind kSplit = Weight::Kind::Split;
@@ -150,6 +202,44 @@ std::vector<Layer> transformer_layers(const NamedModel& model, const TrainingCon
     layers.push_back(transformer.layer(index, seed));
   }
   layers.push_back(transformer.head());
+  return layers;
+}
+
+std::vector<Layer> resnet50_layers(const TrainingConfig& config) {
+  std::vector<Layer> layers(1);
+  const auto add = [&](std::int64_t matrix, std::int64_t pixels) -> Block& {
+    Block& block = layers.back().blocks.emplace_back();
+    block.weights = {{matrix}};
+    block.flops = 2 * static_cast<double>(matrix * pixels * config.micro_batch);
+    return block;
+  };
+  // With its batch norm. `side` is that of its output.
+  const auto convolve = [&](std::int64_t in, std::int64_t out, std::int64_t kernel,
+                            std::int64_t side) {
+    Block& block = add(in * out * kernel * kernel, side * side);
+    block.weights.insert(block.weights.end(), 2, {out});
+  };
+
+  convolve(3, 64, 7, 112);
+  std::int64_t channels = 64;
+  std::int64_t width = 64;
+  std::int64_t side = 56;
+  for (const int bottlenecks : {3, 4, 6, 3}) {
+    for (int index = 0; index < bottlenecks; ++index) {
+      layers.emplace_back();
+      convolve(channels, width, 1, side);
+      // As in torchvision, the 3x3 convolution has the stride.
+      if (index == 0 && width > 64) side /= 2;
+      convolve(width, width, 3, side);
+      convolve(width, 4 * width, 1, side);
+      if (index == 0) convolve(channels, 4 * width, 1, side);
+      channels = 4 * width;
+    }
+    width *= 2;
+  }
+  constexpr std::int64_t kClasses = 1000;
+  layers.emplace_back();
+  add(channels * kClasses, 1).weights.push_back({kClasses});
   return layers;
 }
 
