@@ -7,7 +7,7 @@
 #include "models/base/errors.h"
 #include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
-#include "models/nccl/step_data.h"
+#include "models/nccl/slice.h"
 
 namespace inflight {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "models/nccl/call_run.h"
 
 namespace inflight {
@@ -76,10 +77,8 @@ CallData Communicator::finish(const CollectiveCall& call) {
 
 bool Communicator::owns(Lid lid, std::uint32_t queue_pair) const {
   const auto ends_there = [&](const auto& owner) { return owner->ends_at(lid, queue_pair); };
-  return std::any_of(streaming_.rails.begin(), streaming_.rails.end(), ends_there) ||
-         std::any_of(low_latency_.rails.begin(), low_latency_.rails.end(), ends_there) ||
-         std::any_of(connections_.begin(), connections_.end(),
-                     [&](const auto& entry) { return ends_there(entry.second); });
+  return any_of(streaming_.rails, ends_there) || any_of(low_latency_.rails, ends_there) ||
+         any_of(connections_, [&](const auto& entry) { return ends_there(entry.second); });
 }
 
 double Communicator::progress(const CollectiveCall& call) const {

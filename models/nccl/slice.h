@@ -9,6 +9,10 @@
 
 namespace inflight {
 
+struct CallData;
+struct CollectiveCall;
+struct Step;
+
 /// How a value was made: a step, and the values that it took. Values share their history.
 struct Lineage {
   using Pointer = std::shared_ptr<const Lineage>;
@@ -38,5 +42,10 @@ struct Slice {
   std::shared_ptr<const std::vector<std::byte>> data = nullptr;
   std::vector<Part> parts = {};
 };
+
+/// What a step does to real data: reduces the member's input and `operands` as a GPU would, keeping
+/// subnormals and saturating fp8, and writes the member's output. Returns what it passes on.
+Slice compute_step(const CollectiveCall& call, const Step& step, int member,
+                   std::vector<Slice> operands, CallData& data);
 
 }  // namespace inflight

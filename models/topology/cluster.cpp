@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "models/topology/hca_description.h"
@@ -32,7 +33,7 @@ struct Candidate {
 /// A switch with SHARP shows its aggregation node as an adapter on an inner port.
 bool is_aggregation_node(const NodeRecord& record) {
   return record.kind == Kind::Adapter &&
-         lower_case(record.description).find("aggregation node") != std::string::npos;
+         contains(lower_case(record.description), "aggregation node");
 }
 
 bool is_left_out(const NodeRecord& record) {
@@ -209,7 +210,7 @@ bool fit_one_host(const std::vector<Cluster::Hca>& hcas, int hcas_in_cluster) {
   for (const Cluster::Hca& hca : hcas) ++uses[hca.device];
   // Some sites describe every HCA by its host's name alone.
   const bool may_lack_devices = static_cast<int>(hcas.size()) < hcas_in_cluster;
-  return hcas.size() <= kMaxHcas && std::all_of(uses.begin(), uses.end(), [&](const auto& use) {
+  return hcas.size() <= kMaxHcas && all_of(uses, [&](const auto& use) {
            const bool is_unnamed = use.first.empty() || starts_with(use.first, " port");
            return use.second <= (is_unnamed && may_lack_devices ? kMaxUnnamedHcas : 1);
          });
@@ -231,8 +232,7 @@ void group_into_hosts(const std::vector<Candidate>& devices, Cluster& cluster) {
       lone.push_back(hca.index);
     }
   }
-  std::sort(cluster.hosts.begin(), cluster.hosts.end(),
-            [](const auto& a, const auto& b) { return a.hcas[0].index < b.hcas[0].index; });
+  sort_by(cluster.hosts, [](const auto& each) { return each.hcas[0].index; });
   if (lone.empty()) return;
   const Candidate& first = devices[*std::min_element(lone.begin(), lone.end())];
   cluster.warnings.push_back(fmt::format(

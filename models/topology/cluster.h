@@ -33,17 +33,6 @@ std::shared_ptr<const Cluster> read_cluster(const std::string& path);
 /// matter if a host's other HCAs are as many and as fast as its compute HCAs.
 int count_rails(const Cluster& cluster, int gpus = 0);
 
-/// One host's HCAs, as indices into Cluster::cabling.
-struct HostRails {
-  const Cluster::Host* host;
-  std::vector<int> rails;  ///< The HCA of each rail, or -1 where the host has none.
-  std::vector<int> spare;
-  bool has_gpus;
-};
-
-/// Puts each host's compute HCAs on `rails` rails. The hosts with GPUs come first.
-std::vector<HostRails> assign_rails(const Cluster& cluster, int rails);
-
 /// The cluster as nodes of `rails` HCAs. Throws InputError if no host has that many.
 Topology cluster_topology(const Cluster& cluster, int rails, std::vector<std::string>& warnings);
 

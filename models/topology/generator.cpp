@@ -7,6 +7,7 @@
 #include <cmath>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/settings.h"
 #include "models/topology/cluster.h"
@@ -82,7 +83,7 @@ std::string problem_of(const Topology& topology, int device, const TopologyLimit
   const auto is_allowed = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
   };
-  if (name.empty() || !std::all_of(name.begin(), name.end(), is_allowed))
+  if (name.empty() || !all_of(name, is_allowed))
     return "needs a name of only letters, digits, '_' and '-'";
   if (!topology.is_switch(device) && ports.size() != 1)
     return fmt::format("has {} cables, but an HCA needs exactly one", ports.size());

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <initializer_list>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight {
@@ -16,8 +17,7 @@ bool is_digit_at(std::string_view text, std::size_t at) {
 }
 
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::any_of(starts.begin(), starts.end(),
-                     [&](std::string_view start) { return starts_with(text, start); });
+  return any_of(starts, [&](std::string_view start) { return starts_with(text, start); });
 }
 
 bool is_any_of(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -26,12 +26,10 @@ bool is_any_of(std::string_view word, std::initializer_list<std::string_view> wo
 
 /// Whether `text`, in lower case, starts with a name that drivers, udev or people give an HCA.
 bool starts_with_device(std::string_view text) {
-  for (const std::string_view stem : {"mlx", "mthca", "hfi", "qib", "hca", "hca-", "hca_", "ib",
-                                      "ibp", "ibs", "ibo", "nic", "rail", "rdma"}) {
+  for (const std::string_view stem :
+       {"mlx", "mthca", "hfi", "qib", "hca", "hca-", "hca_", "ib", "ibp", "ibs", "ibo", "nic",
+        "rail", "rdma", "hca ", "nic ", "port ", "rail "}) {
     if (starts_with(text, stem) && is_digit_at(text, stem.size())) return true;
-  }
-  for (const std::string_view word : {"hca ", "nic ", "port ", "rail "}) {
-    if (starts_with(text, word) && is_digit_at(text, word.size())) return true;
   }
   return starts_with(text, "connectx");
 }
@@ -101,7 +99,7 @@ HcaDescription parse_hca_description(std::string_view description) {
 
 bool is_storage_name(std::string_view name) {
   const std::vector<std::string> words = words_in_name(name);
-  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
+  return any_of(words, [](const std::string& word) {
     return starts_with_any(word, {"storage", "lustre", "gpfs", "beegfs", "weka", "ceph"}) ||
            is_any_of(word, {"stor", "oss", "mds", "nsd", "nfs", "nas", "ddn"});
   });
@@ -109,7 +107,7 @@ bool is_storage_name(std::string_view name) {
 
 bool is_management_name(std::string_view name) {
   const std::vector<std::string> words = words_in_name(name);
-  return std::any_of(words.begin(), words.end(), [](const std::string& word) {
+  return any_of(words, [](const std::string& word) {
     return starts_with_any(word, {"ufm", "opensm", "login", "admin", "mgmt", "management"}) ||
            word == "cpu";
   });
@@ -118,8 +116,7 @@ bool is_management_name(std::string_view name) {
 bool is_gpu_name(std::string_view name) {
   const std::string text = without_domain(name);
   const auto parts = {"gpu", "dgx", "hgx", "v100", "a100", "h100", "h200", "b200"};
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](const char* part) { return contains(text, part); });
+  return any_of(parts, [&](const char* part) { return contains(text, part); });
 }
 
 }  // namespace inflight

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/topology/hca_description.h"
 
 namespace inflight {
@@ -29,9 +30,7 @@ int count_different(const std::vector<int>& values) {
 }
 
 std::string without_digits(std::string name) {
-  name.erase(std::remove_if(name.begin(), name.end(),
-                            [](unsigned char letter) { return std::isdigit(letter) != 0; }),
-             name.end());
+  erase_if(name, [](unsigned char letter) { return std::isdigit(letter) != 0; });
   return name;
 }
 
@@ -78,7 +77,7 @@ class Ranker {
     raise_degraded_rates();
     for (RankedHost& host : hosts_) mark_service_hcas(host);
     const auto is_service = [](const RankedHost& host) { return host.is_service; };
-    if (std::all_of(hosts_.begin(), hosts_.end(), is_service)) {
+    if (all_of(hosts_, is_service)) {
       for (RankedHost& host : hosts_) host.is_service = false;
     }
     usual_width_ = find_usual_width();
@@ -89,8 +88,7 @@ class Ranker {
     for (RankedHost& host : hosts_) {
       if (!has_only_rails(host)) mark_odd_leaves(host, leaf_hcas_);
       mark_odd_leaves(host, leaf_uplinks_);
-      std::stable_sort(host.hcas.begin(), host.hcas.end(),
-                       [](const auto& a, const auto& b) { return a.signs() < b.signs(); });
+      stable_sort_by(host.hcas, [](const auto& each) { return each.signs(); });
     }
   }
 
@@ -141,7 +139,7 @@ class Ranker {
   /// they are those on more leaves, and then the faster.
   void mark_service_hcas(RankedHost& host) const {
     const auto is_named = [&](const RankedHca& hca) { return has_service_name(hca); };
-    const bool are_all_named = std::all_of(host.hcas.begin(), host.hcas.end(), is_named);
+    const bool are_all_named = all_of(host.hcas, is_named);
     host.is_service = are_all_named || is_service_name(host.host->name);
     std::map<BitRate, std::vector<int>> leaves_at;
     for (RankedHca& hca : host.hcas) {
@@ -161,11 +159,10 @@ class Ranker {
   /// a smaller number of wider ones.
   int find_usual_width() const {
     const int of_all = usual_width_of(hosts_, [](const auto& host) { return !host.is_service; });
-    const auto likely = std::count_if(hosts_.begin(), hosts_.end(), seems_to_have_gpus);
+    const auto likely = count_if(hosts_, seems_to_have_gpus);
     const int of_likely = usual_width_of(hosts_, seems_to_have_gpus);
-    const auto widest = std::count_if(hosts_.begin(), hosts_.end(), [&](const RankedHost& host) {
-      return !host.is_service && host.width >= of_all;
-    });
+    const auto widest = count_if(
+        hosts_, [&](const RankedHost& host) { return !host.is_service && host.width >= of_all; });
     const bool prevail = of_likely > of_all ? of_all < kMinRails : likely >= widest;
     return likely > 1 && prevail ? of_likely : of_all;
   }
@@ -240,8 +237,7 @@ class Ranker {
   static bool has_only_rails(const RankedHost& host) {
     const auto meets_storage = [](const RankedHca& hca) { return hca.storage_neighbours > 0; };
     return host.leaves == power_of_two_within(host.width) &&
-           (host.leaves >= kMinRails ||
-            std::none_of(host.hcas.begin(), host.hcas.end(), meets_storage));
+           (host.leaves >= kMinRails || none_of(host.hcas, meets_storage));
   }
 
   /// The usual size is that which most of the host's HCAs have, or in a tie most of its leaves.
@@ -287,7 +283,7 @@ class Ranker {
   /// A host of 4 or 8 HCAs has that many rails, even if one of them is slower in every host.
   bool has_one_slow_rail() const {
     if (usual_width_ == 1 || !is_power_of_two(usual_width_ + 1)) return false;
-    return std::all_of(hosts_.begin(), hosts_.end(), [&](const RankedHost& host) {
+    return all_of(hosts_, [&](const RankedHost& host) {
       return is_server(host) || (static_cast<int>(host.hcas.size()) == usual_width_ + 1 &&
                                  !has_service_name(host.hcas.back()));
     });

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/topology/routes.h"
 #include "models/topology/text_lines.h"
@@ -103,7 +103,7 @@ class TableReader {
            kTakeTogether);
     }
     const std::vector<Topology::Port>& ports = topology_.devices[current_].ports;
-    const auto port = std::find_if(ports.begin(), ports.end(), [&](const Topology::Port& each) {
+    const auto port = find_if(ports, [&](const Topology::Port& each) {
       return static_cast<std::uint64_t>(each.number) == *number;
     });
     if (port == ports.end()) {

@@ -3,8 +3,9 @@
 #include <map>
 #include <memory>
 
-#include "models/topology/dragonfly_routing.h"
+#include "models/base/containers.h"
 #include "models/topology/routes.h"
+#include "models/topology/switch_graph.h"
 
 namespace inflight {
 namespace {
@@ -32,9 +33,25 @@ std::vector<int> leaves_in_tree_order(const SwitchGraph& graph) {
         }
       }
     }
-    std::stable_sort(leaves.begin(), leaves.end(), [&](int a, int b) { return pod[a] < pod[b]; });
+    stable_sort_by(leaves, [&](int at) { return pod[at]; });
   }
   return leaves;
+}
+
+/// The members' leaves, in the sets that cables still join.
+std::vector<std::vector<int>> leaves_by_part(const Topology& topology,
+                                             const std::vector<int>& members) {
+  const SwitchGraph graph(topology, cable_is_up);
+  std::vector<bool> has_member(graph.size(), false);
+  for (const int hca : members) {
+    if (const int leaf = leaf_of(topology, hca); leaf >= 0) has_member[leaf] = true;
+  }
+  std::vector<std::vector<int>> found;
+  for (std::vector<int>& part : graph.parts()) {
+    erase_if(part, [&](int at) { return !has_member[at]; });
+    if (!part.empty()) found.push_back(std::move(part));
+  }
+  return found;
 }
 
 }  // namespace
@@ -54,9 +71,7 @@ class RouteBalancer {
         routes_(topology),
         peers_(graph_.size()) {
     // Servers send little, so their switches do not take turns from the GPUs' routes.
-    sources_.erase(std::remove_if(sources_.begin(), sources_.end(),
-                                  [&](int at) { return graph_.gpu_hcas[at] == 0; }),
-                   sources_.end());
+    erase_if(sources_, [&](int at) { return graph_.gpu_hcas[at] == 0; });
     // A spine with a host of its own mostly carries transit traffic, so its routes are dealt last.
     std::stable_sort(sources_.begin(), sources_.end(),
                      [&](int a, int b) { return graph_.gpu_hcas[a] > graph_.gpu_hcas[b]; });
@@ -206,5 +221,30 @@ class RouteBalancer {
 };
 
 Routes route_topology(const Topology& topology) { return RouteBalancer(topology).route(); }
+
+MulticastTree plan_multicast(const Topology& topology, const std::vector<int>& members) {
+  MulticastTree tree(topology.size());
+  const auto add_cable = [&](int device, int port) {
+    const Topology::Port& far = topology.devices[device].ports[port];
+    tree[device].push_back(static_cast<std::uint8_t>(port));
+    tree[far.device].push_back(static_cast<std::uint8_t>(far.port));
+  };
+  for (const int hca : members) {
+    if (topology.devices[hca].ports[0].up) add_cable(hca, 0);
+  }
+  // Different groups get different roots.
+  const std::size_t variant =
+      members.empty() ? 0 : *std::min_element(members.begin(), members.end());
+  const std::unique_ptr<PathFinder> finder = choose_path_finder(topology, cable_is_up);
+  for (const std::vector<int>& leaves : leaves_by_part(topology, members)) {
+    for (const auto& [child, port] : finder->span(leaves, variant)) {
+      add_cable(topology.hcas + child, port);
+    }
+  }
+  for (std::vector<std::uint8_t>& ports : tree) {
+    sort_unique(ports);
+  }
+  return tree;
+}
 
 }  // namespace inflight

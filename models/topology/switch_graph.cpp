@@ -4,6 +4,8 @@
 #include <set>
 #include <tuple>
 
+#include "models/base/containers.h"
+
 namespace inflight {
 
 SwitchGraph::SwitchGraph(const Topology& topology, const Filter& keep)
@@ -62,14 +64,13 @@ std::vector<int> SwitchGraph::leaves() const {
   for (int at = 0; at < size(); ++at) {
     if (!hcas[at].empty()) found.push_back(at);
   }
-  std::sort(found.begin(), found.end(), [&](int a, int b) { return hcas[a][0] < hcas[b][0]; });
+  sort_by(found, [&](int at) { return hcas[at][0]; });
   return found;
 }
 
 std::vector<int> SwitchGraph::gpu_leaves() const {
   std::vector<int> found = leaves();
-  found.erase(std::remove_if(found.begin(), found.end(), [&](int at) { return gpu_hcas[at] == 0; }),
-              found.end());
+  erase_if(found, [&](int at) { return gpu_hcas[at] == 0; });
   return found;
 }
 
@@ -90,7 +91,7 @@ std::vector<int> SwitchGraph::levels() const {
       return std::includes(spines.begin(), spines.end(), own.begin(), own.end());
     };
     const std::vector<Link>& siblings = links[*own.begin()];
-    if (std::any_of(siblings.begin(), siblings.end(), has_its_spines)) bottom.push_back(at);
+    if (any_of(siblings, has_its_spines)) bottom.push_back(at);
   }
   return distances_from(bottom);
 }

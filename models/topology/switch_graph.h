@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "models/topology/topology.h"
@@ -66,5 +67,9 @@ class PathFinder {
   /// picks among equally good roots.
   virtual std::vector<Branch> span(const std::vector<int>& ends, std::size_t variant) = 0;
 };
+
+/// Minimal paths for a dragonfly, unless it is too damaged for them. Up*/down* for all else.
+std::unique_ptr<PathFinder> choose_path_finder(const Topology& topology,
+                                               const SwitchGraph::Filter& keep);
 
 }  // namespace inflight

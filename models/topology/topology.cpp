@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 
@@ -54,7 +55,7 @@ int Topology::node_of(int hca) const {
   const auto has_it = [&](const Host& host) {
     return std::find(host.spare.begin(), host.spare.end(), hca) != host.spare.end();
   };
-  return static_cast<int>(std::find_if(hosts.begin(), hosts.end(), has_it) - hosts.begin());
+  return static_cast<int>(find_if(hosts, has_it) - hosts.begin());
 }
 
 int Topology::add(std::string name) {

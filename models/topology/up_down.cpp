@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "models/base/containers.h"
+
 namespace inflight {
 namespace {
 
@@ -101,7 +103,7 @@ bool UpDown::has_switch_above_all_leaves() const {
   std::vector<int> reached_from(graph_.size(), -1);
   for (const std::vector<int>& part : parts_) {
     const auto is_leaf = [&](int at) { return !graph_.hcas[at].empty(); };
-    const auto leaves = std::count_if(part.begin(), part.end(), is_leaf);
+    const auto leaves = count_if(part, is_leaf);
     const auto is_above_all = [&](int top) {
       std::vector<int> below{top};
       for (std::size_t next = 0; next < below.size(); ++next) {
@@ -109,7 +111,7 @@ bool UpDown::has_switch_above_all_leaves() const {
           if (std::exchange(reached_from[link.peer], top) != top) below.push_back(link.peer);
         }
       }
-      return std::count_if(below.begin(), below.end(), is_leaf) == leaves;
+      return count_if(below, is_leaf) == leaves;
     };
     if (std::none_of(part.rbegin(), part.rend(), is_above_all)) return false;
   }
@@ -118,11 +120,10 @@ bool UpDown::has_switch_above_all_leaves() const {
 
 bool UpDown::has_switch_above_any_two_leaves() {
   const std::vector<int> leaves = graph_.leaves();
-  return std::all_of(leaves.begin(), leaves.end(), [&](int to) {
+  return all_of(leaves, [&](int to) {
     find_ports_toward(to, [](int, const std::vector<std::uint8_t>&) {});
-    return std::all_of(leaves.begin(), leaves.end(), [&](int from) {
-      return part_of_[from] != part_of_[to] || hops_[from] < kFar;
-    });
+    return all_of(leaves,
+                  [&](int from) { return part_of_[from] != part_of_[to] || hops_[from] < kFar; });
   });
 }
 
@@ -184,9 +185,8 @@ std::vector<UpDown::Branch> UpDown::span(const std::vector<int>& ends, std::size
   for (int at : ends) {
     while (!joined[at]) {
       joined[at] = true;
-      const Link& up = *std::find_if(ups_[at].begin(), ups_[at].end(), [&](const Link& link) {
-        return from_root[link.peer] == from_root[at] - 1;
-      });
+      const Link& up = *find_if(
+          ups_[at], [&](const Link& link) { return from_root[link.peer] == from_root[at] - 1; });
       branches.push_back({at, up.port});
       at = up.peer;
     }

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "models/base/text.h"
+#include "models/base/containers.h"
 #include "testbenches/analysis/verdict/evidence.h"
 
 namespace inflight {
@@ -228,14 +228,12 @@ class StallTracer {
   }
 
   int busiest_output(int device) const {
-    const auto demand = [&](int port) {
-      const PortUse use = use_of({device, port});
+    const auto demand = [&](const CableEnd& output) {
+      const PortUse use = use_of(output);
       return use.busy + use.stalled;
     };
-    int busiest = 0;
-    for (int port = 1; port < static_cast<int>(topology_.devices[device].ports.size()); ++port)
-      busiest = demand(port) > demand(busiest) ? port : busiest;
-    return busiest;
+    const std::vector<CableEnd> outputs = topology_.ports_of(device);
+    return max_by(outputs, demand)->port;
   }
 
   const Evidence& evidence_;
@@ -261,7 +259,7 @@ std::vector<Finding> back_pressure_findings(const Evidence& evidence) {
   for (const auto& [time, port] : stalled) {
     std::optional<Finding> source = StallTracer(evidence).follow(port);
     if (!source) continue;
-    const auto same = std::find_if(found.begin(), found.end(), [&](const Finding& earlier) {
+    const auto same = find_if(found, [&](const Finding& earlier) {
       return earlier.kind == source->kind && earlier.place == source->place;
     });
     if (same == found.end()) {

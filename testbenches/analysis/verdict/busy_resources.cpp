@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "models/link/drop_log.h"
 #include "testbenches/analysis/verdict/evidence.h"
@@ -263,9 +264,7 @@ std::vector<Finding> transport_findings(const Evidence& evidence) {
           ? Advice{"remove the loss, or repeat only what was lost", "hca.retransmission",
                    "selective"}
           : Advice{"remove the loss"}});
-  const auto worst = std::max_element(drops.begin(), drops.end(), [](const auto& a, const auto& b) {
-    return a.second.packets < b.second.packets;
-  });
+  const auto worst = max_by(drops, [](const auto& each) { return each.second.packets; });
   if (worst == drops.end()) return found;
   loss.place = worst->first.place;
   loss.evidence.push_back(

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "models/base/containers.h"
 #include "testbenches/analysis/verdict/evidence.h"
 
 namespace inflight {
@@ -29,7 +30,7 @@ std::optional<CableEnd> busiest(const Evidence& evidence, const std::vector<Cabl
 /// Several cables may be equally full. If one of them held senders up, their flows meet there, so
 /// that one is named and the busiest is not added.
 void add_busiest_link(Finding link, std::vector<Finding>& found) {
-  if (std::none_of(found.begin(), found.end(), [&](const Finding& source) {
+  if (none_of(found, [&](const Finding& source) {
         return source.kind == "link" && source.share > link.share - kTie;
       }))
     found.push_back(std::move(link));
@@ -127,7 +128,7 @@ std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statisti
       activity.offered_load < 1 ? std::max(kSaturated, (1 + activity.offered_load) / 2) : kMinShare;
   if (found.front().share < least) {
     // A rate limit starts late and holds back only some senders, so a smaller share counts.
-    const auto limit = std::find_if(found.begin(), found.end(), [&](const Finding& finding) {
+    const auto limit = find_if(found, [&](const Finding& finding) {
       return finding.kind == "rate_control" && finding.share >= least / 4;
     });
     findings.push_back(limit == found.end() ? nothing_saturated(activity, found.front()) : *limit);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "models/base/containers.h"
 #include "testbenches/analysis/verdict/evidence.h"
 
 namespace inflight {
@@ -43,9 +44,7 @@ std::optional<Finding> straggler(const ReplayResult& result, const ReplayOptions
   // Ranks also wait for messages, as in a pipeline that fills.
   const double share = std::min(waiting, share_of(total, result.end - options.start));
   if (share < kNotableWaiting) return {};
-  const auto worst =
-      std::max_element(by_rank.begin(), by_rank.end(),
-                       [](const auto& a, const auto& b) { return a.second < b.second; });
+  const auto worst = max_by(by_rank, [](const auto& each) { return each.second; });
   return Finding{"straggler", fmt::format("rank {}", worst->first), share,
                  fmt::format("ranks spent {} of the time waiting for the last to reach a "
                              "collective, and for {} of that it was rank {}",

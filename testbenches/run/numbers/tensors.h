@@ -2,12 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "models/base/random.h"
 #include "models/base/reduce_op.h"
+#include "testbenches/run/numbers/npy_file.h"
 
 namespace inflight {
 
@@ -25,10 +26,10 @@ class UserTensors {
   explicit UserTensors(const std::string& path);
 
   /// Empty for raw bits (V1, V2), as ml_dtypes saves bf16 and fp8.
-  std::optional<DataType> type() const;
-  int members() const;
+  std::optional<DataType> type() const { return arrays_.front().type(); }
+  int members() const { return members_; }
   /// Of each member.
-  std::int64_t elements() const;
+  std::int64_t elements() const { return elements_; }
 
   /// The member's first bytes / element_size(type, op) values, rounded to nearest even. Throws
   /// InputError if they are not there, or if one is out of the type's range or, for an integer
@@ -36,8 +37,11 @@ class UserTensors {
   void fill(DataType type, ReduceOp op, int member, std::byte* data, Bytes bytes) const;
 
  private:
-  struct Files;
-  std::shared_ptr<const Files> files_;
+  std::string path_;
+  bool is_folder_;
+  std::vector<NpyFile> arrays_;
+  int members_;
+  std::int64_t elements_;
 };
 
 }  // namespace inflight

@@ -6,7 +6,6 @@
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/run/numbers/float_format.h"
-#include "testbenches/run/numbers/npy_file.h"
 #include "testbenches/run/numbers/tensors.h"
 
 namespace inflight {
@@ -101,36 +100,19 @@ bool write_integer(DataType type, long double value, std::byte* element) {
 
 }  // namespace
 
-struct UserTensors::Files {
-  std::string path;
-  bool is_folder = false;
-  std::vector<NpyFile> arrays;
-  int members = 1;
-  std::int64_t elements = 0;
-};
-
-UserTensors::UserTensors(const std::string& path) {
-  auto files = std::make_shared<Files>();
+UserTensors::UserTensors(const std::string& path) : path_(path) {
   std::error_code reported_on_opening;
-  files->path = path;
-  files->is_folder = fs::is_directory(path, reported_on_opening);
-  files->arrays = files->is_folder ? open_folder(path) : std::vector{NpyFile(path)};
-  const NpyFile& first = files->arrays.front();
-  const std::int64_t rows = !files->is_folder && first.shape().size() > 1 ? first.shape()[0] : 1;
+  is_folder_ = fs::is_directory(path, reported_on_opening);
+  arrays_ = is_folder_ ? open_folder(path) : std::vector{NpyFile(path)};
+  const NpyFile& first = arrays_.front();
+  const std::int64_t rows = !is_folder_ && first.shape().size() > 1 ? first.shape()[0] : 1;
   if (rows > std::numeric_limits<int>::max()) {
     throw InputError(
         fmt::format("{}: shape: {} ranks are too many; make the rank the first axis", path, rows));
   }
-  files->members = static_cast<int>(rows * files->arrays.size());
-  files->elements = first.elements() / rows;
-  files_ = std::move(files);
+  members_ = static_cast<int>(rows * arrays_.size());
+  elements_ = first.elements() / rows;
 }
-
-std::optional<DataType> UserTensors::type() const { return files_->arrays.front().type(); }
-
-int UserTensors::members() const { return files_->members; }
-
-std::int64_t UserTensors::elements() const { return files_->elements; }
 
 void UserTensors::fill(DataType type, ReduceOp op, int member, std::byte* data, Bytes bytes) const {
   const Bytes stride = element_size(type, op);
@@ -140,17 +122,17 @@ void UserTensors::fill(DataType type, ReduceOp op, int member, std::byte* data, 
   const std::int64_t count = bytes / stride;
   if (member < 0 || member >= members()) {
     throw InputError(fmt::format(
-        "{}: there is no tensor for rank {}, only for {}; run with fewer ranks, or {}",
-        files_->path, member, counted(members(), "rank"),
-        files_->is_folder ? "add a file for each" : "save an array whose first axis is the rank"));
+        "{}: there is no tensor for rank {}, only for {}; run with fewer ranks, or {}", path_,
+        member, counted(members(), "rank"),
+        is_folder_ ? "add a file for each" : "save an array whose first axis is the rank"));
   }
   if (count > elements()) {
     throw InputError(fmt::format(
         "{}: rank {} has {}, and the run needs {}; use at most {} bytes a rank, or larger tensors",
-        files_->path, member, counted(elements(), "element"), count, elements() * stride));
+        path_, member, counted(elements(), "element"), count, elements() * stride));
   }
-  const NpyFile& file = files_->arrays[files_->is_folder ? member : 0];
-  const std::int64_t first = files_->is_folder ? 0 : member * elements();
+  const NpyFile& file = arrays_[is_folder_ ? member : 0];
+  const std::int64_t first = is_folder_ ? 0 : member * elements();
   const DataType stored = stored_type(file, type);
   if (stored == type && !carries_index(op)) return file.read(first, count, data);
 
