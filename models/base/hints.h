@@ -8,15 +8,16 @@
 
 namespace inflight {
 
-constexpr std::size_t kCacheLine = 64;
+inline constexpr std::size_t kCacheLine = 64;
 
 [[gnu::always_inline]] constexpr bool usually(bool holds) { return __builtin_expect(holds, true); }
 [[gnu::always_inline]] constexpr bool rarely(bool holds) { return __builtin_expect(holds, false); }
 
 /// Asks for the cache lines of `bytes` from `start`, which need not be a valid address.
 [[gnu::always_inline]] inline void prefetch_lines(const void* start, std::size_t bytes = 1) {
-  // It may be null or lead past its object, which is undefined for a pointer but not for a number.
-  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  // Fetching from null would walk the page tables, so a valid address stands in for it.
+  // The range may lead past its object, which is undefined for a pointer but not for a number.
+  const auto address = reinterpret_cast<std::uintptr_t>(start != nullptr ? start : &kCacheLine);
   for (std::size_t offset = 0; offset < bytes; offset += kCacheLine)
     __builtin_prefetch(reinterpret_cast<void*>(address + offset));  // NOLINT(*-no-int-to-ptr)
   // Or GCC takes a function that only prefetches for one without effect, and drops its calls.

@@ -98,14 +98,10 @@ void ReceiveEngine::prefetch(int depth) const {
     prefetch_lines(&packet);
     prefetch_lines(&core_, HcaCore::kHotBytes);
     prefetch_lines(buffer_, 2 * kCacheLine);
-  } else if (depth == 2) {
+  } else {
     prefetch_lines(packet.next);
     prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - kFirstQueuePair));
     if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
-  } else if (depth == 3) {
-    const bool is_plain = packet.opcode == Opcode::WriteMiddle && !packet.ack_request;
-    if (const QueuePair* const queue_pair = core_.find(packet.queue_pair))
-      prefetch_lines(queue_pair, is_plain ? 2 * kCacheLine : sizeof(QueuePair));
   }
 }
 

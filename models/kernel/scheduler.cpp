@@ -13,9 +13,6 @@ namespace {
 
 constexpr int kTurnBits = 32;
 constexpr std::size_t kLinesBehindEvent = 3;
-constexpr int kMaxDepth = 3;
-/// So many events take about as long as a read from memory.
-constexpr int kEventsPerDepth = 3;
 
 [[noreturn]] void refuse_past(Time at, Time now) {
   throw InternalError(fmt::format("an event was scheduled for {} ps at {} ps", at, now));
@@ -225,10 +222,12 @@ std::size_t Scheduler::sort_slot() {
   }
 }
 
-[[gnu::noinline]] void Scheduler::prefetch(std::ptrdiff_t turn, std::ptrdiff_t count) const {
-#pragma GCC unroll 4
-  for (int depth = 0; depth <= kMaxDepth; ++depth) {
-    const std::ptrdiff_t later = turn + (kMaxDepth + 1 - depth) * kEventsPerDepth;
+/// Each depth is fetched `Stride` events before the next, and the last as long before its event.
+template <int Depths, int Stride>
+void Scheduler::prefetch(std::ptrdiff_t turn, std::ptrdiff_t count) const {
+#pragma GCC unroll 3
+  for (int depth = 0; depth < Depths; ++depth) {
+    const std::ptrdiff_t later = turn + (Depths - depth) * Stride;
     if (later < 0 || later >= count) continue;
     const Event* const event = entries_[due_[later]].event;
     if (event == nullptr) continue;
@@ -240,15 +239,13 @@ std::size_t Scheduler::sort_slot() {
   }
 }
 
-void Scheduler::fire_slot() {
-  const auto count = static_cast<std::ptrdiff_t>(sort_slot());
-  const bool is_large = prefetches();
+template <int Depths, int Stride>
+void Scheduler::fire_slot(std::ptrdiff_t count) {
   turns_ = 0;
-  for (int turn = -(kMaxDepth + 1) * kEventsPerDepth; is_large && turn < 0; ++turn)
-    prefetch(turn, count);
+  for (int turn = -Depths * Stride; turn < 0; ++turn) prefetch<Depths, Stride>(turn, count);
   for (std::ptrdiff_t turn = 0; turn < count; ++turn) {
     if (rarely(!latecomers_.empty())) fire_latecomers(entries_[due_[turn]].instant);
-    if (is_large) prefetch(turn, count);
+    prefetch<Depths, Stride>(turn, count);
     fire(due_[turn]);
   }
   if (!latecomers_.empty()) fire_latecomers(kInstants);
@@ -265,7 +262,13 @@ void Scheduler::fire_slot() {
     }
     slot_ = slot;
     first_open_slot_ = slot + 1;
-    fire_slot();
+    const auto count = static_cast<std::ptrdiff_t>(sort_slot());
+    // A read from memory takes about two events' time, and one from the outer cache about one's.
+    if (is_large()) {
+      fire_slot<3, 2>(count);
+    } else {
+      fire_slot<2, 1>(count);
+    }
   }
   first_open_slot_ = kNever;
   dispatching_ = false;

@@ -38,9 +38,9 @@ class Event {
   static constexpr std::int64_t kIdle = 2 * kNever;
 
   virtual void fire() = 0;
-  /// A large fabric does not fit the cache. So a few events before this one fires, the scheduler
-  /// fetches it and the lines behind it. It then calls this with a `depth` of 1, 2 and 3, each time
-  /// to fetch what the lines of the last depth point to. It must change nothing.
+  /// A fabric does not fit the cache. So a few events before this one fires, the scheduler fetches
+  /// it and the lines behind it. It then calls this with a `depth` of 1, and in a large fabric with
+  /// 2 as well, to fetch what the lines of the last depth point to. It must change nothing.
   virtual void prefetch(int /*depth*/) const {}
 
   std::int64_t order_ = kIdle;  ///< Twice the time, plus one for Arbitration.
@@ -100,7 +100,7 @@ class Scheduler {
   bool idle() const { return work_ == 0; }
 
   /// Whether so many events are pending that their owners are taken to be out of the cache.
-  bool prefetches() const { return entries_.size() > kMaxCachedEvents; }
+  bool is_large() const { return entries_.size() > kMaxCachedEvents; }
 
   std::int64_t events_fired() const { return events_fired_; }
 
@@ -165,7 +165,9 @@ class Scheduler {
   std::uint32_t add_overflow(std::uint32_t latest);
   std::size_t sort_slot();
   std::size_t sort_many(std::uint32_t latest);
-  void fire_slot();
+  template <int Depths, int Stride>
+  void fire_slot(std::ptrdiff_t count);
+  template <int Depths, int Stride>
   void prefetch(std::ptrdiff_t turn, std::ptrdiff_t count) const;
   void fire_latecomers(std::uint32_t before_instant);
   void fire(std::uint32_t entry);

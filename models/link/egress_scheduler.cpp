@@ -161,8 +161,7 @@ void EgressScheduler::send(Packet& packet, Time now) {
 
 void EgressScheduler::prefetch(int depth) const {
   const EgressQueues& queues = lanes_[filled_lanes_ == 0 ? 0 : first_of(filled_lanes_)];
-  if (depth == 2) prefetch_lines(queues.likely_next());
-  if (depth != 1) return;
+  if (depth == 2) return prefetch_lines(queues.likely_next());
   prefetch_lines(&queues);
   prefetch_lines(client_);
   if (open_lanes_ == 0) prefetch_lines(flow_control_, 3 * kCacheLine);

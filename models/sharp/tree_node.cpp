@@ -383,7 +383,7 @@ void TreeNode::send_down(std::int64_t sequence,
   const std::int64_t slots = slots_like(result);
   std::int64_t copies = 0;
   Time ready = now;
-  if (core_.scheduler.prefetches()) {
+  if (core_.scheduler.is_large()) {
     for (const Child& child : children_) prefetch_lines(&child.link, sizeof child.link);
     for (const Child& child : children_) child.link.prefetch_send();
   }

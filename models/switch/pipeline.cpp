@@ -128,8 +128,7 @@ void Pipeline::send_toward(Packet& packet, int input, int output, Time now) {
 }
 
 void Pipeline::prefetch_until(Time end, int depth) const {
-  if (depth == 1) arrivals_.prefetch_pop();
-  if (depth != 2) return;
+  if (depth == 1) return arrivals_.prefetch_pop();
   arrivals_.for_most_before(end + 1, [this](Time, const Arrival& arrival) {
     prefetch_lines(arrival.packet);
     prefetch_lines(&ports_[arrival.input]);

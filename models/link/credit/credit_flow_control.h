@@ -23,7 +23,7 @@ class alignas(64) CreditFlowControl final : public FlowControl,
   bool may_send(const Packet& packet, Time now) override {
     return blocks(packet) <= ledger_.available(now, packet.lane);
   }
-  void on_send(const Packet& packet, Time now) override {
+  [[gnu::flatten]] void on_send(const Packet& packet, Time now) override {
     ledger_.spend(now, packet, blocks(packet));
   }
   Time next_chance(VirtualLane lane) override { return ledger_.next_credit(lane); }
