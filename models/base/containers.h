@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <vector>
 
 // Algorithms on whole containers, as C++20's ranges have them. Boost.Range has some, but it takes
 // long to compile. A `key` is a function of an item, or a pointer to one of its members.
@@ -30,6 +31,25 @@ auto count_if(const Items& items, Test test) {
 template <class Items, class Test>
 auto find_if(Items& items, Test test) {
   return std::find_if(items.begin(), items.end(), test);
+}
+
+template <class Item, class Items>
+bool is_among(const Item& item, const Items& items) {
+  return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+/// A vector of each item's key.
+template <class Items, class Key>
+auto transformed(Items&& items, Key key) {
+  std::vector<std::decay_t<decltype(std::invoke(key, *items.begin()))>> keys;
+  keys.reserve(items.size());
+  for (auto&& item : items) keys.push_back(std::invoke(key, item));
+  return keys;
+}
+
+template <class Items, class More>
+void append(Items& items, const More& more) {
+  items.insert(items.end(), more.begin(), more.end());
 }
 
 template <class Items, class Test>

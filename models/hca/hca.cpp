@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/settings.h"
 #include "models/hca/receive_buffer.h"
@@ -184,7 +185,7 @@ void Hca::join_multicast(std::uint32_t queue_pair, Lid group) {
   if (group < kFirstMulticastLid)
     refuse(core_, found, fmt::format("{} is not a multicast LID", group));
   std::vector<QueuePair*>& members = core_.multicast[group];
-  if (std::find(members.begin(), members.end(), &found) == members.end()) members.push_back(&found);
+  if (!is_among(&found, members)) members.push_back(&found);
 }
 
 void Hca::post_list(std::uint32_t queue_pair, const WorkRequest* requests, std::size_t count,

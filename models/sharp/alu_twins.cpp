@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 
 namespace inflight {
@@ -24,11 +25,9 @@ std::unique_ptr<AluTwins> AluTwins::make(const TwinFactory& factory, const std::
 }
 
 bool AluTwins::work(const Work& work, const PacketLabel& about, const Done& done) {
-  Unit& unit = pool_.is_pooled() ? *std::min_element(units_.begin(), units_.end(),
-                                                     [](const Unit& one, const Unit& other) {
-                                                       return one.free < other.free;
-                                                     })
-                                 : units_[work.port];
+  Unit& unit = pool_.is_pooled()
+                   ? *std::min_element(units_.begin(), units_.end(), by_key(&Unit::free))
+                   : units_[work.port];
   const Time beat_time = pool_.beat_time(work.accumulator_type);
   const std::int64_t beats = std::max<Bytes>(divide_up(work.bytes, width_), 1);
   unit.free = work.start + beats * beat_time;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "models/link/runtime.h"
@@ -301,10 +302,9 @@ void TreeNode::count_waits(const Slot& full) {
     core_.use.lost_to_slowest_child += full.last_arrival - full.first_arrival;
   if (full.opened <= full.last_arrival) return;
   // More slots would only lengthen a queue that already stands at a port.
-  const bool is_backed_up = (parent_ && parent_->is_backed_up()) ||
-                            std::any_of(children_.begin(), children_.end(), [](const Child& child) {
-                              return child.link.is_backed_up();
-                            });
+  const bool is_backed_up =
+      (parent_ && parent_->is_backed_up()) ||
+      any_of(children_, [](const Child& child) { return child.link.is_backed_up(); });
   (is_backed_up ? core_.use.lost_to_link : core_.use.lost_to_buffer) +=
       full.opened - full.last_arrival;
 }
@@ -345,8 +345,7 @@ std::int64_t TreeNode::slots_like(const Slot& like) const {
 bool TreeNode::gets_result(const Slot& sent) const {
   const AggregationHeader& header = sent.message->header;
   return header.flow != Flow::ToRoot || sent.is_last() ||
-         std::any_of(children_.begin(), children_.end(),
-                     [&](const Child& child) { return child.leads_to(header.root); });
+         any_of(children_, [&](const Child& child) { return child.leads_to(header.root); });
 }
 
 void TreeNode::send_up(std::int64_t sequence) {

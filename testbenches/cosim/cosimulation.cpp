@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
 #include "testbenches/cosim/coverage.h"
@@ -134,7 +135,7 @@ std::vector<Tally> Cosimulation::tallies() const {
   for (const std::string& module : module_names()) {
     const auto add = [&](const Tally& tally) {
       if (tally.block != module) return;
-      const auto same = std::find_if(tallies.begin(), tallies.end(), [&](const Tally& other) {
+      const auto same = find_if(tallies, [&](const Tally& other) {
         return other.block == module && other.rtl == tally.rtl && other.mode == tally.mode;
       });
       if (same == tallies.end()) return tallies.push_back(tally);
@@ -160,7 +161,7 @@ std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
     const auto has_its_module = [&](const DutGroup& group) {
       return group.tally.block == entry.build->module && group.entry.library == entry.library;
     };
-    if (std::none_of(groups_.begin(), groups_.end(), has_its_module)) {
+    if (none_of(groups_, has_its_module)) {
       warnings.push_back(fmt::format(
           "{} was not used: --rtl does not choose {} here, or an earlier library serves it",
           entry.describe(), block_of(entry.build->module)));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 
@@ -9,8 +10,7 @@ namespace inflight {
 namespace {
 
 const RtlPin& pin_named(const std::vector<RtlPin>& pins, const std::string& name) {
-  return *std::find_if(pins.begin(), pins.end(),
-                       [&](const RtlPin& pin) { return pin.name == name; });
+  return *find_if(pins, [&](const RtlPin& pin) { return pin.name == name; });
 }
 
 std::string declaration(bool is_input, int bits, const std::string& name) {

@@ -69,17 +69,16 @@ RtlCatalogue::RtlCatalogue(const std::vector<std::string>& libraries,
 
 std::vector<CatalogueEntry> RtlCatalogue::builds_of(const std::string& module) const {
   std::vector<CatalogueEntry> found;
-  for (const std::vector<CatalogueEntry>* entries : {&loaded_, &ours_}) {
-    // Our coverage builds are too small to be of use in a run.
-    for (const bool has_coverage : {false, true}) {
-      if (has_coverage && entries == &ours_) break;
-      for (const CatalogueEntry& entry : *entries) {
-        if (entry.build->module == module && entry.build->has_coverage == has_coverage)
-          found.push_back(entry);
-      }
+  const auto add = [&](const std::vector<CatalogueEntry>& entries, bool has_coverage) {
+    for (const CatalogueEntry& entry : entries) {
+      if (entry.build->module == module && entry.build->has_coverage == has_coverage)
+        found.push_back(entry);
     }
-    if (!found.empty()) break;
-  }
+  };
+  add(loaded_, false);
+  add(loaded_, true);
+  // Our coverage builds are too small to be of use in a run.
+  if (found.empty()) add(ours_, false);
   return found;
 }
 

@@ -3,8 +3,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 
-#include <algorithm>
-
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/cosim/contracts/contract.h"
@@ -68,11 +67,10 @@ bool Selections::may_match_later(const Selection& selection) const {
     return false;
   }
   const std::string device = selection.instance.substr(0, selection.instance.find(".sharp"));
-  return std::any_of(switches->second.begin(), switches->second.end(),
-                     [&](const std::string& name) {
-                       return names(device, name) || names(device, name + ".sharp.alu0") ||
-                              names(device, name + ".sharp.tree0");
-                     });
+  return any_of(switches->second, [&](const std::string& name) {
+    return names(device, name) || names(device, name + ".sharp.alu0") ||
+           names(device, name + ".sharp.tree0");
+  });
 }
 
 void Selections::require_all_can_match() const {

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <fstream>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "models/topology/text_lines.h"
 
@@ -129,10 +130,9 @@ class Reader {
 
 VectorWriter::VectorWriter(std::string path, const Contract& contract, const VectorHeader& header)
     : path_(std::move(path)), contract_(contract) {
-  std::vector<std::string> statics;
-  statics.reserve(contract.statics.ports.size());
-  for (const Port& port : contract.statics.ports)
-    statics.push_back(port.name + "=" + hex_of(port, header.statics.data()));
+  const std::vector<std::string> statics = transformed(
+      contract.statics.ports,
+      [&](const Port& port) { return port.name + "=" + hex_of(port, header.statics.data()); });
   const std::array<std::string, kHeaderKeys.size()> values{std::to_string(kVersion),
                                                            header.module,
                                                            header.instance,

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "testbenches/cosim/contracts/contract.h"
 #include "testbenches/golden/inflight_golden.h"
@@ -36,8 +37,7 @@ int guarded(void* model, Action action) {
 }
 
 const Port* find_port(const Layout& layout, const std::string& name) {
-  const auto found = std::find_if(layout.ports.begin(), layout.ports.end(),
-                                  [&](const Port& port) { return port.name == name; });
+  const auto found = find_if(layout.ports, [&](const Port& port) { return port.name == name; });
   return found == layout.ports.end() ? nullptr : &*found;
 }
 

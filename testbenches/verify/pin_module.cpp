@@ -1,8 +1,7 @@
 #define SC_INCLUDE_DYNAMIC_PROCESSES
 #include "testbenches/verify/pin_module.h"
 
-#include <fmt/core.h>
-
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "testbenches/cosim/rtl_block.h"
 
@@ -77,7 +76,7 @@ Words PinHarness::read(const Layout& layout) {
   Words words;
   for (const Port& port : layout.ports) {
     const Words& value = signal(port.name).read().words;
-    words.insert(words.end(), value.begin(), value.end());
+    append(words, value);
   }
   return words;
 }

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/stats/metrics.h"
 
@@ -189,9 +190,8 @@ Packet& Crossbar::take_head(int output, std::size_t head) {
   // The copies were queued in the order of their ports, so a FIFO yields them in that order.
   for (int output = 0; output < config_.ports; ++output) {
     const std::vector<Head>& heads = outputs_[output].heads;
-    const auto head = std::find_if(heads.begin(), heads.end(), [&](const Head& each) {
-      return each.input == granted.input && each.lane == lane;
-    });
+    const auto head = find_if(
+        heads, [&](const Head& each) { return each.input == granted.input && each.lane == lane; });
     if (head == heads.end()) continue;
     const Packet& first = packet_of(*head, output);
     if (first.destination == granted.packet->destination &&

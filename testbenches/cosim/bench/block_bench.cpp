@@ -144,8 +144,8 @@ class BlockBench final : public sc_core::sc_module, public Bench {
 
   void choose_phase(std::int64_t now) {
     constexpr std::array<std::uint32_t, 6> kPercents{0, 0, 10, 30, 60, 95};
-    gap_percent_ = kPercents[random_.below(kPercents.size())];
-    stall_percent_ = kPercents[random_.below(kPercents.size())];
+    gap_percent_ = pick(kPercents, random_);
+    stall_percent_ = pick(kPercents, random_);
     phase_end_ = now + 1 + random_.below(64);
   }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/registry.h"
 #include "models/base/settings_yaml.h"
@@ -24,7 +25,7 @@ void require_keys(const YAML::Node& node, const std::vector<std::string>& needed
                   const std::vector<std::string>& optional = {}) {
   if (!node.IsMap()) refuse(node, "this should be a map with the keys " + join(needed));
   std::vector<std::string> known = needed;
-  known.insert(known.end(), optional.begin(), optional.end());
+  append(known, optional);
   for (const auto& entry : node) {
     const auto key = std::find(known.begin(), known.end(), entry.first.Scalar());
     if (key == known.end()) {
@@ -51,9 +52,7 @@ YAML::Node list_at(const YAML::Node& node) {
 }
 
 std::vector<std::string> names_at(const YAML::Node& node) {
-  std::vector<std::string> names;
-  for (const YAML::Node& name : list_at(node)) names.push_back(text_at(name));
-  return names;
+  return transformed(list_at(node), text_at);
 }
 
 Plan plan_of(const YAML::Node& root) {
@@ -114,15 +113,13 @@ void check_items(const Plan& plan, const std::vector<CoveragePoint>& points,
 }
 
 /// Verilator's coverage_off leaves a file's cover points on. They belong to that file's own plan.
-std::vector<CoveragePoint> in_measured_files(const std::vector<CoveragePoint>& points) {
+std::vector<CoveragePoint> in_measured_files(std::vector<CoveragePoint> points) {
   std::set<std::string> measured;
   for (const CoveragePoint& point : points) {
     if (point.kind != Kind::Functional) measured.insert(point.file);
   }
-  std::vector<CoveragePoint> kept;
-  std::copy_if(points.begin(), points.end(), std::back_inserter(kept),
-               [&](const CoveragePoint& point) { return measured.count(point.file) != 0; });
-  return kept;
+  erase_if(points, [&](const CoveragePoint& point) { return measured.count(point.file) == 0; });
+  return points;
 }
 
 }  // namespace
@@ -165,7 +162,7 @@ CoverageVerdict judge_coverage(const std::vector<CoveragePoint>& all_points, con
       continue;
     }
     const std::string text = point.kind == Kind::Line ? source_line(build, point) : point.name;
-    const auto waiver = std::find_if(waivers.begin(), waivers.end(), [&](const Plan::Waiver& each) {
+    const auto waiver = find_if(waivers, [&](const Plan::Waiver& each) {
       return each.kind == point.kind && each.file == point.file &&
              text.find(each.text) != std::string::npos;
     });

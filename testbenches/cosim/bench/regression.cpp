@@ -5,6 +5,7 @@
 
 #include <systemc>
 
+#include "models/base/containers.h"
 #include "models/base/file_drafts.h"
 #include "models/base/random.h"
 #include "models/base/text.h"
@@ -28,7 +29,7 @@ class BuildRun {
     const std::string& module = report_.entry.build->module;
     for (const BenchTest& test : module == "switch" ? switch_tests() : block_tests(module)) {
       const std::string name = test.stimulus + (test.variant.empty() ? "" : ".") + test.variant;
-      if (std::find(known.begin(), known.end(), name) == known.end()) known.push_back(name);
+      if (!is_among(name, known)) known.push_back(name);
       if (options.test && fnmatch(options.test->c_str(), name.c_str(), 0) != 0) continue;
       for (int count = 0; count < options.seeds; ++count)
         add(test, name, options.seed + count, options);
@@ -53,8 +54,7 @@ class BuildRun {
     const auto is_counted = [](const TestReport& test) {
       return test.name.find(kResetInFlight) == std::string::npos;
     };
-    if (!build.has_coverage ||
-        (!options.plan && std::none_of(report_.tests.begin(), report_.tests.end(), is_counted)))
+    if (!build.has_coverage || (!options.plan && none_of(report_.tests, is_counted)))
       return report_;
     std::optional<Plan> plan = options.plan;
     if (!plan && !options.test && report_.entry.library.empty()) plan = our_plan(build.module);
@@ -146,7 +146,7 @@ std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entri
     if (const int use = ++uses[name]; use > 1) name += "." + std::to_string(use);
     runs.emplace_back(entry, name, drafts).elaborate(options, known);
   }
-  if (std::none_of(runs.begin(), runs.end(), [](const BuildRun& run) { return run.has_tests(); })) {
+  if (none_of(runs, std::mem_fn(&BuildRun::has_tests))) {
     throw InputError(fmt::format("--test: none is called '{}'; there are {}",
                                  options.test.value_or("*"), join(known)));
   }

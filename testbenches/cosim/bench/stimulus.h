@@ -45,9 +45,23 @@ class Script {
 /// A directed or constrained-random sequence of legal requests, which fits any shape. The bench
 /// runs it under every kind of handshake, and may cut an episode short with a reset.
 struct Stimulus {
+  template <class Block>
+  Stimulus(std::string its_name, void (*write)(Script<Block>&, const Shape&, RandomStream&))
+      : name(std::move(its_name)), make([write](const Shape& shape, RandomStream& random) {
+          Script<Block> script(shape);
+          write(script, shape, random);
+          return script.finish();
+        }) {}
+
   std::string name;
   std::function<std::vector<Episode>(const Shape&, RandomStream&)> make;
 };
+
+/// One of `values`, at random.
+template <class Values>
+auto pick(const Values& values, RandomStream& random) {
+  return values[random.below(static_cast<std::uint32_t>(std::size(values)))];
+}
 
 /// By the module's name.
 std::vector<Stimulus> stimuli_of(const std::string& module);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/cosim/contracts/ports.h"
@@ -50,7 +51,7 @@ struct Needed {
 };
 
 struct Module {
-  const char* name;
+  std::string name;
   std::vector<Needed> needs;
   void (*fill)(Contract&);
 };
@@ -87,20 +88,13 @@ Contract::Contract(const std::string& its_module, const Parameters& its_paramete
   known.fill(*this);
 }
 
-std::vector<std::string> module_names() {
-  std::vector<std::string> names;
-  for (const Module& module : modules()) names.emplace_back(module.name);
-  return names;
-}
+std::vector<std::string> module_names() { return transformed(modules(), &Module::name); }
 
 std::string block_of(const std::string& module) { return module.substr(0, module.find('.')); }
 
 std::vector<std::string> block_names() {
-  std::vector<std::string> names;
-  for (const Module& module : modules()) {
-    if (names.empty() || names.back() != block_of(module.name))
-      names.push_back(block_of(module.name));
-  }
+  std::vector<std::string> names = transformed(module_names(), block_of);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-// Verilator would print to compare_mode output and abort. Here RTL's text and stops go to its
+// Verilator would print to standard output and abort. Here RTL's text and stops go to its
 // instance.
 
 namespace inflight {

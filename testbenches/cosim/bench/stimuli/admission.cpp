@@ -37,8 +37,7 @@ class Traffic {
 };
 
 /// A cell at a time through every boundary and back, with chances on both sides of the ramp.
-std::vector<Episode> directed(const Shape& shape, RandomStream&) {
-  Script<AdmissionBlock> script(shape);
+void directed(Script<AdmissionBlock>& script, const Shape& shape, RandomStream&) {
   constexpr std::uint32_t kStep = AdmissionBlock::kCertain / 16;
   for (const int alpha : {0, 5, 7, 8, 13, AdmissionBlock::kEndlessAlpha}) {
     for (const bool lossless : {false, true}) {
@@ -50,12 +49,10 @@ std::vector<Episode> directed(const Shape& shape, RandomStream&) {
       while (traffic.held() > 0) traffic.release(0);
     }
   }
-  return script.finish();
 }
 
 /// A pool and a headroom of real size, filled to their last cells and drained.
-std::vector<Episode> deep(const Shape& shape, RandomStream&) {
-  Script<AdmissionBlock> script(shape);
+void deep(Script<AdmissionBlock>& script, const Shape& shape, RandomStream&) {
   constexpr std::uint32_t kPool = (1 << 21) + 1000;
   constexpr AdmissionBlock::Pool kEndless{kPool, AdmissionBlock::kEndlessAlpha};
   for (const bool lossless : {false, true}) {
@@ -66,11 +63,9 @@ std::vector<Episode> deep(const Shape& shape, RandomStream&) {
     }
     while (traffic.held() > 0) traffic.release(traffic.held() - 1);
   }
-  return script.finish();
 }
 
-std::vector<Episode> random_traffic(const Shape& shape, RandomStream& random) {
-  Script<AdmissionBlock> script(shape);
+void random_traffic(Script<AdmissionBlock>& script, const Shape& shape, RandomStream& random) {
   for (int episode = 0; episode < 24; ++episode) {
     // From buffers of a few packets to ones that no episode fills.
     const std::uint32_t largest = episode % 3 == 0 ? 255 : 6;
@@ -100,7 +95,6 @@ std::vector<Episode> random_traffic(const Shape& shape, RandomStream& random) {
                       random.below(AdmissionBlock::kCertain)});
     }
   }
-  return script.finish();
 }
 
 }  // namespace

@@ -22,10 +22,9 @@ std::uint32_t tightest_mask(std::uint32_t slots) { return (1U << index_bits(2 * 
 
 /// The table is filled from its last slot backwards, so that completions come in a burst. It is
 /// then freed at once, and reused until the sequence has wrapped.
-std::vector<Episode> directed(const Shape& shape, RandomStream&) {
+void directed(Script<AggregatorBlock>& script, const Shape& shape, RandomStream&) {
   const auto slots = static_cast<std::uint32_t>(shape.slots);
   const std::uint32_t mask = tightest_mask(slots);
-  Script<AggregatorBlock> script(shape);
   script.begin({0, shape.children, slots, mask});
   script.add(from_all(shape, slots, 1));
   for (std::uint32_t slot = slots; slot-- > 0;) script.add(from_all(shape, slot, 0));
@@ -35,7 +34,6 @@ std::vector<Episode> directed(const Shape& shape, RandomStream&) {
   for (std::uint32_t slot = slots; slot < 2 * slots + 4; ++slot) {
     script.add(from_all(shape, slot & mask, 1));
   }
-  return script.finish();
 }
 
 /// Children that mostly send their next part, at paces that keep changing.
@@ -64,7 +62,7 @@ class Tree {
     const auto most = static_cast<std::uint32_t>(shape_.slots);
     const std::uint32_t frees[] = {kept_, kept_ + 1, random_.below(kept_ + 1),
                                    random_.below(2 * most)};
-    return frees[random_.below(std::size(frees))];
+    return pick(frees, random_);
   }
 
   std::uint32_t draw_sequence(int child) {
@@ -77,7 +75,7 @@ class Tree {
                                    config_.sequence_mask / 2 + random_.below(2),
                                    1U << random_.below(24),
                                    random_.below(kWidestMask)};
-    return oldest_ + leads[random_.below(std::size(leads))];
+    return oldest_ + pick(leads, random_);
   }
 
   void follow(const Request& request, const AggregatorBlock::Result& result) {
@@ -102,11 +100,10 @@ class Tree {
   std::uint32_t free_odds_ = 2;
 };
 
-std::vector<Episode> constrained(const Shape& shape, RandomStream& random) {
+void constrained(Script<AggregatorBlock>& script, const Shape& shape, RandomStream& random) {
   const auto slots = static_cast<std::uint32_t>(shape.slots);
   const std::uint32_t any_slots = 1 + random.below(slots);
   const int any_children = 1 + static_cast<int>(random.below(shape.children));
-  Script<AggregatorBlock> script(shape);
   for (const Config& config :
        {Config{0, shape.children, slots, kWidestMask}, Config{0, 1, 1, 1},
         Config{0, std::min(2, shape.children), 3, 7}, Config{0, shape.children, 4, 255},
@@ -115,15 +112,12 @@ std::vector<Episode> constrained(const Shape& shape, RandomStream& random) {
     script.begin(config);
     for (int count = 0; count < 500; ++count) script.add(tree.next_request());
   }
-  return script.finish();
 }
 
 /// The sequence cannot be preset, so only a long stream carries into its higher bits.
-std::vector<Episode> stream(const Shape& shape, RandomStream&) {
-  Script<AggregatorBlock> script(shape);
+void stream(Script<AggregatorBlock>& script, const Shape& shape, RandomStream&) {
   script.begin({0, 1, 1, kWidestMask});
   for (std::uint32_t slot = 0; slot < 4100; ++slot) script.add(from_all(shape, slot, 1));
-  return script.finish();
 }
 
 }  // namespace

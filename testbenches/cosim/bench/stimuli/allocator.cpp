@@ -20,22 +20,19 @@ Request request_where(int ports, Predicate wants) {
   return request;
 }
 
-/// Calls `add_requests` for an episode of each policy with each number of iterations.
-template <class AddRequests>
-std::vector<Episode> for_each_config(const Shape& shape, AddRequests add_requests) {
-  Script<AllocatorBlock> script(shape);
+/// Each policy with each number of iterations.
+std::vector<AllocatorBlock::Config> all_configs(const Shape& shape) {
+  std::vector<AllocatorBlock::Config> configs;
   for (int iterations = 1; iterations <= shape.iterations; ++iterations) {
-    for (const char* policy : {"islip", "round_robin"}) {
-      script.begin({0, shape.ports, iterations, policy});
-      add_requests(script);
-    }
+    for (const char* policy : {"islip", "round_robin"})
+      configs.push_back({0, shape.ports, iterations, policy});
   }
-  return script.finish();
+  return configs;
 }
 
 /// Saturation from pointers in step needs every round. Then one output and one input are wanted by
 /// all, until their pointers wrap.
-std::vector<Episode> directed(const Shape& shape, RandomStream&) {
+void directed(Script<AllocatorBlock>& script, const Shape& shape, RandomStream&) {
   const int last = shape.ports - 1;
   const Request nothing = request_where(shape.ports, [](int, int) { return false; });
   const Request all = request_where(shape.ports, [](int, int) { return true; });
@@ -43,12 +40,13 @@ std::vector<Episode> directed(const Shape& shape, RandomStream&) {
       shape.ports, [&](int input, int output) { return input == last || output == 0; });
   const Request mirror =
       request_where(shape.ports, [&](int input, int output) { return input + output == last; });
-  return for_each_config(shape, [&](Script<AllocatorBlock>& script) {
+  for (const AllocatorBlock::Config& config : all_configs(shape)) {
+    script.begin(config);
     for (int count = 0; count < std::min(shape.ports + 1, 12); ++count) script.add(all);
     script.add(nothing);
     script.add(mirror);
     for (int count = 0; count <= shape.ports; ++count) script.add(cross);
-  });
+  }
 }
 
 /// From one pair to many, among a few ports so that they collide, or among all.
@@ -67,38 +65,38 @@ Request draw_request(int ports, std::uint32_t lanes, RandomStream& random) {
   return request;
 }
 
-std::vector<Episode> random_requests(const Shape& shape, RandomStream& random) {
+void random_requests(Script<AllocatorBlock>& script, const Shape& shape, RandomStream& random) {
   const int each = 300 / shape.iterations;
-  return for_each_config(shape, [&](Script<AllocatorBlock>& script) {
+  for (const AllocatorBlock::Config& config : all_configs(shape)) {
+    script.begin(config);
     for (const std::uint32_t lanes : {1, 2, kMaxLanes, kMaxLanes}) {
       for (int count = 0; count < each; ++count) {
         script.add(draw_request(shape.ports, lanes, random));
       }
     }
-  });
+  }
 }
 
 /// A few ports all want each other, so their pointers stay in step and even the last round has a
 /// choice to make.
-std::vector<Episode> crowded(const Shape& shape, RandomStream& random) {
-  return for_each_config(shape, [&](Script<AllocatorBlock>& script) {
+void crowded(Script<AllocatorBlock>& script, const Shape& shape, RandomStream& random) {
+  for (const AllocatorBlock::Config& config : all_configs(shape)) {
+    script.begin(config);
     for (int count = 0; count < 100; ++count) {
       const int absent = static_cast<int>(random.below(12));
       script.add(request_where(shape.ports, [&](int input, int output) {
         return input < 6 && output < 6 && input != absent;
       }));
     }
-  });
+  }
 }
 
 /// The same requests for longer than a fair allocator may pass any of them over.
-std::vector<Episode> standing(const Shape& shape, RandomStream&) {
-  Script<AllocatorBlock> script(shape);
+void standing(Script<AllocatorBlock>& script, const Shape& shape, RandomStream&) {
   script.begin({0, shape.ports, shape.iterations, "islip"});
   const Request request =
       request_where(shape.ports, [](int input, int output) { return input < 3 && output < 2; });
   for (int count = 0; count < shape.ports * shape.ports + 8; ++count) script.add(request);
-  return script.finish();
 }
 
 }  // namespace

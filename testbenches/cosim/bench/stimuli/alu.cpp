@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "models/base/containers.h"
 #include "testbenches/cosim/bench/stimulus.h"
 
 namespace inflight {
@@ -48,11 +49,6 @@ std::vector<Format> formats_of(const Shape& shape) {
   return formats;
 }
 
-template <class Values>
-auto any_of(const Values& values, RandomStream& random) {
-  return values[random.below(static_cast<std::uint32_t>(values.size()))];
-}
-
 Codes corners_of(const Format& format) {
   const Code unit = format.min_normal();
   const Code half_a_place = format.one() - (format.fraction_bits + 1) * unit;
@@ -75,14 +71,14 @@ Code any_bits(int bits, RandomStream& random) {
   const Code place = Code{1} << random.below(bits);
   const std::array<Code, 8> choices{0,      ~Code{0},      place,         place - 1,
                                     -place, random.next(), random.next(), random.next()};
-  return any_of(choices, random) & (~Code{0} >> (64 - bits));
+  return pick(choices, random) & (~Code{0} >> (64 - bits));
 }
 
 /// Codes are cut to their type's size when they are packed.
 Code any_float(const Format& format, RandomStream& random) {
   const Code step = random.below(3);
   const std::array<Code, 4> exponents{step, ~step, random.next(), random.next()};
-  return (any_of(exponents, random) << format.fraction_bits ^ random.below(2) * format.sign()) |
+  return (pick(exponents, random) << format.fraction_bits ^ random.below(2) * format.sign()) |
          any_bits(format.fraction_bits, random);
 }
 
@@ -118,11 +114,10 @@ Code tie_above(Code code, const Format& format) {
 /// Packs elements into beats, whose other bytes are random.
 class Beats {
  public:
-  Beats(const Shape& shape, RandomStream& random)
-      : shape_(shape), random_(random), script_(shape) {}
+  Beats(Script<AluBlock>& script, const Shape& shape, RandomStream& random)
+      : script_(script), shape_(shape), random_(random) {}
 
   void begin(NumericRules rules) { script_.begin({0, shape_.bytes, shape_.stages, rules}); }
-  std::vector<Episode> finish() { return script_.finish(); }
 
   std::size_t lanes(const Request& kind) const { return shape_.bytes / accumulator_size(kind); }
 
@@ -141,7 +136,7 @@ class Beats {
     Codes operands;
     for (const Code code : codes) {
       accumulators.insert(accumulators.end(), codes.size(), code);
-      operands.insert(operands.end(), codes.begin(), codes.end());
+      append(operands, codes);
     }
     add({op, type, false, false, false, {}, {}}, accumulators, operands);
   }
@@ -160,9 +155,9 @@ class Beats {
     return data;
   }
 
+  Script<AluBlock>& script_;
   Shape shape_;
   RandomStream& random_;
-  Script<AluBlock> script_;
 };
 
 /// The cover points watch the first lane, so each of these sums gets a beat of its own.
@@ -178,8 +173,8 @@ void add_notable_sums(Beats& beats, const Format& format) {
   }
 }
 
-std::vector<Episode> float_corners(const Shape& shape, RandomStream& random) {
-  Beats beats(shape, random);
+void float_corners(Script<AluBlock>& script, const Shape& shape, RandomStream& random) {
+  Beats beats(script, shape, random);
   for (const NumericRules rules : {kRules[0], kRules[1]}) {
     beats.begin(rules);
     for (const Format& format : formats_of(shape)) {
@@ -189,20 +184,18 @@ std::vector<Episode> float_corners(const Shape& shape, RandomStream& random) {
       }
     }
   }
-  return beats.finish();
 }
 
-std::vector<Episode> integer_corners(const Shape& shape, RandomStream& random) {
-  Beats beats(shape, random);
+void integer_corners(Script<AluBlock>& script, const Shape& shape, RandomStream& random) {
+  Beats beats(script, shape, random);
   beats.begin({});
   for (const DataType type : kIntegers) {
     for (const ReduceOp op : kOps) beats.add_every_pair(op, type, corners_of(type));
   }
-  return beats.finish();
 }
 
-std::vector<Episode> conversions(const Shape& shape, RandomStream& random) {
-  Beats beats(shape, random);
+void conversions(Script<AluBlock>& script, const Shape& shape, RandomStream& random) {
+  Beats beats(script, shape, random);
   for (const NumericRules rules : kRules) {
     beats.begin(rules);
     for (const Format& format : kNarrowFormats) {
@@ -220,7 +213,6 @@ std::vector<Episode> conversions(const Shape& shape, RandomStream& random) {
       beats.add({ReduceOp::Sum, format.type, true, true, true, {}, {}}, {}, wide);
     }
   }
-  return beats.finish();
 }
 
 void add_random_floats(Beats& beats, const Format& format, RandomStream& random) {
@@ -243,7 +235,7 @@ void add_random_floats(Beats& beats, const Format& format, RandomStream& random)
 }
 
 void add_random_integers(Beats& beats, DataType type, RandomStream& random) {
-  const Request kind{any_of(kOps, random), type, false, false, random.below(8) == 0, {}, {}};
+  const Request kind{pick(kOps, random), type, false, false, random.below(8) == 0, {}, {}};
   const int bits = static_cast<int>(8 * size_of(type));
   Codes accumulators;
   Codes operands;
@@ -254,8 +246,8 @@ void add_random_integers(Beats& beats, DataType type, RandomStream& random) {
   beats.add(kind, accumulators, operands);
 }
 
-std::vector<Episode> random_beats(const Shape& shape, RandomStream& random) {
-  Beats beats(shape, random);
+void random_beats(Script<AluBlock>& script, const Shape& shape, RandomStream& random) {
+  Beats beats(script, shape, random);
   const std::vector<Format> formats = formats_of(shape);
   // Wider beats try more elements each.
   const int count = 400 + 8000 / shape.bytes;
@@ -263,13 +255,12 @@ std::vector<Episode> random_beats(const Shape& shape, RandomStream& random) {
     beats.begin(rules);
     for (int beat = 0; beat < count; ++beat) {
       if (random.below(5) == 0) {
-        add_random_integers(beats, any_of(kIntegers, random), random);
+        add_random_integers(beats, pick(kIntegers, random), random);
       } else {
-        add_random_floats(beats, any_of(formats, random), random);
+        add_random_floats(beats, pick(formats, random), random);
       }
     }
   }
-  return beats.finish();
 }
 
 }  // namespace

@@ -53,8 +53,7 @@ void add(Script<IcrcBlock>& script, const Beats& beats) {
   for (const Request& beat : beats) script.add(beat);
 }
 
-std::vector<Episode> directed(const Shape& shape, RandomStream& random) {
-  Script<IcrcBlock> script(shape);
+void directed(Script<IcrcBlock>& script, const Shape& shape, RandomStream& random) {
   Packets packets(shape, random);
   const std::uint32_t full = packets.beat_words();
   for (const bool has_grh : {false, true}) {
@@ -79,11 +78,9 @@ std::vector<Episode> directed(const Shape& shape, RandomStream& random) {
   }
   script.begin({});
   add(script, packets.make(false, {full}));
-  return script.finish();
 }
 
-std::vector<Episode> random_packets(const Shape& shape, RandomStream& random) {
-  Script<IcrcBlock> script(shape);
+void random_packets(Script<IcrcBlock>& script, const Shape& shape, RandomStream& random) {
   Packets packets(shape, random);
   const std::uint32_t full = packets.beat_words();
   for (int episode = 0; episode < 4; ++episode) {
@@ -102,7 +99,6 @@ std::vector<Episode> random_packets(const Shape& shape, RandomStream& random) {
       add(script, beats);
     }
   }
-  return script.finish();
 }
 
 }  // namespace

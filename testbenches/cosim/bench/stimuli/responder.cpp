@@ -22,11 +22,10 @@ Request with(Request request, bool Request::*flag) {
 
 /// One connection meets every verdict while its PSN wraps. It runs twice, since opening must
 /// forget the first run.
-std::vector<Episode> directed(const Shape& shape, RandomStream&) {
+void directed(Script<ResponderBlock>& script, const Shape& shape, RandomStream&) {
   constexpr std::uint32_t kWindow = 8;
   constexpr std::uint32_t kFirst = kPsnRange - 2;
   const auto last_pair = static_cast<std::uint32_t>(shape.queue_pairs - 1);
-  Script<ResponderBlock> script(shape);
   script.begin({0, kWindow});
   for (const std::uint32_t pair : {0U, 0U, last_pair, last_pair}) {
     const auto at = [&](std::uint32_t offset) { return packet(pair, kFirst + offset); };
@@ -41,7 +40,6 @@ std::vector<Episode> directed(const Shape& shape, RandomStream&) {
       script.add(request);
     }
   }
-  return script.finish();
 }
 
 /// How far a packet is ahead of the one expected: mostly not at all, or at an edge.
@@ -50,7 +48,7 @@ std::uint32_t draw_lead(std::uint32_t window, RandomStream& random) {
   const std::uint32_t leads[] = {1 + random.below(3),      kPsnRange - 1 - random.below(3),
                                  window + random.below(2), kHalfRange - random.below(2),
                                  1U << random.below(24),   random.below(kPsnRange)};
-  return leads[random.below(std::size(leads))];
+  return pick(leads, random);
 }
 
 void add_episode(Script<ResponderBlock>& script, std::uint32_t window,
@@ -61,7 +59,7 @@ void add_episode(Script<ResponderBlock>& script, std::uint32_t window,
   script.begin({0, window});
   std::uint32_t pair = pairs.front();
   for (int count = 0; count < 800; ++count) {
-    if (one_in(2)) pair = pairs[random.below(static_cast<std::uint32_t>(pairs.size()))];
+    if (one_in(2)) pair = pick(pairs, random);
     Request request = packet(pair, 0);
     request.opens = one_in(40) || expected.count(pair) == 0;
     request.first_psn = one_in(3) ? kPsnRange - 1 - random.below(4) : random.below(kPsnRange);
@@ -79,9 +77,8 @@ void add_episode(Script<ResponderBlock>& script, std::uint32_t window,
 }
 
 /// The queue pairs differ from one another in single bits, so that a lost address bit shows.
-std::vector<Episode> constrained(const Shape& shape, RandomStream& random) {
+void constrained(Script<ResponderBlock>& script, const Shape& shape, RandomStream& random) {
   const auto count = static_cast<std::uint32_t>(shape.queue_pairs);
-  Script<ResponderBlock> script(shape);
   for (const std::uint32_t window : {0U, kPsnRange - 1, 64U, random.below(kHalfRange)}) {
     std::vector<std::uint32_t> pairs{random.below(count)};
     for (std::uint32_t bit = 1; bit < count; bit *= 2) {
@@ -90,16 +87,13 @@ std::vector<Episode> constrained(const Shape& shape, RandomStream& random) {
     pairs.push_back(count - 1 - pairs.front());
     add_episode(script, window, pairs, random);
   }
-  return script.finish();
 }
 
 /// The message count cannot be preset, so only a long connection carries into its higher bits.
-std::vector<Episode> stream(const Shape& shape, RandomStream&) {
-  Script<ResponderBlock> script(shape);
+void stream(Script<ResponderBlock>& script, const Shape&, RandomStream&) {
   script.begin({0, 0});
   script.add(with(packet(0, 0), &Request::opens));
   for (std::uint32_t psn = 1; psn <= 4100; ++psn) script.add(packet(0, psn));
-  return script.finish();
 }
 
 }  // namespace

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "testbenches/cosim/bench/stimulus.h"
 
@@ -22,8 +21,7 @@ void repeat(Script<VlArbiterBlock>& script, int count, unsigned contenders, Byte
 }
 
 /// No lane, and each alone, with weight and without; then debts from none to the longest.
-std::vector<Episode> directed(const Shape& shape, RandomStream&) {
-  Script<VlArbiterBlock> script(shape);
+void directed(Script<VlArbiterBlock>& script, const Shape&, RandomStream&) {
   for (const bool carry : {true, false}) {
     const ArbitrationTable light{{0, 1}, {14, 1}, {7, 0}, {3, 2}};
     const ArbitrationTable heavy{{8, 255}, {5, 128}, {8, 3}};
@@ -38,19 +36,16 @@ std::vector<Episode> directed(const Shape& shape, RandomStream&) {
       }
     }
   }
-  return script.finish();
 }
 
 /// The high table sends up to each limit, exactly and to one byte short, and then without one.
-std::vector<Episode> limits(const Shape& shape, RandomStream&) {
-  Script<VlArbiterBlock> script(shape);
+void limits(Script<VlArbiterBlock>& script, const Shape&, RandomStream&) {
   for (const int limit : {0, 1, 2, 127, 128, 254, kNoLimit}) {
     script.begin(config({{1, 200}}, {{2, 4}}, limit, true));
     repeat(script, limit + 2, 0b110, 4096);
     repeat(script, 1, 0b110, 4095);
     repeat(script, limit + 4, 0b110, 4096);
   }
-  return script.finish();
 }
 
 /// Unused entries are anywhere, and a lane may have several.
@@ -60,7 +55,7 @@ ArbitrationTable draw_table(int entries, const std::vector<VirtualLane>& lanes,
   const std::uint32_t heaviest = random.below(2) == 0 ? 255 : 1U << random.below(8);
   ArbitrationTable table(random.below(8) == 0 ? random.below(entries) : entries);
   for (ArbitrationEntry& entry : table) {
-    entry.lane = lanes[random.below(static_cast<std::uint32_t>(lanes.size()))];
+    entry.lane = pick(lanes, random);
     entry.weight =
         random.below(8) < used_in_eight ? 1 + static_cast<int>(random.below(heaviest)) : 0;
   }
@@ -71,14 +66,13 @@ Request draw_request(RandomStream& random) {
   const unsigned some = random.below(1U << kMaxLanes);
   const unsigned most = some | random.below(1U << kMaxLanes);
   const unsigned choices[] = {1U << random.below(kMaxLanes), some, some, most};
-  Request request{choices[random.below(4)], {}};
+  Request request{pick(choices, random), {}};
   const std::uint32_t bound = random.below(2) == 0 ? kMaxSize + 1 : 64U << random.below(7);
   for (Bytes& size : request.sizes) size = random.below(bound);
   return request;
 }
 
-std::vector<Episode> random_tables(const Shape& shape, RandomStream& random) {
-  Script<VlArbiterBlock> script(shape);
+void random_tables(Script<VlArbiterBlock>& script, const Shape& shape, RandomStream& random) {
   for (int episode = 0; episode < 32; ++episode) {
     std::vector<VirtualLane> lanes(2 + random.below(kMaxLanes));
     for (VirtualLane& lane : lanes) lane = static_cast<VirtualLane>(random.below(kMaxLanes));
@@ -89,23 +83,16 @@ std::vector<Episode> random_tables(const Shape& shape, RandomStream& random) {
         config(std::move(high), std::move(low), static_cast<int>(limit), episode % 5 != 0));
     for (int count = 0; count < 60 + 2 * shape.entries; ++count) script.add(draw_request(random));
   }
-  return script.finish();
 }
 
 /// The same contenders for long enough that their shares show: by weight, and by the high limit.
-std::vector<Episode> standing(const Shape& shape, RandomStream&) {
-  Script<VlArbiterBlock> script(shape);
-  for (const bool is_high_first : {true, false}) {
-    script.begin(config({},
-                        {{is_high_first ? VirtualLane{1} : VirtualLane{2}, 48},
-                         {is_high_first ? VirtualLane{2} : VirtualLane{1}, 16}},
-                        0, true));
+void standing(Script<VlArbiterBlock>& script, const Shape&, RandomStream&) {
+  for (const auto& [first, second] : {std::pair<VirtualLane, VirtualLane>{1, 2}, {2, 1}}) {
+    script.begin(config({}, {{first, 48}, {second, 16}}, 0, true));
     repeat(script, 300, 0b110, 1024);
-    script.begin(config({{is_high_first ? VirtualLane{1} : VirtualLane{2}, 16}},
-                        {{is_high_first ? VirtualLane{2} : VirtualLane{1}, 16}}, 1, true));
+    script.begin(config({{first, 16}}, {{second, 16}}, 1, true));
     repeat(script, 300, 0b110, 1024);
   }
-  return script.finish();
 }
 
 }  // namespace

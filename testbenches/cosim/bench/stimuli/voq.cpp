@@ -17,9 +17,8 @@ Request both(std::uint32_t to, std::uint32_t data, std::uint32_t from) {
 std::uint32_t word(RandomStream& random) { return static_cast<std::uint32_t>(random.next()); }
 
 /// A push beside a pop, for each pair of lengths of their queues, in pools of up to four cells.
-std::vector<Episode> directed(const Shape& shape, RandomStream& random) {
+void directed(Script<VoqBlock>& script, const Shape& shape, RandomStream& random) {
   const auto last = static_cast<std::uint32_t>(shape.queues - 1);
-  Script<VoqBlock> script(shape);
   for (std::uint32_t capacity = 0; capacity <= 4; ++capacity) {
     script.begin({0, shape.queues, capacity});
     for (const std::uint32_t other : {0U, last}) {
@@ -33,13 +32,11 @@ std::vector<Episode> directed(const Shape& shape, RandomStream& random) {
       }
     }
   }
-  return script.finish();
 }
 
 /// Fills the whole pool and empties it in another order. It does so twice, so that every cell
 /// comes off the free list.
-std::vector<Episode> fill(const Shape& shape, RandomStream& random) {
-  Script<VoqBlock> script(shape);
+void fill(Script<VoqBlock>& script, const Shape& shape, RandomStream& random) {
   script.begin({0, shape.queues, static_cast<std::uint32_t>(shape.cells)});
   for (int pass = 0; pass < 2; ++pass) {
     std::vector<std::uint32_t> queues(shape.cells + 1);
@@ -50,12 +47,10 @@ std::vector<Episode> fill(const Shape& shape, RandomStream& random) {
     std::sort(queues.begin(), queues.end());
     for (const std::uint32_t queue : queues) script.add(pop(queue));
   }
-  return script.finish();
 }
 
 /// A few queues at a time, so that they collide, under a load that swings from empty to full.
-std::vector<Episode> random_load(const Shape& shape, RandomStream& random) {
-  Script<VoqBlock> script(shape);
+void random_load(Script<VoqBlock>& script, const Shape& shape, RandomStream& random) {
   for (int episode = 0; episode < 8; ++episode) {
     const std::uint32_t most = std::min(shape.cells, 48);
     script.begin({0, shape.queues, episode % 2 == 0 ? most : 1 + random.below(most)});
@@ -71,7 +66,6 @@ std::vector<Episode> random_load(const Shape& shape, RandomStream& random) {
       }
     }
   }
-  return script.finish();
 }
 
 }  // namespace

@@ -3,16 +3,56 @@
 #define SC_INCLUDE_DYNAMIC_PROCESSES
 #include <fmt/core.h>
 
+#include "models/base/percentile.h"
 #include "testbenches/cosim/bench/bench.h"
 #include "testbenches/cosim/bench/switch/model_switch.h"
 #include "testbenches/cosim/bench/switch/rtl_switch.h"
-#include "testbenches/cosim/bench/switch/timing_comparison.h"
 
 namespace inflight::switch_bench {
 namespace {
 
 /// Far longer than any sink pauses.
 constexpr Cycle kStallCycles = 10000;
+
+bool same(const Frame& one, const Frame& other) {
+  return std::tie(one.head, one.tail, one.packet, one.lane, one.fctbs, one.fccl) ==
+         std::tie(other.head, other.tail, other.packet, other.lane, other.fctbs, other.fccl);
+}
+
+std::string describe(const Frame* frame) {
+  if (frame == nullptr) return "nothing more";
+  const std::string what = frame->packet == Frame::kUpdate
+                               ? fmt::format("FCCL {}", frame->fccl)
+                               : fmt::format("packet {}", frame->packet);
+  return fmt::format("{} of lane {} in cycles {} to {}", what, frame->lane, frame->head,
+                     frame->tail - 1);
+}
+
+/// The earliest difference in any frame on any wire, flow control included.
+std::optional<std::string> first_difference(const std::vector<Peer>& peers) {
+  std::optional<std::string> first;
+  Cycle first_at = kNever;
+  for (int port = 0; port < kPorts; ++port) {
+    const std::vector<Frame>& rtl = peers[port].rtl.frames();
+    const std::vector<Frame>& model = peers[port].model.frames();
+    const auto places = std::mismatch(rtl.begin(), rtl.end(), model.begin(), model.end(), same);
+    const Frame* const actual = places.first == rtl.end() ? nullptr : &*places.first;
+    const Frame* const expected = places.second == model.end() ? nullptr : &*places.second;
+    for (const Frame* frame : {actual, expected}) {
+      if (frame == nullptr || first_at <= frame->head) continue;
+      first_at = frame->head;
+      first = fmt::format("on port {} the RTL sent {}, and the model {}", port, describe(actual),
+                          describe(expected));
+    }
+  }
+  return first;
+}
+
+std::string percentiles_of(std::vector<Cycle> errors) {
+  std::sort(errors.begin(), errors.end());
+  return fmt::format("{}/{}/{}/{}", percentile(errors, 0.5), percentile(errors, 0.9),
+                     percentile(errors, 0.99), errors.back());
+}
 
 class SwitchBench final : public sc_core::sc_module, public Bench {
  public:
@@ -98,12 +138,27 @@ class SwitchBench final : public sc_core::sc_module, public Bench {
     return std::nullopt;
   }
 
+  /// Once both switches have delivered every packet.
   void compare() {
-    const TimingComparison timing(traffic_, peers_);
-    outcome_.transactions = timing.packets();
-    outcome_.remark = timing.summary();
-    if (timing.first_difference()) {
-      outcome_.failure = fmt::format("{}; first, {}", timing.summary(), *timing.first_difference());
+    std::vector<const Frame*> in_model(traffic_.packets.size());
+    std::vector<Cycle> head_errors;
+    std::vector<Cycle> tail_errors;
+    for (const Peer& peer : peers_) {
+      for (const Frame& frame : peer.model.frames()) {
+        if (frame.packet != Frame::kUpdate) in_model[frame.packet] = &frame;
+      }
+      for (const Frame& frame : peer.rtl.frames()) {
+        if (frame.packet == Frame::kUpdate) continue;
+        head_errors.push_back(std::abs(frame.head - in_model[frame.packet]->head));
+        tail_errors.push_back(std::abs(frame.tail - in_model[frame.packet]->tail));
+      }
+    }
+    outcome_.transactions = static_cast<std::int64_t>(head_errors.size());
+    outcome_.remark = "every head, tail and flow-control packet is cycle-exact";
+    if (const std::optional<std::string> difference = first_difference(peers_)) {
+      outcome_.remark = fmt::format("cycle error at p50/p90/p99/max: head {}, tail {}",
+                                    percentiles_of(head_errors), percentiles_of(tail_errors));
+      outcome_.failure = fmt::format("{}; first, {}", outcome_.remark, *difference);
     }
   }
 
