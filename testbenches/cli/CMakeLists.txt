@@ -4,7 +4,7 @@ inflight_library(cli
   SOURCES ${sources}
   PUBLIC inflight::simulator
   PRIVATE inflight::bench Boost::json $<BUILD_INTERFACE:CLI11::CLI11>)
-set_source_files_properties(cli.cpp PROPERTIES
+set_source_files_properties(parsers.cpp PROPERTIES
                             COMPILE_DEFINITIONS INFLIGHT_VERSION="${PROJECT_VERSION}")
 
 add_executable(inflight main.cpp)

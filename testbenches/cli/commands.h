@@ -10,8 +10,7 @@
 #include "testbenches/cosim/rtl_options.h"
 #include "testbenches/system/from_flag.h"
 
-// Each command's arguments, as typed. Only cli.cpp and the two files of parsers see CLI11, whose
-// header is slow to compile.
+// Each command's arguments, as typed.
 
 namespace inflight {
 
@@ -184,6 +183,8 @@ ExitCode sweep_command(const SweepArguments& arguments);
 ExitCode size_command(const SizeArguments& arguments);
 }  // namespace explore
 
+/// Runs the command that the words ask for.
+ExitCode parse_and_run(int argc, const char* const* argv);
 /// `words` start with the command's name. Throws InputError.
 SimulationArguments parse_simulating_command(const std::vector<std::string>& words);
 

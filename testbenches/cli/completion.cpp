@@ -1,9 +1,11 @@
 #include "testbenches/cli/completion.h"
 
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/cli/scenario_flags.h"
 #include "testbenches/cosim/contracts/contract.h"
@@ -14,10 +16,6 @@ namespace inflight {
 namespace {
 
 using Argument = CommandTree::Argument;
-
-bool is_among(const std::string& word, const Strings& words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
 
 /// The choices in a text such as "Of runs: ring, tree or sharp; ring unless told".
 Strings listed_in(const std::string& text) {
@@ -36,7 +34,7 @@ Strings values_of_setting(const Scenario& scenario, const Settings::Entry& entry
   if (key == "switch.allocator") return scenario.policies.allocators.names();
   Strings choices = split(entry.allowed, ",");
   const auto is_phrase = [](const std::string& each) { return each.find(' ') != each.npos; };
-  if (std::none_of(choices.begin(), choices.end(), is_phrase)) return choices;
+  if (none_of(choices, is_phrase)) return choices;
   return {};
 }
 
@@ -65,7 +63,8 @@ Strings values_of(const Argument& argument, const std::string& typed) {
   if (name == "--format") {
     for (const TraceFormat& format : trace_formats()) values.emplace_back(format.name);
   }
-  if (is_among(name, {"OP", "TEST", "PATTERN", "BLOCK", "MODEL", "--model", "--algo", "--metric"}))
+  if (is_among(name,
+               Strings{"OP", "TEST", "PATTERN", "BLOCK", "MODEL", "--model", "--algo", "--metric"}))
     values = listed_in(argument.description);
   return values;
 }
@@ -75,8 +74,8 @@ Strings candidates(const CommandTree& program, const Strings& before, const std:
   const Argument* open_flag = nullptr;
   bool has_positional = false;
   for (const std::string& word : before) {
-    const auto named = std::find_if(command->commands.begin(), command->commands.end(),
-                                    [&](const CommandTree& each) { return each.name == word; });
+    const auto named =
+        find_if(command->commands, [&](const CommandTree& each) { return each.name == word; });
     if (open_flag != nullptr) {
       open_flag = nullptr;
     } else if (word == "--" || named != command->commands.end()) {
@@ -91,8 +90,7 @@ Strings candidates(const CommandTree& program, const Strings& before, const std:
     }
   }
   if (open_flag != nullptr) return values_of(*open_flag, typed);
-  Strings found;
-  for (const CommandTree& each : command->commands) found.push_back(each.name);
+  Strings found = transformed(command->commands, &CommandTree::name);
   for (const Argument& each : command->arguments) {
     const bool is_flag = each.names.back().front() == '-';
     if (is_flag && starts_with(typed, "-")) found.push_back(each.names.back());
@@ -103,18 +101,22 @@ Strings candidates(const CommandTree& program, const Strings& before, const std:
 
 }  // namespace
 
-std::vector<std::string> completions(const CommandTree& program, const std::string& line,
-                                     const std::string& replaced) {
+ExitCode complete_command(const CommandTree& program, const std::string& replaced) {
+  const char* whole = std::getenv("COMP_LINE");
+  const char* point = std::getenv("COMP_POINT");
+  if (whole == nullptr || point == nullptr)
+    throw InputError("--complete is for the shell to call; docs/install.md shows how");
+  const std::string line = std::string(whole).substr(0, std::strtoul(point, nullptr, 10));
   const std::string typed = line.substr(line.find_last_of(" \t") + 1);
   Strings before = split(line.substr(0, line.size() - typed.size()), " \t");
-  if (before.empty() || !boost::ends_with(typed, replaced)) return {};
+  if (before.empty() || !boost::ends_with(typed, replaced)) return ExitCode::Done;
   before.erase(before.begin());
-  Strings found;
   for (const std::string& each : candidates(program, before, typed)) {
     if (!starts_with(each, typed)) continue;
-    found.push_back(each.substr(typed.size() - replaced.size()) + (each.back() == '=' ? "" : " "));
+    fmt::print("{}{}\n", each.substr(typed.size() - replaced.size()),
+               each.back() == '=' ? "" : " ");
   }
-  return found;
+  return ExitCode::Done;
 }
 
 }  // namespace inflight

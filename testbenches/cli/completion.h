@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "models/base/errors.h"
+
 namespace inflight {
 
 /// A command as the parser knows it.
@@ -18,9 +20,9 @@ struct CommandTree {
   std::vector<CommandTree> commands;
 };
 
-/// What may end `line`, which is as far as the user has typed. A whole word ends with a space.
-/// `replaced` is the end of the line that the shell will replace. Empty where a file is wanted.
-std::vector<std::string> completions(const CommandTree& program, const std::string& line,
-                                     const std::string& replaced);
+/// Prints what may end the line that is being typed, as bash's "complete -C" asks. The line is in
+/// the environment, and `replaced` is the end of it that the shell will replace. A whole word ends
+/// with a space. It prints nothing where a file is wanted.
+ExitCode complete_command(const CommandTree& program, const std::string& replaced);
 
 }  // namespace inflight

@@ -2,7 +2,6 @@
 
 #include "testbenches/cli/commands.h"
 #include "testbenches/output/html/page.h"
-#include "testbenches/output/html/page_data.h"
 #include "testbenches/output/json_text.h"
 #include "testbenches/output/terminal.h"
 #include "testbenches/system/output_files.h"
@@ -37,13 +36,11 @@ ExitCode report_command(const ReportArguments& arguments) {
   require_finished(arguments.folder);
   if (arguments.compare) require_finished(*arguments.compare);
   std::vector<html::ResultFolder> folders;
-  folders.reserve(2);
-  const html::ResultFolder& first = folders.emplace_back(arguments.folder, kResultSchema);
-  const html::ResultFolder* other = nullptr;
-  if (arguments.compare) {
-    from_flag("--compare",
-              [&] { other = &folders.emplace_back(*arguments.compare, kResultSchema); });
-  }
+  folders.emplace_back(arguments.folder, kResultSchema);
+  if (arguments.compare)
+    from_flag("--compare", [&] { folders.emplace_back(*arguments.compare, kResultSchema); });
+  const html::ResultFolder& first = folders.front();
+  const html::ResultFolder* other = arguments.compare ? &folders.back() : nullptr;
   for (const html::ResultFolder& folder : folders) {
     if (folder.is_followed_by_partial_run()) {
       print_warning(folder.path.string() +

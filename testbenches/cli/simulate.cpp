@@ -13,11 +13,10 @@ namespace inflight {
 namespace {
 
 std::unique_ptr<Recorders> recorders_for(const SimulationArguments& arguments) {
-  return make_recorders(
-      {arguments.out.has_value(), arguments.pcap, arguments.pcap_at, arguments.timeline,
-       arguments.vcd, arguments.watched,
-       from_flag("--sample", [&] { return parse_quantity(arguments.sample, Unit::Duration); }),
-       arguments.follow});
+  return make_recorders({arguments.out.has_value(), arguments.pcap, arguments.pcap_at,
+                         arguments.timeline, arguments.vcd, arguments.watched,
+                         from_flag("--sample", parse_quantity, arguments.sample, Unit::Duration),
+                         arguments.follow});
 }
 
 /// What goes to standard output. A run that stalled with nothing finished prints nothing.

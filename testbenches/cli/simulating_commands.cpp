@@ -10,6 +10,7 @@
 #include "testbenches/cli/simulate.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/interrupts.h"
+#include "testbenches/system/shell_words.h"
 
 namespace inflight {
 namespace {
@@ -28,7 +29,7 @@ Scenario base_scenario(const SimulationArguments& arguments) {
 }
 
 double read_load(const std::string& flag, const std::string& text) {
-  const double load = from_flag(flag, [&] { return parse_ratio(text); });
+  const double load = from_flag(flag, parse_ratio, text);
   if (load < kMinLoad || load > 1)
     throw InputError(fmt::format("{}: {} is outside {} to 1", flag, text, kMinLoad));
   return load;
@@ -37,7 +38,7 @@ double read_load(const std::string& flag, const std::string& text) {
 std::optional<Bytes> read_collective_size(const std::string& flag,
                                           const std::optional<std::string>& text) {
   if (!text) return {};
-  const Bytes size = from_flag(flag, [&] { return parse_message_size(*text); });
+  const Bytes size = from_flag(flag, parse_message_size, *text);
   if (size <= kMaxBenchmarkSize) return size;
   throw InputError(fmt::format("{}: {} is too large; the limit is {}", flag, *text,
                                readable_bytes(kMaxBenchmarkSize)));
@@ -63,16 +64,13 @@ CollectiveSweep sweep_of(const CollectiveArguments& arguments) {
   CollectiveSweep sweep;
   if (arguments.tensors) sweep.tensors.emplace(*arguments.tensors);
   sweep.kind = parse_collective_kind(arguments.kind);
-  if (const auto& type = arguments.type)
-    sweep.type = from_flag("--dtype", [&] { return parse_data_type(*type); });
-  if (const auto& op = arguments.operation)
-    sweep.op = from_flag("--op", [&] { return parse_reduce_op(*op); });
+  if (arguments.type) sweep.type = from_flag("--dtype", parse_data_type, *arguments.type);
+  if (arguments.operation) sweep.op = from_flag("--op", parse_reduce_op, *arguments.operation);
   sweep.root = arguments.root;
   sweep.sizes = sizes_of(arguments);
   if (const auto& pattern = arguments.background) {
-    const std::size_t chosen = from_flag("--background", [&] {
-      return choose("pattern", *pattern, {"permutation", "incast"});
-    });
+    const std::size_t chosen =
+        from_flag("--background", choose, "pattern", *pattern, Strings{"permutation", "incast"});
     TrafficOptions& flows = sweep.background.emplace();
     flows.pattern =
         chosen == 1 ? TrafficOptions::Pattern::Incast : TrafficOptions::Pattern::Permutation;
@@ -84,9 +82,8 @@ CollectiveSweep sweep_of(const CollectiveArguments& arguments) {
 
 PerftestOptions perftest_of(const PerftestArguments& arguments, Bytes mtu) {
   PerftestOptions options = perftest_named(arguments.test);
-  options.datagrams = from_flag("-c", [&] {
-                        return choose("connection", arguments.connection, {"rc", "ud"});
-                      }) == 1;
+  options.datagrams =
+      from_flag("-c", choose, "connection", arguments.connection, Strings{"rc", "ud"}) == 1;
   if (options.times_latency &&
       (arguments.tx_depth || arguments.queue_pairs || arguments.post_list)) {
     throw InputError(
@@ -95,16 +92,14 @@ PerftestOptions perftest_of(const PerftestArguments& arguments, Bytes mtu) {
   }
   options.bidirectional = arguments.bidirectional;
   options.on_gpu = arguments.on_gpu;
-  options.gpu_sides = static_cast<PerftestOptions::Sides>(from_flag("--cuda_side", [&] {
-    return choose("side", arguments.gpu_side, {"client", "server", "both"});
-  }));
+  options.gpu_sides = static_cast<PerftestOptions::Sides>(from_flag(
+      "--cuda_side", choose, "side", arguments.gpu_side, Strings{"client", "server", "both"}));
   options.service_level = static_cast<std::uint8_t>(arguments.service_level);
   options.iterations = arguments.iterations;
   options.tx_depth = arguments.tx_depth.value_or(options.tx_depth);
   options.queue_pairs = arguments.queue_pairs.value_or(1);
   options.post_list = arguments.post_list.value_or(1);
-  if (const auto& size = arguments.size)
-    options.sizes = {from_flag("-s", [&] { return parse_message_size(*size); })};
+  if (arguments.size) options.sizes = {from_flag("-s", parse_message_size, *arguments.size)};
   if (arguments.all_sizes && options.verb != Verb::FetchAdd) {
     for (Bytes size = 2; size <= (options.datagrams ? mtu : 8 * kMiB); size *= 2)
       options.sizes.push_back(size);
@@ -115,7 +110,7 @@ PerftestOptions perftest_of(const PerftestArguments& arguments, Bytes mtu) {
 std::optional<Bytes> read_traffic_size(const std::string& flag,
                                        const std::optional<std::string>& text, Bytes largest) {
   if (!text) return {};
-  const Bytes size = from_flag(flag, [&] { return parse_message_size(*text); });
+  const Bytes size = from_flag(flag, parse_message_size, *text);
   if (size >= 1 && size <= largest) return size;
   throw InputError(
       fmt::format("{}: {} is outside 1 B to {}", flag, *text, readable_bytes(largest)));
@@ -141,10 +136,8 @@ TrafficOptions traffic_of(const TrafficArguments& arguments) {
       static_cast<TrafficOptions::Pattern>(choose("pattern", arguments.pattern, pattern_names()));
   options.senders = arguments.senders;
   options.service_level = static_cast<std::uint8_t>(arguments.service_level);
-  for (const std::string& text : arguments.flows) {
-    options.flows.push_back(
-        from_flag("--flow " + text, [&] { return read_flow(text, arguments.service_level); }));
-  }
+  for (const std::string& text : arguments.flows)
+    options.flows.push_back(from_flag("--flow " + text, read_flow, text, arguments.service_level));
   options.load = read_load("--load", arguments.load);
   options.message = read_traffic_size("--message", arguments.message, kMaxMessage);
   options.window = read_traffic_size("--window", arguments.window, kMaxMessage);
@@ -152,8 +145,7 @@ TrafficOptions traffic_of(const TrafficArguments& arguments) {
   if (options.size) return options;
   const auto read_time = [](const std::string& flag, const std::optional<std::string>& text,
                             Time otherwise) {
-    return text ? from_flag(flag, [&] { return parse_quantity(*text, Unit::Duration); })
-                : otherwise;
+    return text ? from_flag(flag, parse_quantity, *text, Unit::Duration) : otherwise;
   };
   options.duration = read_time("--duration", arguments.duration, 500 * kMicrosecond);
   options.warm_up = read_time("--warmup", arguments.warm_up, options.duration / 5);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/analysis/study/study.h"
 #include "testbenches/cli/scenario_flags.h"
@@ -22,7 +23,7 @@ Command parse_command(const Strings& words) {
     return made;
   };
   Command command{scenario, arguments.files, arguments.trace, arguments.jobs, arguments.tensors};
-  for (const std::string& library : arguments.rtl.libraries) command.files.push_back(library);
+  append(command.files, arguments.rtl.libraries);
   for (const SettingArguments::Shorthand& each : arguments.shorthands)
     command.shorthands.emplace_back(each.flag, each.key);
   for (const auto& [flag, file] : {std::pair("--out", arguments.out),
@@ -37,7 +38,7 @@ Command parse_command(const Strings& words) {
 
 std::vector<Strings> workloads_of(const std::string& name, const StudyArguments& arguments) {
   std::vector<Strings> workloads = arguments.commands;
-  if (workloads.empty() || std::count(workloads.begin(), workloads.end(), Strings()) > 0) {
+  if (workloads.empty() || is_among(Strings(), workloads)) {
     throw InputError(
         fmt::format("{} needs a command after --, as in: -- collective all_reduce -b 8M", name));
   }
@@ -54,7 +55,7 @@ std::vector<Strings> workloads_of(const std::string& name, const StudyArguments&
 
 StudyRequest request_of(const std::string& name, const StudyArguments& arguments) {
   StudyRequest request;
-  request.metric = from_flag("--metric", [&] { return parse_metric(arguments.metric); });
+  request.metric = from_flag("--metric", parse_metric, arguments.metric);
   request.workloads = workloads_of(name, arguments);
   request.parse = parse_command;
   request.seeds = arguments.seeds;
@@ -62,9 +63,8 @@ StudyRequest request_of(const std::string& name, const StudyArguments& arguments
   request.sbatch_options = arguments.sbatch_options;
   request.out = arguments.out;
   request.launch.cores = arguments.cores;
-  if (const std::optional<std::string>& timeout = arguments.timeout) {
-    const Time time =
-        from_flag("--timeout", [&] { return parse_quantity(*timeout, Unit::Duration); });
+  if (arguments.timeout) {
+    const Time time = from_flag("--timeout", parse_quantity, *arguments.timeout, Unit::Duration);
     if (time <= 0) throw InputError("--timeout: it must be above 0, as in 600s");
     request.launch.timeout = Process::Seconds(static_cast<double>(time) / kSecond);
   }
@@ -82,7 +82,7 @@ StudyRequest request_of(const std::string& name, const StudyArguments& arguments
 }
 
 double share_within(const std::string& text) {
-  const double share = from_flag("--within", [&] { return parse_ratio(text); });
+  const double share = from_flag("--within", parse_ratio, text);
   if (share < 0) throw InputError("--within: it cannot be below 0; write it like 1%");
   if (share >= 1 && text.find('%') == std::string::npos) {
     throw InputError(fmt::format("--within: {0} could mean {0}% or {1}%; write one of those",
@@ -132,7 +132,7 @@ ExitCode size_command(const SizeArguments& arguments) {
   request.within = share_within(arguments.within);
   request.target_text = fmt::format("within {} of the reference", arguments.within);
   if (const std::optional<std::string>& target = arguments.target) {
-    request.target = from_flag("--target", [&] { return parse_quantity(*target, Unit::Duration); });
+    request.target = from_flag("--target", parse_quantity, *target, Unit::Duration);
     request.target_text = "of at most " + *target;
   }
   request.uses_windows = !arguments.whole_trace;

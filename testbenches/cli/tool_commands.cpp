@@ -11,6 +11,7 @@
 #include "testbenches/output/terminal.h"
 #include "testbenches/output/tool_output.h"
 #include "testbenches/system/output_files.h"
+#include "testbenches/system/shell_words.h"
 #include "traces/formats/chakra/writer.h"
 #include "traces/formats/table/writer.h"
 #include "traces/workload/workload_summary.h"
@@ -33,10 +34,8 @@ ExitCode show_trace(const TraceArguments& arguments) {
 }
 
 ExitCode write_trace(const TraceArguments& arguments) {
-  const bool as_chakra =
-      from_flag("--to", [&] {
-        return choose("format", arguments.to.value_or("inflight"), {"inflight", "chakra"});
-      }) == 1;
+  const bool as_chakra = from_flag("--to", choose, "format", arguments.to.value_or("inflight"),
+                                   Strings{"inflight", "chakra"}) == 1;
   Scenario scenario = scenario_of(arguments);
   const std::filesystem::path output = std::filesystem::absolute(arguments.output);
   if (as_chakra) {

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/cli/scenario_flags.h"
 #include "testbenches/cosim/bench/vector_replay.h"
@@ -23,7 +22,7 @@ std::vector<CatalogueEntry> chosen_builds(const VerifyArguments& arguments,
   const auto is_other = [&](const CatalogueEntry& entry) {
     return entry.build->module != name && block_of(entry.build->module) != name;
   };
-  entries.erase(std::remove_if(entries.begin(), entries.end(), is_other), entries.end());
+  erase_if(entries, is_other);
   if (entries.empty())
     throw InputError(
         fmt::format("no --rtl-library holds {}; leave that option out to verify ours", name));
@@ -52,7 +51,7 @@ std::vector<BuildReport> run_benches(const VerifyArguments& arguments,
   if (arguments.plan) {
     options.plan = load_plan(*arguments.plan);
     const auto has_coverage = [](const CatalogueEntry& entry) { return entry.build->has_coverage; };
-    if (std::none_of(entries.begin(), entries.end(), has_coverage)) {
+    if (none_of(entries, has_coverage)) {
       throw InputError(
           "--plan: the RTL was built without coverage; add COVERAGE to its inflight_rtl()");
     }

@@ -9,7 +9,7 @@
 #include <fstream>
 
 #include "models/base/errors.h"
-#include "testbenches/system/data_folder.h"
+#include "testbenches/system/host.h"
 #include "testbenches/system/shell_words.h"
 
 namespace inflight {

@@ -7,6 +7,7 @@
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/cosim/contracts/contract.h"
+#include "testbenches/system/from_flag.h"
 
 namespace inflight {
 namespace {
@@ -19,13 +20,8 @@ bool names(const std::string& glob, const std::string& path) {
 }  // namespace
 
 Selections::Selections(const std::vector<std::string>& texts) {
-  for (const std::string& text : texts) {
-    try {
-      selections_.push_back(parse(text));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("--rtl {}: {}", text, error.what()));
-    }
-  }
+  for (const std::string& text : texts)
+    selections_.push_back(from_flag("--rtl " + text, parse, text));
 }
 
 Selections::Selection Selections::parse(const std::string& text) {

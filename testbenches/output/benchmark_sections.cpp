@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/output/sections.h"
 #include "testbenches/output/table.h"
@@ -133,10 +134,8 @@ std::string flows_text(const TrafficResult& result) {
                    std::to_string(each.flow.service_level), readable_bytes(each.bytes),
                    readable_time(each.end), fmt::format("{:.2f}", each.gbits_per_second)});
   }
-  const auto [slowest, fastest] = std::minmax_element(
-      result.flows.begin(), result.flows.end(), [](const FlowResult& a, const FlowResult& b) {
-        return a.gbits_per_second < b.gbits_per_second;
-      });
+  const auto [slowest, fastest] = std::minmax_element(result.flows.begin(), result.flows.end(),
+                                                      by_key(&FlowResult::gbits_per_second));
   return fmt::format(
       "{}{}Flows: {:.2f} to {:.2f} Gb/s of payload, {:.2f} on average, fairness {:.4f} (Jain's "
       "index)\n",

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/output/sections.h"
 #include "testbenches/output/table.h"
@@ -83,8 +83,7 @@ void add_aggregation(const Topology& topology, const Statistics& statistics, Sec
     if (use_of(device)[kSlotsFilled] > 0) used.push_back(device);
   }
   if (used.empty()) return;
-  std::stable_sort(used.begin(), used.end(),
-                   [&](int a, int b) { return use_of(a)[kAluBusy] > use_of(b)[kAluBusy]; });
+  stable_sort_by(used, [&](int device) { return -use_of(device)[kAluBusy]; });
   Table table("lrrrrrrrrr");
   table.add_heading({"while active", "ALU", "memory", "slots", "peak",
                      "a slot waits for:", "buffer", "link", "ALU", "memory"});

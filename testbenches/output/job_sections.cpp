@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/percentile.h"
 #include "models/base/text.h"
 #include "testbenches/output/csv.h"
@@ -72,8 +73,7 @@ std::vector<Row> rows_of(const Result& result) {
   std::vector<Row> rows;
   for (std::size_t job = 0; job < replayed.size(); ++job)
     add_rows(result.jobs().jobs[job], replayed[job], rows);
-  std::stable_sort(rows.begin(), rows.end(),
-                   [](const Row& a, const Row& b) { return a.record->start < b.record->start; });
+  stable_sort_by(rows, [](const Row& row) { return row.record->start; });
   return rows;
 }
 
@@ -133,20 +133,17 @@ std::string totals_text(const std::vector<Row>& rows, const Job& job) {
   }
   // Groups run side by side, so a sum over all would be no rank's.
   std::map<Key, Total> totals;
-  for (const auto& [key, ranks] : by_rank) {
-    totals[key] = std::max_element(ranks.begin(), ranks.end(), [](const auto& a, const auto& b) {
-                    return a.second.transfer < b.second.transfer;
-                  })->second;
-  }
-  const bool has_captured = std::any_of(totals.begin(), totals.end(),
-                                        [](const auto& each) { return each.second.captured; });
+  for (const auto& [key, ranks] : by_rank)
+    totals[key] = max_by(ranks, [](const auto& each) { return each.second.transfer; })->second;
+  const bool has_captured = any_of(totals, [](const auto& each) { return each.second.captured; });
   Table table("llrrrrr");
   table.add_heading({"collective", "algorithm", "ranks", "calls a rank", "its input",
                      "transfer time", has_captured ? "captured" : ""});
   for (const auto& [key, total] : totals) {
-    table.add_row({std::string(name_of(std::get<0>(key))), std::get<1>(key),
-                   std::to_string(std::get<2>(key)), std::to_string(total.calls),
-                   readable_bytes(total.bytes), readable_time(total.transfer),
+    const auto& [kind, algorithm, ranks] = key;
+    table.add_row({std::string(name_of(kind)), algorithm, std::to_string(ranks),
+                   std::to_string(total.calls), readable_bytes(total.bytes),
+                   readable_time(total.transfer),
                    total.captured ? readable_time(*total.captured) : ""});
   }
   return table.text();
@@ -270,8 +267,7 @@ void add_placement(const Job& job, const Scenario& scenario, JobReport& report) 
   report.fields["rank_nodes"] = std::move(nodes);
   for (const std::string& line : split(job.description, "\n")) report.text += "# " + line + "\n";
   report.text +=
-      fmt::format("# {} on {} {}, with {} x {} a node\n",
-                  counted(static_cast<std::int64_t>(job.gpus.size()), "rank"),
+      fmt::format("# {} on {} {}, with {} x {} a node\n", counted(job.gpus.size(), "rank"),
                   used.size() == 1 ? "node" : "nodes", list_ranks({used.begin(), used.end()}),
                   scenario.gpu.gpus, scenario.gpu.gpu);
 }
@@ -354,9 +350,9 @@ void add_storage(const JobSet& set, const std::vector<TrafficResult>& results, S
                        {"to", flows.to},
                        {"flows", result.flows.size()},
                        {"mean_goodput_Gbps", result.mean_rate()}});
-    section.text += fmt::format(
-        "# Storage from nodes {} to {}: {} of {:.2f} Gb/s on average\n", flows.from, flows.to,
-        counted(static_cast<std::int64_t>(result.flows.size()), "flow"), result.mean_rate());
+    section.text +=
+        fmt::format("# Storage from nodes {} to {}: {} of {:.2f} Gb/s on average\n", flows.from,
+                    flows.to, counted(result.flows.size(), "flow"), result.mean_rate());
   }
   section.fields["storage"] = std::move(storage);
 }
@@ -395,10 +391,8 @@ void add_finished_work(const Job& job, const FinishedWork& work, Section& sectio
       "# Partial: {} finished {} of {} calls{}\n",
       job.name.empty() ? "the run" : fmt::format("job '{}'", job.name), work.calls.size(),
       workload.collectives.size() + workload.messages.size(),
-      steps.empty()
-          ? ""
-          : fmt::format(", and {} in {}", counted(static_cast<std::int64_t>(steps.size()), "step"),
-                        join(shown)));
+      steps.empty() ? ""
+                    : fmt::format(", and {} in {}", counted(steps.size(), "step"), join(shown)));
   json::value& jobs = section.fields["finished"];
   if (jobs.is_null()) jobs.emplace_array();
   jobs.as_array().push_back({{"job", job.name},

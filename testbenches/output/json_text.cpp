@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <boost/json/serialize.hpp>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight {
@@ -30,9 +30,8 @@ void write(const json::value& value, const std::string& indent, bool is_item, st
     text += "\n" + indent + "]";
   } else if (value.is_object() && !value.get_object().empty()) {
     const json::object& object = value.get_object();
-    const bool one_line = is_item && std::none_of(object.begin(), object.end(), [](auto& member) {
-                            return member.value().is_structured();
-                          });
+    const bool one_line =
+        is_item && none_of(object, [](auto& member) { return member.value().is_structured(); });
     const char* separator = "{";
     for (const auto& member : object) {
       text += std::exchange(separator, ",");

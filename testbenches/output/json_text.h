@@ -5,7 +5,7 @@
 #include <boost/json/value.hpp>
 #include <string>
 
-#include "testbenches/system/host_usage.h"
+#include "testbenches/system/host.h"
 
 namespace inflight {
 
@@ -23,6 +23,14 @@ std::string to_text(const json::value& value);
 template <class Items>
 json::array array_of(const Items& items) {
   return json::array(items.begin(), items.end());
+}
+
+/// Of pairs of a key and a value.
+template <class Pairs>
+json::object object_of(const Pairs& pairs) {
+  json::object object;
+  for (const auto& [key, value] : pairs) object[key] = value;
+  return object;
 }
 
 /// The "host" of a result: this process so far, with the `others` that worked for it.

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "models/link/drop_log.h"
 #include "models/stats/latency_histogram.h"
@@ -134,11 +133,8 @@ Section drops_section(const DropLog& log, const Topology& topology) {
   section.fields["drops"] = std::move(drops);
   for (const auto& [reason, counts] : places) {
     std::int64_t total = 0;
-    auto worst = counts.begin();
-    for (auto each = counts.begin(); each != counts.end(); ++each) {
-      total += each->second;
-      if (each->second > worst->second) worst = each;
-    }
+    for (const auto& [place, packets] : counts) total += packets;
+    const auto worst = max_by(counts, [](const auto& each) { return each.second; });
     section.text += fmt::format("#   {}, {}at {}: {}\n", total, counts.size() > 1 ? "most " : "",
                                 worst->first, explain(reason));
   }
@@ -203,7 +199,7 @@ Section rtl_section(const std::vector<Tally>& tallies) {
                       {"cycle_error_max", most},
                       {"rtl", tally.rtl},
                       {"cycles", tally.cycles},
-                      {"cover", json::object(tally.cover.begin(), tally.cover.end())}});
+                      {"cover", object_of(tally.cover)}});
     lines += fmt::format("#   {} in {} mode on {}: {} compared; cycle error p99 {}, most {}\n",
                          tally.block, name_of(tally.mode), counted(tally.instances, "instance"),
                          tally.compared, p99, most);

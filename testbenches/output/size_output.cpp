@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/output/study_output.h"
 #include "testbenches/output/table.h"
@@ -42,9 +43,7 @@ Strings unmet_ends(const std::vector<Swing>& swings) {
 
 json::value answer_json(const std::optional<Steps>& answer, const SizingProblem& problem) {
   if (!answer) return nullptr;
-  json::object values;
-  for (const auto& [key, value] : problem.values_at(*answer)) values[key] = value;
-  return values;
+  return object_of(problem.values_at(*answer));
 }
 
 std::string answer_text(const Swing& swing, std::size_t end, const SizingProblem& problem) {
@@ -93,8 +92,8 @@ json::object sensitivity_json(const std::vector<Swing>& swings, const SizingProb
 
 std::string sensitivity_text(const std::vector<Swing>& swings, const SizingProblem& problem,
                              const Steps& best) {
-  const auto moving = static_cast<std::size_t>(std::count_if(
-      swings.begin(), swings.end(), [](const Swing& swing) { return swing.steps > 0; }));
+  const auto moving = static_cast<std::size_t>(
+      count_if(swings, [](const Swing& swing) { return swing.steps > 0; }));
   const std::string start =
       fmt::format("\nOf {} assumed and fitted settings, each varied alone, ", swings.size());
   const std::string unsure = unsure_text(swings);
@@ -192,15 +191,10 @@ class AnswerWriter {
     return std::accumulate(answer_.limits_ns.begin(), answer_.limits_ns.end(), 0.0);
   }
 
-  Strings misses() const {
-    Strings all;
-    for (const SizeAnswer::Judgement& each : judged_) all.push_back(each.miss);
-    return all;
-  }
+  Strings misses() const { return transformed(judged_, &SizeAnswer::Judgement::miss); }
 
-  std::optional<std::size_t> place_below(Steps steps, std::size_t key) const {
-    --steps[key];
-    return answer_.place_of(steps);
+  std::optional<std::size_t> place_below(const Steps& steps, std::size_t key) const {
+    return answer_.place_of(with_step(steps, key, steps[key] - 1));
   }
 
   /// The difference from the reference, with its interval if the seeds give it one.
@@ -226,8 +220,7 @@ class AnswerWriter {
       return fmt::format("The least that meets the target is {}: {} {}, in {:.2f} mm2.",
                          describe(best.values), best.label, against_reference(best), best.area_mm2);
     }
-    const bool is_bounded = std::any_of(ladders().begin(), ladders().end(),
-                                        [](const Ladder& each) { return each.is_bounded; });
+    const bool is_bounded = any_of(ladders(), std::mem_fn(&Ladder::is_bounded));
     std::optional<std::size_t> fastest;
     for (std::size_t place = 0; place < judged_.size(); ++place) {
       const Point& point = set_.points[place];
@@ -255,7 +248,7 @@ class AnswerWriter {
          point.results[workload].at("bottleneck").at("others").as_array()) {
       const json::value* advised = other.at("advice").as_object().if_contains("key");
       if (advised != nullptr && *advised == json::string_view(key))
-        return "Limited by: " + std::string(other.at("text").as_string());
+        return "Limited by: " + text_at(other, "text");
     }
     return "Limited by: " + bottleneck_of(point, "text", workload);
   }

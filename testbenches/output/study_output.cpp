@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/output/csv.h"
 #include "testbenches/output/table.h"
@@ -34,29 +35,18 @@ struct NumericColumn {
 };
 
 NumericColumn column_of(const Axis& axis) {
-  if (!axis.unit) return {"_value", 1};
-  switch (*axis.unit) {
-    case Unit::Count:
-      return {"_count", 1};
-    case Unit::Size:
-      return {"_bytes", 1};
-    case Unit::Duration:
-      return {"_ns", kNanosecond};
-    case Unit::Rate:
-      return {"_Gbps", 1e9};
-    case Unit::Clock:
-      return {"_MHz", 1e6};
-    case Unit::Distance:
-      return {"_m", 1e3};
-    case Unit::Pace:
-      break;
-  }
-  return {"_per_s", 1};
+  static const std::map<Unit, NumericColumn> columns{{Unit::Count, {"_count", 1}},
+                                                     {Unit::Size, {"_bytes", 1}},
+                                                     {Unit::Duration, {"_ns", kNanosecond}},
+                                                     {Unit::Rate, {"_Gbps", 1e9}},
+                                                     {Unit::Clock, {"_MHz", 1e6}},
+                                                     {Unit::Distance, {"_m", 1e3}},
+                                                     {Unit::Pace, {"_per_s", 1}}};
+  return axis.unit ? columns.at(*axis.unit) : NumericColumn{"_value", 1};
 }
 
 bool has_numbers(const Axis& axis) {
-  return std::any_of(axis.values.begin(), axis.values.end(),
-                     [](const auto& value) { return value.has_value(); });
+  return any_of(axis.values, [](const auto& value) { return value.has_value(); });
 }
 
 /// The interval, the range and the number of seeds.
@@ -69,20 +59,26 @@ Strings spread_cells(const Point& point) {
           std::to_string(point.seed_ns.size())};
 }
 
+/// With null for each that is missing.
+template <class Value>
+json::array array_with_nulls(const std::vector<std::optional<Value>>& values) {
+  json::array array;
+  for (const std::optional<Value>& value : values)
+    array.push_back(value ? json::value(*value) : json::value());
+  return array;
+}
+
 json::object axis_json(const Axis& axis) {
-  json::array values;
-  for (const std::optional<double>& value : axis.values)
-    values.push_back(value ? json::value(*value) : json::value());
-  return {{"key", axis.key}, {"labels", array_of(axis.labels)}, {"values", std::move(values)}};
+  return {{"key", axis.key},
+          {"labels", array_of(axis.labels)},
+          {"values", array_with_nulls(axis.values)}};
 }
 
 json::object point_json(const Point& point, const Sample& sample) {
-  json::object settings;
-  for (const auto& [key, value] : point.values) settings[key] = value;
-  json::object item{{"settings", std::move(settings)}, {"at", array_of(sample.place)}};
+  json::object item{{"settings", object_of(point.values)}, {"at", array_of(sample.place)}};
   if (point.failed()) {
     item["error"] = point.error;
-    item["exit_code"] = point.exit_code;
+    item["exit_code"] = static_cast<int>(point.exit_code);
     item["result"] = nullptr;
     return item;
   }
@@ -115,12 +111,9 @@ std::string limits_of(const Point& point) {
 json::array differences_json(const PointSet& set, const std::vector<Difference>& all) {
   json::array items;
   for (const auto& [key, axis, values] : all) {
-    json::array list;
-    for (const std::optional<std::string>& value : values)
-      list.push_back(value ? json::value(*value) : json::value());
     items.push_back({{"key", key},
                      {"follows", axis ? json::value(set.axes[*axis].key) : json::value()},
-                     {"values", std::move(list)}});
+                     {"values", array_with_nulls(values)}});
   }
   return items;
 }
@@ -134,7 +127,7 @@ std::string differences_text(const PointSet& set, const std::vector<Difference>&
   for (std::size_t axis = 0; axis < set.axes.size(); ++axis) {
     Strings cells = set.axes[axis].labels;
     const auto follows = [&](const Difference& each) { return each.axis == axis; };
-    if (cells.size() > kMaxColumns || std::none_of(all.begin(), all.end(), follows)) continue;
+    if (cells.size() > kMaxColumns || none_of(all, follows)) continue;
     Table table(std::string(cells.size() + 1, 'l'));
     cells.insert(cells.begin(), "Also differs with " + set.axes[axis].key);
     table.add_heading(cells);
@@ -215,7 +208,7 @@ StudyOutput format_study(const StudyResult& result) {
   json::array words;
   for (const Strings& workload : result.workloads) {
     if (!words.empty()) words.emplace_back("--");
-    words.insert(words.end(), workload.begin(), workload.end());
+    append(words, workload);
   }
   const std::string metric = name_of(result.metric);
   json::object all{
@@ -229,12 +222,10 @@ StudyOutput format_study(const StudyResult& result) {
   if (is_partial) {
     all["partial"] = {{"reason", result.was_interrupted ? "interrupt" : "error"}};
     all["error"] = result.error;
-    points.text.insert(0,
-                       fmt::format("# PARTIAL: only the {} that had finished\n",
-                                   counted(static_cast<std::int64_t>(set.points.size()), "point")));
+    points.text.insert(0, fmt::format("# PARTIAL: only the {} that had finished\n",
+                                      counted(set.points.size(), "point")));
   }
-  json::object& held = all["held"].emplace_object();
-  for (const auto& [key, value] : result.held) held[key] = value;
+  all["held"] = object_of(result.held);
   all["differences"] = differences_json(set, result.differences);
   all["warnings"] = array_of(result.warnings);
   json::object host = host_json();
@@ -249,8 +240,6 @@ StudyOutput format_study(const StudyResult& result) {
 }
 
 json::object points_json(const PointSet& set) {
-  json::array varied;
-  for (const Axis& axis : set.axes) varied.push_back(axis_json(axis));
   json::array items;
   for (std::size_t index = 0; index < set.points.size(); ++index)
     items.push_back(point_json(set.points[index], set.samples[index]));
@@ -258,7 +247,7 @@ json::object points_json(const PointSet& set) {
   for (const Knee& knee : set.knees)
     bends.push_back({{"key", set.axes[knee.axis].key}, {"point", knee.sample}});
   json::object all;
-  all["vary"] = std::move(varied);
+  all["vary"] = array_of(transformed(set.axes, axis_json));
   all["points"] = std::move(items);
   all["knees"] = std::move(bends);
   all["pareto"] = array_of(set.front);
@@ -299,11 +288,10 @@ std::string points_csv(const PointSet& set, const std::string& heading, const St
 
 std::string points_table(const PointSet& set, const std::string& heading, const Strings& remarks) {
   const std::optional<Rate> rate = rate_of(set.points);
-  const bool has_interval = std::any_of(
-      set.points.begin(), set.points.end(),
-      [](const Point& point) { return point.ci95_ns || !point.seed_dependence.empty(); });
-  Strings cells;
-  for (const Axis& axis : set.axes) cells.push_back(axis.key);
+  const bool has_interval = any_of(set.points, [](const Point& point) {
+    return point.ci95_ns || !point.seed_dependence.empty();
+  });
+  Strings cells = transformed(set.axes, &Axis::key);
   cells.emplace_back("time");
   if (has_interval) cells.insert(cells.end(), {"+-95%", "range", "seeds"});
   if (rate) cells.emplace_back(rate->heading);
@@ -318,9 +306,7 @@ std::string points_table(const PointSet& set, const std::string& heading, const 
     for (const auto& [key, value] : point.values) cells.push_back(value);
     cells.push_back(point.failed() ? "failed" : readable_nanoseconds(point.time_ns));
     if (!point.failed()) {
-      if (has_interval) {
-        for (std::string& cell : spread_cells(point)) cells.push_back(std::move(cell));
-      }
+      if (has_interval) append(cells, spread_cells(point));
       if (rate) {
         const std::optional<double> value = rate_in(point, *rate);
         cells.push_back(value ? fmt::format("{:.4g}", *value) : "-");
@@ -339,7 +325,7 @@ std::string readable_nanoseconds(double ns) {
 }
 
 std::string bottleneck_of(const Point& point, const char* field, std::size_t workload) {
-  return std::string(limit_of_transfer(point.results.at(workload)).at(field).as_string());
+  return text_at(limit_of_transfer(point.results.at(workload)), field);
 }
 
 }  // namespace inflight::explore

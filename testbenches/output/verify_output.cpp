@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/output/json_text.h"
 #include "testbenches/output/table.h"
@@ -49,19 +50,15 @@ std::vector<std::string> table_row(const BuildReport& build) {
     passed += test.outcome.failure.empty() ? 1 : 0;
     transactions += test.outcome.transactions;
   }
-  std::vector<std::string> row{build.name,
-                               build.entry.describe(),
+  std::vector<std::string> row{build.name, build.entry.describe(),
                                fmt::format("{}/{}", passed, build.tests.size()),
-                               std::to_string(transactions),
-                               "",
-                               "",
-                               ""};
+                               std::to_string(transactions)};
   if (!build.coverage) return row;
   // Rounding down keeps a miss from showing as 100%.
   const auto& [lines, toggles, points] = build.coverage->counts;
-  row[4] = fmt::format("{:.1f}%", std::floor(10 * lines.percent()) / 10);
-  row[5] = fmt::format("{:.1f}%", std::floor(10 * toggles.percent()) / 10);
-  row[6] = fmt::format("{}/{}", points.hit, points.hit + points.missed);
+  for (const CoverageVerdict::Count& count : {lines, toggles})
+    row.push_back(fmt::format("{:.1f}%", std::floor(10 * count.percent()) / 10));
+  row.push_back(fmt::format("{}/{}", points.hit, points.hit + points.missed));
   return row;
 }
 
@@ -90,6 +87,49 @@ std::string report_text(const std::vector<BuildReport>& builds) {
     }
   }
   return table.text() + notes;
+}
+
+std::string escaped(const std::string& text) {
+  std::string safe;
+  for (const char each : text) {
+    const bool is_control = each >= 0 && each < ' ' && each != '\n';
+    const bool is_markup = std::string_view("<>&\"").find(each) != std::string_view::npos;
+    safe += is_markup ? fmt::format("&#{};", int{each}) : std::string(1, is_control ? ' ' : each);
+  }
+  return safe;
+}
+
+std::string junit_case(const std::string& suite, const std::string& name,
+                       const std::string& failure) {
+  const std::string start =
+      fmt::format(R"(    <testcase classname="{}" name="{}")", escaped(suite), escaped(name));
+  if (failure.empty()) return start + "/>\n";
+  return fmt::format("{}>\n      <failure message=\"{}\">{}</failure>\n    </testcase>\n", start,
+                     escaped(failure.substr(0, failure.find('\n'))), escaped(failure));
+}
+
+std::string junit_xml(const std::vector<BuildReport>& reports, const RerunCommand& rerun) {
+  std::string xml =
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"inflight verify\">\n";
+  for (const BuildReport& report : reports) {
+    std::string cases;
+    int failures = 0;
+    for (const TestReport& test : report.tests) {
+      const std::string& failure = test.outcome.failure;
+      failures += failure.empty() ? 0 : 1;
+      cases += junit_case(
+          report.name, fmt::format("{} (seed {})", test.name, test.seed),
+          failure.empty() ? "" : fmt::format("{}\n  rerun:      {}", failure, rerun(report, test)));
+    }
+    if (report.has_plan) {
+      failures += report.coverage->shortfalls.empty() ? 0 : 1;
+      cases += junit_case(report.name, "plan", join(report.coverage->shortfalls, "\n"));
+    }
+    xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n{}  </testsuite>\n",
+                       escaped(report.name), report.tests.size() + (report.has_plan ? 1 : 0),
+                       failures, cases);
+  }
+  return xml + "</testsuites>\n";
 }
 
 }  // namespace
@@ -121,8 +161,7 @@ std::vector<std::string> failures_of(const std::vector<BuildReport>& builds,
   std::vector<std::string> failures;
   for (const BuildReport& build : builds) {
     const auto failed =
-        std::find_if(build.tests.begin(), build.tests.end(),
-                     [](const TestReport& test) { return !test.outcome.failure.empty(); });
+        find_if(build.tests, [](const TestReport& test) { return !test.outcome.failure.empty(); });
     if (failed != build.tests.end()) {
       failures.push_back(fmt::format("{} failed {} {}\n  rerun:      {}", build.name, failed->name,
                                      failed->outcome.failure, rerun(build, *failed)));

@@ -6,7 +6,7 @@
 #include "models/base/collective_kind.h"
 #include "models/transport/work_request.h"
 #include "testbenches/run/numbers/tensors.h"
-#include "testbenches/run/payload_score.h"
+#include "testbenches/run/payload.h"
 
 // The three micro-benchmarks: what each takes, and what it measures.
 

@@ -4,6 +4,7 @@
 
 #include <boost/crc.hpp>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "testbenches/run/numbers/reference.h"
 
@@ -13,10 +14,7 @@ namespace {
 using Buffers = std::vector<const std::byte*>;
 
 Buffers starts_of(const std::vector<std::vector<std::byte>>& buffers) {
-  Buffers starts(buffers.size());
-  for (std::size_t member = 0; member < starts.size(); ++member)
-    starts[member] = buffers[member].data();
-  return starts;
+  return transformed(buffers, [](const std::vector<std::byte>& buffer) { return buffer.data(); });
 }
 
 std::string output_of(int member) { return fmt::format("member {}", member); }

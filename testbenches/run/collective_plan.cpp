@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <numeric>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "models/fabric/fabric.h"
@@ -157,11 +157,9 @@ std::vector<TreeDemand> tree_demands_of(const CollectivePlan& plan, int job) {
     (planned.is_low_latency ? demand.request.wants_low_latency : demand.request.wants_streaming) =
         true;
   }
-  std::vector<TreeDemand> demands;
-  demands.reserve(by_communicator.size());
-  for (auto& entry : by_communicator) demands.push_back(std::move(entry.second));
-  std::stable_sort(demands.begin(), demands.end(),
-                   [](const TreeDemand& a, const TreeDemand& b) { return a.traffic > b.traffic; });
+  std::vector<TreeDemand> demands =
+      transformed(by_communicator, [](const auto& entry) { return entry.second; });
+  stable_sort_by(demands, [](const TreeDemand& demand) { return -demand.traffic; });
   return demands;
 }
 

@@ -6,9 +6,9 @@
 #include <numeric>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/rank_delays.h"
-#include "models/base/text.h"
 
 namespace inflight {
 namespace {
@@ -68,8 +68,7 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
       ranks_(workload.programs.size()),
       programs_(workload, starts_of(workload, options), scheduler_, *this),
       rdma_(gpus_, scheduler_,
-            {[this](int message) { on_rdma_completion(message, false); },
-             [this](int message) { on_rdma_completion(message, true); }}),
+            [this](int message, bool has_arrived) { on_rdma_completion(message, has_arrived); }),
       rdma_states_(workload.messages.size()),
       stragglers_(parse_rank_delays(options.gpu.stragglers)) {
   require_ranks(stragglers_, workload, "collective.stragglers");
@@ -117,8 +116,7 @@ void JobRunner::prepare_memberships(int rank) {
            placement_[rank])
       ++membership.member;
     if (program[steps.front()].kind != Kind::Collective) {
-      std::sort(steps.begin(), steps.end(),
-                [&](int a, int b) { return program[a].index < program[b].index; });
+      sort_by(steps, [&](int step) { return program[step].index; });
     }
     for (const int step : steps) membership.operations.push(step);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "models/base/containers.h"
 #include "models/base/rank_delays.h"
 #include "models/base/text.h"
 #include "testbenches/run/memory_estimates.h"
@@ -45,8 +46,7 @@ void choose_gpu(const JobSet& set, Scenario& scenario, std::vector<std::string>&
   if (scenario.settings.set_by_user("node.gpu")) return;
   const bool has_own_rate = scenario.settings.set_by_user("node.nvlink.rate");
   // A generated step's compute is already that of the default.
-  bool is_chosen = std::any_of(set.jobs.begin(), set.jobs.end(),
-                               [](const Job& job) { return !job.model.empty(); });
+  bool is_chosen = any_of(set.jobs, [](const Job& job) { return !job.model.empty(); });
   for (const Job& job : set.jobs) {
     const std::string& captured = job.trace.summary.gpu;
     const KnownGpu* known = gpu_named(captured);
@@ -120,7 +120,7 @@ std::vector<UnusedFeatures> load_job(Job& job, std::uint64_t seed,
     unused.push_back({{Feature::TraceFile}, "the workload is generated"});
     AssumptionLog left_out;
     if (options.calls) keep_calls(trace.workload, *options.calls, left_out);
-    for (const Assumption& each : left_out.entries()) trace.summary.assumptions.push_back(each);
+    append(trace.summary.assumptions, left_out.entries());
   }
   if (job.replay.data_parallel == kAuto)
     unused.push_back({{Feature::Widening}, "replay.data_parallel is auto"});

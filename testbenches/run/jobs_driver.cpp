@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "models/base/text.h"
+#include "models/base/containers.h"
 #include "testbenches/run/job_setup.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/traffic.h"
@@ -161,7 +161,7 @@ class JobsDriver final : public WorkloadDriver {
   }
 
   void warn_of_idle_fabric() {
-    const bool has_calls = std::any_of(set_.jobs.begin(), set_.jobs.end(), [](const Job& job) {
+    const bool has_calls = any_of(set_.jobs, [](const Job& job) {
       return !job.trace.workload.collectives.empty() || !job.trace.workload.messages.empty();
     });
     context_.warn({has_calls ? "nothing crossed the fabric, since the ranks that communicate share "
@@ -190,7 +190,7 @@ class JobsDriver final : public WorkloadDriver {
     std::vector<std::string> warnings;
     for (std::size_t index = 0; index < result_.storage.size(); ++index) {
       const std::vector<FlowResult>& flows = result_.storage[index].flows;
-      if (std::none_of(flows.begin(), flows.end(), is_short)) continue;
+      if (none_of(flows, is_short)) continue;
       warnings.push_back(fmt::format(
           "a storage flow from nodes {} finished fewer than {} writes while the jobs ran, so its "
           "load is not what was asked; lower its message, or raise replay.repeat",

@@ -113,8 +113,7 @@ class CallMemory {
         "use fewer ranks, or lower collective.channels");
     if (!carries_payload_) return;
     require_memory(
-        bytes + payload,
-        "--payload on " + counted(static_cast<std::int64_t>(running_.size()), "GPU"),
+        bytes + payload, "--payload on " + counted(running_.size(), "GPU"),
         "use a smaller size or fewer nodes, or leave --payload out, which changes no time");
   }
 

@@ -7,49 +7,35 @@
 #include "testbenches/system/archive.h"
 
 namespace inflight {
-namespace {
 
 namespace fs = std::filesystem;
 
-struct EvidenceRequest {
-  std::string site;
-  std::int64_t cycles_clocked = 0;
-  std::size_t finished_sizes = 0;
-  std::string stem;  ///< Of the files' names.
-};
-
-void archive_fields(Archive& archive, EvidenceRequest& request) {
-  archive(request.site, request.cycles_clocked, request.finished_sizes, request.stem);
-}
-
-}  // namespace
-
 MismatchRecorder::MismatchRecorder(Cosimulation& cosimulation, const Rerun& rerun)
     : copy_([&](const std::string& bytes) -> std::optional<std::string> {
-        EvidenceRequest request;
-        Archive{bytes}(request);
-        cosimulation.collect_evidence(request.site, request.cycles_clocked, request.stem);
+        std::string site;
+        std::int64_t cycles_clocked = 0;
+        std::size_t finished_sizes = 0;
+        std::string stem;
+        Archive{bytes}(site, cycles_clocked, finished_sizes, stem);
+        cosimulation.collect_evidence(site, cycles_clocked, stem);
         try {
-          rerun(request.finished_sizes);
+          rerun(finished_sizes);
         } catch (const SiteMismatch& again) {
-          if (again.site == request.site && again.cycles_clocked == request.cycles_clocked)
-            return "";
+          if (again.site == site && again.cycles_clocked == cycles_clocked) return "";
         }
         return {};
       }) {}
 
-std::string MismatchRecorder::record(const SiteMismatch& mismatch, std::size_t finished_sizes,
+std::string MismatchRecorder::record(SiteMismatch mismatch, std::size_t finished_sizes,
                                      const RtlOptions& options) {
   std::error_code ignored;
   std::string folder =
       options.mismatch_folder.value_or(fs::temp_directory_path(ignored) / "inflight-XXXXXX");
   if (!options.mismatch_folder && mkdtemp(folder.data()) == nullptr)
     return "\n  There is no temporary folder for its waves and vectors; name one with --out.";
-  const std::string stem =
-      (fs::absolute(folder) / ("mismatch." + mismatch.site)).lexically_normal();
-  EvidenceRequest request{mismatch.site, mismatch.cycles_clocked, finished_sizes, stem};
+  std::string stem = (fs::absolute(folder) / ("mismatch." + mismatch.site)).lexically_normal();
   Archive archive;
-  archive(request);
+  archive(mismatch.site, mismatch.cycles_clocked, finished_sizes, stem);
   if (!copy_.ask(archive.bytes())) {
     return fmt::format(
         "\n  A second run could not record it: {} is full, or the RTL does not do the same twice.",

@@ -19,8 +19,7 @@ class MismatchRecorder {
   MismatchRecorder(Cosimulation& cosimulation, const Rerun& rerun);
 
   /// Once. Returns the lines of a report that say where the files are.
-  std::string record(const SiteMismatch& mismatch, std::size_t finished_sizes,
-                     const RtlOptions& options);
+  std::string record(SiteMismatch mismatch, std::size_t finished_sizes, const RtlOptions& options);
 
  private:
   Process copy_;

@@ -1,16 +1,18 @@
-#include "testbenches/run/perftest.h"
+// Times RDMA between the first and the last node, as perftest's programs do.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "models/base/errors.h"
+#include "models/base/percentile.h"
 #include "models/base/text.h"
 #include "testbenches/run/payload.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/usable_memory.h"
+#include "testbenches/run/workload_driver.h"
+#include "testbenches/system/archive.h"
 
 namespace inflight {
 namespace {
@@ -41,7 +43,7 @@ class Perftest final : public Simulation::Driver {
   Perftest(Simulation& simulation, const PerftestOptions& options, Bytes size)
       : simulation_(simulation),
         options_(options),
-        result_{{size, iterations_for(options, size)}},
+        row_{size, iterations_for(options, size)},
         ping_pongs_(options.times_latency && !fetches(options.verb)),
         client_(*this, 0, is_on_gpu(PerftestOptions::Sides::Client)),
         server_(*this, server_hca(simulation.fabric()), is_on_gpu(PerftestOptions::Sides::Server)) {
@@ -57,14 +59,15 @@ class Perftest final : public Simulation::Driver {
     }
   }
 
-  TimedPerftest run() {
+  /// Adds its row and what it has checked, and returns when it ended.
+  Time run(std::vector<PerftestRow>& rows, PayloadScore& payload) {
     client_.windows.assign(options_.queue_pairs, {});
     server_.windows = client_.windows;
     if (has_payload()) {
       fill_memory(client_, "client");
       fill_memory(server_, "server");
     }
-    const Time start = result_.end = simulation_.scheduler().now();
+    const Time start = end_ = simulation_.scheduler().now();
     // One call for each queue pair in turn, so that all of them are active.
     for (bool posted = true; posted;) {
       posted = false;
@@ -74,10 +77,11 @@ class Perftest final : public Simulation::Driver {
       }
     }
     simulation_.run(*this);
-    row_.time_ns = to_nanoseconds(result_.end - start) / static_cast<double>(messages());
-    if (options_.times_latency) summarise_round_trips(row_);
-    if (has_payload()) check_memory();
-    return result_;
+    row_.time_ns = to_nanoseconds(end_ - start) / static_cast<double>(messages());
+    if (options_.times_latency) summarise_round_trips();
+    if (has_payload()) check_memory(payload);
+    rows.push_back(row_);
+    return end_;
   }
 
   double progress() const override {
@@ -191,8 +195,8 @@ class Perftest final : public Simulation::Driver {
       return;
     }
     const Time now = simulation_.scheduler().now();
-    if (options_.times_latency) round_trips_.push_back(now - result_.end);
-    result_.end = now;
+    if (options_.times_latency) round_trips_.push_back(now - end_);
+    end_ = now;
     const std::size_t index = completion.queue_pair - side.ends.front().queue_pair;
     Window& window = side.windows[index];
     const std::int64_t newly =
@@ -203,27 +207,25 @@ class Perftest final : public Simulation::Driver {
     }
   }
 
-  void summarise_round_trips(PerftestRow& row) {
+  void summarise_round_trips() {
     std::sort(round_trips_.begin(), round_trips_.end());
     const double share_timed = ping_pongs_ ? 0.5 : 1;
-    const auto percentile = [&](double share) {
-      const auto rank =
-          static_cast<std::size_t>(std::ceil(share * static_cast<double>(round_trips_.size())));
-      return share_timed * to_nanoseconds(round_trips_[std::max<std::size_t>(rank, 1) - 1]);
+    const auto time_at = [&](double share) {
+      return share_timed * to_nanoseconds(percentile(round_trips_, share));
     };
-    row.mean_ns = share_timed * row.time_ns;
-    row.min_ns = percentile(0);
-    row.time_ns = percentile(0.5);
-    row.p99_ns = percentile(0.99);
-    row.p999_ns = percentile(0.999);
-    row.max_ns = percentile(1);
+    row_.mean_ns = share_timed * row_.time_ns;
+    row_.min_ns = time_at(0);
+    row_.time_ns = time_at(0.5);
+    row_.p99_ns = time_at(0.99);
+    row_.p999_ns = time_at(0.999);
+    row_.max_ns = time_at(1);
   }
 
-  void check_memory() {
+  void check_memory(PayloadScore& payload) {
     const Bytes bytes = row_.bytes;
     const auto check = [&](const std::byte* expected, const Side& side) {
-      result_.payload.compare(expected, side.target.data(0, bytes), bytes, 1,
-                              &side == &client_ ? "the client's" : "the server's", 0);
+      payload.compare(expected, side.target.data(0, bytes), bytes, 1,
+                      &side == &client_ ? "the client's" : "the server's", 0);
     };
     if (options_.verb == Verb::FetchAdd) {
       const std::int64_t additions = messages();
@@ -237,8 +239,8 @@ class Perftest final : public Simulation::Driver {
 
   Simulation& simulation_;
   const PerftestOptions& options_;
-  TimedPerftest result_;
-  PerftestRow& row_ = result_.row;
+  PerftestRow row_;
+  Time end_ = 0;  ///< Of the last completion so far.
   bool ping_pongs_;
   Side client_;
   Side server_;
@@ -248,27 +250,8 @@ class Perftest final : public Simulation::Driver {
   std::vector<Time> round_trips_;
 };
 
-}  // namespace
-
-std::vector<std::string> perftest_names() {
-  return {"write_bw", "write_lat", "send_bw",   "send_lat",
-          "read_bw",  "read_lat",  "atomic_bw", "atomic_lat"};
-}
-
-PerftestOptions perftest_named(const std::string& name) {
-  const std::size_t test = choose("test", name, perftest_names());
-  PerftestOptions options;
-  options.verb = kVerbs[test / 2];
-  options.times_latency = test % 2 == 1;
-  return options;
-}
-
-std::string name_of(const PerftestOptions& test) {
-  const auto verb = std::find(kVerbs.begin(), kVerbs.end(), test.verb) - kVerbs.begin();
-  return perftest_names().at(2 * verb + (test.times_latency ? 1 : 0));
-}
-
-TimedPerftest run_perftest(Simulation& simulation, const PerftestOptions& options, Bytes size) {
+/// Throws InputError unless the test can run at that size.
+void check_size(Simulation& simulation, const PerftestOptions& options, Bytes size) {
   if (simulation.fabric().hcas() < 2) {
     throw InputError("perftest needs two nodes; set fabric.nodes to 2 or more");
   }
@@ -292,7 +275,80 @@ TimedPerftest run_perftest(Simulation& simulation, const PerftestOptions& option
   if (simulation.runtime().payload) {
     require_payload_memory(4.0 * static_cast<double>(size), readable_bytes(size) + " messages");
   }
-  return Perftest(simulation, options, size).run();
+}
+
+class PerftestDriver final : public WorkloadDriver {
+ public:
+  PerftestDriver(RunContext& context, PerftestOptions& options)
+      : context_(context),
+        options_(options),
+        result_(context.result.workload.emplace<PerftestResult>()) {
+    context.warn_without({Feature::Jobs}, kNoJobs);
+    const bool is_atomic = options.verb == Verb::FetchAdd;
+    if (options.sizes.empty()) {
+      options.sizes = {is_atomic               ? kAtomicBytes
+                       : options.times_latency ? 2
+                       : options.datagrams     ? context.scenario.fabric.link.mtu
+                                               : 64 * kKiB};
+    }
+    require(!options.datagrams || options.verb == Verb::Send,
+            "-c UD: a datagram can only be a send; use send_bw or send_lat");
+    require(!options.bidirectional || !(options.times_latency || is_atomic),
+            "--bidirectional: it is for write_bw, send_bw and read_bw; leave it out");
+    require(options.post_list <= options.tx_depth,
+            fmt::format("--post_list {} does not fit a queue of {}; raise --tx-depth",
+                        options.post_list, options.tx_depth));
+    require(!is_atomic || options.sizes == std::vector{kAtomicBytes},
+            "-s: an atomic has 8 bytes; leave it out");
+    require(options.verb != Verb::CompareSwap, "perftest's atomic is FetchAdd; use that");
+    require(std::min({options.iterations.value_or(1), options.queue_pairs, options.post_list}) > 0,
+            "perftest's iterations, queue_pairs and post_list must each be at least 1");
+    require(!options.times_latency || (options.queue_pairs == 1 && options.post_list == 1),
+            "a latency test has one message in flight; leave queue_pairs and post_list at 1");
+    require(options.service_level < kServiceLevels, "a service level is from 0 to 15");
+    context.warn_without({Feature::Collectives}, "perftest runs no collective");
+    if (!options.on_gpu) context.warn_without({Feature::GpuMemory}, "--use_cuda is not given");
+  }
+
+  std::vector<Bytes> sizes() const override { return options_.sizes; }
+
+  Time measure(Simulation& simulation, Bytes size) override {
+    check_size(simulation, options_, size);
+    return Perftest(simulation, options_, size).run(result_.rows, context_.result.payload);
+  }
+
+  void transfer(Archive& archive) override { archive(result_.rows); }
+
+ private:
+  static constexpr Bytes kAtomicBytes = 8;
+
+  RunContext& context_;
+  const PerftestOptions& options_;
+  PerftestResult& result_;
+};
+
+}  // namespace
+
+std::vector<std::string> perftest_names() {
+  return {"write_bw", "write_lat", "send_bw",   "send_lat",
+          "read_bw",  "read_lat",  "atomic_bw", "atomic_lat"};
+}
+
+PerftestOptions perftest_named(const std::string& name) {
+  const std::size_t test = choose("test", name, perftest_names());
+  PerftestOptions options;
+  options.verb = kVerbs[test / 2];
+  options.times_latency = test % 2 == 1;
+  return options;
+}
+
+std::string name_of(const PerftestOptions& test) {
+  const auto verb = std::find(kVerbs.begin(), kVerbs.end(), test.verb) - kVerbs.begin();
+  return perftest_names().at(2 * verb + (test.times_latency ? 1 : 0));
+}
+
+std::unique_ptr<WorkloadDriver> perftest_driver(RunContext& context, PerftestOptions& options) {
+  return std::make_unique<PerftestDriver>(context, options);
 }
 
 }  // namespace inflight

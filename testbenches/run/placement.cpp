@@ -44,7 +44,7 @@ std::vector<int> Placer::place(int ranks, const ReplayConfig& config,
     for (const int node : parse_number_list(policy)) take(node);
     if (static_cast<int>(gpus.size()) != ranks) {
       throw InputError(fmt::format("replay.placement lists {}; give one for each of the {} ranks",
-                                   counted(static_cast<std::int64_t>(gpus.size()), "node"), ranks));
+                                   counted(gpus.size(), "node"), ranks));
     }
     return gpus;
   }

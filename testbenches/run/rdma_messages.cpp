@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
 #include "models/fabric/fabric.h"
 #include "models/link/runtime.h"
 
@@ -33,9 +34,7 @@ RdmaMessages::~RdmaMessages() { scheduler_.cancel(copy_end_); }
 RdmaMessages::Connection& RdmaMessages::connection_between(int from, int to) {
   constexpr std::size_t kMaxConnections = 8;
   std::deque<Connection>& pool = connections_[{from, to}];
-  const auto idlest = std::min_element(pool.begin(), pool.end(), [](const auto& a, const auto& b) {
-    return a.outstanding < b.outstanding;
-  });
+  const auto idlest = std::min_element(pool.begin(), pool.end(), by_key(&Connection::outstanding));
   if (!pool.empty() && (idlest->outstanding == 0 || pool.size() == kMaxConnections)) return *idlest;
   const auto end_at = [&](int hca) -> End& {
     std::unique_ptr<End>& end = ends_[hca];
@@ -97,7 +96,7 @@ void RdmaMessages::on_completion(const Completion& completion) {
   }
   if (!completion.received) --transfer.connection->outstanding;
   if (++transfer.completions == 2) transfers_.erase(message);
-  (completion.received ? listener_.on_arrived : listener_.on_sent)(message);
+  listener_(message, completion.received);
 }
 
 void RdmaMessages::fill(int message, std::byte* data, Bytes bytes) const {
@@ -108,8 +107,8 @@ void RdmaMessages::fill(int message, std::byte* data, Bytes bytes) const {
 void RdmaMessages::end_copies() {
   while (copies_.next_time() <= scheduler_.now()) {
     const int message = copies_.pop();
-    listener_.on_arrived(message);
-    listener_.on_sent(message);
+    listener_(message, true);
+    listener_(message, false);
   }
   scheduler_.schedule(copy_end_, copies_.next_time());
 }

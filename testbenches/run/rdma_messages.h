@@ -19,11 +19,8 @@ namespace inflight {
 /// node, copies over NVLink.
 class RdmaMessages {
  public:
-  /// Each is called once for each message, from a later event.
-  struct Listener {
-    std::function<void(int message)> on_sent;
-    std::function<void(int message)> on_arrived;
-  };
+  /// Called twice for each message, from later events: when it is sent, and when it has arrived.
+  using Listener = std::function<void(int message, bool has_arrived)>;
 
   RdmaMessages(Gpus& gpus, Scheduler& scheduler, Listener listener);
   ~RdmaMessages();

@@ -9,9 +9,8 @@
 #include "models/stats/statistics.h"
 #include "testbenches/run/critical_path.h"
 #include "testbenches/run/numbers/error_report.h"
-#include "testbenches/run/payload_score.h"
+#include "testbenches/run/payload.h"
 #include "testbenches/run/time_split.h"
-#include "traces/workload/workload.h"
 
 namespace inflight {
 

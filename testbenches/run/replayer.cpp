@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/run/job_runner.h"
 #include "traces/workload/workload_check.h"
@@ -38,8 +39,7 @@ class Jobs final : public Simulation::Driver {
   }
 
   bool awaits_timer() const override {
-    return std::any_of(runners_.begin(), runners_.end(),
-                       [](const JobRunner& runner) { return runner.awaits_timer(); });
+    return any_of(runners_, std::mem_fn(&JobRunner::awaits_timer));
   }
 
   std::string owner_of(const PacketLabel& packet) const override {
@@ -47,12 +47,7 @@ class Jobs final : public Simulation::Driver {
                 ", or ");
   }
 
-  std::vector<ReplayResult> results() {
-    std::vector<ReplayResult> results;
-    results.reserve(runners_.size());
-    for (JobRunner& runner : runners_) results.push_back(runner.result());
-    return results;
-  }
+  std::vector<ReplayResult> results() { return transformed(runners_, &JobRunner::result); }
 
   void hand_over_finished_work() {
     for (std::size_t job = 0; job < jobs_.size(); ++job) {

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "models/gpu/gpus.h"
 #include "testbenches/run/numbers/tensors.h"
 #include "testbenches/run/replay_result.h"
 

@@ -9,7 +9,7 @@
 #include "testbenches/cosim/tally.h"
 #include "testbenches/run/replay_result.h"
 #include "testbenches/run/scenario.h"
-#include "testbenches/system/host_usage.h"
+#include "testbenches/system/host.h"
 
 namespace inflight {
 

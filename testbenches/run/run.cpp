@@ -7,7 +7,7 @@
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/size_series.h"
 #include "testbenches/run/usable_memory.h"
-#include "testbenches/system/huge_pages.h"
+#include "testbenches/system/host.h"
 #include "testbenches/system/output_files.h"
 
 namespace inflight {
@@ -28,8 +28,13 @@ std::unique_ptr<WorkloadDriver> driver_for(RunContext& context) {
   scenario.limits.started = std::chrono::steady_clock::now();
   scenario.use_algorithm(scenario.algorithm);
   context.warn_without({Feature::ReceiverNotReady}, "every command keeps its receivers ready");
-  std::unique_ptr<WorkloadDriver> benchmark = benchmark_driver(context);
-  return benchmark ? std::move(benchmark) : jobs_driver(context);
+  if (auto* sweep = std::get_if<CollectiveSweep>(&scenario.workload))
+    return collective_driver(context, *sweep);
+  if (auto* perftest = std::get_if<PerftestOptions>(&scenario.workload))
+    return perftest_driver(context, *perftest);
+  if (auto* traffic = std::get_if<TrafficOptions>(&scenario.workload))
+    return traffic_driver(context, *traffic);
+  return jobs_driver(context);
 }
 
 /// One run: it loads the workload, plans and builds the fabric, simulates, and gathers the result.

@@ -47,8 +47,7 @@ std::vector<std::string> fallback_warnings(const std::vector<const CallRecord*>&
     for (const auto& [algorithm, kinds] : kinds_by_algorithm)
       changes.push_back(join({kinds.begin(), kinds.end()}) + " ran as " + algorithm);
     lines.push_back(fmt::format("{}, since {} ({}{})", join(changes, " and "),
-                                calls.front()->fallback,
-                                counted(static_cast<std::int64_t>(calls.size()), "call"),
+                                calls.front()->fallback, counted(calls.size(), "call"),
                                 has_other_places ? ", not all at that place" : ""));
   }
   return lines;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/link/ethernet.h"
 #include "models/presets/presets.h"
@@ -40,11 +41,8 @@ std::vector<UnusedFeatures> unused_features(const FabricPlan& plan) {
 
 std::vector<std::string> idle_warnings(const Settings& settings, const FabricPlan& plan) {
   std::vector<IdleSetting> idle = settings.idle_by_values();
-  for (IdleSetting& each : settings.idle_without(unused_features(plan)))
-    idle.push_back(std::move(each));
-  std::stable_sort(idle.begin(), idle.end(), [](const IdleSetting& a, const IdleSetting& b) {
-    return a.feature < b.feature;
-  });
+  append(idle, settings.idle_without(unused_features(plan)));
+  stable_sort_by(idle, &IdleSetting::feature);
   return settings.warnings_about(idle);
 }
 
@@ -76,7 +74,7 @@ void Scenario::add_settings(const std::function<void(Settings&)>& declare_more) 
 }
 
 void Scenario::use_algorithm(const std::string& name) {
-  algorithm = from_flag("--algo", [&] { return require_algorithm(name, algorithms); });
+  algorithm = from_flag("--algo", require_algorithm, name, algorithms);
 }
 
 bool Scenario::reads_cluster_file() const {
@@ -130,8 +128,7 @@ FabricPlan Scenario::fit(std::optional<int> ranks) {
   FabricPlan plan = plan_fabric(fabric, policies);
   fabric = plan.config;
   gpu.resolve();
-  for (std::string& warning : idle_warnings(settings, plan))
-    plan.warnings.push_back(std::move(warning));
+  append(plan.warnings, idle_warnings(settings, plan));
   if (!settings.set_by_user("node.nvlink.efficiency") && gpu.model().generation < GpuModel::kHopper)
     gpu.nvlink_efficiency = kEarlyNvlinkEfficiency;
   if (ranks && fabric.shape.nodes * gpu.gpus < *ranks) {

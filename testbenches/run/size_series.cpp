@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "models/base/containers.h"
 #include "models/base/file_drafts.h"
 #include "models/base/text.h"
 #include "testbenches/cosim/cosimulation.h"
@@ -42,8 +43,7 @@ double work_of_size(Bytes size) { return static_cast<double>(size + 4 * kKiB); }
 
 template <class Value>
 Value& entry_named(std::vector<std::pair<std::string, Value>>& entries, const std::string& name) {
-  const auto found = std::find_if(entries.begin(), entries.end(),
-                                  [&](const auto& entry) { return entry.first == name; });
+  const auto found = find_if(entries, [&](const auto& entry) { return entry.first == name; });
   return found != entries.end() ? found->second : entries.emplace_back(name, Value{}).second;
 }
 
@@ -109,8 +109,7 @@ void SizeSeries::measure_next(Simulation& simulation) {
   if (const Time limit = context_.scenario.limits.simulated_time; limit > 0)
     simulation.limits().simulated_time = std::max<Time>(limit - finished_time_, 1);
   last_time_ = driver_.measure(simulation, sizes_.at(finished_));
-  for (std::string& warning : simulation.fabric().warnings())
-    fabric_warnings_.push_back(std::move(warning));
+  append(fabric_warnings_, simulation.fabric().warnings());
 }
 
 void SizeSeries::check_last_size(Simulation& simulation) {
@@ -220,8 +219,7 @@ double SizeSeries::share_of_all(double share_done) const {
 std::string SizeSeries::with_size(const std::string& message) const {
   if (finished_ == 0) return message;
   return fmt::format("in the size {}, after {} that took {}: {}", readable_bytes(sizes_[finished_]),
-                     counted(static_cast<std::int64_t>(finished_), "other"),
-                     readable_time(finished_time_), message);
+                     counted(finished_, "other"), readable_time(finished_time_), message);
 }
 
 Ending SizeSeries::partial_ending(ExitCode code, const std::string& message,

@@ -2,14 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <deque>
 #include <numeric>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
+#include "models/base/text.h"
 #include "testbenches/run/simulation.h"
-#include "testbenches/run/traffic_sources.h"
 #include "testbenches/run/usable_memory.h"
+#include "testbenches/run/workload_driver.h"
 
 namespace inflight {
 namespace {
@@ -47,30 +48,32 @@ std::vector<FlowSpec> flows_of(const TrafficOptions& options, int hcas, std::uin
 
 void require_memory_for(const TrafficRun& run, const std::vector<FlowSpec>& flows) {
   double requests = 0;
+  double bytes = 0;
   for (const FlowSpec& flow : flows) {
-    const Bytes outstanding = std::min(flow_window(run, flow), run.options.size.value_or(kNever));
+    const Bytes window = flow_window(run, flow);
+    const Bytes outstanding = std::min(window, run.options.size.value_or(kNever));
     requests += static_cast<double>(divide_up(outstanding, write_size(run)));
+    bytes += 3.0 * static_cast<double>(window);
   }
   require_memory_for_requests(requests, "lower --window, or raise --message");
-  if (!run.fabric.runtime().payload) return;
-  double bytes = 0;
-  for (const FlowSpec& flow : flows) bytes += 3.0 * static_cast<double>(flow_window(run, flow));
-  require_payload_memory(bytes, counted(static_cast<std::int64_t>(flows.size()), "flow"));
+  if (run.fabric.runtime().payload) require_payload_memory(bytes, counted(flows.size(), "flow"));
+}
+
+void start_flows(TrafficRun& run, std::deque<FlowSource>& sources) {
+  const std::vector<FlowSpec> flows =
+      flows_of(run.options, run.fabric.hcas(), run.fabric.runtime().seed);
+  require_memory_for(run, flows);
+  for (const FlowSpec& flow : flows)
+    sources.emplace_back(run, flow, static_cast<int>(sources.size()));
 }
 
 class Traffic final : public Simulation::Driver {
  public:
   Traffic(Simulation& simulation, const TrafficOptions& options)
       : simulation_(simulation), run_{simulation.fabric(), simulation.scheduler(), options} {
-    const std::vector<FlowSpec> flows =
-        flows_of(options, run_.fabric.hcas(), simulation.runtime().seed);
-    require_memory_for(run_, flows);
-    for (const FlowSpec& flow : flows) {
-      flows_.emplace_back(run_, flow, static_cast<int>(flows_.size()));
-      receivers_.insert(flow.destination);
-    }
-    if (options.pattern == Pattern::Uniform || options.pattern == Pattern::Multicast)
-      add_datagrams();
+    start_flows(run_, flows_);
+    for (const FlowSource& source : flows_) receivers_.insert(source.flow().destination);
+    if (options.has_datagrams()) add_datagrams();
     run_.scheduler.schedule(warm_, options.warm_up);
     if (options.size) return;
     run_.scheduler.schedule(over_, options.duration);
@@ -91,7 +94,7 @@ class Traffic final : public Simulation::Driver {
     const Time measured = (options.size ? result.end : options.duration) - options.warm_up;
     result.throughput = static_cast<double>(busy_at_end_ - busy_at_start_) /
                         static_cast<double>(measured) / static_cast<double>(receivers_.size());
-    for (const FlowSource& flow : flows_) result.flows.push_back(flow.result());
+    result.flows = transformed(flows_, &FlowSource::result);
     check_datagrams();
     return result;
   }
@@ -120,8 +123,7 @@ class Traffic final : public Simulation::Driver {
 
   bool awaits_timer() const override {
     const auto awaits = [](const TrafficSource& source) { return source.awaits_timer(); };
-    return over_.pending() || std::any_of(flows_.begin(), flows_.end(), awaits) ||
-           std::any_of(datagrams_.begin(), datagrams_.end(), awaits);
+    return over_.pending() || any_of(flows_, awaits) || any_of(datagrams_, awaits);
   }
 
  private:
@@ -189,43 +191,101 @@ class Traffic final : public Simulation::Driver {
   MemberEvent<Traffic, &Traffic::note_end> over_{*this};
 };
 
-}  // namespace
+class TrafficDriver final : public WorkloadDriver {
+ public:
+  TrafficDriver(RunContext& context, const TrafficOptions& options)
+      : context_(context),
+        options_(options),
+        result_(context.result.workload.emplace<TrafficResult>()) {
+    constexpr Time kMaxDuration = 1000 * kSecond;
+    check_traffic(options);
+    require(options.size || (options.warm_up >= 0 && options.duration > options.warm_up &&
+                             options.duration <= kMaxDuration),
+            fmt::format("--duration: {} must be longer than the warm-up of {}, and at most {}",
+                        readable_time(options.duration), readable_time(options.warm_up),
+                        readable_time(kMaxDuration)));
+    require(!options.size || (options.duration == 0 && options.warm_up == 0),
+            "traffic has either a size, or a duration and a warm-up; leave one of them out");
+    context.warn_without({Feature::Jobs}, kNoJobs);
+    context.warn_without({Feature::Collectives, Feature::GpuMemory}, "traffic runs no collective");
+    context.warn_without({Feature::HostCpu}, "no CPU limits traffic's sources");
+    if (!options.has_flows())
+      context.warn_without({Feature::Acknowledgements}, "datagrams are never acknowledged");
+  }
 
-struct BackgroundTraffic::Flows {
-  Flows(Simulation& simulation, TrafficOptions its_options)
-      : options(std::move(its_options)),
-        run{simulation.fabric(), simulation.scheduler(), options} {}
+  Time measure(Simulation& simulation, Bytes /*size*/) override {
+    result_ = run_traffic(simulation, options_);
+    context_.result.payload = result_.payload;
+    return result_.end;
+  }
 
-  TrafficOptions options;
-  TrafficRun run;
-  std::deque<FlowSource> sources;
+  void warn_of_result() override {
+    constexpr std::int64_t kMinWrites = 4;
+    constexpr std::int64_t kMinDatagrams = 100;
+    if (options_.size) return;
+    const auto rough = count_if(
+        result_.flows, [](const FlowResult& flow) { return flow.writes_measured < kMinWrites; });
+    if (rough > 0) {
+      context_.warn(
+          {fmt::format("{} delivered fewer than {} writes in the measured time, too few for a "
+                       "rate; raise --duration or lower --message",
+                       counted(rough, "flow"), kMinWrites)});
+    }
+    if (options_.has_datagrams() && result_.datagrams_sent < kMinDatagrams) {
+      context_.warn({fmt::format("the run sent {}, too few for a throughput; raise --duration",
+                                 counted(result_.datagrams_sent, "datagram"))});
+    }
+  }
+
+ private:
+  RunContext& context_;
+  const TrafficOptions& options_;
+  TrafficResult& result_;
 };
 
-BackgroundTraffic::BackgroundTraffic(Simulation& simulation, const TrafficOptions& options,
-                                     Time lead)
-    : flows_(std::make_unique<Flows>(simulation, options)) {
-  if (simulation.fabric().hcas() < 2)
-    throw InputError("--background needs two HCAs; set fabric.nodes to 2 or more");
-  flows_->options.duration = kNever;
-  flows_->options.warm_up = simulation.fabric().runtime().latencies_from = lead;
-  flows_->options.is_measured = false;
-  const std::vector<FlowSpec> flows =
-      flows_of(options, simulation.fabric().hcas(), simulation.runtime().seed);
-  require_memory_for(flows_->run, flows);
-  for (const FlowSpec& flow : flows)
-    flows_->sources.emplace_back(flows_->run, flow, static_cast<int>(flows_->sources.size()));
+}  // namespace
+
+std::unique_ptr<WorkloadDriver> traffic_driver(RunContext& context, const TrafficOptions& options) {
+  return std::make_unique<TrafficDriver>(context, options);
 }
 
-BackgroundTraffic::~BackgroundTraffic() = default;
+void check_traffic(const TrafficOptions& options) {
+  require(options.pattern != TrafficOptions::Pattern::Flows || !options.flows.empty(),
+          "traffic flows needs a --flow FROM:TO");
+  require(!options.senders || options.pattern == TrafficOptions::Pattern::Incast,
+          "--senders is only for incast; leave it out");
+  require(!options.window || options.has_flows(),
+          "--window: datagrams are never acknowledged; leave it out");
+  require(options.load >= kMinLoad && options.load <= 1,
+          fmt::format("the load of {} is outside {} to 1", options.load, kMinLoad));
+  require(std::min({options.size.value_or(1), options.message.value_or(1),
+                    options.window.value_or(1), Bytes{options.senders.value_or(1)}}) > 0,
+          "traffic's size, message, window and senders must each be at least 1");
+  const auto is_valid = [](const FlowSpec& flow) {
+    return flow.source != flow.destination && std::min(flow.source, flow.destination) >= 0 &&
+           flow.service_level < kServiceLevels;
+  };
+  require(options.service_level < kServiceLevels && all_of(options.flows, is_valid),
+          "a flow needs two different HCAs, and a service level of 0 to 15");
+}
+
+BackgroundTraffic::BackgroundTraffic(Simulation& simulation, TrafficOptions options, Time lead)
+    : options_(std::move(options)), run_{simulation.fabric(), simulation.scheduler(), options_} {
+  if (run_.fabric.hcas() < 2)
+    throw InputError("--background needs two HCAs; set fabric.nodes to 2 or more");
+  options_.duration = kNever;
+  options_.warm_up = run_.fabric.runtime().latencies_from = lead;
+  options_.is_measured = false;
+  start_flows(run_, sources_);
+}
 
 void BackgroundTraffic::stop() {
-  flows_->options.duration = flows_->run.fabric.runtime().latencies_until =
-      flows_->run.scheduler.now();
+  options_.duration = run_.fabric.runtime().latencies_until = run_.scheduler.now();
 }
 
 TrafficResult BackgroundTraffic::result() const {
-  TrafficResult result = flows_->run.result;
-  for (const FlowSource& source : flows_->sources) result.flows.push_back(source.result());
+  TrafficResult result = run_.result;
+  result.flows = transformed(sources_, &FlowSource::result);
   return result;
 }
 

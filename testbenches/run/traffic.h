@@ -1,12 +1,15 @@
 #pragma once
 
-#include <memory>
+#include <deque>
 
-#include "testbenches/run/benchmarks.h"
+#include "testbenches/run/traffic_sources.h"
 
 namespace inflight {
 
 class Simulation;
+
+/// Throws InputError for options that no fabric could run.
+void check_traffic(const TrafficOptions& options);
 
 /// Every HCA is an endpoint, and no CPU limits it. Throws InternalError unless each flow's writes
 /// complete exactly once and in order at both ends, and each datagram arrives or is counted lost.
@@ -19,16 +22,16 @@ class BackgroundTraffic {
   static constexpr Time kLead = 200 * kMicrosecond;
 
   /// Its rates are measured from `lead` on.
-  BackgroundTraffic(Simulation& simulation, const TrafficOptions& options, Time lead = kLead);
-  ~BackgroundTraffic();
+  BackgroundTraffic(Simulation& simulation, TrafficOptions options, Time lead = kLead);
 
   void stop();
   /// After the run. Its rates are from the end of the lead until the stop.
   TrafficResult result() const;
 
  private:
-  struct Flows;
-  std::unique_ptr<Flows> flows_;
+  TrafficOptions options_;
+  TrafficRun run_;
+  std::deque<FlowSource> sources_;
 };
 
 }  // namespace inflight

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "models/fabric/fabric.h"
+#include "testbenches/run/benchmarks.h"
 #include "testbenches/run/payload.h"
-#include "testbenches/run/traffic.h"
 
 // The senders and receivers of synthetic traffic.
 
@@ -86,6 +85,7 @@ class FlowSource final : public TrafficSource {
   FlowSource(TrafficRun& run, const FlowSpec& flow, int index);
 
   std::string unfinished() const override;
+  const FlowSpec& flow() const { return result_.flow; }
   FlowResult result() const;
 
  private:

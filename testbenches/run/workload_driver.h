@@ -28,9 +28,19 @@ class WorkloadDriver {
   virtual void warn_of_result() {}
 };
 
+// Each is for the workload in the context's scenario.
+std::unique_ptr<WorkloadDriver> collective_driver(RunContext& context, CollectiveSweep& sweep);
+std::unique_ptr<WorkloadDriver> perftest_driver(RunContext& context, PerftestOptions& options);
+std::unique_ptr<WorkloadDriver> traffic_driver(RunContext& context, const TrafficOptions& options);
 /// For a TraceFile, a TrainingStep, a Workload or a JobSet.
 std::unique_ptr<WorkloadDriver> jobs_driver(RunContext& context);
-/// For a CollectiveSweep, PerftestOptions or TrafficOptions. Null for any other workload.
-std::unique_ptr<WorkloadDriver> benchmark_driver(RunContext& context);
+
+/// Why a benchmark has no use for the settings of jobs.
+constexpr const char* kNoJobs = "only run has a trace or a model";
+
+/// Checks a benchmark's options. The message names the flags that stand for them.
+inline void require(bool holds, const std::string& message) {
+  if (!holds) throw InputError(message);
+}
 
 }  // namespace inflight

@@ -6,11 +6,11 @@
 
 namespace inflight {
 
-/// Calls `read`, and puts `flag` before the message of any InputError.
-template <class Read>
-auto from_flag(const std::string& flag, Read read) {
+/// Calls `read` with `arguments`, and puts `flag` before the message of any InputError.
+template <class Read, class... Arguments>
+auto from_flag(const std::string& flag, Read read, const Arguments&... arguments) {
   try {
-    return read();
+    return read(arguments...);
   } catch (const InputError& error) {
     throw InputError(flag + ": " + error.what());
   }

@@ -12,6 +12,7 @@
 #include <iomanip>
 #include <map>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/file_drafts.h"
 #include "models/base/text.h"
@@ -42,8 +43,8 @@ constexpr std::array<ResultFile, 9> kResultFiles{
      {"report.html", "<title>inflight report</title>"}}};
 
 const ResultFile* result_file_named(std::string_view name) {
-  const auto* found = std::find_if(kResultFiles.begin(), kResultFiles.end(),
-                                   [&](const ResultFile& file) { return file.name == name; });
+  const auto* found =
+      find_if(kResultFiles, [&](const ResultFile& file) { return file.name == name; });
   return found == kResultFiles.end() ? nullptr : found;
 }
 
@@ -101,10 +102,7 @@ OutputFolder::~OutputFolder() {
 }
 
 std::vector<std::string> OutputFolder::result_names() {
-  std::vector<std::string> names;
-  names.reserve(kResultFiles.size());
-  for (const ResultFile& file : kResultFiles) names.emplace_back(file.name);
-  return names;
+  return transformed(kResultFiles, [](const ResultFile& file) { return std::string(file.name); });
 }
 
 std::optional<fs::path> OutputFolder::newest_previous(const Path& folder) {

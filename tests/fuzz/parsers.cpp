@@ -7,14 +7,14 @@
 #include "models/base/line_reader.h"
 #include "models/base/settings_yaml.h"
 #include "testbenches/analysis/explore/axis.h"
-#include "testbenches/analysis/explore/exact_json.h"
+#include "testbenches/analysis/explore/json_reading.h"
 #include "testbenches/analysis/explore/ladder.h"
 #include "testbenches/cosim/bench/plan.h"
 #include "testbenches/cosim/selections.h"
 #include "testbenches/cosim/vectors.h"
-#include "testbenches/output/html/page_data.h"
-#include "testbenches/run/scenario.h"
+#include "testbenches/output/html/page.h"
 #include "testbenches/run/numbers/tensors.h"
+#include "testbenches/run/scenario.h"
 #include "tests/support/files.h"
 #include "traces/formats/group_file.h"
 #include "traces/formats/trace_format.h"
@@ -124,7 +124,7 @@ void read_words(std::string word) {
 void read_results(const std::string& input) {
   const ScratchFolder folder;
   const std::vector<std::string> parts = parts_of(input);
-  explore::parse_object(parts[0]);
+  parse_object(parts[0]);
   folder.write("result.json", parts[0]);
   if (parts.size() > 1) folder.write("history.json", parts[1]);
   const html::ResultFolder results(folder.path(), 1);

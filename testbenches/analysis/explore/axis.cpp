@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/analysis/explore/command_words.h"
@@ -54,19 +55,15 @@ Strings parts_of(const std::string& item) {
 /// Flags declare no unit, so it is the first that reads every value.
 std::optional<Notation> notation_of_flag(const std::string& key, const Strings& items) {
   // These take a range as one value.
-  for (const char* flag : {"steps", "calls"}) {
-    if (key == flag) return {};
-  }
+  if (key == "steps" || key == "calls") return {};
   if (key == "window" && !Notation{Unit::Size, true}.reads(parts_of(items.front()).back()))
     return {};
   for (const Notation& notation :
        {Notation{}, Notation{Unit::Size, true}, Notation{Unit::Duration}}) {
     const auto reads = [&](const std::string& item) {
-      const Strings parts = parts_of(item);
-      return std::all_of(parts.begin(), parts.end(),
-                         [&](const std::string& part) { return notation.reads(part); });
+      return all_of(parts_of(item), [&](const std::string& part) { return notation.reads(part); });
     };
-    if (std::all_of(items.begin(), items.end(), reads)) return notation;
+    if (all_of(items, reads)) return notation;
   }
   return {};
 }

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 
 namespace inflight::explore {
 namespace {
-
-constexpr int kBadInput = static_cast<int>(ExitCode::BadInput);
 
 std::int64_t headroom_drops_in(const json::object& result) {
   std::int64_t packets = 0;
@@ -50,9 +49,8 @@ void add_workload(std::vector<RunRecord> records, Metric metric, Point& point) {
     point.area_mm2 =
         std::max(point.area_mm2, record.result.at("area").at("switch_mm2").to_number<double>());
     for (const json::value& chance : chances_in(record.result)) {
-      Strings& known = point.seed_dependence;
-      if (std::count(known.begin(), known.end(), chance.as_string().c_str()) == 0)
-        known.emplace_back(chance.as_string());
+      if (!is_among(chance.as_string().c_str(), point.seed_dependence))
+        point.seed_dependence.emplace_back(chance.as_string());
     }
   }
   point.workload_ns.push_back(mean_of(times));
@@ -64,8 +62,8 @@ void add_workload(std::vector<RunRecord> records, Metric metric, Point& point) {
 
 }  // namespace
 
-Experiment::Experiment(RunStore store, std::unique_ptr<Launcher> launcher, Inspector inspect,
-                       Metric metric, std::optional<int> seeds)
+Experiment::Experiment(RunStore store, Launcher launcher, Inspector inspect, Metric metric,
+                       std::optional<int> seeds)
     : store_(std::move(store)),
       launcher_(std::move(launcher)),
       inspect_(std::move(inspect)),
@@ -100,7 +98,7 @@ void Experiment::prepare(const std::vector<Trial>& trials) {
   for (std::size_t index = first; seeds > 1 && index < plans_.size(); ++index) {
     for (Series& series : plans_[index].series) {
       const std::optional<RunRecord> record = store_.find(series.keys.front());
-      if (!record || record->exit_code != 0 || chances_in(record->result).empty()) continue;
+      if (!record || record->failed() || chances_in(record->result).empty()) continue;
       for (int seed = 1; seed < seeds; ++seed) add_seed(series, missing);
     }
   }
@@ -114,7 +112,7 @@ std::optional<json::object> Experiment::settings_of(const Trial& trial) {
   add_seed(only.series.front(), missing);
   launch(missing);
   const std::optional<RunRecord> record = store_.find(only.series.front().keys.front());
-  if (!record || record->exit_code != 0) return {};
+  if (!record || record->failed()) return {};
   return record->result.at("config").as_object();
 }
 
@@ -157,19 +155,19 @@ void Experiment::add_seed(Series& series, std::vector<KeyedRun>& missing) {
 }
 
 void Experiment::launch(const std::vector<KeyedRun>& runs) {
-  if (!runs.empty()) launcher_->run(runs, fingerprints_);
+  if (!runs.empty()) launcher_(runs, fingerprints_);
 }
 
 std::optional<Point> Experiment::point_of(const Plan& plan) const {
   const Assignment& values = plan.trial.values;
-  if (plan.series.empty()) return Point{values, kBadInput, plan.refusal};
+  if (plan.series.empty()) return Point{values, ExitCode::BadInput, plan.refusal};
   Point point{values};
   for (const Series& series : plan.series) {
     std::vector<RunRecord> records;
     for (const std::string& key : series.keys) {
       std::optional<RunRecord> record = store_.find(key);
       if (!record) break;
-      if (record->exit_code != 0) {
+      if (record->failed()) {
         const std::string seed =
             fmt::format("with seed {}, ", series.inspection.seed + records.size());
         return Point{values, record->exit_code, (records.empty() ? "" : seed) + record->error};
@@ -180,7 +178,7 @@ std::optional<Point> Experiment::point_of(const Plan& plan) const {
     try {
       add_workload(std::move(records), metric_, point);
     } catch (const InputError& error) {
-      return Point{values, kBadInput, error.what()};
+      return Point{values, ExitCode::BadInput, error.what()};
     }
   }
   if (plan.series.size() > 1) point.label = name_of(metric_) + " time of all workloads";

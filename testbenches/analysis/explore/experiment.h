@@ -22,7 +22,8 @@ struct Trial {
 /// What came of a trial.
 struct Point {
   Assignment values;
-  int exit_code = 0;  ///< Of the first run that failed. If one did, only `error` is set.
+  ExitCode exit_code =
+      ExitCode::Done;  ///< Of the first run that failed. If one did, only `error` is set.
   std::string error = {};
   double time_ns = 0;                      ///< The mean over seeds of the sum over workloads.
   std::optional<double> ci95_ns = {};      ///< Half the width; it needs two seeds.
@@ -38,7 +39,7 @@ struct Point {
   double area_mm2 = 0;                     ///< Of a chip that would do for every workload.
   double seconds = 0;                      ///< The wall time of its runs.
 
-  bool failed() const { return exit_code != 0; }
+  bool failed() const { return exit_code != ExitCode::Done; }
 };
 
 /// Turns trials into points, making only the runs that its store lacks. It runs a workload with
@@ -56,7 +57,7 @@ class Experiment {
   using Inspector = std::function<Inspection(const Strings&)>;
 
   /// If `seeds` is given, a point that does not depend on them has as many equal draws.
-  Experiment(RunStore store, std::unique_ptr<Launcher> launcher, Inspector inspect, Metric metric,
+  Experiment(RunStore store, Launcher launcher, Inspector inspect, Metric metric,
              std::optional<int> seeds);
 
   /// All of them side by side.
@@ -94,7 +95,7 @@ class Experiment {
   std::optional<Point> point_of(const Plan& plan) const;
 
   RunStore store_;
-  std::unique_ptr<Launcher> launcher_;
+  Launcher launcher_;
   Inspector inspect_;
   Metric metric_;
   std::optional<int> seeds_;

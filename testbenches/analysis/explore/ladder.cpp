@@ -6,7 +6,6 @@
 #include <set>
 
 #include "models/base/errors.h"
-#include "models/base/text.h"
 #include "testbenches/analysis/explore/axis.h"
 
 namespace inflight::explore {

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "models/base/errors.h"
 #include "testbenches/analysis/explore/fingerprint.h"
 #include "testbenches/analysis/explore/run_store.h"
 
@@ -24,19 +22,13 @@ struct LaunchOptions {
   std::function<void(const std::string&)> say = [](const std::string&) {};
 };
 
-/// Makes runs, each in a process of its own, and leaves a record of each in a store.
-class Launcher {
- public:
-  virtual ~Launcher() = default;
-  /// Returns when all have ended. Throws InputError, or StallError after an interrupt.
-  virtual void run(const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) = 0;
-};
+/// Makes runs, each in a process of its own, and leaves a record of each in a store. Returns when
+/// all have ended. Throws InputError, or StallError after an interrupt.
+using Launcher = std::function<void(const std::vector<KeyedRun>&, Fingerprints&)>;
 
-std::unique_ptr<Launcher> local_launcher(const RunStore& store, LaunchOptions options);
-
+Launcher local_launcher(const RunStore& store, const LaunchOptions& options);
 /// Submits job arrays. It first waits for those that a killed sweep left running in that store.
-std::unique_ptr<Launcher> slurm_launcher(const RunStore& store, LaunchOptions options,
-                                         Strings sbatch_options);
+Launcher slurm_launcher(const RunStore& store, LaunchOptions options, Strings sbatch_options);
 
 /// The command that each task of those arrays runs, as `inflight sweep-task BATCH INDEX`.
 constexpr const char* kSlurmTaskCommand = "sweep-task";

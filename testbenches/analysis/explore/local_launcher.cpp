@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <sched.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <list>
 
@@ -23,20 +22,36 @@ Strings command_line(Strings words) {
   return words;
 }
 
-class LocalLauncher : public Launcher {
- public:
-  LocalLauncher(RunStore store, LaunchOptions options)
-      : store_(std::move(store)), options_(std::move(options)) {}
+struct Running {
+  Running(const KeyedRun& its_run, std::optional<Process::Seconds> timeout)
+      : run(its_run), process(kThisProgram, command_line(run.request.words), timeout) {}
 
-  void run(const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) override {
-    const auto cores = static_cast<std::size_t>(options_.cores.value_or(usable_cores()));
+  /// Returns whether it has ended.
+  bool collect(const RunStore& store, Fingerprints& fingerprints) {
+    const std::optional<Process::Ending> ending = process.poll();
+    if (!ending) return false;
+    // This throws if an input has changed, before the result goes under the old input's key.
+    const std::string key = fingerprints.key_of(run.request);
+    store.save(key, run.request.words, RunRecord::of(*ending));
+    return true;
+  }
+
+  const KeyedRun& run;
+  Process process;
+};
+
+}  // namespace
+
+Launcher local_launcher(const RunStore& store, const LaunchOptions& options) {
+  return [store, options](const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) {
+    const auto cores = static_cast<std::size_t>(options.cores.value_or(usable_cores()));
     std::list<Running> running;
     std::size_t started = 0;
     std::size_t finished = 0;
     const DeferredInterrupts deferred;
     while (finished < runs.size()) {
       while (started < runs.size() && running.size() < cores)
-        running.emplace_back(runs[started++], options_.timeout);
+        running.emplace_back(runs[started++], options.timeout);
       Process::nap(running.back().process.age());
       if (was_interrupted()) {
         throw StallError(
@@ -44,38 +59,11 @@ class LocalLauncher : public Launcher {
                         "same command goes on from there",
                         finished, runs.size()));
       }
-      running.remove_if([&](Running& each) { return collect(each, fingerprints); });
+      running.remove_if([&](Running& each) { return each.collect(store, fingerprints); });
       finished = started - running.size();
-      options_.on_progress(static_cast<double>(finished) / static_cast<double>(runs.size()));
+      options.on_progress(static_cast<double>(finished) / static_cast<double>(runs.size()));
     }
-  }
-
- private:
-  struct Running {
-    Running(const KeyedRun& its_run, std::optional<Process::Seconds> timeout)
-        : run(its_run), process(kThisProgram, command_line(run.request.words), timeout) {}
-
-    const KeyedRun& run;
-    Process process;
   };
-
-  bool collect(Running& running, Fingerprints& fingerprints) {
-    const std::optional<Process::Ending> ending = running.process.poll();
-    if (!ending) return false;
-    // This throws if an input has changed, before the result goes under the old input's key.
-    const std::string key = fingerprints.key_of(running.run.request);
-    store_.save(key, running.run.request.words, RunRecord::of(*ending));
-    return true;
-  }
-
-  RunStore store_;
-  LaunchOptions options_;
-};
-
-}  // namespace
-
-std::unique_ptr<Launcher> local_launcher(const RunStore& store, LaunchOptions options) {
-  return std::make_unique<LocalLauncher>(store, std::move(options));
 }
 
 }  // namespace inflight::explore

@@ -24,14 +24,14 @@ double rounded(double ns) { return std::round(ns * kNanosecond) / kNanosecond; }
 
 double sum_of(const json::value& list, const char* field) {
   double sum = 0;
-  for (const json::value& item : list.as_array()) sum += number(item.at(field));
+  for (const json::value& item : list.as_array()) sum += number_at(item, field);
   return sum;
 }
 
 Reading of_steps(const json::object& result, const char* part, const char* field,
                  const std::string& label) {
   const auto of_job = [&](const json::object& job) {
-    if (job.contains(part)) return number(job.at(part).at(field));
+    if (job.contains(part)) return number_at(job.at(part), field);
     throw InputError("--metric: a trace without compute times has no " + label +
                      "; use transfer or p99");
   };
@@ -53,9 +53,9 @@ Reading of_replay(Metric metric, const json::object& result) {
   std::vector<double> times;
   double sum = 0;
   for (const json::value& call : result.at("collectives").as_array()) {
-    const double time = number(call.at("end_ns")) - number(call.at("start_ns"));
+    const double time = number_at(call, "end_ns") - number_at(call, "start_ns");
     sum += time;
-    if (number(call.at("ranks")) > 1) times.push_back(time);
+    if (number_at(call, "ranks") > 1) times.push_back(time);
   }
   if (metric == Metric::Transfer) return {rounded(sum), "transfer time"};
   if (times.empty()) throw InputError("--metric p99: no call has more than one rank");
@@ -68,7 +68,7 @@ Reading of_tail(const json::object& result) {
       rows != nullptr && rows->at(0).as_object().contains("p99_ns"))
     return {sum_of(*rows, "p99_ns"), "p99 latency"};
   if (result.contains("latency"))
-    return {number(result.at("latency").at("p99_ns")), "p99 packet latency"};
+    return {number_at(result.at("latency"), "p99_ns"), "p99 packet latency"};
   throw InputError("--metric p99: no packet went straight from one HCA to another; use transfer");
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "testbenches/analysis/explore/exact_json.h"
+#include "testbenches/analysis/explore/json_reading.h"
 
 namespace inflight::explore {
 

@@ -19,7 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kRunSchema = 1;
-constexpr int kInternal = static_cast<int>(ExitCode::Internal);
 
 /// What follows the warnings on standard error.
 std::string message_in(const std::string& errors) {
@@ -42,28 +41,24 @@ std::optional<fs::path> cache_folder() {
 }  // namespace
 
 RunRecord RunRecord::of(const Process::Ending& ending) {
-  const double seconds = ending.took.count();
-  if (ending.timed_out) return {kInternal, kTimedOut, {}, seconds};
+  const auto failure = [&](ExitCode code, const std::string& error) {
+    return RunRecord{code, error, {}, ending.took.count()};
+  };
+  if (ending.timed_out) return failure(ExitCode::Internal, kTimedOut);
   if (ending.exit_code > Process::kFirstSignal) {
-    return {kInternal,
-            fmt::format("it was ended by a signal ({}); if memory ran out, lower --cores",
-                        strsignal(ending.exit_code - Process::kFirstSignal)),
-            {},
-            seconds};
+    return failure(ExitCode::Internal,
+                   fmt::format("it was ended by a signal ({}); if memory ran out, lower --cores",
+                               strsignal(ending.exit_code - Process::kFirstSignal)));
   }
-  // Unlike a stall, this may not happen again.
-  if (ending.exit_code == static_cast<int>(ExitCode::Stall) &&
-      message_in(ending.errors).find("limit.wall_time") != std::string::npos)
-    return {kInternal, message_in(ending.errors), {}, seconds};
-  if (ending.exit_code != 0) return {ending.exit_code, message_in(ending.errors), {}, seconds};
+  if (const auto code = static_cast<ExitCode>(ending.exit_code); code != ExitCode::Done) {
+    const std::string message = message_in(ending.errors);
+    // Unlike a stall, this may not happen again.
+    const bool is_out_of_time = code == ExitCode::Stall && contains(message, "limit.wall_time");
+    return failure(is_out_of_time ? ExitCode::Internal : code, message);
+  }
   std::optional<json::object> result = parse_object(ending.output);
-  if (!result) return {kInternal, "it printed something other than one result", {}, seconds};
-  return {0, "", std::move(*result), seconds};
-}
-
-bool RunRecord::would_recur() const {
-  const auto code = static_cast<ExitCode>(exit_code);
-  return code == ExitCode::Done || code == ExitCode::Stall || code == ExitCode::Mismatch;
+  if (!result) return failure(ExitCode::Internal, "it printed something other than one result");
+  return {ExitCode::Done, "", std::move(*result), ending.took.count()};
 }
 
 std::optional<RunRecord> RunStore::find(const std::string& key) const {
@@ -74,7 +69,7 @@ std::optional<RunRecord> RunStore::find(const std::string& key) const {
       !saved["exit_code"].is_int64() || !saved["error"].is_string() ||
       !saved["result"].is_object() || !saved["seconds"].is_number())
     return {};
-  return RunRecord{static_cast<int>(saved["exit_code"].get_int64()),
+  return RunRecord{static_cast<ExitCode>(saved["exit_code"].get_int64()),
                    std::string(saved["error"].get_string()),
                    std::move(saved["result"].get_object()), saved["seconds"].to_number<double>()};
 }
@@ -83,7 +78,7 @@ void RunStore::save(const std::string& key, const Strings& words, const RunRecor
   const json::object saved{{"schema", kRunSchema},
                            {"key", key},
                            {"arguments", json::array(words.begin(), words.end())},
-                           {"exit_code", record.exit_code},
+                           {"exit_code", static_cast<int>(record.exit_code)},
                            {"error", record.error},
                            {"seconds", record.seconds},
                            {"result", record.result}};

@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "testbenches/analysis/explore/exact_json.h"
+#include "models/base/errors.h"
+#include "testbenches/analysis/explore/json_reading.h"
 #include "testbenches/system/process.h"
 
 namespace inflight::explore {
@@ -13,14 +14,17 @@ constexpr const char* kTimedOut = "it was stopped at --timeout; raise that";
 
 /// How one run of a simulating command ended.
 struct RunRecord {
-  int exit_code = 0;
+  ExitCode exit_code = ExitCode::Done;
   std::string error;  ///< Empty if the exit code is 0.
   json::object result = {};
   double seconds = 0;
 
   static RunRecord of(const Process::Ending& ending);
+  bool failed() const { return exit_code != ExitCode::Done; }
   /// Whether the model decided it, and not the machine or a file that was missing.
-  bool would_recur() const;
+  bool would_recur() const {
+    return !failed() || exit_code == ExitCode::Stall || exit_code == ExitCode::Mismatch;
+  }
 };
 
 /// A folder with a file for each finished run, named by its key.

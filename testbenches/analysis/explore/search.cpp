@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
+
 namespace inflight::explore {
 namespace {
-
-Steps with_step(Steps steps, std::size_t key, int step) {
-  steps[key] = step;
-  return steps;
-}
 
 /// How far below an answer to look. With several keys each look is paid for each key.
 std::vector<int> depths_for(const Steps& steps) {
@@ -66,8 +63,7 @@ int Search::expected_evaluations(const Steps& tops) {
 void Search::judge(const std::vector<Steps>& candidates) {
   std::vector<Steps> unknown;
   for (const Steps& each : candidates) {
-    if (verdicts_.count(each) == 0 && std::count(unknown.begin(), unknown.end(), each) == 0)
-      unknown.push_back(each);
+    if (verdicts_.count(each) == 0 && !is_among(each, unknown)) unknown.push_back(each);
   }
   if (unknown.empty()) return;
   const std::vector<bool> verdicts = judge_(unknown);
@@ -96,8 +92,7 @@ std::optional<Steps> Search::first_that_meets(const std::optional<Steps>& hint) 
        by += kStride)
     lower.push_back(shifted(tops_, -by));
   judge(lower);
-  const auto found =
-      std::find_if(lower.begin(), lower.end(), [&](const Steps& each) { return meets(each); });
+  const auto found = find_if(lower, [&](const Steps& each) { return meets(each); });
   return found == lower.end() ? std::nullopt : std::optional(*found);
 }
 

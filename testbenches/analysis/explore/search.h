@@ -10,6 +10,11 @@ namespace inflight::explore {
 /// A step on each key's ladder.
 using Steps = std::vector<int>;
 
+inline Steps with_step(Steps steps, std::size_t key, int step) {
+  steps[key] = step;
+  return steps;
+}
+
 /// Looks for the cheapest steps that meet a target, where each evaluation costs a simulation.
 ///
 /// What it returns has been seen to meet the target, and one step less on any key to miss it.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/base/errors.h"
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight::explore {
@@ -40,28 +40,24 @@ SizingProblem varied(SizingProblem problem, const UncertainSetting& setting, std
 
 /// The points that decide the answer: the reference, the answer, and a step less on each key.
 std::vector<const Point*> deciding_points(const Sizer& base, const Steps& best) {
-  std::vector<std::optional<std::size_t>> indices{base.reference(), base.index_of(best)};
-  for (std::size_t key = 0; key < best.size(); ++key) {
-    Steps below = best;
-    --below[key];
-    indices.push_back(base.index_of(below));
-  }
-  std::vector<const Point*> points;
-  for (const std::optional<std::size_t>& index : indices) {
-    if (index && !base.points()[*index].point.failed())
-      points.push_back(&base.points()[*index].point);
-  }
+  std::vector<const Point*> points{&base.reference()};
+  const auto add = [&](const Steps& steps) {
+    const JudgedPoint* const judged = base.find(steps);
+    if (judged != nullptr && !judged->point.failed()) points.push_back(&judged->point);
+  };
+  add(best);
+  for (std::size_t key = 0; key < best.size(); ++key) add(with_step(best, key, best[key] - 1));
   return points;
 }
 
 /// Whether `best` surely misses in the varied problem, or something smaller surely meets it there
 /// that was not merely in doubt before. Any other change of the answer may be the seeds' doing.
 bool surely_moves(const Sizer& base, const Sizer& varied, const Steps& best) {
-  return std::any_of(varied.points().begin(), varied.points().end(), [&](const JudgedPoint& each) {
+  return any_of(varied.points(), [&](const JudgedPoint& each) {
     if (!each.steps || !each.is_sure) return false;
     if (*each.steps == best) return !each.miss.empty();
-    const std::optional<std::size_t> before = base.index_of(*each.steps);
-    return each.miss.empty() && (!before || base.points()[*before].is_sure) &&
+    const JudgedPoint* const before = base.find(*each.steps);
+    return each.miss.empty() && (before == nullptr || before->is_sure) &&
            !std::equal(best.begin(), best.end(), each.steps->begin(), std::less_equal<>());
   });
 }
@@ -93,9 +89,8 @@ std::vector<UncertainSetting> uncertain_settings(const std::vector<const Setting
     const auto decides_it = [&](const Settings* settings) {
       return settings->set_by_user(key) || settings->entry(key).text() != entry.text();
     };
-    if (std::any_of(workloads.begin(), workloads.end(), decides_it) ||
-        std::any_of(minimized.begin(), minimized.end(),
-                    [&](const Ladder& ladder) { return ladder.key == key; }))
+    if (any_of(workloads, decides_it) ||
+        any_of(minimized, [&](const Ladder& ladder) { return ladder.key == key; }))
       continue;
     if (std::optional<UncertainSetting> setting = uncertainty_of(entry))
       uncertain.push_back(std::move(*setting));
@@ -148,8 +143,7 @@ std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, con
     swing.steps = steps_between(swing, best, base.problem().tops());
     swings.push_back(std::move(swing));
   }
-  std::stable_sort(swings.begin(), swings.end(),
-                   [](const Swing& a, const Swing& b) { return a.steps > b.steps; });
+  stable_sort_by(swings, [](const Swing& swing) { return -swing.steps; });
   return swings;
 }
 

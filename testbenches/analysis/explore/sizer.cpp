@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 
@@ -32,9 +33,8 @@ bool is_surely_faster(const Point& point, const Point& other) {
 }
 
 [[noreturn]] void give_up(const Point& point) {
-  throw PointFailure(
-      point.error == kTimedOut ? ExitCode::BadInput : static_cast<ExitCode>(point.exit_code),
-      fmt::format("at {}: {}", describe(point.values), point.error));
+  throw PointFailure(point.error == kTimedOut ? ExitCode::BadInput : point.exit_code,
+                     fmt::format("at {}: {}", describe(point.values), point.error));
 }
 
 }  // namespace
@@ -46,11 +46,7 @@ Assignment SizingProblem::values_at(const Steps& steps) const {
   return values;
 }
 
-Steps SizingProblem::tops() const {
-  Steps steps;
-  for (const Ladder& ladder : ladders) steps.push_back(ladder.top());
-  return steps;
-}
+Steps SizingProblem::tops() const { return transformed(ladders, &Ladder::top); }
 
 Sizer::Sizer(Experiment& experiment, SizingProblem problem,
              const std::vector<Assignment>& references)
@@ -78,17 +74,14 @@ Sizer::Sizer(Experiment& experiment, SizingProblem problem,
   for (JudgedPoint& each : points_) compare_with_target(each);
 }
 
-std::optional<std::size_t> Sizer::index_of(const Steps& steps) const {
-  for (std::size_t index = 0; index < points_.size(); ++index) {
-    if (points_[index].steps == steps) return index;
-  }
-  return {};
+const JudgedPoint* Sizer::find(const Steps& steps) const {
+  const auto found = find_if(points_, [&](const JudgedPoint& each) { return each.steps == steps; });
+  return found == points_.end() ? nullptr : &*found;
 }
 
 std::vector<std::size_t> Sizer::simulate(const std::vector<Assignment>& candidates) {
-  std::vector<Assignment> order;
-  order.reserve(points_.size() + candidates.size());
-  for (const JudgedPoint& each : points_) order.push_back(each.point.values);
+  std::vector<Assignment> order =
+      transformed(points_, [](const JudgedPoint& each) { return each.point.values; });
   std::vector<Trial> trials;
   std::vector<std::size_t> indices;
   for (const Assignment& values : candidates) {
@@ -98,8 +91,8 @@ std::vector<std::size_t> Sizer::simulate(const std::vector<Assignment>& candidat
     trials.push_back({problem_.workloads, values});
   }
   for (Point& point : experiment_.measure(trials)) {
-    const auto code = static_cast<ExitCode>(point.exit_code);
-    if (code != ExitCode::Done && code != ExitCode::BadInput && code != ExitCode::Stall)
+    if (point.failed() && point.exit_code != ExitCode::BadInput &&
+        point.exit_code != ExitCode::Stall)
       give_up(point);
     points_.push_back({std::move(point), {}, ""});
   }
@@ -107,9 +100,8 @@ std::vector<std::size_t> Sizer::simulate(const std::vector<Assignment>& candidat
 }
 
 std::vector<bool> Sizer::judge(const std::vector<Steps>& candidates) {
-  std::vector<Assignment> values;
-  values.reserve(candidates.size());
-  for (const Steps& steps : candidates) values.push_back(problem_.values_at(steps));
+  const std::vector<Assignment> values =
+      transformed(candidates, [&](const Steps& steps) { return problem_.values_at(steps); });
   std::vector<bool> verdicts;
   for (const std::size_t index : simulate(values)) {
     JudgedPoint& judged = points_[index];
@@ -125,8 +117,7 @@ void Sizer::compare_with_target(JudgedPoint& judged) const {
   const Point& reference = points_[reference_].point;
   judged.is_sure = true;
   if (point.failed()) {
-    judged.miss =
-        point.exit_code == static_cast<int>(ExitCode::Stall) ? "it stalls" : "it cannot run";
+    judged.miss = point.exit_code == ExitCode::Stall ? "it stalls" : "it cannot run";
     return;
   }
   judged.miss = shortcut_of(point, reference);

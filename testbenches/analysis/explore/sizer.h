@@ -58,9 +58,10 @@ class Sizer {
   const SizingProblem& problem() const { return problem_; }
   /// In the order in which they were simulated.
   const std::deque<JudgedPoint>& points() const { return points_; }
-  std::size_t reference() const { return reference_; }
+  const Point& reference() const { return points_[reference_].point; }
   const std::vector<double>& limits_ns() const { return limits_ns_; }
-  std::optional<std::size_t> index_of(const Steps& steps) const;
+  /// Null if it was not simulated.
+  const JudgedPoint* find(const Steps& steps) const;
 
  private:
   std::vector<std::size_t> simulate(const std::vector<Assignment>& candidates);

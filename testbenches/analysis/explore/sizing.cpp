@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 
@@ -34,9 +35,8 @@ Assignment unconstrained(SizingProblem& problem, const Assignment& as_given) {
 }
 
 Steps given_steps(const SizingProblem& problem) {
-  Steps steps;
-  for (const Ladder& ladder : problem.ladders) steps.push_back(ladder.given.value_or(ladder.top()));
-  return steps;
+  return transformed(problem.ladders,
+                     [](const Ladder& ladder) { return ladder.given.value_or(ladder.top()); });
 }
 
 void say_runs(const SizingProblem& problem, const SizingOptions& options) {
@@ -48,7 +48,7 @@ void say_runs(const SizingProblem& problem, const SizingOptions& options) {
 }
 
 std::string cost_text(const Sizer& sizer, int points) {
-  const double seconds = sizer.points()[sizer.reference()].point.seconds;
+  const double seconds = sizer.reference().seconds;
   return fmt::format("{:.3g} s a point, about {:.0f} s of one core in all", seconds,
                      std::ceil(seconds * points));
 }
@@ -56,7 +56,7 @@ std::string cost_text(const Sizer& sizer, int points) {
 /// Null if no workload has a window, or if one cannot be replayed.
 std::unique_ptr<Sizer> sizer_of_windows(Experiment& experiment, Sizing& sizing,
                                         const SizingOptions& options) {
-  const Point& reference = sizing.whole->points()[sizing.whole->reference()].point;
+  const Point& reference = sizing.whole->reference();
   SizingProblem problem = sizing.whole->problem();
   problem.target_ns.reset();
   Strings parts;
@@ -87,9 +87,7 @@ std::unique_ptr<Sizer> sizer_of_windows(Experiment& experiment, Sizing& sizing,
 }
 
 bool differ_only_in(const Steps& lower, const Steps& higher, std::size_t key) {
-  Steps raised = lower;
-  raised[key] = higher[key];
-  return raised == higher && lower[key] < higher[key];
+  return with_step(lower, key, higher[key]) == higher && lower[key] < higher[key];
 }
 
 /// A point that ran and missed, and one that met, which differ only in that key. If the miss is the
@@ -97,8 +95,7 @@ bool differ_only_in(const Steps& lower, const Steps& higher, std::size_t key) {
 std::optional<std::pair<Steps, Steps>> find_contrast(const Sizer& sizer, std::size_t key,
                                                      bool miss_is_lower) {
   for (const JudgedPoint& missed : sizer.points()) {
-    if (!missed.steps || missed.miss.empty() ||
-        missed.point.exit_code == static_cast<int>(ExitCode::BadInput))
+    if (!missed.steps || missed.miss.empty() || missed.point.exit_code == ExitCode::BadInput)
       continue;
     for (const JudgedPoint& met : sizer.points()) {
       if (!met.steps || !met.miss.empty()) continue;
@@ -130,8 +127,7 @@ void warn_about_key(const Sizer& sizer, const Steps& best, std::size_t key, Stri
         describe(problem.values_at(contrast->first))));
   }
   if (best.size() == 1 || best[key] == ladder.top()) return;
-  Steps most = best;
-  most[key] = ladder.top();
+  const Steps most = with_step(best, key, ladder.top());
   if (const auto area = problem.area_of(problem.values_at(best));
       area && area == problem.area_of(problem.values_at(most))) {
     warnings.push_back(fmt::format(
@@ -151,7 +147,7 @@ void warn_about_reference(const Point& reference, Strings& warnings) {
         kind == "aggregation_memory" || kind == "crossbar") {
       warnings.push_back(fmt::format(
           "another setting holds the reference back, so a balanced chip would need more: {}; {}",
-          limit.at("text").as_string().c_str(), limit.at("advice").at("text").as_string().c_str()));
+          text_at(limit, "text"), text_at(limit.at("advice"), "text")));
     }
     const json::value& config = result.at("config");
     ports = std::max(ports, result.at("area").at("ports").to_number<std::int64_t>());
@@ -164,8 +160,7 @@ void warn_about_reference(const Point& reference, Strings& warnings) {
     return starts_with(value.first, "sharp.") || value.first == "switch.buffer.size" ||
            value.first == "switch.packet_rate";
   };
-  if (most_loaded < ports &&
-      std::any_of(reference.values.begin(), reference.values.end(), is_shared)) {
+  if (most_loaded < ports && any_of(reference.values, is_shared)) {
     warnings.push_back(
         fmt::format("only {} of the switch's {} ports are cabled, and all of them share what is "
                     "sized; raise fabric.nodes for an answer that holds for the whole chip",
@@ -174,7 +169,7 @@ void warn_about_reference(const Point& reference, Strings& warnings) {
 }
 
 void warn_about_noise(const Sizer& sizer, const Steps& best, Strings& warnings) {
-  if (sizer.points()[sizer.index_of(best).value_or(0)].is_sure) return;
+  if (sizer.find(best)->is_sure) return;
   const Point* safe = nullptr;
   for (const JudgedPoint& each : sizer.points()) {
     if (each.is_sure && each.miss.empty() &&
@@ -204,7 +199,7 @@ Sizing find_sizes(Experiment& experiment, SizingProblem problem, const SizingOpt
         describe(most), first.error));
   }
 
-  warn_about_reference(whole.points()[whole.reference()].point, sizing.warnings);
+  warn_about_reference(whole.reference(), sizing.warnings);
 
   std::unique_ptr<Sizer> windowed =
       options.uses_windows ? sizer_of_windows(experiment, sizing, options) : nullptr;

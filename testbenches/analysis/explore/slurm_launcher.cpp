@@ -7,6 +7,7 @@
 #include <map>
 #include <thread>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/analysis/explore/launcher.h"
@@ -40,7 +41,7 @@ std::string ask_slurm(const Strings& command) {
       command.front(), ending.timed_out ? "no answer" : trim(ending.errors)));
 }
 
-class SlurmLauncher : public Launcher {
+class SlurmLauncher {
  public:
   SlurmLauncher(RunStore store, LaunchOptions options, Strings sbatch_options)
       : store_(std::move(store)),
@@ -54,7 +55,7 @@ class SlurmLauncher : public Launcher {
     wait_for_queue(0);
   }
 
-  void run(const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) override {
+  void operator()(const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) {
     for (std::size_t first = 0; first < runs.size(); first += kMaxArray) {
       const auto begin = runs.begin() + static_cast<std::ptrdiff_t>(first);
       const auto count = static_cast<std::ptrdiff_t>(std::min(kMaxArray, runs.size() - first));
@@ -70,9 +71,7 @@ class SlurmLauncher : public Launcher {
     fs::remove_all(folder, ignored);
     prepare_output_folder(folder);
     // A name of its own keeps a node from reading an earlier batch out of its cache.
-    Strings keys;
-    for (const KeyedRun& each : runs) keys.push_back(each.key);
-    const fs::path batch = folder / (digest_of(keys) + ".batch");
+    const fs::path batch = folder / (digest_of(transformed(runs, &KeyedRun::key)) + ".batch");
     write_text_file(batch, batch_text(runs), "--out");
     write_text_file(
         folder / "task.sh",
@@ -89,8 +88,7 @@ class SlurmLauncher : public Launcher {
                     "--output=" + boost::replace_all_copy(folder.string(), "%", "%%") + "/%a.log",
                     folder / "task.sh"});
     const std::string job(trim(ask_slurm(command)));
-    options_.say(fmt::format("Slurm job {} has {}.", job,
-                             counted(static_cast<std::int64_t>(runs.size()), "task")));
+    options_.say(fmt::format("Slurm job {} has {}.", job, counted(runs.size(), "task")));
     wait_for_queue(runs.size());
     record_lost_tasks(runs, folder);
   }
@@ -147,7 +145,7 @@ class SlurmLauncher : public Launcher {
         throw StallError(fmt::format(
             "interrupted with {} left in Slurm, where they go on. The result is partial; "
             "the same command waits for them, and 'scancel --name={}' ends them",
-            counted(static_cast<std::int64_t>(left.size()), "task"), name_));
+            counted(left.size(), "task"), name_));
       }
       waited += pause;
     }
@@ -171,7 +169,7 @@ class SlurmLauncher : public Launcher {
       if (store_.find(run.key)) continue;
       const std::string log(trim(read_back(logs / fmt::format("{}.log", index))));
       store_.save(run.key, run.request.words,
-                  {static_cast<int>(ExitCode::Internal),
+                  {ExitCode::Internal,
                    "its Slurm task left no result: " +
                        (log.empty() ? "it was cancelled, or its node does not share this folder; "
                                       "give an --out that every node sees"
@@ -187,9 +185,8 @@ class SlurmLauncher : public Launcher {
 
 }  // namespace
 
-std::unique_ptr<Launcher> slurm_launcher(const RunStore& store, LaunchOptions options,
-                                         Strings sbatch_options) {
-  return std::make_unique<SlurmLauncher>(store, std::move(options), std::move(sbatch_options));
+Launcher slurm_launcher(const RunStore& store, LaunchOptions options, Strings sbatch_options) {
+  return SlurmLauncher(store, std::move(options), std::move(sbatch_options));
 }
 
 void run_slurm_task(const std::string& batch_file, std::size_t index) {
@@ -200,7 +197,7 @@ void run_slurm_task(const std::string& batch_file, std::size_t index) {
         "{} has no task {}; only 'inflight sweep --slurm' gives this command", batch_file, index));
   }
   const json::value& task = batch["tasks"].at(index);
-  const KeyedRun run{std::string(task.at("key").as_string()),
+  const KeyedRun run{text_at(task, "key"),
                      {words_in(task.at("arguments")), words_in(task.at("inputs"))}};
   Fingerprints fingerprints;
   if (fingerprints.key_of(run.request) != run.key) {
@@ -212,7 +209,7 @@ void run_slurm_task(const std::string& batch_file, std::size_t index) {
   if (batch.contains("timeout_s"))
     options.timeout = Seconds(batch["timeout_s"].to_number<double>());
   const RunStore store(fs::path(batch_file).parent_path().parent_path());
-  local_launcher(store, options)->run({run}, fingerprints);
+  local_launcher(store, options)({run}, fingerprints);
 }
 
 }  // namespace inflight::explore

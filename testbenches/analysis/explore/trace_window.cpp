@@ -36,12 +36,12 @@ Mix mix_of(const std::vector<Mix>& calls, std::int64_t first, std::int64_t count
 std::vector<Mix> calls_in(const json::object& result) {
   std::vector<Mix> calls;
   for (const json::value& row : result.at("collectives").as_array()) {
-    const auto number = row.at("call").to_number<std::size_t>();
+    const auto number = index_at(row, "call");
     if (number == 0) continue;
     calls.resize(std::max(calls.size(), number));
-    const int magnitude = std::ilogb(row.at("bytes").to_number<double>() + 1);
-    calls[number - 1][{std::string(row.at("kind").as_string()), magnitude}] +=
-        row.at("end_ns").to_number<double>() - row.at("start_ns").to_number<double>();
+    const int magnitude = std::ilogb(number_at(row, "bytes") + 1);
+    calls[number - 1][{text_at(row, "kind"), magnitude}] +=
+        number_at(row, "end_ns") - number_at(row, "start_ns");
   }
   return calls;
 }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "testbenches/analysis/explore/exact_json.h"
+#include "testbenches/analysis/explore/json_reading.h"
 
 namespace inflight::explore {
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "testbenches/run/scenario.h"
 
 namespace inflight {
@@ -17,8 +18,7 @@ AreaEstimate estimate_area(Scenario& scenario) {
   } else {
     unused.push_back({{Feature::InfinibandTiming}, left_out});
   }
-  for (std::string& warning : scenario.settings.warnings_without(unused))
-    estimate.warnings.push_back(std::move(warning));
+  append(estimate.warnings, scenario.settings.warnings_without(unused));
   const Bytes buffer = plan.config.switches.buffer.size;
   if (const auto& headroom = estimate.chip.headroom; headroom && headroom->bytes >= buffer) {
     estimate.warnings.push_back(fmt::format(

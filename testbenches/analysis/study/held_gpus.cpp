@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "models/base/containers.h"
+
 namespace inflight::explore {
 namespace {
 
@@ -38,14 +40,9 @@ struct ImpliedGpus {
   }
 };
 
-template <class Value>
-bool all_have(const std::vector<Implied<Value>>& all, const Value& value) {
-  return std::all_of(all.begin(), all.end(), [&](const auto& each) { return each.value == value; });
-}
-
 void hold(Strings& workload, const Assignment::value_type& setting, Assignment& held) {
   workload = with_values(workload, {setting});
-  if (std::count(held.begin(), held.end(), setting) == 0) held.push_back(setting);
+  if (!is_among(setting, held)) held.push_back(setting);
 }
 
 }  // namespace
@@ -63,10 +60,9 @@ Assignment hold_gpus(std::vector<Trial>& trials, const Study& study, Experiment&
   }
 
   for (const auto& [file, kinds] : implied.kinds) {
-    const auto own = std::find_if(kinds.begin(), kinds.end(),
-                                  [&](const auto& each) { return each.value == own_gpu; });
+    const auto own = find_if(kinds, [&](const auto& each) { return each.value == own_gpu; });
     const Implied<std::string>& chosen = own == kinds.end() ? kinds.front() : *own;
-    if (all_have(kinds, chosen.value)) continue;
+    if (all_of(kinds, [&](const auto& each) { return each.value == chosen.value; })) continue;
     if (!file.empty()) {
       // A trace that names its GPU gives it to every trial. This run is one that the sweep needs.
       const std::optional<json::object> settings = experiment.settings_of(*chosen.trial);

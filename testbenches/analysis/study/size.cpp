@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "testbenches/analysis/explore/sizing.h"
 #include "testbenches/analysis/study/area.h"
 #include "testbenches/analysis/study/held_gpus.h"
@@ -28,10 +29,9 @@ std::optional<double> area_of(const StudyRequest& request, const Assignment& val
 SizingProblem problem_of(const SizeRequest& request, const Study& study) {
   SizingProblem problem;
   problem.workloads = study.request().workloads;
-  for (const std::string& text : request.minimized) {
+  for (const std::string& text : request.minimized)
     problem.ladders.push_back(
-        from_flag("--minimize " + text, [&] { return parse_ladder(text, study.settings(0)); }));
-  }
+        from_flag("--minimize " + text, parse_ladder, text, study.settings(0)));
   problem.within.assign(problem.workloads.size(), request.within);
   if (request.target) problem.target_ns = to_nanoseconds(*request.target);
   problem.guards_throughput = study.request().metric == Metric::P99;
@@ -46,69 +46,56 @@ std::int64_t rank_of(const std::string& label, const Ladder& ladder) {
   return label == "auto" ? kNever : parse_quantity(label, ladder.unit);
 }
 
-/// Sorts `points` by their values, and places copies of them on axes of the values that were tried.
-PointSet sorted_on_ladders(const std::vector<Ladder>& ladders, std::vector<const Point*>& points) {
-  std::map<std::vector<std::int64_t>, const Point*> by_values;
-  for (const Point* point : points) {
+/// Sorts `points` by their values, and places them on axes of the values that were tried.
+PointSet sorted_on_ladders(const std::vector<Ladder>& ladders, std::vector<Point> points) {
+  std::map<std::vector<std::int64_t>, Point> by_ranks;
+  std::vector<std::map<std::int64_t, std::string>> labels(ladders.size());
+  for (Point& point : points) {
     std::vector<std::int64_t> ranks;
-    ranks.reserve(ladders.size());
-    for (const Ladder& ladder : ladders)
-      ranks.push_back(rank_of(point->values[ranks.size()].second, ladder));
-    by_values[ranks] = point;
+    for (std::size_t key = 0; key < ladders.size(); ++key) {
+      const std::string& label = point.values[key].second;
+      labels[key][ranks.emplace_back(rank_of(label, ladders[key]))] = label;
+    }
+    by_ranks[ranks] = std::move(point);
   }
-  points.clear();
-  std::vector<Point> copies;
-  copies.reserve(by_values.size());
-  for (const auto& [ranks, point] : by_values) copies.push_back(*points.emplace_back(point));
 
   std::vector<Axis> axes;
-  for (const Ladder& ladder : ladders) {
-    std::map<std::int64_t, std::string> labels;
-    for (const auto& [ranks, point] : by_values)
-      labels[ranks[axes.size()]] = point->values[axes.size()].second;
-    Axis& axis = axes.emplace_back(Axis{ladder.key, {}, {}, ladder.unit});
-    for (const auto& [rank, label] : labels) {
+  for (std::size_t key = 0; key < ladders.size(); ++key) {
+    Axis& axis = axes.emplace_back(Axis{ladders[key].key, {}, {}, ladders[key].unit});
+    for (const auto& [rank, label] : labels[key]) {
       axis.labels.push_back(label);
       axis.values.push_back(rank == kNever ? std::nullopt : std::optional<double>(rank));
     }
   }
-  PointSet set(axes, std::move(copies));
+  PointSet set(axes, transformed(by_ranks, [](auto& entry) { return std::move(entry.second); }));
   // The points lie where the search took them, which is no curve to find a knee on.
   set.knees.clear();
   return set;
 }
 
-std::pair<PointSet, SizeAnswer> answer_of(const Sizing& sizing, const std::string& target) {
+SizeAnswer answer_of(const Sizing& sizing, const PointSet& set, const std::string& target) {
   const Sizer& sizer = *sizing.whole;
-  const Point& reference = sizer.points()[sizer.reference()].point;
-  std::vector<const Point*> points;
-  for (const JudgedPoint& each : sizer.points()) points.push_back(&each.point);
-  PointSet set = sorted_on_ladders(sizer.problem().ladders, points);
-  SizeAnswer answer{sizer.problem(),   target,      reference,
+  SizeAnswer answer{sizer.problem(),   target,      sizer.reference(),
                     sizer.limits_ns(), sizing.best, sizing.windows};
-  for (const Point* point : points) {
-    const JudgedPoint& judged =
-        *std::find_if(sizer.points().begin(), sizer.points().end(),
-                      [&](const JudgedPoint& each) { return &each.point == point; });
-    answer.judgements.push_back({judged.steps, judged.miss, judged.is_sure, point == &reference});
+  for (const Point& point : set.points) {
+    const JudgedPoint& judged = *find_if(
+        sizer.points(), [&](const JudgedPoint& each) { return each.point.values == point.values; });
+    answer.judgements.push_back(
+        {judged.steps, judged.miss, judged.is_sure, &judged.point == &sizer.reference()});
   }
-  return {std::move(set), std::move(answer)};
+  return answer;
 }
 
 std::vector<Swing> swings_of(const Study& study, Experiment& experiment, const Sizing& sizing,
                              const Steps& best) {
-  std::vector<const Settings*> settings;
-  settings.reserve(study.request().workloads.size());
-  for (std::size_t workload = 0; workload < study.request().workloads.size(); ++workload)
-    settings.push_back(&study.settings(workload));
   const Sizer& base = sizing.window_search ? *sizing.window_search : *sizing.whole;
   const std::vector<UncertainSetting> uncertain =
-      uncertain_settings(settings, base.problem().ladders);
+      uncertain_settings(study.all_settings(), base.problem().ladders);
   const std::size_t points = uncertain.size() * (4 + 2 * best.size());
   study.request().launch.say(fmt::format(
       "Sensitivity to {} settings takes about {} more points{}, and {:.0f} s of one core.",
       uncertain.size(), points, sizing.window_search ? " on the window" : "",
-      std::ceil(static_cast<double>(points) * base.points()[base.reference()].point.seconds)));
+      std::ceil(static_cast<double>(points) * base.reference().seconds)));
   return measure_swings(experiment, base, best, uncertain);
 }
 
@@ -125,18 +112,17 @@ StudyResult find_least_sizes(Study& study, const SizeRequest& request) {
   Experiment& experiment = study.begin(keys, request.minimized, {{problem.workloads, {}}});
   Sizing sizing;
   try {
-    if (std::count(keys.begin(), keys.end(), "node.hcas") > 0)
+    if (is_among("node.hcas", keys))
       study.hold(hold_gpus_as_given(problem.workloads, study, experiment));
     sizing = find_sizes(experiment, problem, options);
   } catch (const Error& error) {
-    const std::vector<Point> finished = experiment.finished(problem.workloads);
-    std::vector<const Point*> points;
-    points.reserve(finished.size());
-    for (const Point& point : finished) points.push_back(&point);
-    return study.partial_result(sorted_on_ladders(problem.ladders, points), error);
+    return study.partial_result(
+        sorted_on_ladders(problem.ladders, experiment.finished(problem.workloads)), error);
   }
 
-  auto [set, answer] = answer_of(sizing, request.target_text);
+  PointSet set =
+      sorted_on_ladders(problem.ladders, transformed(sizing.whole->points(), &JudgedPoint::point));
+  SizeAnswer answer = answer_of(sizing, set, request.target_text);
   study.warn_as({&answer.main_point(set)});
   for (const std::string& warning : sizing.warnings) study.warn(warning);
   std::optional<Error> failure;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/system/command_files.h"
 #include "traces/formats/trace_files.h"
@@ -21,8 +22,7 @@ void add_paths(const Settings& settings, Strings& inputs) {
 }
 
 void add_files_at(const std::string& path, Strings& inputs) {
-  if (path.empty()) return;
-  for (std::string& file : files_of_trace(path)) inputs.push_back(std::move(file));
+  if (!path.empty()) append(inputs, files_of_trace(path));
 }
 
 }  // namespace
@@ -31,6 +31,10 @@ Study::Study(std::string name, StudyRequest request)
     : name_(std::move(name)), request_(std::move(request)) {
   for (const Strings& words : request_.workloads)
     scenarios_.push_back(checked_command(words).scenario());
+}
+
+std::vector<const Settings*> Study::all_settings() const {
+  return transformed(scenarios_, [](const Scenario& scenario) { return &scenario.settings; });
 }
 
 Command Study::checked_command(const Strings& words) const {
@@ -81,17 +85,17 @@ Experiment& Study::begin(const Strings& keys, const Strings& question,
   Strings name = question;
   for (const Strings& workload : request_.workloads) {
     for (const auto& [flag, key] : request_.parse(workload).shorthands) {
-      if (std::count(keys.begin(), keys.end(), key) > 0)
+      if (is_among(key, keys))
         throw InputError(
             fmt::format("{} would override every value of {}; leave it out", flag, key));
     }
-    name.insert(name.end(), workload.begin(), workload.end());
+    append(name, workload);
   }
   for (const Trial& trial : trials) protect_inputs_of(trial);
 
   std::optional<int> seeds = request_.seeds;
   // Where the seed is varied, each point is meant to be one draw.
-  if (!seeds && std::count(keys.begin(), keys.end(), "seed") > 0) seeds = 1;
+  if (!seeds && is_among("seed", keys)) seeds = 1;
   const RunStore store(folder_.emplace(request_.out, name).path());
   begin_result();
   experiment_ = std::make_unique<Experiment>(
@@ -113,8 +117,7 @@ void Study::warn_of_single_draws(const PointSet& set) {
     return !point.failed() &&
            point.results.front().at("config").at("fabric.failed_uplinks").to_number<double>() > 0;
   };
-  if (!set.varies("fabric.failure_seed") &&
-      std::any_of(set.points.begin(), set.points.end(), has_failed_uplinks))
+  if (!set.varies("fabric.failure_seed") && any_of(set.points, has_failed_uplinks))
     warn("the same uplinks fail with every seed; vary fabric.failure_seed to see others fail");
   if (const Strings chances = set.seed_dependence();
       request_.seeds == 1 && !chances.empty() && !set.varies("seed")) {
@@ -155,8 +158,8 @@ void Study::warn_as(const std::vector<const Point*>& points) {
   }
   for (std::size_t index = 0; index < std::min(order.size(), kMaxWarningsPassedOn); ++index) {
     const std::set<const Point*>& where = places[order[index]];
-    const Point* first = *std::find_if(points.begin(), points.end(),
-                                       [&](const Point* point) { return where.count(point) > 0; });
+    const Point* first =
+        *find_if(points, [&](const Point* point) { return where.count(point) > 0; });
     warn(where.size() == points.size()
              ? order[index]
              : fmt::format("at {}{}: {}", describe(first->values),

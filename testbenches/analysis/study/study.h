@@ -52,6 +52,7 @@ class Study {
   const StudyRequest& request() const { return request_; }
   /// As that workload's command has them.
   const Settings& settings(std::size_t workload) const { return scenarios_[workload].settings; }
+  std::vector<const Settings*> all_settings() const;
   /// Throws InputError if it would write a file, since every run would write the same.
   Command checked_command(const Strings& words) const;
 

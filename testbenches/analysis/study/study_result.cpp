@@ -1,11 +1,9 @@
 #include "testbenches/analysis/study/study_result.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <boost/json/serialize.hpp>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 
 namespace inflight::explore {
@@ -34,9 +32,7 @@ std::string value_at(const Point& point, const std::string& key) {
     const json::value value = key == kAlgorithms  ? json::value(choices_in(result, "algorithm"))
                               : key == kProtocols ? json::value(choices_in(result, "protocol"))
                                                   : result.at("config").at(key);
-    const std::string text = value.is_string()   ? std::string(value.get_string())
-                             : value.is_double() ? fmt::format("{}", value.get_double())
-                                                 : json::serialize(value);
+    const std::string text = as_text(value);
     if (texts.empty() || texts.back() != text) texts.push_back(text);
   }
   return join(texts, "; ");
@@ -67,7 +63,7 @@ Difference explain(const PointSet& set, const std::string& key,
       if (!known) known = each.second;
       return known == each.second;
     };
-    if (std::all_of(values.begin(), values.end(), agrees)) return difference;
+    if (all_of(values, agrees)) return difference;
   }
   Difference difference{key, {}, {}};
   std::set<std::string> seen;
@@ -106,7 +102,7 @@ std::size_t PointSet::seeds() const {
 }
 
 bool PointSet::varies(const std::string& key) const {
-  return std::any_of(axes.begin(), axes.end(), [&](const Axis& axis) { return axis.key == key; });
+  return any_of(axes, [&](const Axis& axis) { return axis.key == key; });
 }
 
 Strings PointSet::seed_dependence() const {
@@ -117,8 +113,7 @@ Strings PointSet::seed_dependence() const {
 }
 
 std::vector<Difference> differences_in(const PointSet& set) {
-  const auto first = std::find_if(set.points.begin(), set.points.end(),
-                                  [](const Point& point) { return !point.failed(); });
+  const auto first = find_if(set.points, std::not_fn(&Point::failed));
   if (first == set.points.end()) return {};
   std::vector<Difference> all;
   for (const std::string& key : keys_to_compare(first->results.front(), set)) {

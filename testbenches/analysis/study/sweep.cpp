@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "models/base/containers.h"
 #include "testbenches/analysis/study/held_gpus.h"
 #include "testbenches/system/from_flag.h"
 
@@ -25,13 +24,11 @@ Axis axis_of(const std::string& text, const Study& study) {
 
 /// With the setting behind each flag that is short for one, so that the two cannot be crossed.
 Strings keys_of(const std::vector<Axis>& axes, const Study& study) {
-  Strings keys;
-  for (const Axis& axis : axes) keys.push_back(axis.key);
+  Strings keys = transformed(axes, &Axis::key);
   for (const Axis& axis : axes) {
     if (!is_flag(axis.key)) continue;
     for (const auto& [flag, key] : command_on(axis, study).shorthands) {
-      if (flag == "--" + axis.key && std::count(keys.begin(), keys.end(), key) > 0)
-        keys.push_back(key);
+      if (flag == "--" + axis.key && is_among(key, keys)) keys.push_back(key);
     }
   }
   return keys;
@@ -56,8 +53,7 @@ void warn_of_idle_axes(const PointSet& set, Study& study) {
       others[axis] = 0;
       return times.emplace(others, sample.time_ns).first->second == sample.time_ns;
     };
-    if (set.axes[axis].labels.size() > 1 &&
-        std::all_of(set.samples.begin(), set.samples.end(), is_like_its_curve)) {
+    if (set.axes[axis].labels.size() > 1 && all_of(set.samples, is_like_its_curve)) {
       study.warn(set.axes[axis].key +
                  " changed no point's time: it never limited the run, or a jobs file sets it too");
     }
@@ -67,13 +63,9 @@ void warn_of_idle_axes(const PointSet& set, Study& study) {
 /// A point that the model refuses or that stalls is a finding. A wrong or lost one is not.
 ExitCode exit_code_of(const std::vector<Point>& points) {
   for (const ExitCode code : {ExitCode::Mismatch, ExitCode::Internal}) {
-    if (std::any_of(points.begin(), points.end(),
-                    [&](const Point& point) { return point.exit_code == static_cast<int>(code); }))
-      return code;
+    if (any_of(points, [&](const Point& point) { return point.exit_code == code; })) return code;
   }
-  const bool all_failed =
-      std::all_of(points.begin(), points.end(), [](const Point& point) { return point.failed(); });
-  return all_failed ? static_cast<ExitCode>(points.front().exit_code) : ExitCode::Done;
+  return all_of(points, std::mem_fn(&Point::failed)) ? points.front().exit_code : ExitCode::Done;
 }
 
 }  // namespace
@@ -82,9 +74,8 @@ StudyResult sweep(Study& study, const SweepRequest& request) {
   const std::vector<Strings>& workloads = study.request().workloads;
   if (workloads.size() > 1)
     throw InputError("sweep takes one command after --; make a sweep for each");
-  std::vector<Axis> axes;
-  axes.reserve(request.varied.size());
-  for (const std::string& text : request.varied) axes.push_back(axis_of(text, study));
+  const std::vector<Axis> axes =
+      transformed(request.varied, [&](const std::string& text) { return axis_of(text, study); });
   std::vector<Trial> trials = trials_of(axes, workloads);
 
   Experiment& experiment = study.begin(keys_of(axes, study), request.varied, trials);

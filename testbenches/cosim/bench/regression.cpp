@@ -113,25 +113,6 @@ class BuildRun {
   std::vector<CoveragePoint> at_start_;
 };
 
-std::string escaped(const std::string& text) {
-  std::string safe;
-  for (const char each : text) {
-    const bool is_control = each >= 0 && each < ' ' && each != '\n';
-    const bool is_markup = std::string_view("<>&\"").find(each) != std::string_view::npos;
-    safe += is_markup ? fmt::format("&#{};", int{each}) : std::string(1, is_control ? ' ' : each);
-  }
-  return safe;
-}
-
-std::string junit_case(const std::string& suite, const std::string& name,
-                       const std::string& failure) {
-  const std::string start =
-      fmt::format(R"(    <testcase classname="{}" name="{}")", escaped(suite), escaped(name));
-  if (failure.empty()) return start + "/>\n";
-  return fmt::format("{}>\n      <failure message=\"{}\">{}</failure>\n    </testcase>\n", start,
-                     escaped(failure.substr(0, failure.find('\n'))), escaped(failure));
-}
-
 }  // namespace
 
 std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entries,
@@ -160,32 +141,6 @@ std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entri
   }
   drafts.publish();
   return reports;
-}
-
-std::string junit_xml(
-    const std::vector<BuildReport>& reports,
-    const std::function<std::string(const BuildReport&, const TestReport&)>& rerun) {
-  std::string xml =
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"inflight verify\">\n";
-  for (const BuildReport& report : reports) {
-    std::string cases;
-    int failures = 0;
-    for (const TestReport& test : report.tests) {
-      const std::string& failure = test.outcome.failure;
-      failures += failure.empty() ? 0 : 1;
-      cases += junit_case(
-          report.name, fmt::format("{} (seed {})", test.name, test.seed),
-          failure.empty() ? "" : fmt::format("{}\n  rerun:      {}", failure, rerun(report, test)));
-    }
-    if (report.has_plan) {
-      failures += report.coverage->shortfalls.empty() ? 0 : 1;
-      cases += junit_case(report.name, "plan", join(report.coverage->shortfalls, "\n"));
-    }
-    xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n{}  </testsuite>\n",
-                       escaped(report.name), report.tests.size() + (report.has_plan ? 1 : 0),
-                       failures, cases);
-  }
-  return xml + "</testsuites>\n";
 }
 
 }  // namespace inflight

@@ -34,9 +34,4 @@ struct BuildReport {
 std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entries,
                                         const RegressionOptions& options);
 
-/// `rerun` gives the command that repeats a test.
-std::string junit_xml(
-    const std::vector<BuildReport>& reports,
-    const std::function<std::string(const BuildReport&, const TestReport&)>& rerun);
-
 }  // namespace inflight

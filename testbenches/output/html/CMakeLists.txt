@@ -22,4 +22,4 @@ set_source_files_properties(${page_text} PROPERTIES COMPILE_OPTIONS -Wno-overlen
 
 inflight_library(html
   SOURCES call_lanes.cpp fabric_map.cpp page.cpp page_data.cpp result_folder.cpp ${page_text}
-  PRIVATE inflight::run Boost::json)
+  PRIVATE inflight::run inflight::explore)

@@ -1,5 +1,3 @@
-#include "testbenches/output/html/call_lanes.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -8,8 +6,9 @@
 #include <tuple>
 #include <vector>
 
+#include "models/base/containers.h"
 #include "models/base/percentile.h"
-#include "testbenches/output/html/json_fields.h"
+#include "testbenches/output/html/page.h"
 
 namespace inflight::html {
 namespace {
@@ -30,12 +29,7 @@ struct Lane {
   std::string name;
   std::set<std::string> groups = {};
   std::vector<Span> spans = {};
-
-  double total() const {
-    return std::accumulate(spans.begin(), spans.end(), 0.0, [](double sum, const Span& span) {
-      return sum + span.end - span.start;
-    });
-  }
+  double busy = 0;  ///< The sum of its calls' times.
 };
 
 Span span_of(const json::value& item) {
@@ -58,8 +52,10 @@ std::vector<Lane> lanes_by(const json::array& calls, const NameOf& name_of) {
     const auto [place, is_new] =
         places.try_emplace({text_if_any(call, "job"), name_of(call)}, lanes.size());
     if (is_new) lanes.push_back({place->first.first, place->first.second});
-    lanes[place->second].groups.insert(text_if_any(call, "job") + "/" + text_at(call, "group"));
-    lanes[place->second].spans.push_back(span_of(call));
+    Lane& lane = lanes[place->second];
+    lane.groups.insert(text_if_any(call, "job") + "/" + text_at(call, "group"));
+    const Span& span = lane.spans.emplace_back(span_of(call));
+    lane.busy = lane.busy + span.end - span.start;
   }
   return lanes;
 }
@@ -70,30 +66,20 @@ std::vector<Lane> group_lanes(const json::array& calls) {
   if (lanes.size() > kMaxGroupLanes) lanes = lanes_by(calls, family_of);
   if (lanes.size() <= kMaxGroupLanes) return lanes;
 
-  std::vector<std::pair<double, std::size_t>> busiest;
-  busiest.reserve(lanes.size());
-  for (std::size_t index = 0; index < lanes.size(); ++index)
-    busiest.emplace_back(-lanes[index].total(), index);
-  std::sort(busiest.begin(), busiest.end());
-  std::vector<Lane> kept;
+  stable_sort_by(lanes, [](const Lane& lane) { return -lane.busy; });
   Lane others{"", "all others"};
-  for (const auto& [total, index] : busiest) {
-    Lane& lane = lanes[index];
-    if (kept.size() + 1 < kMaxGroupLanes) {
-      kept.push_back(std::move(lane));
-      continue;
-    }
-    others.groups.merge(lane.groups);
-    others.spans.insert(others.spans.end(), lane.spans.begin(), lane.spans.end());
+  for (auto lane = lanes.begin() + kMaxGroupLanes - 1; lane != lanes.end(); ++lane) {
+    others.groups.merge(lane->groups);
+    append(others.spans, lane->spans);
   }
-  kept.push_back(std::move(others));
-  return kept;
+  lanes.resize(kMaxGroupLanes);
+  lanes.back() = std::move(others);
+  return lanes;
 }
 
 /// The share of each interval in which at least one span is under way.
 std::vector<double> covered_shares(std::vector<Span> spans, double interval) {
-  std::sort(spans.begin(), spans.end(),
-            [](const Span& a, const Span& b) { return a.start < b.start; });
+  sort_by(spans, &Span::start);
   std::vector<double> shares(kIntervals);
   double reached = 0;
   for (const Span& span : spans) {
@@ -171,8 +157,7 @@ json::object call_lanes(const json::value& result) {
   } else {
     add_path(result);
   }
-  for (Lane& lane : group_lanes(result.at("collectives").as_array()))
-    lanes.push_back(std::move(lane));
+  append(lanes, group_lanes(result.at("collectives").as_array()));
   std::stable_sort(lanes.begin(), lanes.end(), [](const Lane& a, const Lane& b) {
     return !a.job.empty() && (b.job.empty() || a.job < b.job);
   });

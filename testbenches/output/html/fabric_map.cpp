@@ -1,11 +1,10 @@
-#include "testbenches/output/html/fabric_map.h"
-
 #include <algorithm>
 #include <map>
 #include <tuple>
 #include <vector>
 
-#include "testbenches/output/html/json_fields.h"
+#include "models/base/containers.h"
+#include "testbenches/output/html/page.h"
 
 namespace inflight::html {
 namespace {
@@ -88,8 +87,7 @@ std::vector<Box> hca_boxes(const std::vector<std::size_t>& hcas,
   std::vector<Box> boxes;
   for (const auto& [above, members] : by_switch) {
     const std::size_t room = std::max<std::size_t>(kMaxBoxesInARow / by_switch.size(), 1);
-    for (Box& box : in_boxes(members, hcas.size() <= kMaxBoxesInARow ? members.size() : room))
-      boxes.push_back(std::move(box));
+    append(boxes, in_boxes(members, hcas.size() <= kMaxBoxesInARow ? members.size() : room));
   }
   return boxes;
 }
@@ -115,8 +113,7 @@ json::array place_in_boxes(std::vector<Device>& devices) {
 
 json::array worst_ports(std::vector<Port> ports, double Port::*measure,
                         const std::vector<Device>& devices) {
-  std::stable_sort(ports.begin(), ports.end(),
-                   [&](const Port& a, const Port& b) { return a.*measure > b.*measure; });
+  stable_sort_by(ports, [&](const Port& port) { return -(port.*measure); });
   json::array list;
   for (const Port& port : ports) {
     if (list.size() == kMaxPortsListed || port.*measure == 0) break;

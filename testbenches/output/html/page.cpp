@@ -2,7 +2,7 @@
 
 #include <boost/json/serialize.hpp>
 
-#include "testbenches/output/html/json_fields.h"
+#include "models/base/containers.h"
 
 namespace inflight::html {
 

@@ -1,17 +1,13 @@
-#include "testbenches/output/html/page_data.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
 #include <vector>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "models/presets/presets.h"
-#include "testbenches/output/html/call_lanes.h"
-#include "testbenches/output/html/fabric_map.h"
-#include "testbenches/output/html/json_fields.h"
+#include "testbenches/output/html/page.h"
 #include "testbenches/run/scenario.h"
 
 namespace inflight::html {
@@ -42,12 +38,6 @@ std::string name_of(const fs::path& folder) {
   return (whole.has_filename() ? whole : whole.parent_path()).filename().string();
 }
 
-/// JavaScript's numbers would round a 64-bit seed.
-std::string as_text(const json::value& value) {
-  if (value.is_string()) return std::string(value.get_string());
-  return value.is_double() ? fmt::format("{}", value.get_double()) : json::serialize(value);
-}
-
 json::object settings_as_text(const json::value& config) {
   json::object texts;
   for (const auto& setting : config.as_object()) texts[setting.key()] = as_text(setting.value());
@@ -71,8 +61,7 @@ json::object settings_catalogue() {
 json::object without(const json::value& object, const std::vector<json::string_view>& keys) {
   json::object rest;
   for (const auto& field : object.as_object()) {
-    if (std::find(keys.begin(), keys.end(), field.key()) == keys.end())
-      rest[field.key()] = field.value();
+    if (!is_among(field.key(), keys)) rest[field.key()] = field.value();
   }
   return rest;
 }
@@ -86,7 +75,7 @@ void cut(json::object& object, const std::string& key, std::size_t most) {
   object[key + "_count"] = length;
 }
 
-void sort_by(json::object& object, const char* list, const char* field, bool is_largest_first) {
+void sort_list(json::object& object, const char* list, const char* field, bool is_largest_first) {
   if (!object.contains(list)) return;
   json::array& items = object.at(list).as_array();
   std::vector<std::pair<double, std::size_t>> order;
@@ -120,6 +109,7 @@ void add_calls(const json::value& result, json::object& data) {
 
 json::object result_data(const json::value& result) {
   json::object data = job_data(result);
+  // JavaScript's numbers would round a 64-bit seed.
   data["seed"] = as_text(result.at("seed"));
   number_at(result.at("cosim"), "mismatches");
   if (data.contains("error")) {
@@ -135,8 +125,8 @@ json::object result_data(const json::value& result) {
     for (const json::value& job : jobs->as_array()) list.push_back(job_data(job));
     data["jobs"] = std::move(list);
   }
-  sort_by(data, "flows", "goodput_Gbps", false);
-  sort_by(data, "drops", "packets", true);
+  sort_list(data, "flows", "goodput_Gbps", false);
+  sort_list(data, "drops", "packets", true);
   for (const char* list : {"call_classes", "drops", "flows"}) cut(data, list, kMaxRows);
   for (const char* list : {"aggregation", "queues"}) cut(data, list, kMaxRows / 2);
   for (const char* list : {"jobs", "storage", "warnings"}) cut(data, list, kMaxRemarks);

@@ -9,8 +9,9 @@
 #include <cerrno>
 #include <fstream>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
-#include "testbenches/output/html/json_fields.h"
+#include "testbenches/analysis/explore/json_reading.h"
 
 namespace inflight::html {
 namespace {
@@ -79,8 +80,7 @@ ResultFolder::ResultFolder(fs::path folder, int newest_schema) : path(std::move(
     refuse(path, failure ? failure.message() : "holds no result.json", kWhatToName);
   result = read_versioned(result_file(), newest_schema);
   const json::value* command = result.get_object().if_contains("command");
-  if (command == nullptr || std::none_of(kCommands.begin(), kCommands.end(),
-                                         [&](const char* name) { return *command == name; }))
+  if (command == nullptr || none_of(kCommands, [&](const char* name) { return *command == name; }))
     refuse(result_file(), "is not the result of a simulation", kWhatToName);
   // A sweep and a run that stopped write no history, so one in their folder is an earlier run's.
   if (!has_points() && !result.get_object().contains("error") &&

@@ -41,7 +41,7 @@ class FabricRecorders final : public Recorders {
     if (options_.history || timeline_ || options_.waves) recording.occupancies = true;
     if (timeline_) recording.operations = true;
     if (const std::optional<std::string>& port = options_.capture_at)
-      captured_port_ = from_flag("--pcap-at", [&] { return find_cable(plan.topology, *port); });
+      captured_port_ = from_flag("--pcap-at", find_cable, plan.topology, *port);
   }
 
   /// The files are checked here, so that a slip costs no waiting.
@@ -58,8 +58,7 @@ class FabricRecorders final : public Recorders {
       waves_.emplace(fabric.plan(), sampler, scheduler, options_.watched, options_.sample_interval);
     }
     if (const std::optional<std::string>& packet = options_.follow) {
-      const auto [hca, number] =
-          from_flag("--follow", [&] { return packet_named(*packet, fabric.topology()); });
+      const auto [hca, number] = from_flag("--follow", packet_named, *packet, fabric.topology());
       life_.emplace(fabric, hca, number);
     }
     if (!capture_) return {};

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/text.h"
 
@@ -93,8 +94,7 @@ CounterWaves::CounterWaves(const FabricPlan& plan, Sampler sampler, Scheduler& s
                                  nearest_match(globs[index], names)));
   }
 
-  std::stable_sort(signals_.begin(), signals_.end(),
-                   [](const Signal& a, const Signal& b) { return a.instance < b.instance; });
+  stable_sort_by(signals_, &Signal::instance);
   text_ = "$version inflight $end\n$timescale 1ps $end\n";
   std::vector<std::string> open;
   const auto move_to = [&](const std::vector<std::string>& scopes) {

@@ -12,14 +12,17 @@ function setUpCharts() {
   Chart.register(rectanglesController(), {id: 'marks', afterDatasetsDraw: drawMarks});
 }
 
-/** The chart appears at the next drawCharts(), since it takes its size from the document. */
-function chart(title, height, config) {
+/**
+ * `options` are those of Chart.js. The chart appears at the next drawCharts(), since it takes its
+ * size from the document.
+ */
+function chart(title, height, {type, labels, datasets, ...options}, plugins = []) {
   const canvas = el('canvas');
   canvas.setAttribute('role', 'img');
   canvas.setAttribute('aria-label', title);
   const frame = el('div.chart', canvas);
   frame.style.height = `${height}px`;
-  undrawnCharts.push([canvas, config]);
+  undrawnCharts.push([canvas, {type, data: {labels, datasets}, options, plugins}]);
   return el('figure', el('figcaption', title), frame);
 }
 

@@ -2,7 +2,6 @@
 
 const INK = '#1c2530';
 const MUTED = '#5b6775';
-const ALERT = '#b3261e';
 const PALETTE =
     ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9', '#6a51a3', '#7f7f7f'];
 const colourAt = (index) => PALETTE[index % PALETTE.length];

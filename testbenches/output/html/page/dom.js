@@ -32,11 +32,14 @@ const folded = (summary, ...content) => el('details', el('summary', summary), co
 const missing = (what, flag) => el('p.missing', what, flag && [' Run with ', code(flag), '.']);
 
 /**
- * `fields` are [heading, cell of a row], and a heading that starts with '>' is a column of figures.
- * A column with no cell is left out.
+ * `fields` are [heading, value, format], where the value is a row's key or a function of the row,
+ * and the format is optional. A heading that starts with '>' is a column of figures. A column with
+ * no cell is left out.
  */
 function table(rows, fields) {
-  const cells = rows.map((row) => fields.map(([, cell]) => cell(row)));
+  const cellOf = (row, [, value, format = (same) => same]) =>
+      format(typeof value === 'string' ? row[value] : value(row));
+  const cells = rows.map((row) => fields.map((field) => cellOf(row, field)));
   const shown = fields.map((_, at) => cells.some((row) => row[at] || row[at] === 0));
   const line = (tag, contents) =>
       el('tr',
@@ -54,6 +57,11 @@ function cutNote(owner, list, which) {
   const all = owner[`${list}_count`];
   return all > owner[list].length &&
       note(`These are ${owner[list].length} of ${count(all)}, ${which}. result.json has all.`);
+}
+
+/** The table of `owner[list]`, if that has rows. `which` says which rows were kept in a cut. */
+function listTable(owner, list, which, fields) {
+  return owner[list]?.length > 0 && [table(owner[list], fields), cutNote(owner, list, which)];
 }
 
 /** Each of `figures` is [label, value, remark], or is left out. */

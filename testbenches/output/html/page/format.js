@@ -22,7 +22,6 @@ const gbps = ifKnown((value) => `${fixed(value)} Gb/s`);
 const area = ifKnown((mm2) => `${rounded(mm2)} mm²`);
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
 const spaced = (name) => name.replaceAll('_', ' ');
-const sentence = (text) => (/[.!?]$/.test(text) ? text : `${text}.`);
 
 /** Never rounds to none or all what is not. */
 const percent = ifKnown((share) => {

@@ -21,15 +21,27 @@ function ulpChart(reports) {
   const format = (share) => `${rounded(100 * share, 3)}%`;
   return shares.length > 0 && chart('Distance from the correctly rounded exact result', 250, {
            type: 'bar',
-           data: {labels: labels.map(upperEnd), datasets},
-           options: {
-             scales: {
-               x: {title: axisTitle('ULP'), grid: {display: false}},
-               y: logAxis('elements', format, [smallest(shares) / 2, 1])
-             },
-             plugins: {tooltip: tooltip((share, set) => `${set.label}: ${format(share)}`)}
-           }
+           labels: labels.map(upperEnd),
+           datasets,
+           scales: {
+             x: {title: axisTitle('ULP'), grid: {display: false}},
+             y: logAxis('elements', format, [smallest(shares) / 2, 1])
+           },
+           plugins: {tooltip: tooltip((share, set) => `${set.label}: ${format(share)}`)}
          });
+}
+
+function errorsTable(reports) {
+  const orUnknown = (format) => (value) => (isKnown(value) ? format(value) : 'n/a');
+  return table(reports, [
+    ['Reduced', 'name'], ['>Elements', 'elements', count],
+    ['>Relative L2', 'relative_l2', orUnknown((l2) => l2.toExponential(2))],
+    ['>Mean ULP', 'mean_ulp', orUnknown(fixed)], ['>Most ULP', 'max_ulp', orUnknown(count)],
+    ['>Overflows', (report) => report.overflows + report.exact_overflows, count],
+    ['>Non-finite inputs', 'non_finite_inputs', (inputs) => inputs > 0 && count(inputs)],
+    ['>Results lost', 'lost_results', count],
+    ['>Inputs lost', (report) => report.lost_contributions / report.contributions || 0, percent]
+  ]);
 }
 
 function numbersOf(run) {
@@ -37,7 +49,6 @@ function numbersOf(run) {
     return missing('No payload was checked.', !run.error && '--payload');
   const reports = Object.entries(run.numerical_error ?? {})
                       .map(([key, report]) => ({...report, name: REDUCERS.get(key) ?? key}));
-  const orUnknown = (value, format) => (isKnown(value) ? format(value) : 'n/a');
   return [
     status(
         run.payload.wrong === 0,
@@ -45,29 +56,7 @@ function numbersOf(run) {
     reports.length === 0 ?
         note('Nothing summed floats, so there is no rounding error to show.') :
         [
-          ulpChart(reports),
-          table(
-              reports,
-              [
-                ['Reduced', (report) => report.name],
-                ['>Elements', (report) => count(report.elements)],
-                [
-                  '>Relative L2',
-                  (report) => orUnknown(report.relative_l2, (l2) => l2.toExponential(2))
-                ],
-                ['>Mean ULP', (report) => orUnknown(report.mean_ulp, fixed)],
-                ['>Most ULP', (report) => orUnknown(report.max_ulp, count)],
-                ['>Overflows', (report) => count(report.overflows + report.exact_overflows)],
-                [
-                  '>Non-finite inputs',
-                  (report) => report.non_finite_inputs > 0 && count(report.non_finite_inputs)
-                ],
-                ['>Results lost', (report) => count(report.lost_results)],
-                [
-                  '>Inputs lost',
-                  (report) => percent(report.lost_contributions / report.contributions || 0)
-                ]
-              ]),
+          ulpChart(reports), errorsTable(reports),
           note('Where inputs cancel, a small error is many ULP, so compare designs by the norm.')
         ]
   ];
@@ -77,6 +66,8 @@ function cosimulationOf({cosim}) {
   if (cosim.blocks.length === 0) return missing('No RTL took part.', '--rtl all');
   const missed = (block) => Object.keys(block.cover).filter((point) => block.cover[point] === 0);
   const points = (block) => Object.keys(block.cover).length;
+  const hitText = (block) => `${points(block) - missed(block).length} of ${points(block)}`;
+  const withMisses = cosim.blocks.filter((block) => missed(block).length > 0);
   return [
     status(
         cosim.mismatches === 0 && cosim.compared > 0,
@@ -85,24 +76,15 @@ function cosimulationOf({cosim}) {
     table(
         cosim.blocks,
         [
-          ['Block', (block) => block.block], ['Mode', (block) => block.mode],
-          ['>Instances', (block) => count(block.instances)],
-          ['>Compared', (block) => count(block.compared)],
-          ['>Cycle error, p99', (block) => count(block.cycle_error_p99)],
-          ['>most', (block) => count(block.cycle_error_max)],
-          [
-            '>Cover points hit',
-            (block) => `${points(block) - missed(block).length} of ${points(block)}`
-          ]
+          ['Block', 'block'], ['Mode', 'mode'], ['>Instances', 'instances', count],
+          ['>Compared', 'compared', count], ['>Cycle error, p99', 'cycle_error_p99', count],
+          ['>most', 'cycle_error_max', count], ['>Cover points hit', hitText]
         ]),
-    cosim.blocks.some((block) => missed(block).length > 0) &&
+    withMisses.length > 0 &&
         folded(
             'Cover points never hit',
             table(
-                cosim.blocks.filter((block) => missed(block).length > 0),
-                [
-                  ['Block', (block) => block.block], ['Points', (block) => missed(block).join(', ')]
-                ]))
+                withMisses, [['Block', 'block'], ['Points', (block) => missed(block).join(', ')]]))
   ];
 }
 

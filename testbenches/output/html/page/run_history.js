@@ -66,36 +66,21 @@ function bufferOf(run) {
 }
 
 function aggregationTable(run) {
-  return run.aggregation?.length > 0 && [
-    table(
-        run.aggregation,
-        [
-          ['While it reduced', (node) => node.instance],
-          ['>ALU use', (node) => percent(node.alu_use)],
-          ['>Memory use', (node) => percent(node.memory_use)],
-          ['>Peak slots', (node) => count(node.peak_slots)],
-          ['>Peak memory', (node) => bytes(node.peak_bytes)],
-          ['>A slot waits for: a child', (node) => time(node.lost_to_slowest_child_ns)],
-          ['>buffer', (node) => time(node.lost_to_buffer_ns)],
-          ['>link', (node) => time(node.lost_to_link_ns)],
-          ['>ALU', (node) => time(node.lost_to_alu_ns)],
-          ['>memory', (node) => time(node.lost_to_memory_ns)]
-        ]),
-    cutNote(run, 'aggregation', 'those whose ALUs worked longest')
-  ];
+  return listTable(run, 'aggregation', 'those whose ALUs worked longest', [
+    ['While it reduced', 'instance'], ['>ALU use', 'alu_use', percent],
+    ['>Memory use', 'memory_use', percent], ['>Peak slots', 'peak_slots', count],
+    ['>Peak memory', 'peak_bytes', bytes],
+    ['>A slot waits for: a child', 'lost_to_slowest_child_ns', time],
+    ['>buffer', 'lost_to_buffer_ns', time], ['>link', 'lost_to_link_ns', time],
+    ['>ALU', 'lost_to_alu_ns', time], ['>memory', 'lost_to_memory_ns', time]
+  ]);
 }
 
 function queuesTable(run) {
-  return run.queues?.length > 0 && [
-    table(
-        run.queues,
-        [
-          ['Output queue', (queue) => queue.port], ['>Priority', (queue) => queue.priority],
-          ['>Mean', (queue) => bytes(queue.mean_bytes)],
-          ['>p95', (queue) => bytes(queue.p95_bytes)], ['>Peak', (queue) => bytes(queue.peak_bytes)]
-        ]),
-    cutNote(run, 'queues', 'the deepest')
-  ];
+  return listTable(run, 'queues', 'the deepest', [
+    ['Output queue', 'port'], ['>Priority', 'priority'], ['>Mean', 'mean_bytes', bytes],
+    ['>p95', 'p95_bytes', bytes], ['>Peak', 'peak_bytes', bytes]
+  ]);
 }
 
 /** All of `runs` get the same scales. */

@@ -13,13 +13,12 @@ function tails(title, noun, spreads) {
   return columns(
       chart(title, 220, {
         type: 'line',
-        data: {labels: known.map(([name]) => name), datasets},
-        options: {
-          scales: {y: fittingAxis('time', time, datasets.flatMap((set) => set.data))},
-          plugins: {
-            legend: {display: spreads.length > 1},
-            tooltip: tooltip((ns, set) => `${set.label}: ${time(ns)}`)
-          }
+        labels: known.map(([name]) => name),
+        datasets,
+        scales: {y: fittingAxis('time', time, datasets.flatMap((set) => set.data))},
+        plugins: {
+          legend: {display: spreads.length > 1},
+          tooltip: tooltip((ns, set) => `${set.label}: ${time(ns)}`)
         }
       }),
       table([[noun, 'samples', count], ['mean', 'mean_ns'], ...known], [
@@ -32,17 +31,14 @@ function tails(title, noun, spreads) {
 function callClasses(run) {
   return run.call_classes?.length > 0 && [
     el('h4', 'Transfer time of calls that are alike'),
-    table(
-        run.call_classes,
+    listTable(
+        run, 'call_classes', 'those that took longest in all',
         [
-          ['Job', (each) => each.job], ['Call', (each) => each.kind],
-          ['Algorithm', (each) => each.algorithm], ['>Ranks', (each) => count(each.ranks)],
-          ['>A rank’s input', (each) => bytes(each.bytes)], ['>Calls', (each) => count(each.calls)],
-          ['>Least', (each) => time(each.min_ns)], ['>Median', (each) => time(each.p50_ns)],
-          ['>p99', (each) => each.calls >= 100 && time(each.p99_ns)],
-          ['>Most', (each) => time(each.max_ns)]
-        ]),
-    cutNote(run, 'call_classes', 'those that took longest in all')
+          ['Job', 'job'], ['Call', 'kind'], ['Algorithm', 'algorithm'], ['>Ranks', 'ranks', count],
+          ['>A rank’s input', 'bytes', bytes], ['>Calls', 'calls', count],
+          ['>Least', 'min_ns', time], ['>Median', 'p50_ns', time],
+          ['>p99', (each) => each.calls >= 100 && time(each.p99_ns)], ['>Most', 'max_ns', time]
+        ])
   ];
 }
 

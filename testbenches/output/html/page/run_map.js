@@ -118,23 +118,17 @@ function mapFigure(map, measure, title, ramp) {
 
 function portsTable(title, ports) {
   return ports.length > 0 && table(ports, [
-           [title, (port) => port.port], ['Toward', (port) => port.to],
-           ['>Load', (port) => percent(port.load)], ['>Stall', (port) => percent(port.stall)]
+           [title, 'port'], ['Toward', 'to'], ['>Load', 'load', percent],
+           ['>Stall', 'stall', percent]
          ]);
 }
 
 function dropsTable(run) {
-  return run.drops?.length > 0 && [
-    table(
-        run.drops,
-        [
-          ['Dropped for', (drop) => spaced(drop.reason)], ['At', (drop) => drop.place],
-          ['Flow', (drop) => `${drop.from} → ${drop.to}`],
-          ['>Packets', (drop) => count(drop.packets)], ['>First', (drop) => time(drop.first_ns)],
-          ['>Last', (drop) => time(drop.last_ns)]
-        ]),
-    cutNote(run, 'drops', 'those with most packets')
-  ];
+  return listTable(run, 'drops', 'those with most packets', [
+    ['Dropped for', 'reason', spaced], ['At', 'place'],
+    ['Flow', (drop) => `${drop.from} → ${drop.to}`], ['>Packets', 'packets', count],
+    ['>First', 'first_ns', time], ['>Last', 'last_ns', time]
+  ]);
 }
 
 function mapOf(run) {
@@ -160,8 +154,7 @@ function mapOf(run) {
     table(
         map.tiers,
         [
-          ['Links', (tier) => `${tier.tier}, ${tier.direction}`],
-          ['>Ports', (tier) => count(tier.ports)],
+          ['Links', (tier) => `${tier.tier}, ${tier.direction}`], ['>Ports', 'ports', count],
           ['>Mean load', (tier) => percent(tier.load.mean)],
           ['>Highest load', (tier) => percent(tier.load.most)],
           ['>Mean stall', (tier) => percent(tier.stall.mean)],

@@ -19,26 +19,22 @@ function sizeChart(title, runs, format, measures) {
                               linearAxis('', rounded);
   return sizes.length > 1 && chart(title, 240, {
            type: 'scatter',
-           data: {datasets},
-           options: {
-             scales: {x, y},
-             plugins: {
-               legend: {display: datasets.length > 1},
-               tooltip:
-                   tooltip((point, set) => `${set.label}: ${format(point.y)} at ${bytes(point.x)}`)
-             }
+           datasets,
+           scales: {x, y},
+           plugins: {
+             legend: {display: datasets.length > 1},
+             tooltip:
+                 tooltip((point, set) => `${set.label}: ${format(point.y)} at ${bytes(point.x)}`)
            }
          });
 }
 
 function rowsTable(run) {
   return run.rows && table(run.rows, [
-           ['>Size', (row) => bytes(row.bytes)], ['>Time', (row) => time(row.time_ns)],
-           ['>algbw, GB/s', (row) => fixed(row.algbw_GBps)],
-           ['>busbw, GB/s', (row) => fixed(row.busbw_GBps)],
-           ['>Gb/s', (row) => fixed(row.bandwidth_Gbps)],
-           ['>Mpps', (row) => fixed(row.message_rate_Mpps, 4)], ['>p99', (row) => time(row.p99_ns)],
-           ['>p99.9', (row) => time(row.p999_ns)],
+           ['>Size', 'bytes', bytes], ['>Time', 'time_ns', time],
+           ['>algbw, GB/s', 'algbw_GBps', fixed], ['>busbw, GB/s', 'busbw_GBps', fixed],
+           ['>Gb/s', 'bandwidth_Gbps', fixed], ['>Mpps', (row) => fixed(row.message_rate_Mpps, 4)],
+           ['>p99', 'p99_ns', time], ['>p99.9', 'p999_ns', time],
            [
              'Ran as',
              (row) => [row.algorithm, row.tree && spaced(row.tree), row.protocol, row.fallback]
@@ -63,15 +59,11 @@ function sizesSection(runs) {
       tables;
 }
 
-function flowsSection(runs) {
-  return sideBySide(runs, (run) => run.flows && [
-    table(
-        run.flows,
-        [
-          ['Flow', (flow) => `${flow.from} → ${flow.to}`], ['>Service level', (flow) => flow.sl],
-          ['>Delivered', (flow) => bytes(flow.bytes)], ['>Ended', (flow) => time(flow.end_ns)],
-          ['>Goodput', (flow) => gbps(flow.goodput_Gbps)]
-        ]),
-    cutNote(run, 'flows', 'the slowest')
+function flowsTable(run) {
+  return listTable(run, 'flows', 'the slowest', [
+    ['Flow', (flow) => `${flow.from} → ${flow.to}`], ['>Service level', 'sl'],
+    ['>Delivered', 'bytes', bytes], ['>Ended', 'end_ns', time], ['>Goodput', 'goodput_Gbps', gbps]
   ]);
 }
+
+const flowsSection = (runs) => sideBySide(runs, flowsTable);

@@ -153,33 +153,22 @@ function stepChart(runs) {
   ].filter(Boolean);
   return chart('A step’s time, as means over the ranks', 70 + 30 * steps.length, {
     type: 'bar',
-    data: {
-      labels: steps.map((step) => shortened(step.name, 24)),
-      datasets: parts.map(
-          ([label, backgroundColor, part]) => ({label, backgroundColor, data: steps.map(part)}))
-    },
-    options: {
-      indexAxis: 'y',
-      scales:
-          {x: linearAxis('', time, {stacked: true}), y: {stacked: true, grid: {display: false}}},
-      plugins: {tooltip: tooltip((ns, set) => `${set.label}: ${time(ns)}`)}
-    }
+    labels: steps.map((step) => shortened(step.name, 24)),
+    datasets: parts.map(
+        ([label, backgroundColor, part]) => ({label, backgroundColor, data: steps.map(part)})),
+    indexAxis: 'y',
+    scales: {x: linearAxis('', time, {stacked: true}), y: {stacked: true, grid: {display: false}}},
+    plugins: {tooltip: tooltip((ns, set) => `${set.label}: ${time(ns)}`)}
   });
 }
 
 function jobsTable(run) {
-  return run.jobs && [
-    table(
-        run.jobs,
-        [
-          ['Job', (job) => job.name], ['>Ranks', (job) => count(job.ranks)],
-          ['>Time', (job) => time(job.time_ns)], ['>Alone', (job) => time(job.alone_ns)],
-          ['>Slow-down', (job) => fixed(job.slow_down, 3)],
-          ['>Median step', (job) => time(job.step_time?.p50_ns)],
-          ['>p99 step', (job) => time(job.step_time?.p99_ns)]
-        ]),
-    cutNote(run, 'jobs', 'the first')
-  ];
+  return listTable(run, 'jobs', 'the first', [
+    ['Job', 'name'], ['>Ranks', 'ranks', count], ['>Time', 'time_ns', time],
+    ['>Alone', 'alone_ns', time], ['>Slow-down', (job) => fixed(job.slow_down, 3)],
+    ['>Median step', (job) => time(job.step_time?.p50_ns)],
+    ['>p99 step', (job) => time(job.step_time?.p99_ns)]
+  ]);
 }
 
 function verdictSection(runs) {

@@ -57,20 +57,11 @@ function settingsTables(configs, catalogue) {
 }
 
 function assumptionsOf(run) {
-  return (run.jobs ?? [run])
-      .filter((job) => job.assumptions?.length > 0)
-      .map(
-          (job) =>
-              [table(
-                   job.assumptions,
-                   [
-                     [
-                       job.name ? `Assumed of ${job.name}’s trace` : 'Assumed of the trace',
-                       (each) => each.text
-                     ],
-                     ['>Times', (each) => count(each.count)]
-                   ]),
-               cutNote(job, 'assumptions', 'the first')]);
+  const tableOf = (job) => listTable(job, 'assumptions', 'the first', [
+    [job.name ? `Assumed of ${job.name}’s trace` : 'Assumed of the trace', 'text'],
+    ['>Times', 'count', count]
+  ]);
+  return (run.jobs ?? [run]).map(tableOf).filter(Boolean);
 }
 
 function settingsSection(runs, catalogue) {

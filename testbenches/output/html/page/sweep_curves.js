@@ -115,11 +115,9 @@ function curveChart(sweep, key, held) {
   ].filter(Boolean);
   return chart(title, 320, {
     type: 'scatter',
-    data: {datasets},
-    options: {
-      scales: {x: axis, y: timeScale(sweep, finished)},
-      plugins: {marks: {levels: targetLevel(sweep)}, tooltip: tooltip((point) => point.text)}
-    }
+    datasets,
+    scales: {x: axis, y: timeScale(sweep, finished)},
+    plugins: {marks: {levels: targetLevel(sweep)}, tooltip: tooltip((point) => point.text)}
   });
 }
 

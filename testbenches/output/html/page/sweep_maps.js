@@ -109,14 +109,12 @@ function paretoSection(sweep) {
   return [
     chart('Time against the area of one switch', 340, {
       type: 'scatter',
-      data: {datasets: datasets.filter((set) => set?.data?.length > 0)},
-      options: {
-        scales: {
-          x: linearAxis('area, mm²', rounded, {...range, ticks: {includeBounds: false}}),
-          y: timeScale(sweep, inRange)
-        },
-        plugins: {marks: {levels: targetLevel(sweep)}, tooltip: tooltip((point) => point.text)}
-      }
+      datasets: datasets.filter((set) => set?.data?.length > 0),
+      scales: {
+        x: linearAxis('area, mm²', rounded, {...range, ticks: {includeBounds: false}}),
+        y: timeScale(sweep, inRange)
+      },
+      plugins: {marks: {levels: targetLevel(sweep)}, tooltip: tooltip((point) => point.text)}
     }),
     note(
         'Area is rough: it is for comparing settings, and is not a die size. The front is over ' +

@@ -133,11 +133,10 @@ function sensitivitySection({sensitivity, met}) {
         el('span.failure', error ? 'cannot run' : 'not met'), {title: error ?? ''});
   };
   const listOf = (settings) => table(settings, [
-    ['Varied alone', (each) => code(each.key)], ['>At', (each) => each.low],
-    ['the answer is', (each) => answer(each.answer_at_low, each.error_at_low)],
-    ['>and at', (each) => each.high],
+    ['Varied alone', 'key', code], ['>At', 'low'],
+    ['the answer is', (each) => answer(each.answer_at_low, each.error_at_low)], ['>and at', 'high'],
     ['it is', (each) => answer(each.answer_at_high, each.error_at_high)],
-    ['>Swing, in steps', (each) => count(each.swing)]
+    ['>Swing, in steps', 'swing', count]
   ]);
   const moving =
       sensitivity.settings.filter((each) => each.swing > 0).sort((a, b) => b.swing - a.swing);

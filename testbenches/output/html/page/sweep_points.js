@@ -88,9 +88,8 @@ function pointsTable(sweep, points, withReasons = false) {
   return table(points, [
     ...sweep.vary.map(({key}, at) => [`>${key}`, (point) => labelOf(sweep, point, at)]),
     ['>Time', timeOf], ['The seed decides', (point) => point.seed_dependence?.join(', ')],
-    ['>Gb/s', (point) => fixed(point.bandwidth_Gbps)],
-    ['>busbw, GB/s', (point) => fixed(point.busbw_GBps)],
-    ['>Area', (point) => area(point.area_mm2)],
+    ['>Gb/s', 'bandwidth_Gbps', fixed], ['>busbw, GB/s', 'busbw_GBps', fixed],
+    ['>Area', 'area_mm2', area],
     [
       'Target',
       (point) => isKnown(point.meets) &&

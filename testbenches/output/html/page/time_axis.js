@@ -9,7 +9,7 @@ function lastTime(runs) {
       runs.flatMap((run) => [1, run.timeline?.end_ns ?? 0, run.history?.times_ns.at(-1) ?? 0]));
 }
 
-function timeChart(title, height, end, {type, datasets, y, plugins, interaction, margin}) {
+function timeChart(title, height, end, {y, margin, ...rest}) {
   const x = {
     type: 'linear',
     min: 0,
@@ -22,12 +22,8 @@ function timeChart(title, height, end, {type, datasets, y, plugins, interaction,
   const afterFit = (axis) => {
     axis.width = margin ?? TIME_CHART_MARGIN;
   };
-  return chart(title, height, {
-    type,
-    data: {datasets},
-    options: {scales: {x, y: {...y, afterFit}}, plugins, interaction},
-    plugins: [{id: 'zoom', afterInit: (drawn) => zoomByDragging(drawn, end)}]
-  });
+  const zoom = {id: 'zoom', afterInit: (drawn) => zoomByDragging(drawn, end)};
+  return chart(title, height, {...rest, scales: {x, y: {...y, afterFit}}}, [zoom]);
 }
 
 function showTimes(min, max) {

@@ -1,10 +1,13 @@
-#include "testbenches/analysis/explore/exact_json.h"
+#include "testbenches/analysis/explore/json_reading.h"
+
+#include <fmt/core.h>
 
 #include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/serialize.hpp>
 #include <boost/json/value_stack.hpp>
 #include <charconv>
 
-namespace inflight::explore {
+namespace inflight {
 namespace {
 
 // Boost's parser fixes these names.
@@ -57,4 +60,9 @@ std::optional<json::object> parse_object(const std::string& text) {
   return std::move(value.get_object());
 }
 
-}  // namespace inflight::explore
+std::string as_text(const json::value& value) {
+  if (value.is_string()) return std::string(value.get_string());
+  return value.is_double() ? fmt::format("{}", value.get_double()) : json::serialize(value);
+}
+
+}  // namespace inflight
