@@ -25,8 +25,11 @@ class RunReport : public Reports {
 
 TEST_F(RunReport, SaysWhichSizeItsDetailsAreOfAndThatItIsOneDraw) {
   record("a", "collective all_reduce -b 1K -e 4K --set collective.skew=1us OUT");
-  EXPECT_THAT(show_report(report("a")).section("verdict"),
+  const ShownPage page = show_report(report("a"));
+  EXPECT_THAT(page.section("verdict"),
               Mentions("are those of 4 KiB", "one draw: the seed decided skew"));
+  EXPECT_THAT(page.section("sizes"),
+              ::testing::AllOf(Mentions("Every size"), Not(Mentions("all sizes together"))));
   record("b", "collective all_reduce -b 4K OUT");
   EXPECT_THAT(show_report(report("b")).section("verdict"),
               ::testing::AllOf(Not(Mentions("are those of")), Not(Mentions("one draw"))));

@@ -51,12 +51,14 @@ function sizesSection(runs) {
     sizeChart('Bandwidth, Gb/s', runs, fixed, [['bandwidth_Gbps', 'bandwidth']]),
     sizeChart('Time per operation', runs, time, [['time_ns', 'time'], ['p99_ns', 'p99', [4, 3]]])
   ];
-  return charts.some(Boolean) ?
-      [
-        columns(...charts), note('The verdict and the sections below are of all sizes together.'),
-        folded('Every size', tables)
-      ] :
-      tables;
+  // Where each size ran on a fabric of its own, the verdict says which size it is about.
+  const areTogether = !runs.some((run) => isKnown(run.details_of_bytes));
+  if (!charts.some(Boolean)) return tables;
+  return [
+    columns(...charts),
+    areTogether && note('The verdict and the sections below are of all sizes together.'),
+    folded('Every size', tables)
+  ];
 }
 
 function flowsTable(run) {
