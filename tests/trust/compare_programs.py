@@ -8,6 +8,7 @@ file written, apart from what describes the host. The new build is the one that 
 import argparse
 import difflib
 import hashlib
+import itertools
 import json
 import random
 import re
@@ -144,12 +145,20 @@ def main() -> int:
     parser.add_argument("--pins", type=Path, default=ROOT / "build/pins", help="keeps its results")
     parser.add_argument("--only", default="", help="a regular expression that picks commands")
     parser.add_argument("--lines", type=int, default=6, help="how many to show of a difference")
+    parser.add_argument("--set", default="", help="KEY=VALUE for every run of both builds")
     options = parser.parse_args()
     pins = Pins(str(Path(options.old).resolve()), options.pins)
     settings = soak.model_settings(pins.program)
 
+    added = {each.key for each in soak.model_settings()} - {each.key for each in settings}
+    print("Only the new build has these settings:", ", ".join(sorted(added)) or "none")
+
     def compare(command: str) -> str:
-        text = differences(pins.of(command), outputs(PROGRAM, command), options.lines)
+        command += flags(options.set)
+        new = outputs(PROGRAM, command)
+        for name, key in itertools.product(new, added):
+            new[name] = re.sub(rf"(?m)^.*{re.escape(key)}.*\n", "", new[name])
+        text = differences(pins.of(command), new, options.lines)
         if text:
             print(f"inflight {command}\n{text}", end="", flush=True)
         return text
