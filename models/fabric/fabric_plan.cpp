@@ -120,6 +120,12 @@ void plan_routes(FabricPlan& plan) {
   }
   if (std::string warning = plan.check_credit_loops(); !warning.empty())
     plan.warnings.push_back(std::move(warning));
+  // The manual describes the routes of our own topologies.
+  if (const auto& ours = standard_topologies().names();
+      std::count(ours.begin(), ours.end(), config.shape.topology) == 0) {
+    if (std::string detours = describe_detours(plan.topology, plan.routes); !detours.empty())
+      plan.warnings.push_back(std::move(detours));
+  }
 
   TransportConfig& transport = config.hca.transport;
   const bool is_selective = transport.retransmission == "selective";

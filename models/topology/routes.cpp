@@ -5,6 +5,8 @@
 #include "models/base/errors.h"
 #include "models/topology/topology_shapes.h"
 
+#include "models/base/text.h"
+
 namespace inflight {
 namespace {
 
@@ -119,6 +121,27 @@ std::string find_unreachable(const Topology& topology, const Routes& routes) {
     }
   }
   return "";
+}
+
+std::string describe_detours(const Topology& topology, const Routes& routes) {
+  std::int64_t detours = 0;
+  int max_extra = 0;
+  for (int to = 0; to < topology.hcas; ++to) {
+    const std::vector<int> distances = topology.distances_from(to);
+    for (int from = 0; from < topology.hcas; ++from) {
+      if (from == to) continue;
+      int hops = 1;
+      for (int at = topology.port({from, 0}).device; at != to; ++hops)
+        at = topology.port({at, routes.port(at, to)}).device;
+      detours += hops > distances[from] ? 1 : 0;
+      max_extra = std::max(max_extra, hops - distances[from]);
+    }
+  }
+  if (detours == 0) return "";
+  return fmt::format(
+      "{} of the {} routes are longer than the shortest path, by up to {}, since up*/down* routing "
+      "avoids the turns that could deadlock",
+      detours, std::int64_t{topology.hcas} * (topology.hcas - 1), counted(max_extra, "hop"));
 }
 
 }  // namespace inflight

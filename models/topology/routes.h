@@ -57,6 +57,9 @@ Routes read_forwarding_tables(const std::string& path, const Topology& topology)
 /// A pair of HCAs without a route, and where it ends, in words; empty if all reach each other.
 std::string find_unreachable(const Topology& topology, const Routes& routes);
 
+/// How many routes are longer than the shortest path, in words; empty if none is. All must arrive.
+std::string describe_detours(const Topology& topology, const Routes& routes);
+
 /// For each device, the ports of a tree that spans `members`, which are HCAs. A switch copies a
 /// packet to all of its ports but the one that it came by. Where cables that are down part the
 /// members, each part gets a tree.

@@ -64,6 +64,14 @@ int Topology::add(std::string name) {
 }
 
 void Topology::attach_node(int node, int to) {
+  if (node < 0 || node >= nodes())
+    throw InputError(fmt::format("there is no node {}; nodes are 0 to {}", node, nodes() - 1));
+  if (to >= 0 && !is_switch(to)) {
+    throw InputError(
+        fmt::format("node {} cannot be attached to device {}, which is the HCA {}; use the index "
+                    "that add() returned",
+                    node, to, devices[to].name));
+  }
   for (int rail = 0; rail < hcas_per_node; ++rail) cable(first_hca_of(node) + rail, to, Tier::Host);
 }
 

@@ -135,23 +135,23 @@ TEST_F(OwnDevices, AnHcaIsChosenByItsPath) {
 }
 
 TEST_F(OwnDevices, ABufferPolicySetsWhereEachInputIsPaused) {
+  static std::map<int, Bytes> used;
+  static std::map<int, Bytes> peaks;
   struct ByPort final : BufferPolicy {
     Bytes limit(const BufferAccount& account) override {
       EXPECT_TRUE(account.is_lossless);
       EXPECT_EQ(account.sharers, 3);
       EXPECT_LE(account.used + account.pool_free, account.pool_size);
-      Bytes& peak = (*peaks)[account.port];
-      peak = std::max(peak, account.used);
+      EXPECT_EQ(account.used, used[account.port]);
       return (account.port + 1) * 100'000;
     }
-    std::map<int, Bytes>* peaks = nullptr;
+    void on_change(const BufferAccount& account) override {
+      used[account.port] = account.used;
+      peaks[account.port] = std::max(peaks[account.port], account.used);
+    }
   };
-  std::map<int, Bytes> peaks;
-  policies.buffer_policies.add("by_port", [&](const SwitchConfig&) {
-    auto policy = std::make_unique<ByPort>();
-    policy->peaks = &peaks;
-    return policy;
-  });
+  policies.buffer_policies.add("by_port",
+                               [](const SwitchConfig&) { return std::make_unique<ByPort>(); });
   build("fabric.nodes=3 link.layer=ethernet link.pfc.priorities=0 switch.buffer_policy=by_port");
   write(0, 2, 4 * kMiB);
   write(1, 2, 4 * kMiB);
@@ -159,6 +159,7 @@ TEST_F(OwnDevices, ABufferPolicySetsWhereEachInputIsPaused) {
   for (const int port : {0, 1}) {
     EXPECT_LE(peaks[port], (port + 1) * 100'000);
     EXPECT_GT(peaks[port], (port + 1) * 100'000 - 4500);
+    EXPECT_EQ(used[port], 0);
   }
   EXPECT_GT(fabric->statistics().total(metric::kPauseFramesSent), 0);
   EXPECT_EQ(DropLog(fabric->statistics()[kDropsNode]).packets(), 0);

@@ -31,6 +31,16 @@ TEST(OwnTopology, OnARingOfSwitchesARingCollectiveCrossesOneUplinkAtLineRate) {
   EXPECT_NEAR(result["/rows/0/time_ns"], 1.01 * five_shards, 0.01 * five_shards);
 }
 
+TEST(OwnTopology, RoutesThatAreNotTheShortestAreCounted) {
+  // No route may pass the switch opposite the root. On a ring of 8, that parts three pairs that are
+  // two or three hops apart, in both directions.
+  EXPECT_THAT(
+      run_own("perftest write_lat" + set("fabric.topology=torus fabric.nodes=8 torus.width=8")).err,
+      Mentions("6 of the 56 routes", "by up to 4 hops"));
+  EXPECT_THAT(run_own("perftest write_lat" + set("fabric.topology=star")).err,
+              Not(Mentions("routes")));
+}
+
 TEST(OwnTopology, ATorusNeverDeadlocksAndCarriesReductions) {
   const std::string torus = set("fabric.topology=torus fabric.nodes=16 switch.vl_buffer=8KiB");
   for (const char* call : {"alltoall -b 256K", "alltoall -b 256K --set fabric.routing=adaptive",

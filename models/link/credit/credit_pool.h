@@ -46,21 +46,18 @@ class CreditPool final : public Twin<CreditReceiver> {
   std::uint32_t loan(VirtualLane lane) const { return loans_[lane]; }
 
   void offer(Time at, const CreditReceiver::Request& request, const PacketLabel& about) override {
-    std::uint32_t& loan = loans_[request.lane];
     const std::int64_t room = room_of(request.lane, at);
     if (request.action == Action::Release) {
       const auto repaid =
           static_cast<std::uint32_t>(std::clamp<std::int64_t>(-room, 0, request.value));
-      loan -= repaid;
-      free_ += repaid;
+      lend(request.lane, -std::int64_t{repaid}, at);
       receiver_->offer(at, {Action::Release, request.lane, request.value - repaid}, about);
       return;
     }
     receiver_->offer(at, request, about);
     if (request.action == Action::Arrive && room > 0) {
       const auto borrowed = static_cast<std::uint32_t>(std::min<std::int64_t>(room, request.value));
-      loan += borrowed;
-      free_ -= borrowed;
+      lend(request.lane, borrowed, at);
       receiver_->offer(at, {Action::Release, request.lane, borrowed}, about);
     }
   }
@@ -71,11 +68,20 @@ class CreditPool final : public Twin<CreditReceiver> {
     const std::uint32_t loan = loans_[lane];
     if (config_.policy == nullptr)
       return static_cast<std::int64_t>((config_.alpha * free_ - loan) / (1 + config_.alpha));
+    const Bytes limit = config_.policy->limit(account_of(lane, now));
+    return std::clamp<std::int64_t>(limit / config_.block, 0, loan + free_) - loan;
+  }
+
+  void lend(VirtualLane lane, std::int64_t blocks, Time now) {
+    loans_[lane] += static_cast<std::uint32_t>(blocks);
+    free_ -= static_cast<std::uint32_t>(blocks);
+    if (config_.policy != nullptr && blocks != 0) config_.policy->on_change(account_of(lane, now));
+  }
+
+  BufferAccount account_of(VirtualLane lane, Time now) const {
     const Bytes block = config_.block;
-    const Bytes limit =
-        config_.policy->limit({config_.port, lane, true, loan * block, free_ * block,
-                               config_.blocks * block, config_.lanes, now});
-    return std::clamp<std::int64_t>(limit / block, 0, loan + free_) - loan;
+    return {config_.port,           lane,          true, loans_[lane] * block, free_ * block,
+            config_.blocks * block, config_.lanes, now};
   }
 
   Config config_;

@@ -13,9 +13,28 @@ AdmissionBlock::Result AdmissionBlock::step(const Request& request) {
   return request.releases ? release(placed) : admit(placed);
 }
 
+void AdmissionBlock::follow(BufferPolicy& policy, Bytes cell, std::function<Time()> now) {
+  policy_ = &policy;
+  cell_ = cell;
+  now_ = std::move(now);
+}
+
+BufferAccount AdmissionBlock::account_at(bool lossless, std::uint32_t place,
+                                         std::uint32_t used) const {
+  const Bytes pool = (lossless ? config_.lossless : config_.lossy).cells * cell_;
+  return {static_cast<int>(place % stride_),
+          static_cast<VirtualLane>(place / stride_),
+          lossless,
+          used * cell_,
+          pool - pool_used_[lossless] * cell_,
+          pool,
+          static_cast<int>(stride_),
+          now_()};
+}
+
 bool AdmissionBlock::can_take(unsigned priorities, std::uint64_t each, std::uint64_t all) const {
   const Pool& pool = config_.lossless;
-  if (limit_ || pool_used_[1] + all > pool.cells) return false;
+  if (policy_ != nullptr || pool_used_[1] + all > pool.cells) return false;
   std::uint32_t fullest = 0;
   for (unsigned rest = priorities; rest != 0; rest &= rest - 1) {
     for (std::uint32_t port = 0; port < stride_; ++port) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "models/base/hints.h"
+#include "models/link/buffer_policy.h"
 #include "models/link/pfc/headroom.h"
 
 namespace inflight {
@@ -62,15 +63,6 @@ class AdmissionBlock {
     std::uint32_t pool_used;  ///< The pool's cells afterwards.
   };
 
-  /// What one account has of its pool.
-  struct Share {
-    int port;
-    VirtualLane priority;
-    bool lossless;
-    std::uint32_t used;
-    std::uint32_t pool_free;
-  };
-
   static int latency(const Config&) { return 2; }
 
   explicit AdmissionBlock(const Config& config)
@@ -78,8 +70,8 @@ class AdmissionBlock {
         stride_((config.queues + kPriorities - 1) / kPriorities),
         accounts_(std::size_t{stride_} * kPriorities) {}
 
-  /// Puts another threshold in the place of alpha's. The RTL has no such option.
-  void limit_by(std::function<std::uint32_t(const Share&)> limit) { limit_ = std::move(limit); }
+  /// Lets `policy` take the place of alpha, which the RTL cannot do. A cell has `cell` bytes.
+  void follow(BufferPolicy& policy, Bytes cell, std::function<Time()> now);
 
   /// Throws std::out_of_range for an input or a queue that does not exist.
   Result step(const Request& request);
@@ -118,22 +110,24 @@ class AdmissionBlock {
                            std::uint64_t more) const;
   bool take(bool lossless, std::uint32_t place, std::uint32_t held, std::uint32_t cells);
   bool marks(std::uint32_t queued, std::uint32_t random) const;
+  BufferAccount account_at(bool lossless, std::uint32_t place, std::uint32_t used) const;
 
   Config config_;
   std::uint32_t stride_;
   std::vector<Account> accounts_;
   std::array<std::uint32_t, 2> pool_used_{};  ///< The lossy pool's, and the lossless one's.
-  std::function<std::uint32_t(const Share&)> limit_;
+  BufferPolicy* policy_ = nullptr;
+  Bytes cell_ = 0;
+  std::function<Time()> now_;
 };
 
 inline bool AdmissionBlock::is_within_threshold(bool lossless, std::uint32_t place,
                                                 std::uint32_t used, std::uint64_t more) const {
   const Pool& pool = lossless ? config_.lossless : config_.lossy;
   const std::uint32_t free = pool.cells - pool_used_[lossless];
-  if (rarely(limit_ != nullptr)) {
-    return used + more <= limit_({static_cast<int>(place % stride_),
-                                  static_cast<VirtualLane>(place / stride_), lossless, used, free});
-  }
+  if (rarely(policy_ != nullptr))
+    return static_cast<Bytes>(used + more) <=
+           std::max<Bytes>(policy_->limit(account_at(lossless, place, used)), 0) / cell_;
   return pool.alpha >= kEndlessAlpha || (used + more) << kAlphaOne <= std::uint64_t{free}
                                                                           << pool.alpha;
 }
@@ -146,6 +140,8 @@ inline bool AdmissionBlock::take(bool lossless, std::uint32_t place, std::uint32
   if (rarely(needed > free || !is_within_threshold(lossless, place, shared_part(held), needed)))
     return false;
   pool_used_[lossless] += needed;
+  if (rarely(policy_ != nullptr) && needed > 0)
+    policy_->on_change(account_at(lossless, place, shared_part(held + cells)));
   return true;
 }
 
@@ -182,6 +178,10 @@ inline AdmissionBlock::Result AdmissionBlock::release(const Request& request) {
   const std::uint32_t left = shared_part(charged);
   result.queued = queued;
   result.pool_used = pool_used_[request.lossless] -= before - left;
+  if (rarely(policy_ != nullptr) && left != before) {
+    policy_->on_change(
+        account_at(request.lossless, request.lossless ? request.input : request.queue, left));
+  }
   result.xon = request.lossless && input.resume_if([&] {
     return left == 0 || (pool_used_[1] + config_.xon_offset <= config_.lossless.cells &&
                          is_within_threshold(true, request.input, left, config_.xon_offset));

@@ -28,25 +28,15 @@ CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Run
     labels_.resize(ports.size());
     held_.resize(config.accounts.queues);
   }
-  if (config.policy != nullptr) follow(*config.policy, config.accounts);
-  if (runtime.latencies) meters_.resize(config.accounts.queues);
-  is_slow_ = is_watched_ = twin_ || runtime.latencies;
-}
-
-void CellBuffer::follow(BufferPolicy& policy, const AdmissionBlock::Config& accounts) {
-  if (twin_) {
+  if (config.policy != nullptr && twin_) {
     throw InputError(
         "the admission RTL has only dynamic thresholds; set switch.buffer_policy=dynamic, or leave "
         "that block to the model");
   }
-  accounts_.limit_by([this, &policy, accounts](const AdmissionBlock::Share& share) {
-    const auto bytes = [&](std::uint32_t cells) { return Bytes{cells} * cell_; };
-    const Bytes pool = bytes((share.lossless ? accounts.lossless : accounts.lossy).cells);
-    const Bytes limit =
-        policy.limit({share.port, share.priority, share.lossless, bytes(share.used),
-                      bytes(share.pool_free), pool, static_cast<int>(links_.size()), now()});
-    return static_cast<std::uint32_t>(std::clamp<Bytes>(limit, 0, pool) / cell_);
-  });
+  if (config.policy != nullptr)
+    accounts_.follow(*config.policy, config.cell, [this] { return now(); });
+  if (runtime.latencies) meters_.resize(config.accounts.queues);
+  is_slow_ = is_watched_ = twin_ || runtime.latencies;
 }
 
 void CellBuffer::time_release(const Packet& packet, int output, Time at) {

@@ -203,7 +203,6 @@ class CellBuffer {
     return true;
   }
 
-  void follow(BufferPolicy& policy, const AdmissionBlock::Config& accounts);
   void pause(Claim claim, bool pauses);
   void drop(Claim claim, Packet& packet);
   void time_release(const Packet& packet, int output, Time at);
