@@ -13,6 +13,17 @@ function(inflight_export name)
   endif()
 endfunction()
 
+# These files spend most of their time in the same headers, so a dozen are compiled as one. The
+# second target is never built: it only gives the linter each file's flags.
+function(inflight_compile_in_batches target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  get_target_property(sources ${target} SOURCES)
+  add_library(${target}_for_lint OBJECT EXCLUDE_FROM_ALL ${sources})
+  foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS COMPILE_FEATURES)
+    set_property(TARGET ${target}_for_lint PROPERTY ${property} $<TARGET_PROPERTY:${target},${property}>)
+  endforeach()
+endfunction()
+
 # inflight_library(NAME [OBJECT] [SOURCES ...] [FOLDERS ...] [PUBLIC ...] [PRIVATE ...]) declares the
 # target inflight::NAME. Without SOURCES it has every .cpp file of this folder and of FOLDERS.
 # Headers are included by their path from the project's root.
@@ -33,6 +44,9 @@ function(inflight_library name)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/inflight/internal>)
   target_link_libraries(inflight_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   inflight_warnings(inflight_${name})
+  if(INFLIGHT_UNITY)
+    inflight_compile_in_batches(inflight_${name})
+  endif()
 endfunction()
 
 # inflight_embed(OUTPUT REGISTRY GLOB) writes a line REGISTRY.add(NAME, TEXT) for each file, so that

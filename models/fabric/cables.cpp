@@ -9,6 +9,15 @@
 #include "models/link/runtime.h"
 
 namespace inflight {
+namespace {
+
+/// A device may have counted the same things, which must not count twice.
+void overwrite(Statistics& node, const Statistics& seen) {
+  for (const auto& [metric, value] : seen.values()) node.set(metric, value);
+  for (const auto& [name, child] : seen.children()) overwrite(node.child(name), child);
+}
+
+}  // namespace
 
 Cables::Cables(const FabricPlan& plan, const std::vector<Device*>& devices, Runtime& runtime,
                ChangeHandler on_change)
@@ -55,6 +64,7 @@ void Cables::lay(const CableEnd& near, const CableEnd& far, const std::vector<De
   checker.connect(*sockets[0], *sockets[1]);
   for (const int side : {0, 1}) {
     ends[side]->checker = &checker;
+    ends[side]->side = side;
     if (ends[side]->link == nullptr) ends[side]->monitor = &checker.monitor(side);
   }
 }
@@ -91,16 +101,18 @@ void Cables::report_other_ports(int device, Statistics& node) const {
   for (int index = 0; index < static_cast<int>(ports_[device].size()); ++index) {
     const CableEnd end{device, index};
     if (link_port(end) != nullptr) continue;
-    Statistics& own = node.child(topology.port_name(end));
     const LinkConfig link = plan_.config.link_at(topology.port(end));
-    own.add(metric::kRate, link.rate);
-    own.add(metric::kBusy, monitor(end).busy());
-    monitor(end).report(own, link.is_ethernet());
+    const ProtocolChecker& checker = *port(end).checker;
+    Statistics seen;
+    seen.add(metric::kRate, link.rate);
+    seen.add(metric::kBusy, checker.busy_time(port(end).side));
+    monitor(end).report(seen, link.is_ethernet());
     // What the peer has sent is what this port has received.
     Statistics peer;
     monitor(topology.far_end(end)).report(peer, link.is_ethernet());
-    own.add(metric::kPacketsReceived, peer[metric::kPacketsSent]);
-    own.add(metric::kBytesReceived, peer[metric::kBytesSent]);
+    seen.add(metric::kPacketsReceived, peer[metric::kPacketsSent]);
+    seen.add(metric::kBytesReceived, peer[metric::kBytesSent]);
+    overwrite(node.child(topology.port_name(end)), seen);
   }
 }
 

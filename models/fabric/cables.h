@@ -43,6 +43,7 @@ class Cables {
     LinkPort* link = nullptr;
     WireMonitor* monitor = nullptr;
     ProtocolChecker* checker = nullptr;
+    int side = 0;  ///< Of the checker.
   };
 
   const Port& port(const CableEnd& end) const { return ports_[end.device][end.port]; }

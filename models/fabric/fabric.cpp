@@ -65,7 +65,7 @@ Fabric::Fabric(FabricPlan plan, Runtime& runtime)
   if (!plan_.devices.empty()) runtime.calendar.keep_in_step();
 }
 
-Fabric::~Fabric() = default;
+Fabric::~Fabric() { runtime_.on_standing_pause = nullptr; }
 
 std::unique_ptr<HcaDevice> Fabric::make_hca(const DeviceSite& site) const {
   if (const auto* const entry = plan_.devices.find(topology(), site.index))

@@ -248,6 +248,12 @@ FabricPlan plan_fabric(const FabricConfig& config, const FabricPolicies& policie
       policies.congestion_controls.find(config.hca.transport.congestion_control);
   plan_shape(plan, policies.topologies);
   plan.devices.check(plan.topology);
+  if (!plan.devices.empty() && plan.routing.looks_at_loads() &&
+      config.switches.notification_interval > 0) {
+    plan.warnings.emplace_back(
+        "a switch of your own that sends no load reports looks idle to its neighbours, and so gets "
+        "more than its share; send them, or set switch.notification_interval=0ns");
+  }
   if (config.failed_uplinks > 0) fail_uplinks(plan);
   plan_lanes(plan.config, plan.topology);
   plan_buffers(plan.config, fastest_host_link(plan), plan.warnings);

@@ -10,8 +10,8 @@ struct BufferAccount {
   int port;  ///< Its index in the switch: an input, or on a lossy priority an output.
   VirtualLane lane;
   bool is_lossless;
-  Bytes
-      used;  ///< What it has of the pool. On InfiniBand that is its loan of credit, filled or not.
+  /// What it has of the pool. On InfiniBand that is its loan of credit, filled or not.
+  Bytes used;
   Bytes pool_free;
   Bytes pool_size;
   int sharers;  ///< The ports of an Ethernet switch, or the lanes of an InfiniBand port.

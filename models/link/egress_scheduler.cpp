@@ -278,11 +278,11 @@ void EgressScheduler::report(Statistics& port) const {
   port.add(metric::kEndedStalls, stalled_);
   port.add(metric::kDiscards, discards_);
   port.add(metric::kPauseStorms, storms_);
-  // Only the verdict reads these two, and only of a port that stalled.
+  // Only the verdict reads a lane's stalls and window, and only of a port that stalled.
   for (VirtualLane lane = 0; stalled() > 0 && lane < lane_count_; ++lane) {
     if (lane > 0 && stalled_by_lane_[lane] == 0) continue;
     Statistics& node = port.child(lane_node(lane));
-    node.add(metric::kEndedStalls, stalled_by_lane_[lane]);
+    node.add(metric::kLaneEndedStalls, stalled_by_lane_[lane]);
     node.add(metric::kCreditWindow, flow_control_->peer_window(lane));
   }
 }

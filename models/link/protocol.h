@@ -16,8 +16,7 @@
 //  3. With the phase Head the receiver becomes the packet's holder. The whole packet had credit.
 //  4. With the other phases the packet is only lent for the call.
 //  5. FlowControl has one lane's FCTBS, which counts the blocks sent in this direction, and its
-//  FCCL,
-//     which is the limit for the opposite direction.
+//     FCCL, which is the limit for the opposite direction.
 //  6. Each lane starts with one Initialise, which gives its first FCCL. That is sent before time
 //     zero, and takes no time on the wire.
 //  7. Ethernet has neither of those. Its phase Pause gives one lane's quanta.

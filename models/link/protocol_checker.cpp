@@ -29,6 +29,11 @@ void ProtocolChecker::connect(LinkEnd& a, LinkEnd& b) {
 
 void ProtocolChecker::Side::forget_pauses() { pauses_.clear(checker_.calendar_.now()); }
 
+Time ProtocolChecker::Side::busy_time() const {
+  const Time unsent = wire_free_ - checker_.link_.latency() - checker_.calendar_.now();
+  return monitor.busy() - std::max<Time>(unsent, 0);
+}
+
 tlm::tlm_sync_enum ProtocolChecker::Side::nb_transport_fw(Packet& packet, LinkPhase& phase,
                                                           sc_core::sc_time& delay) {
   require(packet.lane < checker_.link_.lanes, packet, "the lane does not exist");

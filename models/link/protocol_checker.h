@@ -32,6 +32,8 @@ class ProtocolChecker final : public sc_core::sc_module {
 
   /// Counts what a (0) or b (1) sends.
   WireMonitor& monitor(int end) { return (end == 0 ? a_ : b_).monitor; }
+  /// How long the wire from that end has been in use so far.
+  Time busy_time(int end) const { return (end == 0 ? a_ : b_).busy_time(); }
 
  private:
   /// Faces one end of the cable, and checks what that end sends.
@@ -41,6 +43,7 @@ class ProtocolChecker final : public sc_core::sc_module {
         : LinkEnd(name), checker_(checker), opposite_(opposite) {}
 
     void forget_pauses();
+    Time busy_time() const;
 
     WireMonitor monitor;
 

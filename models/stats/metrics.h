@@ -35,8 +35,8 @@ constexpr Metric kRate{"rate", Metric::Level};
 constexpr Metric kBusy{"busy"};
 /// The wire was idle while a packet waited for credit, or for a pause to end.
 constexpr Metric kStalled{"stalled"};
-constexpr Metric kEndedStalls{"ended_stalls"};  ///< Without a stall in progress. Also of a lane.
-constexpr Metric kPacketsSent{"packets_sent"};  ///< Without flow control.
+constexpr Metric kEndedStalls{"ended_stalls"};           ///< Without a stall in progress.
+constexpr Metric kPacketsSent{"packets_sent"};           ///< Without flow control.
 constexpr Metric kDataPacketsSent{"data_packets_sent"};  ///< Nor ACKs, CNPs and load reports.
 constexpr Metric kBytesSent{"bytes_sent"};               ///< On the wire, with headers.
 constexpr Metric kPacketsReceived{"packets_received"};
@@ -58,6 +58,7 @@ constexpr Metric kWaitForCrossbar{"wait_for_crossbar"};  ///< While the output h
 
 // A lane of a port.
 constexpr Metric kCreditWindow{"credit_window", Metric::Level};  ///< With the far buffer empty.
+constexpr Metric kLaneEndedStalls{"lane_ended_stalls"};
 constexpr Metric kLanePacketsSent{"lane_packets_sent"};
 constexpr Metric kLaneBytesSent{"lane_bytes_sent"};
 constexpr Metric kLaneDiscards{"lane_discards"};  ///< Of received packets.

@@ -45,21 +45,23 @@ class OutputLoads final : public OutputView {
     bool faces_hca;
     std::vector<std::byte> heard = {};  ///< The latest report that has wholly arrived.
     RingQueue<Report> coming = {};
+    int repeats_left = 0;  ///< Of the latest sample.
+    Time next_report = 0;  ///< The earliest that it may send another.
   };
 
   Time own_load(int port, Bytes beyond) const;
   Time reported_load(int port, Lid destination);
   void take_arrived(Port& port) const;
   void sample();
+  void send_report(Port& port);
 
-  Time interval_;
+  Time interval_ = 0;
   Scheduler& scheduler_;
   std::vector<Port> ports_;
   Datapath* datapath_ = nullptr;
   const ForwardingTable& table_;
-  bool is_ethernet_;
+  Bytes report_bytes_ = 0;
   Time next_sample_ = 0;
-  int repeats_left_ = 0;
   PacketBody latest_;  ///< Its data is the latest sample.
   std::vector<std::byte> sampled_;
   MemberEvent<OutputLoads, &OutputLoads::sample> sample_{*this, Event::Kind::Background};

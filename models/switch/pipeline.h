@@ -44,7 +44,7 @@ class Pipeline final : public LinkPort::Receiver, public LocalAgent::Ports {
     LinkPort* link;
     Time latency;  ///< See Datapath::input_latency.
     bool faces_hca;
-    bool lifts;
+    bool lifts;  ///< See SwitchPortPlan.
     bool lifted;
   };
 

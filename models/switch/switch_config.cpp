@@ -136,7 +136,7 @@ void SwitchConfig::declare(Settings& settings) {
       notification_interval, Unit::Duration,
       {"switch.notification_interval", "0ns", "0ns", "1s", Origin::Assumed,
        "How often a switch tells its neighbours of its ports' queues and failures, for "
-       "adaptive and flowlet routing. 0 is never.",
+       "adaptive and flowlet routing, but never so often as to take over 2% of a link. 0 is never.",
        idle_if(routing_ignores_load, "fabric.routing is {fabric.routing}", Feature::LoadReports)});
   declare_ethernet(settings);
 }

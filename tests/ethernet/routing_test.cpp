@@ -129,6 +129,19 @@ TEST(LoadReports, CrossTheCableAtItsSpeed) {
   EXPECT_NEAR(lost("1005m") - lost("5m"), packets, 0.15 * packets);
 }
 
+TEST(LoadReports, NeverTakeMoreThanTheirShareOfASlowOrBusyWire) {
+  for (const auto& [settings, gbits] : {std::pair("switch.notification_interval=1ps", 400),
+                                        {"fabric.faults=leaf0.port17:rate=1Gb/s@0ns", 1}}) {
+    const Result result = on_spectrum_x(
+        "collective alltoall -b 1M --counters",
+        std::string("fabric.nodes=32 fabric.nodes_per_leaf=16 fabric.spines=16 ") + settings);
+    const double report_ns = (14 + 2 * 32 + 4 + 20) * 8.0 / gbits;
+    EXPECT_LE(result.counter("leaf0.port17", "load_reports"),
+              0.02 * result["/time_ns"] / report_ns + 1)
+        << settings;
+  }
+}
+
 TEST(LoadReports, StopWhileTheFabricIsIdle) {
   const ScratchFolder folder;
   const std::string flows = folder.write("flows.cm",

@@ -5,7 +5,7 @@
 namespace inflight {
 namespace {
 
-/// How far ahead the buffer is asked to promise calm.
+/// How far ahead the buffer is asked to promise that it will pause no port.
 constexpr Time kForecast = kMicrosecond;
 
 }  // namespace
@@ -20,8 +20,8 @@ AdmissionBatcher::AdmissionBatcher(const SwitchParts& parts, Pipeline& pipeline,
       to_admission_(datapath.input_latency(0)) {
   const SwitchConfig& config = parts.config;
   // A little less than the later stages, so that a batch need not wake a port within its own tick.
-  patience_ = std::clamp<Time>(clock_.cycles(config.stages.after_admission()) - 2 * kNanosecond, 0,
-                               kForecast / 2);
+  max_lateness_ = std::clamp<Time>(clock_.cycles(config.stages.after_admission()) - 2 * kNanosecond,
+                                   0, kForecast / 2);
   for (const SwitchPortPlan& port : parts.plan.ports) {
     // Headroom allows for the worst frames, and for those that straddle the ends of the time.
     const std::uint64_t cells =
@@ -37,7 +37,7 @@ AdmissionBatcher::AdmissionBatcher(const SwitchParts& parts, Pipeline& pipeline,
   const bool is_plain = (lossless_ >> packet.lane & 1) != 0 && packet.damage == Damage::None &&
                         packet.destination < kFirstMulticastLid;
   if (rarely(!is_plain))
-    punctual_until_ = std::max(punctual_until_, packet.tail + to_admission_ + clock_.period());
+    on_time_until_ = std::max(on_time_until_, packet.tail + to_admission_ + clock_.period());
   if (is_first) next_cycle_ = std::min(next_cycle_, clock_.edge_from(packet.ready));
   if (is_first || rarely(!is_plain)) plan_batch();
 }
@@ -46,8 +46,8 @@ AdmissionBatcher::AdmissionBatcher(const SwitchParts& parts, Pipeline& pipeline,
   const Time now = scheduler_.now();
   run_cycles_until(now);
   if (rarely(now >= next_forecast_) && pipeline_.next_due() > now) {
-    next_forecast_ = now + kForecast - patience_;
-    if (buffer_.is_calm(max_by_one_, max_by_all_)) calm_until_ = now + kForecast;
+    next_forecast_ = now + kForecast - max_lateness_;
+    if (buffer_.cannot_pause(max_by_one_, max_by_all_)) no_pause_until_ = now + kForecast;
   }
   plan_batch();
 }
@@ -63,7 +63,7 @@ void AdmissionBatcher::run_cycles_until(Time end) {
 
 void AdmissionBatcher::plan_batch() {
   const bool may_wait =
-      next_cycle_ > punctual_until_ && next_cycle_ < pipeline_.next_due() + clock_.period();
+      next_cycle_ > on_time_until_ && next_cycle_ < pipeline_.next_due() + clock_.period();
   scheduler_.schedule(batch_, std::max(may_wait ? deadline() : next_cycle_, scheduler_.now()));
 }
 

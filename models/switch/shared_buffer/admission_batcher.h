@@ -22,7 +22,7 @@ class AdmissionBatcher final : public LinkPort::Receiver {
   void plan_batch();
   /// How late the next cycle may run.
   Time deadline() const {
-    return std::max(next_cycle_, std::min(next_cycle_ + patience_, calm_until_));
+    return std::max(next_cycle_, std::min(next_cycle_ + max_lateness_, no_pause_until_));
   }
   void prefetch(int depth) const { pipeline_.prefetch_until(deadline(), depth); }
 
@@ -32,9 +32,9 @@ class AdmissionBatcher final : public LinkPort::Receiver {
   CellBuffer& buffer_;
   Scheduler& scheduler_;
   Time next_cycle_ = kNever;  ///< It may be in the past.
-  Time punctual_until_ = 0;   ///< For a packet that might be dropped or copied.
-  Time patience_;
-  Time calm_until_ = 0;
+  Time on_time_until_ = 0;    ///< For a packet that might be dropped or copied.
+  Time max_lateness_;
+  Time no_pause_until_ = 0;
   Time next_forecast_ = 0;
   Clock clock_;
   unsigned lossless_;

@@ -36,7 +36,7 @@ CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Run
   if (config.policy != nullptr)
     accounts_.follow(*config.policy, config.cell, [this] { return now(); });
   if (runtime.latencies) meters_.resize(config.accounts.queues);
-  is_slow_ = is_watched_ = twin_ || runtime.latencies;
+  must_queue_ = is_observed_ = twin_ || runtime.latencies;
 }
 
 void CellBuffer::time_release(const Packet& packet, int output, Time at) {
@@ -46,10 +46,11 @@ void CellBuffer::time_release(const Packet& packet, int output, Time at) {
 }
 
 void CellBuffer::pause(Claim claim, bool pauses) {
-  if (lateness_ != 0) throw InternalError(name_ + " was not as calm as it had promised");
+  if (lateness_ != 0)
+    throw InternalError(name_ + " had to pause a port in a batch that was to cause no pause");
   pauses_ = static_cast<std::uint16_t>(pauses_ + (pauses ? 1 : -1));
   links_[claim.input]->flow_control().on_threshold(claim.input_lane, pauses);
-  if (!pauses || is_watched_) return;
+  if (!pauses || is_observed_) return;
   releases_.for_each([&](Time at, const Claim& leaving) {
     if (leaving.input_number() == claim.input_number()) alarms_.push(at, true);
   });
@@ -90,7 +91,7 @@ void CellBuffer::submit(Claim claim, Packet* packet) {
   PacketLabel about;
   if (twin_) about = packet != nullptr ? label_of(*packet) : labels_[claim.output].pop();
   waiting_.push({claim, packet, about});
-  is_slow_ = true;
+  must_queue_ = true;
   work();
   if (!waiting_.empty()) plan_releases();
 }
@@ -104,7 +105,7 @@ void CellBuffer::work() {
     carry_out(waiting_.pop(), at);
   }
   is_working_ = false;
-  is_slow_ = is_watched_ || !waiting_.empty();
+  must_queue_ = is_observed_ || !waiting_.empty();
   // As soon as it can, or the time would depend on what else wakes it.
   if (!waiting_.empty()) wake(work_, next_cycle_ - kLookAhead + 1);
 }

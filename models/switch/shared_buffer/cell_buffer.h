@@ -62,7 +62,8 @@ class CellBuffer {
     const Claim claim{packet.input_port, packet.input_lane, static_cast<std::uint8_t>(output),
                       packet.lane, cells_of(packet)};
     releases_.push(at, claim);
-    if (rarely(is_slow_ || accounts_.is_paused(accounts_.place_of(claim.input, claim.input_lane))))
+    if (rarely(must_queue_ ||
+               accounts_.is_paused(accounts_.place_of(claim.input, claim.input_lane))))
       time_release(packet, output, at);
   }
 
@@ -75,8 +76,8 @@ class CellBuffer {
   }
   /// Whether it is sure to admit every lossless packet, and to pause no port, until one input has
   /// brought `each` more cells or they have brought `all` together. So long, they may come late.
-  bool is_calm(std::uint64_t each, std::uint64_t all) const {
-    return !is_slow_ && accounts_.can_take(lossless_, each, all);
+  bool cannot_pause(std::uint64_t each, std::uint64_t all) const {
+    return !must_queue_ && accounts_.can_take(lossless_, each, all);
   }
   bool is_lossless(VirtualLane lane) const { return (lossless_ >> lane & 1) != 0; }
   /// Sets its own time, which must not go back, for a late admission or to the `present` after one.
@@ -138,7 +139,7 @@ class CellBuffer {
     Time since = 0;
   };
 
-  /// `packet` is null for a release. A number that cannot matter is passed over.
+  /// `packet` is null for a release. A random number that could not change the marking is skipped.
   AdmissionBlock::Request placed_request(const Claim& claim, const Packet* packet) {
     const std::uint32_t queue = accounts_.place_of(claim.output, claim.output_lane);
     const bool markable = packet != nullptr && !is_signal(packet->opcode);
@@ -161,7 +162,7 @@ class CellBuffer {
 
   /// For an operation that fell due at `due`, if it can be carried out here and now.
   bool take_cycle(Time due, Time now) {
-    if (rarely(is_slow_ || next_cycle_ >= now + kLookAhead)) return false;
+    if (rarely(must_queue_ || next_cycle_ >= now + kLookAhead)) return false;
     next_cycle_ = std::max(clock_.edge_from(due), next_cycle_) + clock_.period();
     return true;
   }
@@ -226,8 +227,8 @@ class CellBuffer {
   Clock clock_;
   std::uint32_t cell_;
   std::uint16_t lossless_;
-  bool is_watched_ = false;  ///< By a twin or meters, which need every operation in its own time.
-  bool is_slow_ = false;     ///< That, or operations are waiting.
+  bool is_observed_ = false;  ///< By a twin or meters, which need every operation in its own time.
+  bool must_queue_ = false;   ///< Since it is observed, or earlier operations still wait.
   bool is_working_ = false;
   std::uint16_t pauses_ = 0;  ///< In force.
   RandomStream random_;

@@ -34,7 +34,7 @@ struct PortUse {
 PortUse port_use(const Evidence& evidence, const CableEnd& sender) {
   const Statistics& port = evidence.port(sender);
   PortUse use{port[metric::kBusy], port[metric::kStalled]};
-  const auto stalls_of = [&](int lane) { return port[lane_node(lane)][metric::kEndedStalls]; };
+  const auto stalls_of = [&](int lane) { return port[lane_node(lane)][metric::kLaneEndedStalls]; };
   for (int lane = 1; use.stalled > 0 && lane < evidence.config().link.lanes; ++lane) {
     if (stalls_of(lane) > stalls_of(use.stalled_lane)) use.stalled_lane = lane;
   }
