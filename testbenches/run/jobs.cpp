@@ -11,8 +11,8 @@
 namespace inflight {
 
 Job::Job(const Scenario& scenario)
-    : WithSettings(JobFields{scenario.algorithm, scenario.algorithms, scenario.replay, scenario.training, scenario.gpu,
-                             scenario.fabric.sharp.job_quota}) {}
+    : WithSettings(JobFields{scenario.algorithm, scenario.algorithms, scenario.replay,
+                             scenario.training, scenario.gpu, scenario.fabric.sharp.job_quota}) {}
 
 void JobFields::declare(Settings& settings) {
   const auto any_text = [](const std::string&) {};

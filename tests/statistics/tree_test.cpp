@@ -12,10 +12,8 @@
 namespace inflight::testing {
 namespace {
 
-constexpr std::array<Metric, 4> kMetrics{{{"sum"},
-                                          {"peak", Metric::Peak},
-                                          {"minimum", Metric::Minimum},
-                                          {"level", Metric::Level}}};
+constexpr std::array<Metric, 4> kMetrics{
+    {{"sum"}, {"peak", Metric::Peak}, {"minimum", Metric::Minimum}, {"level", Metric::Level}}};
 constexpr Metric kSum = kMetrics[0];
 constexpr Metric kBins{"bins"};
 constexpr int kBinCount = 5;

@@ -27,6 +27,7 @@ SOAK_CASES = 170
 TREE = flags("fabric.nodes=16 fabric.nodes_per_leaf=4 fabric.spines=2")
 SHARP = "collective all_reduce -b 256K --algo sharp --payload" + flags("fabric.nodes=4")
 INCAST = "traffic incast --size 512K" + flags("fabric.nodes=6")
+INFINIBAND_BLOCKS = "all credit vl_arbiter allocator voq alu aggregator icrc responder"
 PINNED_CAPTURES = """
     chakra/micro_reduce_scatter_4 goal/schedule.goal chakra/groups_3d_8
     chakra/micro_all_gather_4 chakra/micro_all_to_all_4 chakra/ring_sendrecv_8
@@ -65,9 +66,9 @@ def fixed_commands() -> list[str]:
             f"perftest read_bw -n 40{flags('pcie.lanes=4 hca.rx_buffer=40KiB')} --counters{on}",
         ]
     for mode in ("shadow", "drive"):
-        for block in "all credit vl_arbiter allocator voq alu aggregator icrc responder".split():
+        for block in INFINIBAND_BLOCKS.split():
             commands.append(f"{SHARP} --rtl {block}:{mode}")
-        for block in "all admission vl_arbiter responder".split():
+        for block in ("all", "admission", "vl_arbiter", "responder"):
             commands.append(f"{INCAST} --preset roce --rtl {block}:{mode}")
         commands.append(f"{INCAST} --rtl all:{mode}{flags('link.bit_error_rate=2e-7')} --counters")
     if CAPTURES.is_dir():
@@ -132,7 +133,8 @@ def differences(old: dict[str, str], new: dict[str, str], max_lines: int) -> str
     for name in sorted(old.keys() | new.keys()):
         if old.get(name) == new.get(name):
             continue
-        lines = difflib.unified_diff(*(side.get(name, "").splitlines() for side in (old, new)), n=0)
+        before, after = (side.get(name, "").splitlines() for side in (old, new))
+        lines = difflib.unified_diff(before, after, n=0)
         changes = [line[:200] for line in list(lines)[2:] if not line.startswith("@@")]
         text += f"  {name}: {len(changes)} lines\n"
         text += "".join(f"    {line}\n" for line in changes[:max_lines])
