@@ -169,19 +169,22 @@ std::vector<std::string> Fabric::warnings() const {
   if (!first_deadlock_.empty())
     warnings.push_back(first_deadlock_ + "; the times include waiting for the watchdog");
   std::int64_t expired = 0;
-  const LinkPort* worst = nullptr;
-  for (const CableEnd& end : topology().all_ports()) {
-    const LinkPort* const port = cables_->link_port(end);
-    if (port == nullptr) continue;
-    expired += port->egress().expired();
-    if (worst == nullptr || port->egress().expired() > worst->egress().expired()) worst = port;
+  std::map<std::string, std::int64_t> by_port;
+  for (const auto& [key, count] : runtime_.drops.counts()) {
+    if (key.reason != DropReason::HeadLifetime) continue;
+    expired += count.packets;
+    by_port[key.place] += count.packets;
   }
   if (expired > 0) {
+    std::string worst;
+    for (const CableEnd& end : topology().all_ports()) {
+      if (by_port[topology().port_path(end)] > by_port[worst]) worst = topology().port_path(end);
+    }
     warnings.push_back(fmt::format(
         "{} waited {} for credit and had to be discarded, most at {}: a credit loop or a stuck "
         "receiver held the fabric, and the times include that; set switch.head_lifetime=0ns to "
         "stop there instead",
-        counted(expired, "packet"), readable_time(config().switches.head_lifetime), worst->path()));
+        counted(expired, "packet"), readable_time(config().switches.head_lifetime), worst));
   }
   return warnings;
 }

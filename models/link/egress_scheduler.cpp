@@ -220,7 +220,6 @@ void EgressScheduler::expire_heads() {
       update_quick_lanes();
       discard_ready(lane, kNever, DropReason::PauseWatchdog);
     } else if (lanes_[lane].holds(Source::Transit)) {
-      ++expired_;
       discard(lane, Source::Transit, DropReason::HeadLifetime);
     }
     blocked_lanes_ ^= bit_of(lane);

@@ -80,8 +80,6 @@ class EgressScheduler {
   const LaneTables& tables() const { return arbiter_.tables(); }
   /// See TwinClient::lag. It is taken off the transmit latency, as far as that goes.
   Time arbiter_lag() const { return twin_ ? twin_->lag() : 0; }
-  /// Packets discarded for outliving the head lifetime.
-  std::int64_t expired() const { return expired_; }
   /// How long flow control has kept the wire idle so far.
   Time stalled() const { return stalled_ + std::max<Time>(scheduler_.now() - stalled_since_, 0); }
   void report(Statistics& port) const;
@@ -138,7 +136,6 @@ class EgressScheduler {
   Time stalled_ = 0;
   std::array<Time, kMaxLanes> stalled_by_lane_{};
   std::int64_t discards_ = 0;
-  std::int64_t expired_ = 0;
   std::int64_t storms_ = 0;
   std::array<EgressQueues, kMaxLanes> lanes_;
 

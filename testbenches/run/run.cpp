@@ -162,7 +162,8 @@ class Run {
     collect();
     driver_->warn_of_result();
     context_.warn(series_.fabric_warnings());
-    if (scenario_.recording.latencies && simulation_->runtime().packet_latency.count() == 0) {
+    if (scenario_.recording.latencies &&
+        LatencyHistogram(result_.last_statistics()[kPacketLatencyNode]).count() == 0) {
       context_.warn(
           {"--latencies has none to show, since no packet went straight from one HCA to another"});
     }
