@@ -98,10 +98,17 @@ void ReceiveEngine::prefetch(int depth) const {
     prefetch_lines(&packet);
     prefetch_lines(&core_, HcaCore::kHotBytes);
     prefetch_lines(buffer_, 2 * kCacheLine);
-  } else {
+  } else if (depth == 2) {
     prefetch_lines(packet.next);
     prefetch_lines(core_.queue_pairs.data() + (packet.queue_pair - kFirstQueuePair));
     if (packet.opcode != Opcode::WriteMiddle) prefetch_lines(packet.body, 2 * kCacheLine);
+    prefetch_lines(&core_.port, 2 * kCacheLine);
+  } else if (depth == 3) {
+    prefetch_lines(core_.find(packet.queue_pair), sizeof(QueuePair));
+    prefetch_lines(&core_.port.flow_control(), kFlowControlLines * kCacheLine);
+    core_.port.egress().prefetch_enqueue(packet.lane);
+  } else {
+    core_.port.flow_control().prefetch(packet.lane, 1);
   }
 }
 

@@ -185,6 +185,9 @@ std::size_t Scheduler::sort_slot() {
   std::uint32_t used_words = 0;
   for (std::uint32_t index = latest; index != 0; ++count) {
     Entry& entry = entries_[index];
+    // To fetch them all is now quicker than to wait for each in turn.
+    if (rarely(count == entries_.size() / 64 + 4 * kFew))
+      prefetch_lines(entries_.data(), entries_.size() * sizeof(Entry));
     used_instants_[entry.instant / 64] |= std::uint64_t{1} << (entry.instant % 64);
     used_words |= 1U << (entry.instant / 64);
     index = std::exchange(entry.next, std::exchange(instants_[entry.instant], index));
@@ -225,7 +228,7 @@ std::size_t Scheduler::sort_slot() {
 /// Each depth is fetched `Stride` events before the next, and the last as long before its event.
 template <int Depths, int Stride>
 void Scheduler::prefetch(std::ptrdiff_t turn, std::ptrdiff_t count) const {
-#pragma GCC unroll 3
+#pragma GCC unroll 5
   for (int depth = 0; depth < Depths; ++depth) {
     const std::ptrdiff_t later = turn + (Depths - depth) * Stride;
     if (later < 0 || later >= count) continue;
@@ -263,8 +266,10 @@ void Scheduler::fire_slot(std::ptrdiff_t count) {
     slot_ = slot;
     first_open_slot_ = slot + 1;
     const auto count = static_cast<std::ptrdiff_t>(sort_slot());
-    // A read from memory takes about two events' time, and one from the outer cache about one's.
-    if (is_large()) {
+    // The further from the processor the fabric's state lies, the deeper and earlier it is fetched.
+    if (entries_.size() > kMaxEventsInLastCache) {
+      fire_slot<5, 3>(count);
+    } else if (is_large()) {
       fire_slot<3, 2>(count);
     } else {
       fire_slot<2, 1>(count);

@@ -39,8 +39,8 @@ class Event {
 
   virtual void fire() = 0;
   /// A fabric does not fit the cache. So a few events before this one fires, the scheduler fetches
-  /// it and the lines behind it. It then calls this with a `depth` of 1, and in a large fabric with
-  /// 2 as well, to fetch what the lines of the last depth point to. It must change nothing.
+  /// it and the lines behind it. It then calls this with a `depth` of 1, and in larger fabrics up
+  /// to 4, each time to fetch what the lines of the last depth point to. It must change nothing.
   virtual void prefetch(int /*depth*/) const {}
 
   std::int64_t order_ = kIdle;  ///< Twice the time, plus one for Arbitration.
@@ -124,6 +124,7 @@ class Scheduler {
  private:
   static constexpr std::int64_t kSlots = 4096;
   static constexpr std::size_t kMaxCachedEvents = 1500;
+  static constexpr std::size_t kMaxEventsInLastCache = 12000;
   /// A slot lasts a tick, or 2^this picoseconds if that is less.
   static constexpr int kMaxSlotBits = 10;
   /// The orders that one slot can hold.

@@ -160,11 +160,19 @@ void EgressScheduler::send(Packet& packet, Time now) {
 }
 
 void EgressScheduler::prefetch(int depth) const {
-  const EgressQueues& queues = lanes_[filled_lanes_ == 0 ? 0 : first_of(filled_lanes_)];
-  if (depth == 2) return prefetch_lines(queues.likely_next());
-  prefetch_lines(&queues);
+  const VirtualLane lane = filled_lanes_ == 0 ? 0 : first_of(filled_lanes_);
+  if (depth == 2) return prefetch_lines(lanes_[lane].likely_next());
+  if (depth > 2) {
+    flow_control_->prefetch(lane, depth - 2);
+    for (unsigned rest = filled_lanes_ & (filled_lanes_ - 1); rest != 0; rest &= rest - 1) {
+      prefetch_lines(&lanes_[first_of(rest)]);
+      flow_control_->prefetch(first_of(rest), depth - 2);
+    }
+    return;
+  }
+  prefetch_lines(&lanes_[lane]);
   prefetch_lines(client_);
-  if (open_lanes_ == 0) prefetch_lines(flow_control_, 3 * kCacheLine);
+  if (open_lanes_ == 0) prefetch_lines(flow_control_, kFlowControlLines * kCacheLine);
   wire_.prefetch_socket();
 }
 

@@ -86,7 +86,7 @@ class EgressScheduler {
 
   /// Fetches what enqueue() will touch: see Event::prefetch.
   void prefetch_enqueue(VirtualLane lane) const {
-    prefetch_lines(&wake_, 2 * kCacheLine);
+    prefetch_lines(&wake_, 4 * kCacheLine);
     prefetch_lines(&lanes_[lane]);
   }
 

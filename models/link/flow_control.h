@@ -9,6 +9,9 @@ namespace inflight {
 
 class Statistics;
 
+/// For prefetching: how far the state that every packet touches reaches into a FlowControl.
+constexpr std::size_t kFlowControlLines = 4;
+
 /// How the two ends of a link keep each other's input buffers from overflowing. One object is one
 /// port's part in both directions, and sends its own packets on that port's wire.
 class FlowControl {
@@ -64,6 +67,9 @@ class FlowControl {
   }
   /// The same for blocks of the input buffer that are in use.
   virtual std::string describe_holding(VirtualLane /*lane*/) const { return ""; }
+
+  /// Fetches what the lane's packets will touch, at a `depth` of 1 and then 2: see Event::prefetch.
+  virtual void prefetch(VirtualLane /*lane*/, int /*depth*/) const {}
 
  protected:
   Time next_update_ = kNever;

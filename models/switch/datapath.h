@@ -43,6 +43,9 @@ class Datapath : public EgressScheduler::Client {
   virtual void sample(Statistics& /*node*/, Sample /*part*/) {}
   virtual void describe_unfinished(std::vector<std::string>& /*lines*/) const {}
 
+  /// Fetches what such a packet will touch: see Event::prefetch.
+  virtual void prefetch(int /*input*/, int /*output*/) const {}
+
   /// `agent` hears when its packets leave.
   void attach(LocalAgent& agent) { agent_ = &agent; }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "models/base/hints.h"
 #include "models/link/wire_format.h"
 
 namespace inflight {
@@ -59,6 +60,10 @@ class ForwardingTable {
   const Ports& multicast(Lid group) const {
     const auto found = multicast_.find(group);
     return found == multicast_.end() ? groups_[0] : found->second;
+  }
+
+  void prefetch(Lid destination) const {
+    if (destination < entries_.size()) prefetch_lines(&entries_[destination]);
   }
 
  private:

@@ -23,8 +23,10 @@ Pipeline::Pipeline(const SwitchParts& parts, RandomStream& random)
   if (const auto& make_selector = parts.plan.routing.make_selector)
     selector_ =
         make_selector(parts.config, RandomStream(random.next(), "routing", Chance::Routing));
-  for (const SwitchPortPlan& each : parts.plan.ports)
-    ports_.push_back({parts.ports[ports_.size()], 0, each.faces_hca, each.lifts, each.lifted});
+  for (const SwitchPortPlan& each : parts.plan.ports) {
+    LinkPort* const link = parts.ports[ports_.size()];
+    ports_.push_back({link, &link->flow_control(), 0, each.faces_hca, each.lifts, each.lifted});
+  }
 }
 
 void Pipeline::feed(Datapath& datapath) {
@@ -107,11 +109,11 @@ void Pipeline::route(Packet& packet, int input, Time now) {
 }
 
 void Pipeline::send_toward(Packet& packet, int input, int output, Time now) {
-  const Port& from = ports_[input];
+  Port& from = ports_[input];
   const Port& to = ports_[output];
   const auto lane =
       static_cast<VirtualLane>(lane_of_[packet.service_level] + (from.lifts && to.lifted ? 1 : 0));
-  packet.output_port = static_cast<std::uint8_t>(output);
+  packet.output_port = from.last_output = static_cast<std::uint8_t>(output);
   packet.output_lane = to.faces_hca ? lane : std::max(lane, packet.lane);
   // Toward a faster port, the head waits until the tail can follow it without a gap.
   const Time gapless =
@@ -129,9 +131,24 @@ void Pipeline::send_toward(Packet& packet, int input, int output, Time now) {
 
 void Pipeline::prefetch_until(Time end, int depth) const {
   if (depth == 1) return arrivals_.prefetch_pop();
-  arrivals_.for_most_before(end + 1, [this](Time, const Arrival& arrival) {
-    prefetch_lines(arrival.packet);
-    prefetch_lines(&ports_[arrival.input]);
+  arrivals_.for_most_before(end + 1, [&](Time, const Arrival& arrival) {
+    const Port& input = ports_[arrival.input];
+    if (depth == 2) {
+      prefetch_lines(arrival.packet);
+      return prefetch_lines(&input);
+    }
+    const Packet& packet = *arrival.packet;
+    const auto prefetch_port = [&](const Port& port) {
+      if (depth == 4) return port.flow_control->prefetch(packet.lane, 1);
+      prefetch_lines(port.flow_control, kFlowControlLines * kCacheLine);
+      port.link->egress().prefetch_enqueue(packet.lane);
+    };
+    prefetch_port(input);
+    if (packet.destination == agent_lid_) return;
+    prefetch_port(ports_[input.last_output]);
+    if (depth == 4) return ports_[input.last_output].link->wire().prefetch_socket();
+    table_.prefetch(packet.destination);
+    datapath_->prefetch(arrival.input, input.last_output);
   });
 }
 
@@ -140,7 +157,7 @@ void Pipeline::send(int port, Packet& packet, Source source) {
 }
 
 void Pipeline::release(int port, const Packet& packet, Time at) {
-  ports_[port].link->flow_control().on_release(packet, at);
+  ports_[port].flow_control->on_release(packet, at);
 }
 
 void Pipeline::note_wait(int port, VirtualLane lane, Time at, int step) {

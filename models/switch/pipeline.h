@@ -42,10 +42,12 @@ class Pipeline final : public LinkPort::Receiver, public LocalAgent::Ports {
  private:
   struct Port {
     LinkPort* link;
-    Time latency;  ///< See Datapath::input_latency.
+    FlowControl* flow_control;  ///< That of `link`.
+    Time latency;               ///< See Datapath::input_latency.
     bool faces_hca;
     bool lifts;  ///< See SwitchPortPlan.
     bool lifted;
+    std::uint8_t last_output = 0;  ///< Of its packets: a guess at the next, for prefetching.
   };
 
   struct Arrival {

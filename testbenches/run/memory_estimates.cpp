@@ -153,7 +153,7 @@ void require_memory_for_fabric(const FabricPlan& plan, bool keeps_counters, bool
   const FabricConfig& config = plan.config;
   const double bytes_per_port =
       kKiB *
-      (6.5 + 0.25 * static_cast<double>(config.link.lanes) + (config.link.is_ethernet() ? 1.7 : 0) +
+      ((config.link.is_ethernet() ? 6.3 : 6.7) + 0.25 * static_cast<double>(config.link.lanes) +
        (config.check_links ? 13.5 : 0) + (keeps_counters ? 3.5 : 0) + (keeps_history ? 6 : 0));
   const Topology& topology = plan.topology;
   const int switches = topology.size() - topology.hcas;

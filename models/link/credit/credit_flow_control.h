@@ -41,6 +41,10 @@ class alignas(64) CreditFlowControl final : public FlowControl,
   std::string describe_wait(const Packet& packet, const std::string& peer) override;
   std::string describe_shortfall(VirtualLane lane, const FlowControl* peer) const override;
   std::string describe_holding(VirtualLane lane) const override;
+  void prefetch(VirtualLane lane, int depth) const override {
+    ledger_.prefetch(lane, depth);
+    if (depth == 1) return_.prefetch(lane);
+  }
 
  private:
   struct Refresh {

@@ -60,6 +60,11 @@ class CreditLedger final : private Twin<CreditSender>::Sink {
     return accounts_[lane].promised - accounts_[lane].spent;
   }
 
+  void prefetch(VirtualLane lane, int depth) const {
+    if (depth == 1) return prefetch_lines(&accounts_[lane]);
+    prefetch_lines(accounts_[lane].coming.next_out());
+  }
+
  private:
   struct Grant {
     Time at;

@@ -89,6 +89,13 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   /// Blocks announced and not yet released.
   std::uint32_t held(VirtualLane lane) const { return accounts_[lane].held; }
 
+  /// The lane of the latest update is a guess at that of the next.
+  void prefetch(VirtualLane lane) const {
+    prefetch_lines(&accounts_[lane]);
+    prefetch_lines(&accounts_[latest_lane_]);
+    prefetch_lines(updates_.next_out());
+  }
+
  private:
   struct Update {
     Time at;
@@ -126,6 +133,7 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   Time keep(Time at, const CreditReceiver::Result& result) {
     Account& account = accounts_[result.lane];
     account.latest_fccl = result.fccl;
+    latest_lane_ = result.lane;
     if (at <= account.last_update && merge(account.last_update, result)) return kNever;
     at = account.last_update = std::max(account.last_update + interval_, at);
     updates_.push_in_time_order({at, result.fccl, result.lane});
@@ -153,6 +161,7 @@ class CreditReturn final : private Twin<CreditReceiver>::Sink {
   std::uint32_t mask_;
   std::uint32_t capacity_;
   Time next_update_ = kNever;
+  VirtualLane latest_lane_ = 0;
   RingQueue<Update> updates_;
   Time interval_;
   Clock clock_;

@@ -83,6 +83,11 @@ class Crossbar {
   /// Everything in the switch that is bound for `output`.
   Bytes backlog(int output) const { return outputs_[output].backlog; }
 
+  void prefetch(int input, int output) const {
+    prefetch_lines(&inputs_[input]);
+    prefetch_lines(&outputs_[output], 2 * kCacheLine);
+  }
+
   /// Adds what the input's packets have waited for to its port's statistics.
   void report_waits(int input, Statistics& port) const;
 

@@ -20,6 +20,11 @@ class InputQueuedDatapath final : public Datapath, private SwitchTwins::Owner {
   Time end_cycle(Time now) override;
   Bytes backlog(int output) override { return crossbar_.backlog(output); }
   void report(Statistics& node) const override;
+  void prefetch(int input, int output) const override {
+    prefetch_lines(&ports_[input]);
+    prefetch_lines(&ports_[output]);
+    crossbar_.prefetch(input, output);
+  }
 
  private:
   void on_room(int port, VirtualLane lane, Bytes wire_bytes) override;
