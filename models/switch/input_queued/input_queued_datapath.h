@@ -21,8 +21,8 @@ class InputQueuedDatapath final : public Datapath, private SwitchTwins::Owner {
   Bytes backlog(int output) override { return crossbar_.backlog(output); }
   void report(Statistics& node) const override;
   void prefetch(int input, int output) const override {
-    prefetch_lines(&ports_[input]);
-    prefetch_lines(&ports_[output]);
+    prefetch_lines(static_cast<const void*>(&ports_[input]));
+    prefetch_lines(static_cast<const void*>(&ports_[output]));
     crossbar_.prefetch(input, output);
   }
 
