@@ -2,100 +2,36 @@
 
 #include <algorithm>
 
-#include "models/base/errors.h"
-#include "models/fabric/fabric.h"
-
 namespace inflight {
-namespace {
-
-constexpr Bytes kClearToSendBytes = 64;
-
-WorkRequest write_for(std::uint32_t call, MemoryAddress from, MemoryAddress to, Bytes bytes) {
-  WorkRequest request;
-  request.id = call;
-  request.local = from;
-  request.remote = to;
-  request.bytes = bytes;
-  request.immediate = call;
-  return request;
-}
-
-}  // namespace
-
-NetworkConnection::End::End(NetworkConnection& owner, Fabric& fabric, int index)
-    : connection(owner),
-      hca(fabric.hca(index)),
-      memory(fabric.memory(index)),
-      cts_buffer(hca, memory, kClearToSendBytes),
-      lid(fabric.lid(index)) {}
-
-void NetworkConnection::End::on_completion(const Completion& completion) {
-  hca.require_success(completion);
-  NetworkPipe& pipe = connection.pipe_of(
-      completion.received ? *completion.immediate : static_cast<std::uint32_t>(completion.id));
-  if (this == &connection.receiver_) {
-    pipe.on_received(completion.began);
-  } else if (completion.received) {
-    pipe.on_clear_to_send();
-  } else {
-    pipe.on_acknowledged();
-  }
-}
-
-NetworkConnection::NetworkConnection(const Gpus& gpus, int sending_hca, int receiving_hca)
-    : sender_(*this, gpus.fabric(), sending_hca), receiver_(*this, gpus.fabric(), receiving_hca) {
-  QueuePairOptions options;
-  options.service_level = static_cast<std::uint8_t>(gpus.config().service_level);
-  const QueuePairs pairs = connect_nodes(sender_.hca, sender_, receiver_.hca, receiver_, options);
-  sender_.hca.post_receive(sender_.queue_pair = pairs.first, kEndlessReceives);
-  receiver_.hca.post_receive(receiver_.queue_pair = pairs.second, kEndlessReceives);
-}
-
-NetworkPipe& NetworkConnection::pipe_of(std::uint32_t call) const {
-  for (NetworkPipe* pipe : pipes_) {
-    if (pipe->config_.call == call) return *pipe;
-  }
-  throw InternalError("a completion came for a call that has ended");
-}
 
 NetworkPipe::NetworkPipe(PipeHost& host, const Config& config, NetworkConnection& connection)
     : Pipe(host, config.depth, config.proxy_latency), config_(config), connection_(connection) {
-  connection.pipes_.push_back(this);
+  connection.attach(config.call, *this);
 }
 
-NetworkPipe::~NetworkPipe() {
-  connection_.pipes_.erase(std::find(connection_.pipes_.begin(), connection_.pipes_.end(), this));
-}
+NetworkPipe::~NetworkPipe() { connection_.detach(config_.call); }
 
 /// LL sends from host memory, where the proxy can see its flags.
-void NetworkPipe::allocate(const Load& load, NetworkConnection::End& end,
+void NetworkPipe::allocate(const Load& load, const NetworkConnection::Host& end,
                            std::optional<RegisteredBuffer>& buffer) {
   stride_ = with_flags(config_.protocol, load.largest);
   buffer.emplace(end.hca, end.memory, stride_ * std::min<std::int64_t>(depth_, load.slices),
-                 config_.protocol != Protocol::LL || &end == &connection_.receiver_);
+                 config_.protocol != Protocol::LL || &end == &connection_.receiver());
 }
 
 void NetworkPipe::open_sender(const Load& load, std::function<void()> wake) {
   Pipe::open_sender(load, std::move(wake));
-  allocate(load, connection_.sender_, source_);
+  allocate(load, connection_.sender(), source_);
 }
 
 void NetworkPipe::open_receiver(const Load& load, std::function<void()> wake) {
   Pipe::open_receiver(load, std::move(wake));
-  allocate(load, connection_.receiver_, target_);
+  allocate(load, connection_.receiver(), target_);
   cts_due_ = load.slices;
   for (int slot = 0; slot < depth_ && cts_due_ > 0; ++slot) {
     --cts_due_;
-    clear_to_send();
+    connection_.clear_to_send(config_.call);
   }
-}
-
-void NetworkPipe::clear_to_send() {
-  NetworkConnection::End& receiver = connection_.receiver_;
-  WorkRequest request = write_for(config_.call, receiver.cts_buffer.at(),
-                                  connection_.sender_.cts_buffer.at(), kClearToSendBytes);
-  request.signalled = false;
-  receiver.hca.post(receiver.queue_pair, request);
 }
 
 void NetworkPipe::send(Slice slice, const Step&) {
@@ -120,9 +56,8 @@ void NetworkPipe::post_ready_slices() {
   for (; posted_ < std::min(ready_, cleared_); ++posted_) {
     const Bytes bytes =
         with_flags(config_.protocol, slices_[static_cast<std::uint32_t>(posted_ - taken_)].bytes);
-    NetworkConnection::End& sender = connection_.sender_;
-    sender.hca.post(sender.queue_pair, write_for(config_.call, source_->at(offset_of(posted_)),
-                                                 target_->at(offset_of(posted_)), bytes));
+    connection_.write(config_.call, source_->at(offset_of(posted_)),
+                      target_->at(offset_of(posted_)), bytes);
   }
 }
 
@@ -152,14 +87,15 @@ Time NetworkPipe::readable_since() const {
 Slice NetworkPipe::take() {
   first_bytes_.pop();
   Slice slice = slices_.pop();
-  if (connection_.receiver_.memory.holds_bytes()) {
+  if (connection_.receiver().memory.holds_bytes()) {
     const std::byte* const data = target_->data(offset_of(taken_), slice.bytes);
     slice.data = std::make_shared<std::vector<std::byte>>(data, data + slice.bytes);
   }
   ++taken_;
   if (cts_due_ > 0) {
     --cts_due_;
-    host_.after_on(*this, nullptr, flag_latency_, [this] { clear_to_send(); });
+    host_.after_on(*this, nullptr, flag_latency_,
+                   [this] { connection_.clear_to_send(config_.call); });
   }
   return slice;
 }

@@ -1,51 +1,15 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
 #include <optional>
 
-#include "models/hca/registered_buffer.h"
+#include "models/nccl/network_connection.h"
 #include "models/nccl/pipe.h"
 
 namespace inflight {
 
-class NetworkPipe;
-
-/// The queue pairs of one connection between two nodes. They outlast the calls, so each message
-/// carries its call's id as immediate data.
-class NetworkConnection {
- public:
-  NetworkConnection(const Gpus& gpus, int sending_hca, int receiving_hca);
-
-  bool ends_at(Lid lid, std::uint32_t queue_pair) const {
-    return (sender_.lid == lid && sender_.queue_pair == queue_pair) ||
-           (receiver_.lid == lid && receiver_.queue_pair == queue_pair);
-  }
-
- private:
-  friend class NetworkPipe;
-
-  struct End final : CompletionHandler {
-    End(NetworkConnection& owner, Fabric& fabric, int index);
-    void on_completion(const Completion& completion) override;
-
-    NetworkConnection& connection;
-    Verbs& hca;
-    Memory& memory;
-    RegisteredBuffer cts_buffer;
-    Lid lid;
-    std::uint32_t queue_pair = 0;
-  };
-
-  NetworkPipe& pipe_of(std::uint32_t call) const;
-
-  End sender_;
-  End receiver_;
-  boost::container::small_vector<NetworkPipe*, 2> pipes_;
-};
-
 /// A pipe between nodes, driven by a proxy thread at each end. The receiver speaks first: for each
 /// free slot it writes a clear-to-send, and the sender answers with one RDMA write with immediate.
-class NetworkPipe final : public Pipe {
+class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
  public:
   struct Config {
     std::uint32_t call;
@@ -68,16 +32,13 @@ class NetworkPipe final : public Pipe {
   Time readable_since() const override;
 
  private:
-  friend class NetworkConnection;
-
-  void allocate(const Load& load, NetworkConnection::End& end,
+  void allocate(const Load& load, const NetworkConnection::Host& end,
                 std::optional<RegisteredBuffer>& buffer);
   Bytes offset_of(std::int64_t slice) const { return slice % depth_ * stride_; }
-  void clear_to_send();
   void post_ready_slices();
-  void on_clear_to_send();
-  void on_acknowledged();
-  void on_received(Time began);
+  void on_clear_to_send() override;
+  void on_acknowledged() override;
+  void on_received(Time began) override;
 
   Config config_;
   NetworkConnection& connection_;
