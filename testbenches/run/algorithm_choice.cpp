@@ -1,0 +1,104 @@
+#include "testbenches/run/algorithm_choice.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "models/fabric/fabric.h"
+#include "models/nccl/tuner.h"
+
+namespace inflight {
+namespace {
+
+/// Picks one call's algorithm and protocol.
+class AlgorithmChooser {
+ public:
+  AlgorithmChooser(PlannedCall& planned, const Communicator& communicator,
+                   const Algorithms& algorithms, bool trees_are_granted)
+      : planned_(planned),
+        communicator_(communicator),
+        layout_(communicator.layout()),
+        algorithms_(algorithms),
+        trees_are_granted_(trees_are_granted) {}
+
+  void choose(const std::string& wanted) {
+    const SharpConfig& sharp = communicator_.gpus().fabric().config().sharp;
+    planned_.is_low_latency =
+        planned_.call.whole_bytes() < sharp.low_latency.threshold * layout_.rails();
+    if (wanted == "sharp") {
+      consider("collnet_chain", true);
+      consider("collnet_direct", true);
+    } else if (wanted != "auto") {
+      consider(wanted, true);
+    }
+    if (best_ == nullptr) {
+      for (const std::string& name : algorithms_.names()) {
+        const bool may_offload = wanted == "auto" && layout_.config().collnet;
+        if (may_offload || !algorithms_.find(name)->needs_trees(layout_)) consider(name, false);
+      }
+      planned_.fallback =
+          wanted != "auto" || best_refused_estimate_ < best_estimate_ ? refusal_ : "";
+    }
+    planned_.algorithm = best_;
+    planned_.tuning = best_->tune(planned_.call, layout_, protocol_);
+  }
+
+ private:
+  static constexpr double kUnknown = std::numeric_limits<double>::max();
+
+  std::string why_no_trees() const {
+    const CollectiveCall& call = planned_.call;
+    if (reduces(call.kind)) {
+      std::string refusal =
+          communicator_.gpus().fabric().config().sharp.refusal(call.type, call.op);
+      if (!refusal.empty()) return refusal;
+    }
+    return trees_are_granted_ ? communicator_.tree_refusal(call, planned_.is_low_latency) : "";
+  }
+
+  void consider(const std::string& name, bool is_asked_for) {
+    const CollectiveAlgorithm& algorithm = *algorithms_.find(name);
+    if (std::string refusal = algorithm.refusal(planned_.call, layout_); !refusal.empty()) {
+      if (is_asked_for && refusal_.empty()) refusal_ = std::move(refusal);
+      return;
+    }
+    const std::string no_trees = algorithm.needs_trees(layout_) ? why_no_trees() : "";
+    if (refusal_.empty()) refusal_ = no_trees;
+    for (const Protocol protocol : {Protocol::Simple, Protocol::LL, Protocol::LL128}) {
+      const std::string& forced = layout_.config().protocol;
+      if (algorithm.has_low_latency_protocols() ? forced != "auto" && forced != name_of(protocol)
+                                                : protocol != Protocol::Simple)
+        continue;
+      const double estimate =
+          tuner_estimate(name, protocol, planned_.call, layout_).value_or(kUnknown);
+      if (!no_trees.empty()) {
+        best_refused_estimate_ = std::min(best_refused_estimate_, estimate);
+      } else if (estimate < best_estimate_ || (is_asked_for && best_ == nullptr)) {
+        best_estimate_ = estimate;
+        best_ = &algorithm;
+        protocol_ = protocol;
+      }
+    }
+  }
+
+  PlannedCall& planned_;
+  const Communicator& communicator_;
+  const GroupLayout& layout_;
+  const Algorithms& algorithms_;
+  bool trees_are_granted_;
+  const CollectiveAlgorithm* best_ = nullptr;
+  Protocol protocol_ = Protocol::Simple;
+  double best_estimate_ = kUnknown;
+  double best_refused_estimate_ = kUnknown;
+  std::string refusal_;
+};
+
+}  // namespace
+
+void choose_algorithm(const CollectivePlan& plan, PlannedCall& planned, const std::string& wanted,
+                      bool trees_are_granted) {
+  AlgorithmChooser(planned, *plan.communicators[planned.communicator], *plan.algorithms,
+                   trees_are_granted)
+      .choose(wanted);
+}
+
+}  // namespace inflight
