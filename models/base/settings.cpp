@@ -59,6 +59,10 @@ std::string choose_loosely(std::string_view text, const std::vector<std::string>
   return choices[choose("value", text, choices)];
 }
 
+bool asks_for_auto(std::string_view text, const SettingSpec& spec) {
+  return spec.initial == "auto" && lower_case(trim(text)) == "auto";
+}
+
 }  // namespace
 
 std::string_view name_of(Origin origin) {
@@ -103,7 +107,7 @@ void Settings::mark_quoted_in_bytes() {
 
 void Settings::add(std::int64_t& field, Unit unit, SettingSpec spec) {
   const auto parse = [&field, unit, spec](std::string_view text) {
-    if (spec.initial == "auto" && lower_case(trim(text)) == "auto") {
+    if (asks_for_auto(text, spec)) {
       field = kAuto;
       return;
     }
@@ -136,11 +140,15 @@ void Settings::add_power_of_two(std::int64_t& field, Unit unit, SettingSpec spec
 
 void Settings::add(double& field, SettingSpec spec) {
   const auto parse = [&field, spec](std::string_view text) {
-    field =
-        within(parse_ratio(text), parse_ratio(spec.lowest), parse_ratio(spec.highest), text, spec);
+    field = asks_for_auto(text, spec) ? kAuto
+                                      : within(parse_ratio(text), parse_ratio(spec.lowest),
+                                               parse_ratio(spec.highest), text, spec);
+  };
+  const auto value = [&field, has_auto = spec.initial == "auto"] {
+    return has_auto && field == kAuto ? Value(std::string("auto")) : Value(field);
   };
   std::string allowed = range_of(spec);
-  entries_.push_back({std::move(spec), std::move(allowed), parse, [&field] { return field; }});
+  entries_.push_back({std::move(spec), std::move(allowed), parse, value});
   entries_.back().is_ratio = true;
   entries_.back().respell = plain_ratio;
 }

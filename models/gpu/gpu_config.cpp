@@ -2,28 +2,23 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
+#include "models/base/errors.h"
 #include "models/base/rank_delays.h"
 #include "models/base/settings.h"
+#include "models/base/text.h"
 
 namespace inflight {
 namespace {
 
-constexpr BitRate kGigabytes = 8'000'000'000;
-/// Fitted on B200. Both are bound by the latency of loads, so we take them to scale together.
-constexpr BitRate kChannelOverWarpRate = 44;
-
-const std::map<std::string, GpuModel>& gpu_models() {
-  static const std::map<std::string, GpuModel> models{
-      {"v100", {GpuModel::kVolta, 80, 150 * kGigabytes, 60 * kGigabytes, 12}},
-      {"a100", {GpuModel::kAmpere, 108, 300 * kGigabytes, 63 * kGigabytes, 24}},
-      {"h100", {GpuModel::kHopper, 132, 450 * kGigabytes, 78 * kGigabytes, 24}},
-      {"h200", {GpuModel::kHopper, 132, 450 * kGigabytes, 78 * kGigabytes, 24}},
-      {"b200", {GpuModel::kBlackwell, 148, 900 * kGigabytes, 75 * kGigabytes, 32}}};
-  return models;
+template <class T>
+void unless_set(T& field, T value) {
+  if (field == kAuto) field = value;
 }
 
 IdleRules with_one_gpu(const NodeConfig& node) {
-  return idle_if([&node](auto&) { return node.gpus == 1; }, "a node has one GPU", Feature::Nvlink);
+  return idle_if([&node](auto&) { return node.gpus == 1 && node.nvlink_domain <= 1; },
+                 "a node has one GPU", Feature::Nvlink);
 }
 
 }  // namespace
@@ -43,42 +38,76 @@ void GpuConfig::declare(Settings& settings) {
 void NodeConfig::declare_node(Settings& settings) {
   settings.add_idle_rules(
       "node.nvlink", needs(Feature::Collectives) | needs(Feature::Hardware) | with_one_gpu(*this));
-  settings.add(gpu, {"v100", "a100", "h100", "h200", "b200"},
+  const IdleRules in_kernels = needs(Feature::Collectives) | needs(Feature::Hardware);
+  const IdleRules with_nvls =
+      idle_if([this](auto&) { return model().generation < GpuModel::kHopper; },
+              "the NVSwitch of {node.gpu} does not reduce", Feature::Nvlink);
+  settings.add(gpu, transformed(gpu_models(), [](const GpuModel& each) { return each.name; }),
                {"node.gpu", "h100", "", "", Origin::Scenario,
                 "The kind of GPU. Unless it is set, a trace's own.", needs(Feature::Collectives)});
   settings.add(gpus, Unit::Count,
                {"node.gpus", "auto", "1", "8", Origin::Scenario,
-                "GPUs a node. auto: one for each HCA, up to 8, or else as in the trace."});
+                "GPUs a node. auto: one for each HCA, up to 8, or else as in the trace, or 4 for "
+                "GB200."});
+  settings.add(nvlink_domain, Unit::Count,
+               {"node.nvlink.domain", "auto", "1", "72", Origin::Scenario,
+                "GPUs that one NVLink domain joins, in whole nodes. auto: a node's, or 72 for "
+                "GB200."});
   settings.add(nvlink_rate, Unit::Rate,
                {"node.nvlink.rate", "auto", "1Gb/s", "160000Gb/s", Origin::Published,
                 "Each way between a GPU and the NVSwitches. auto: 150, 300, 450 or 900GB/s, from "
                 "V100 to B200."});
   settings.mark_quoted_in_bytes();
-  settings.add(nvlink_efficiency, {"node.nvlink.efficiency", "0.83", "0.01", "1", Origin::Fitted,
-                                   "Share of that left for data. Unless it is set, V100 and A100 "
-                                   "have the 0.8 that NCCL plans on."});
+  settings.add(nvlink_efficiency, {"node.nvlink.efficiency", "auto", "0.01", "1", Origin::Fitted,
+                                   "Share of that left for data. auto: by the GPU."});
+  settings.add(switch_efficiency,
+               {"node.nvlink.switch_efficiency", "auto", "0.01", "1", Origin::Fitted,
+                "The same for loads that NVSwitch reduces and stores that it copies. auto: by the "
+                "GPU.",
+                with_nvls});
   settings.add(nvlink_latency, Unit::Duration,
-               {"node.nvlink.latency", "450ns", "0ns", "1ms", Origin::Assumed,
-                "From one GPU's store to another seeing it."});
+               {"node.nvlink.latency", "auto", "0ns", "1ms", Origin::Fitted,
+                "From one GPU's store to its arrival in another. auto: by the GPU."});
+  settings.add(switch_latency, Unit::Duration,
+               {"node.nvlink.switch_latency", "auto", "0ns", "1ms", Origin::Fitted,
+                "The round trip of a load that NVSwitch reduces. auto: by the GPU.", with_nvls});
+  settings.add(
+      nvlink_fence_time, Unit::Duration,
+      {"node.nvlink.fence_time", "auto", "0ns", "1ms", Origin::Fitted,
+       "A system-wide fence on a GPU that works with others over NVLink. auto: by the GPU."});
+  settings.add(fence_time, Unit::Duration,
+               {"node.fence_time", "700ns", "0ns", "1ms", Origin::Fitted,
+                "The same on a GPU that uses no NVLink. Measured on an H100.", in_kernels});
   settings.add(channel_rate, Unit::Rate,
                {"node.channel_rate", "auto", "1Gb/s", "160000Gb/s", Origin::Fitted,
-                "What one channel's thread block loads and stores, together, as it copies and "
-                "reduces. auto: by the GPU.",
-                needs(Feature::Collectives) | needs(Feature::Hardware)});
+                "What one channel's thread block loads and stores, together, as it copies within "
+                "its GPU. auto: by the GPU.",
+                in_kernels});
   settings.mark_quoted_in_bytes();
+  settings.add(store_cost, {"node.store_cost", "3.33", "0.01", "100", Origin::Fitted,
+                            "How many times as long the block takes to store a byte as to load "
+                            "one. Measured on an H100.",
+                            in_kernels});
+  settings.add(remote_store_cost, {"node.nvlink.store_cost", "auto", "0.01", "100", Origin::Fitted,
+                                   "The same for a store into another GPU. auto: by the GPU."});
   settings.add(warp_add_rate, Unit::Rate,
                {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-                "What one warp of that block fetches and adds of each operand after the first. "
-                "auto: 1/44 of node.channel_rate.",
-                needs(Feature::Collectives) | needs(Feature::Hardware)});
+                "What one warp of that block fetches with the Simple protocol, one operand after "
+                "another. auto: by the GPU, in proportion to node.channel_rate.",
+                in_kernels});
   settings.mark_quoted_in_bytes();
 }
 
 void GpuConfig::declare_library(Settings& settings) {
   settings.add_idle_rules("collective", needs(Feature::Collectives) | needs(Feature::Hardware));
-  settings.add(nccl, {"2.18", "2.30"},
+  settings.add(nccl, {"2.8", "2.18", "2.26", "2.28", "2.29", "2.30"},
                {"collective.nccl", "2.30", "", "", Origin::Scenario,
-                "The NCCL release whose estimates choose the algorithm and the protocol."});
+                "The NCCL release whose rules choose the algorithm, the protocol and the channels. "
+                "For 2.19 to 2.27 take 2.26."});
+  settings.add(cpu, {"auto", "intel", "amd", "arm"},
+               {"collective.cpu", "auto", "", "", Origin::Scenario,
+                "The hosts' processor, which those rules ask for. auto: amd with A100, arm with "
+                "GB200, and otherwise intel, as in NVIDIA's servers."});
   settings.add(protocol, {"auto", "simple", "ll", "ll128"},
                {"collective.protocol", "auto", "", "", Origin::Scenario,
                 "As NCCL_PROTO. CollNet, NVLS and pairwise exchange always use simple.",
@@ -99,29 +128,33 @@ void GpuConfig::declare_library(Settings& settings) {
   settings.add(service_level, Unit::Count,
                {"collective.sl", "0", "0", "15", Origin::Scenario,
                 "Service level of collectives and messages."});
-  settings.add(
-      launch_latency, Unit::Duration,
-      {"collective.launch_latency", "6600ns", "0ns", "1s", Origin::Published,
-       "From a call until its kernel works. The default is the base latency in NCCL's tuner."});
-  settings.add(ll128_setup, Unit::Duration,
-               {"collective.ll128_setup", "7400ns", "0ns", "1s", Origin::Published,
-                "What an LL128 kernel takes on top of that, again by NCCL's tuner."});
-  settings.add(
-      proxy_latency, Unit::Duration,
-      {"collective.proxy_latency", "1us", "0ns", "1ms", Origin::Fitted,
-       "For a flag to pass between a GPU and the CPU thread that drives its HCA, either way."});
+  settings.add(launch_latency, Unit::Duration,
+               {"collective.launch_latency", "auto", "0ns", "1s", Origin::Fitted,
+                "From a call until its kernel takes its first step. auto: by the GPU."});
+  settings.add(proxy_latency, Unit::Duration,
+               {"collective.proxy_latency", "1275ns", "0ns", "1ms", Origin::Fitted,
+                "For a flag to pass between a GPU and the proxy, the CPU thread that drives its "
+                "HCA, either way. Measured on an H100."});
+  settings.add(proxy_time, Unit::Duration,
+               {"collective.proxy_time", "500ns", "0ns", "1ms", Origin::Fitted,
+                "What the proxy spends on each slice that it sends or receives, one at a time."});
   settings.add(proxy_scan_rate, Unit::Rate,
                {"collective.proxy_scan_rate", "100Gb/s", "1Gb/s", "160000Gb/s", Origin::Fitted,
-                "How fast that thread reads an LL slice to check its flags, before it sends it."});
+                "How fast the proxy reads an LL slice to check its flags, before it sends it."});
   settings.mark_quoted_in_bytes();
-  const auto add_step = [&](Protocol of, const char* initial, Origin origin) {
-    settings.add(step_time[static_cast<std::size_t>(of)], Unit::Duration,
-                 {fmt::format("collective.step_time.{}", name_of(of)), initial, "0ns", "1ms",
-                  origin, "A thread block's barriers and fences for each slice."});
-  };
-  add_step(Protocol::LL, "150ns", Origin::Assumed);
-  add_step(Protocol::LL128, "500ns", Origin::Assumed);
-  add_step(Protocol::Simple, "1us", Origin::Fitted);
+  for (const Protocol each : {Protocol::LL, Protocol::LL128, Protocol::Simple}) {
+    settings.add(step_time[static_cast<std::size_t>(each)], Unit::Duration,
+                 {fmt::format("collective.step_time.{}", name_of(each)), "auto", "0ns", "1ms",
+                  Origin::Fitted,
+                  "A thread block's barriers and polling for each slice. auto: by the GPU."});
+  }
+  for (const Protocol each : {Protocol::LL, Protocol::LL128}) {
+    settings.add(
+        round_time[static_cast<std::size_t>(each)], Unit::Duration,
+        {fmt::format("collective.round_time.{}", name_of(each)), "auto", "0ns", "1ms",
+         Origin::Fitted,
+         "What a warp takes to load one round of lines and check their flags. auto: by the GPU."});
+  }
   settings.add(skew, Unit::Duration,
                {"collective.skew", "0ns", "0ns", "10s", Origin::Scenario,
                 "Each rank comes to each call a random time up to this late."});
@@ -135,13 +168,46 @@ void GpuConfig::declare_library(Settings& settings) {
                                   needs(Feature::Compute)});
 }
 
-const GpuModel& NodeConfig::model() const { return gpu_models().at(gpu); }
+const GpuModel& NodeConfig::model() const {
+  return *std::find_if(gpu_models().begin(), gpu_models().end(),
+                       [&](const GpuModel& each) { return each.name == gpu; });
+}
 
-void NodeConfig::resolve() {
-  if (gpus == kAuto) gpus = 1;
-  if (nvlink_rate == kAuto) nvlink_rate = model().nvlink_rate;
-  if (channel_rate == kAuto) channel_rate = model().channel_rate;
-  if (warp_add_rate == kAuto) warp_add_rate = channel_rate / kChannelOverWarpRate;
+void NodeConfig::resolve_node() {
+  const GpuModel& own = model();
+  unless_set<std::int64_t>(gpus, 1);
+  unless_set(nvlink_domain, std::max(own.rack_gpus / gpus * gpus, gpus));
+  if (nvlink_domain % gpus != 0) {
+    throw InputError(fmt::format(
+        "node.nvlink.domain is {}, which is not a whole number of nodes of {}; make it a multiple "
+        "of node.gpus",
+        nvlink_domain, counted(gpus, "GPU")));
+  }
+  unless_set(nvlink_rate, own.nvlink_rate);
+  unless_set(nvlink_efficiency, own.costs.nvlink_efficiency);
+  unless_set(switch_efficiency,
+             own.costs.switch_efficiency * nvlink_efficiency / own.costs.nvlink_efficiency);
+  switch_efficiency = std::clamp(switch_efficiency, 0.01, 1.0);
+  unless_set(nvlink_latency, own.costs.nvlink_latency);
+  unless_set(nvlink_fence_time, own.costs.nvlink_fence_time);
+  unless_set(switch_latency, own.costs.switch_latency);
+  unless_set(channel_rate, own.costs.channel_rate);
+  unless_set(remote_store_cost, own.costs.remote_store_cost);
+  const double speedup =
+      static_cast<double>(channel_rate) / static_cast<double>(own.costs.channel_rate);
+  unless_set(warp_add_rate,
+             static_cast<BitRate>(speedup * static_cast<double>(own.costs.warp_add_rate)));
+}
+
+void GpuConfig::resolve() {
+  resolve_node();
+  const GpuCosts& costs = model().costs;
+  if (cpu == "auto") cpu = model().cpu;
+  unless_set(launch_latency, costs.launch_latency);
+  for (std::size_t index = 0; index < step_time.size(); ++index)
+    unless_set(step_time[index], costs.step_time[index]);
+  for (std::size_t index = 0; index < round_time.size(); ++index)
+    unless_set(round_time[index], costs.round_time[index]);
 }
 
 }  // namespace inflight

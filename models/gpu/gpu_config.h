@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <string>
 
 #include "models/base/units.h"
+#include "models/gpu/gpu_model.h"
 
 namespace inflight {
 
@@ -14,35 +14,29 @@ class Settings;
 enum class Protocol : std::uint8_t { LL, LL128, Simple };
 std::string_view name_of(Protocol protocol);
 
-/// NCCL plans on 20 of each link's 25 GB/s before Hopper, for which we have no measurement to fit.
-constexpr double kEarlyNvlinkEfficiency = 0.8;
 constexpr std::int64_t kMaxGpus = 8;  ///< Of a node.
-
-/// What is published of one GPU.
-struct GpuModel {
-  enum Generation { kVolta, kAmpere, kHopper, kBlackwell };
-
-  Generation generation;
-  int multiprocessors;
-  BitRate nvlink_rate;
-  BitRate channel_rate;  ///< Fitted for Hopper and Blackwell, and scaled by clock for the others.
-  int node_channels;     ///< The channels that NCCL uses within one node.
-};
 
 /// A node's GPUs and NVLink. The fields are explained in declare_node().
 struct NodeConfig {
   void declare_node(Settings& settings);
 
   const GpuModel& model() const;
-  /// Gives the rates that are "auto" the model's values.
-  void resolve();
+  /// Gives what is "auto" the model's values. Throws InputError.
+  void resolve_node();
 
   std::string gpu;
   std::int64_t gpus;
+  std::int64_t nvlink_domain;
   BitRate nvlink_rate;
   double nvlink_efficiency;
+  double switch_efficiency;
   Time nvlink_latency;
+  Time nvlink_fence_time;
+  Time switch_latency;
+  Time fence_time;
   BitRate channel_rate;
+  double store_cost;
+  double remote_store_cost;
   BitRate warp_add_rate;
 };
 
@@ -51,8 +45,13 @@ struct GpuConfig : NodeConfig {
   GpuConfig();
   void declare(Settings& settings);
   void declare_library(Settings& settings);
+  void resolve();
+
+  /// 30 for NCCL 2.30.
+  int nccl_minor() const { return std::stoi(nccl.substr(2)); }
 
   std::string nccl;
+  std::string cpu;
   std::string protocol;
   std::int64_t channels;
   Bytes chunk;
@@ -60,10 +59,11 @@ struct GpuConfig : NodeConfig {
   bool pxn;
   std::int64_t service_level;
   Time launch_latency;
-  Time ll128_setup;
   Time proxy_latency;
+  Time proxy_time;
   BitRate proxy_scan_rate;
-  std::array<Time, 3> step_time;  ///< By protocol.
+  std::array<Time, 3> step_time;   ///< By protocol.
+  std::array<Time, 2> round_time;  ///< Of LL and LL128.
   Time skew;
   std::string stragglers;
   double compute_slowdown;

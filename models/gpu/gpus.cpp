@@ -1,6 +1,8 @@
 #include "models/gpu/gpus.h"
 
 #include "models/fabric/fabric.h"
+#include "models/kernel/calendar.h"
+#include "models/link/runtime.h"
 
 namespace inflight {
 namespace {
@@ -10,17 +12,22 @@ GpuConfig resolved(GpuConfig config) {
   return config;
 }
 
+double byte_time(const GpuConfig& config, double efficiency) {
+  return 8.0 * kSecond / (static_cast<double>(config.nvlink_rate) * efficiency);
+}
+
 }  // namespace
 
 Gpus::Gpus(Fabric& fabric, const GpuConfig& config)
     : fabric_(fabric),
       config_(resolved(config)),
       per_node_(static_cast<int>(config_.gpus)),
-      byte_time_(8.0 * kSecond /
-                 (static_cast<double>(config_.nvlink_rate) * config_.nvlink_efficiency)),
+      per_domain_(static_cast<int>(config_.nvlink_domain)),
+      byte_time_{byte_time(config_, config_.nvlink_efficiency),
+                 byte_time(config_, config_.switch_efficiency)},
       ports_(fabric.nodes() * per_node_) {
   const Topology& topology = fabric.topology();
-  for (int gpu = 0; gpu < count(); ++gpu) {
+  for (int gpu = 0; gpu < static_cast<int>(ports_.size()); ++gpu) {
     const int node = node_of(gpu);
     const auto [hca, rail] =
         topology.nearest_hca(node, gpu % per_node_ * topology.hcas_per_node / per_node_);
@@ -28,14 +35,18 @@ Gpus::Gpus(Fabric& fabric, const GpuConfig& config)
   }
 }
 
+Gpus::Port& Gpus::make_port(int gpu) {
+  return *(ports_[gpu] = std::make_unique<Port>(fabric_.runtime().calendar));
+}
+
 void Gpus::report(Statistics& node) const {
   for (int index = 0; index < count(); ++index) {
-    const Port& port = ports_[index];
-    if (port.bytes_sent + port.in.busy + port.copying == 0) continue;
+    if (!ports_[index]) continue;
+    const Port& port = *ports_[index];
     Statistics& gpu = node.child("gpu" + std::to_string(index));
     gpu.add(metric::kNvlinkBytesSent, port.bytes_sent);
-    gpu.add(metric::kNvlinkSending, port.out.busy);
-    gpu.add(metric::kNvlinkReceiving, port.in.busy);
+    gpu.add(metric::kNvlinkSending, port.out.work());
+    gpu.add(metric::kNvlinkReceiving, port.in.work());
     gpu.add(metric::kCopying, port.copying);
   }
 }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "models/gpu/gpu_config.h"
+#include "models/gpu/shared_resource.h"
 
 namespace inflight {
 
@@ -14,37 +16,44 @@ inline Time time_at(BitRate rate, Bytes bytes) {
   return static_cast<Time>(8.0 * kSecond * static_cast<double>(bytes) / static_cast<double>(rate));
 }
 
-/// Every GPU behind a fabric, numbered node by node, and their NVLink ports. The NVSwitches do not
-/// block, so only those ports are contended.
+/// Every GPU behind a fabric, numbered node by node, with its NVLink port and its proxy thread. The
+/// NVSwitches do not block, so only the ports are contended.
 class Gpus {
  public:
   Gpus(Fabric& fabric, const GpuConfig& config);
 
   Fabric& fabric() const { return fabric_; }
-  /// With its rates resolved.
+  /// With nothing left at "auto" but the channels and the chunk.
   const GpuConfig& config() const { return config_; }
 
-  int count() const { return static_cast<int>(ports_.size()); }
+  int count() const { return static_cast<int>(places_.size()); }
   int node_of(int gpu) const { return gpu / per_node_; }
+  /// GPUs of one domain reach each other over NVLink.
+  int domain_of(int gpu) const { return gpu / per_domain_; }
   /// Which of its node's HCAs is nearest to it.
   int rail_of(int gpu) const { return places_[gpu].rail; }
   int hca_of(int gpu) const { return places_[gpu].hca; }
 
-  /// These queue a transfer on one direction of a GPU's NVLink port, and return when it will end.
-  Time send(Time now, int gpu, Bytes bytes) {
-    ports_[gpu].bytes_sent += bytes;
-    return book(ports_[gpu].out, now, bytes);
+  /// Whether NVSwitch only forwards a transfer, or also reduces or copies it.
+  enum class Switching : std::uint8_t { Plain, Collective };
+  /// These start a transfer on one direction of a GPU's NVLink port.
+  void send(int gpu, Bytes bytes, Switching switching, SharedResource::Client& client) {
+    Port& own = port(gpu);
+    own.bytes_sent += bytes;
+    own.out.add(time_on_link(bytes, switching), client);
   }
-  Time receive(Time now, int gpu, Bytes bytes) { return book(ports_[gpu].in, now, bytes); }
+  void receive(int gpu, Bytes bytes, Switching switching, SharedResource::Client& client) {
+    port(gpu).in.add(time_on_link(bytes, switching), client);
+  }
 
-  /// Books a GPU's proxy thread to read that much of host memory, and returns when it is done.
-  Time scan(Time now, int gpu, Bytes bytes) {
-    Time& free = ports_[gpu].proxy_free;
-    return free = std::max(free, now) + time_at(config_.proxy_scan_rate, bytes);
+  /// Gives a GPU's proxy thread that much to do after its other work, and returns when it is done.
+  Time use_proxy(Time now, int gpu, Time work) {
+    Time& free = port(gpu).proxy_free;
+    return free = std::max(free, now) + work;
   }
 
   /// `time` is what one channel spent, divided by the call's number of channels.
-  void note_copying(int gpu, Time time) { ports_[gpu].copying += time; }
+  void note_copying(int gpu, Time time) { port(gpu).copying += time; }
 
   /// Adds a child, such as "gpu3", for each GPU that has done anything.
   void report(Statistics& node) const;
@@ -55,32 +64,30 @@ class Gpus {
     int rail;
   };
 
-  struct Direction {
-    Time free = 0;
-    Time busy = 0;
-  };
-
   struct Port {
-    Direction out;
-    Direction in;
+    explicit Port(Scheduler& scheduler) : out(scheduler), in(scheduler) {}
+
+    SharedResource out;
+    SharedResource in;
     Time copying = 0;
     Time proxy_free = 0;
     Bytes bytes_sent = 0;
   };
 
-  Time book(Direction& direction, Time now, Bytes bytes) const {
-    if (bytes == 0) return now;
-    const auto length = static_cast<Time>(byte_time_ * static_cast<double>(bytes));
-    direction.busy += length;
-    return direction.free = std::max(direction.free, now) + length;
+  Port& port(int gpu) { return ports_[gpu] ? *ports_[gpu] : make_port(gpu); }
+  Port& make_port(int gpu);
+  Time time_on_link(Bytes bytes, Switching switching) const {
+    return static_cast<Time>(byte_time_[static_cast<std::size_t>(switching)] *
+                             static_cast<double>(bytes));
   }
 
   Fabric& fabric_;
   GpuConfig config_;
   int per_node_;
-  std::vector<Place> places_;  ///< By GPU.
-  double byte_time_;
-  std::vector<Port> ports_;
+  int per_domain_;
+  std::vector<Place> places_;                 ///< By GPU.
+  std::array<double, 2> byte_time_;           ///< By Switching.
+  std::vector<std::unique_ptr<Port>> ports_;  ///< Made when first used.
 };
 
 }  // namespace inflight

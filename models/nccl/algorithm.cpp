@@ -63,10 +63,34 @@ int channels_for(const CollectiveCall& call, const GroupLayout& layout, int usua
   return static_cast<int>(std::clamp<std::int64_t>(call.whole_bytes() / least_bytes, 1, most));
 }
 
+int channels_by_traffic(const CollectiveCall& call, const GroupLayout& layout, Protocol protocol,
+                        int most) {
+  if (layout.config().nccl_minor() <= 18) return most;
+  constexpr Bytes kCell = 32 * kKiB;
+  const Bytes traffic = call.whole_bytes() * (call.kind == CollectiveKind::AllReduce ? 2 : 1) *
+                        (protocol == Protocol::LL ? 4 : 1);
+  const std::int64_t cells = std::max<Bytes>(divide_up(traffic, kCell), 1);
+  return static_cast<int>(divide_up(cells, divide_up(cells, most)));
+}
+
 int collnet_channels(const GroupLayout& layout) {
   constexpr int kMax = 64;
   if (layout.size() == layout.nodes()) return layout.channels();
   return std::min(std::max(layout.channels(), 3 * layout.searched_channels()), kMax);
+}
+
+NvlsTuning nvls_tuning(const GroupLayout& layout) {
+  const GpuConfig& config = layout.config();
+  const Bytes tree_chunk = layout.nodes() >= 4 ? 64 * kKiB : 128 * kKiB;
+  if (config.model().generation == GpuModel::kHopper) return {16, 128 * kKiB, tree_chunk};
+  if (layout.nodes() == 1) return {24, 128 * kKiB, tree_chunk};
+  if (config.nccl_minor() < 30 || layout.rail_gbytes() < 48) return {32, 128 * kKiB, tree_chunk};
+  const int local = layout.size() / layout.nodes();
+  if (layout.nodes() == 2 && local <= 4) return {32, 256 * kKiB, 256 * kKiB};
+  if (layout.rail_gbytes() < 96) return {layout.nodes() == 2 ? 32 : 24, 128 * kKiB, 64 * kKiB};
+  if (layout.nodes() == 2) return {32, 128 * kKiB, local < 16 ? 128 * kKiB : 64 * kKiB};
+  if (local <= 8) return {24, 256 * kKiB, 256 * kKiB};
+  return {32, 128 * kKiB, local < 32 ? 128 * kKiB : 64 * kKiB};
 }
 
 Bytes chunk_for(const GroupLayout& layout, Bytes largest, Bytes bytes,

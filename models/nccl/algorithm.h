@@ -50,14 +50,18 @@ struct Step {
   } request;
 };
 
-/// A group of threads in one channel's block, which does its steps in order. Steps are made when
-/// asked for, so memory does not grow with the bytes moved.
+/// A group of threads in one channel's block, which does its steps in order, at the same time as
+/// the block's other workers. Steps are made when asked for, so memory does not grow with the bytes
+/// moved.
 struct Worker {
   int channel;
   std::int64_t steps;
   /// Fills in a step, which arrives with default values. A step that is left unchanged is skipped.
   std::function<void(std::int64_t index, Step&)> describe;
-  int warps = 16;  ///< How many warps of its block move its data.
+  int warps = 16;                         ///< How many warps of its block move its data.
+  std::optional<Protocol> protocol = {};  ///< If not the call's. Its peers must use the same.
+  /// A block starts the workers of a batch once all those of its earlier batches are done.
+  int batch = 0;
 };
 
 /// How one call is cut up.

@@ -51,8 +51,20 @@ Bytes step_payload(Protocol protocol);
 /// `least_bytes`.
 int channels_for(const CollectiveCall& call, const GroupLayout& layout, int usual,
                  Bytes least_bytes);
+/// NCCL then deals out the call's traffic in cells of 32 KiB, and uses only the channels that get
+/// any.
+int channels_by_traffic(const CollectiveCall& call, const GroupLayout& layout, Protocol protocol,
+                        int most);
 /// The number of channels that NCCL builds when CollNet is on.
 int collnet_channels(const GroupLayout& layout);
+
+/// The most channels and the largest chunks of NVLS and NVLS tree.
+struct NvlsTuning {
+  int channels;
+  Bytes chunk;
+  Bytes tree_chunk;
+};
+NvlsTuning nvls_tuning(const GroupLayout& layout);
 
 /// NCCL halves a chunk until the pipeline gets enough of them, down to a floor.
 struct ChunkRule {

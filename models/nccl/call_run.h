@@ -1,22 +1,19 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
-#include <deque>
+#include <list>
 
 #include "models/nccl/communicator.h"
-#include "models/nccl/network_pipe.h"
 #include "models/nccl/timer_queue.h"
 #include "models/nccl/tree_port.h"
+#include "models/nccl/worker_run.h"
 
 namespace inflight {
 
-/// The kernels of one call on all its members.
+/// The kernels of one call on all its members, and the pipes between them.
 ///
-/// A channel is a thread block. It does one step at a time, of whichever of its workers has its
-/// slices and room for the result. A step takes its loads and stores at the block's rate, or longer
-/// if NVLink is busy, and then the protocol's barrier. A worker with few warps and many operands
-/// may go on adding after that, while the block serves the others.
+/// A kernel has a thread block for each channel, and ends with its last step. Its last slices may
+/// still be on their way then, so the run lasts until every slot has come back.
 class CallRun final : public std::enable_shared_from_this<CallRun>, private PipeHost {
  public:
   CallRun(Communicator& communicator, const ScheduledCall& scheduled);
@@ -24,101 +21,74 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
 
   void start(int member, std::vector<std::byte> input, std::function<void()> on_finish);
   double progress() const;
-  CallData take_data() { return std::move(data_); }
+  /// Call it once every member has finished.
+  CallData finish();
 
  private:
-  struct Task;
+  friend class WorkerRun;
 
-  struct alignas(32) Block {
-    bool is_busy = false;
-    Time idle_since = 0;
-    Task* first_ready = nullptr;
-    Task* last_ready = nullptr;
-  };
+  struct Block {
+    explicit Block(Scheduler& scheduler) : memory_port(scheduler) {}
 
-  struct End {
-    Peer peer;
-    Pipe* pipe;
-  };
-  using Ends = boost::container::small_vector<End, 1>;
-
-  /// A worker, and the step that it has come to.
-  struct alignas(64) Task : PipeUser {
-    Task(int its_member, Worker its_worker, Block& its_block)
-        : member(its_member), block(&its_block), worker(std::move(its_worker)) {}
-
-    bool is_waiting = false;  ///< For a pipe.
-    // These three, `bytes` and `request` describe the current step.
-    bool has_input = false;
-    bool has_output = false;
-    bool synchronises = false;
-    int member;
-    Block* block;
-    Ends sources;
-    Ends targets;
-    Time waiting_since = 0;
-    Task* next_ready = nullptr;
-    Bytes bytes = 0;
-    Step::Request request;
-    std::int64_t next = 0;
-    Worker worker;
+    SharedResource memory_port;
+    std::vector<Worker> later;     ///< The workers of the batches to come, the next one last.
+    std::list<WorkerRun> workers;  ///< Those that have started.
+    int running = 0;
   };
 
   struct Kernel {
-    std::vector<Block> blocks;
-    std::deque<Task> tasks;
+    std::vector<std::unique_ptr<Block>> blocks;  ///< By channel; null if it has no worker.
     std::optional<TreePort> tree;
-    std::int64_t unfinished = 0;  ///< Counts tasks, and slices not yet acknowledged.
+    std::int64_t unfinished = 0;  ///< Counts workers, and operations on the tree.
+    std::int64_t slots_out = 0;   ///< Slices sent whose slots have not come back.
+    double fill = 0;              ///< That of its fullest pipe, as its workers left it.
+    bool has_ended = false;
     std::function<void()> on_finish;
   };
 
   struct Timer {
-    const Pipe* pipe;  ///< This and the next, if any: what the action is about.
-    const Task* task;
+    const WorkerRun* worker;  ///< If the action is about one, so that it can be prefetched.
     std::function<void()> action;
   };
 
   Time now() const override { return scheduler_.now(); }
   void after(Time delay, std::function<void()> action) override;
-  void after_on(const Pipe& pipe, const PipeUser* user, Time delay,
-                std::function<void()> action) override;
   void count_unacknowledged(int member, int step) override;
-  Time time_to_scan(int member, Bytes bytes) override;
-  void set_timer(Time delay, Timer timer);
+  Time time_in_proxy(int member, Time work) override;
+  void set_timer(Time at, Timer timer);
   void on_timer();
-  void prefetch() const;
 
   /// For the mistakes that a user's own algorithm can make.
   void require(bool holds, const char* otherwise) const;
-  Pipe& pipe(const Task& task, const Peer& peer, bool sends);
-  void open_pipes(Task& task);
-  const Step& describe(const Task& task, std::int64_t index);
-  void find_pipes(const Task& task, const Peers& peers, bool sends, Ends& ends);
-  void go_to_next_step(Task& task);
-  void wake(Task& task);
-  void run_next(Block& block);
-  Time time_of(const Task& task);
-  Time head_start(const Task& task) const;
-  Time time_to_add(const Task& task) const;
-  void release(Block& block);
-  void finish_step(Task& task);
+  Pipe& pipe(const WorkerRun& worker, const Peer& peer, bool sends);
+  /// Returns the first of the workers that it has opened.
+  std::list<WorkerRun>::iterator open_next_batch(int member, Block& block);
+  void on_worker_done(int member, int channel, double fill);
+  void on_slot_back(int member);
+  void end_kernel(int member);
+  void leave_if_drained();
 
   Communicator& communicator_;
+  Gpus& gpus_;
   const ScheduledCall& scheduled_;
   const CollectiveCall& call_;
   const GroupLayout& layout_;
   const GpuConfig& config_;
   Scheduler& scheduler_;
+  std::uint32_t id_;
   bool has_payload_;
-  Time flush_latency_;
+  bool uses_nvlink_;
+  bool fences_ll128_;
+  bool is_finished_ = false;
   std::vector<Kernel> kernels_;
   std::vector<std::unique_ptr<Pipe>> own_pipes_;  ///< All but the trees'.
   boost::unordered_flat_map<Communicator::ConnectionKey, Pipe*> pipes_;
   CallData data_;
   std::int64_t members_started_ = 0;
+  std::int64_t members_drained_ = 0;
   std::int64_t steps_ = 0;
   std::int64_t steps_done_ = 0;
-  Step step_;  ///< The step that describe() filled in last.
+  Step step_;  ///< The step that a worker described last.
   TimerQueue<Timer> timers_;
   MemberEvent<CallRun, &CallRun::on_timer> timer_{*this};
 };

@@ -11,10 +11,15 @@ namespace {
 using Path = Peer::Path;
 using Flow = AggregationHeader::Flow;
 
-// Of a block's 20 warps NCCL gives 12 to the way up, or all to a tree's root. One only
-// synchronises.
-constexpr int kUpwardWarps = 11;
-constexpr int kRootWarps = 19;
+/// How NCCL divides a block's 20 warps between the way up and the way down. A tree's root goes both
+/// ways at once. With Simple, each worker that sends keeps one more warp for its fences.
+struct Warps {
+  int up;
+  int down;
+  int root;
+};
+constexpr Warps kSimpleWarps{11, 7, 19};
+constexpr Warps kLowLatencyWarps{14, 6, 20};
 
 /// A member's neighbours in a tree of members.
 struct Links {
@@ -51,7 +56,8 @@ class Tree final : public CollectiveAlgorithm {
     const Bytes least = protocol == Protocol::Simple  ? 512 * 64
                         : protocol == Protocol::LL128 ? 640 * 8
                                                       : 512 * 8;
-    const int channels = channels_for(call, layout, layout.channels(), least);
+    const int channels = channels_by_traffic(call, layout, protocol,
+                                             channels_for(call, layout, layout.channels(), least));
     const double local = static_cast<double>(layout.size()) / layout.nodes();
     const double depth = protocol == Protocol::LL128
                              ? (1 + std::floor(std::log2(layout.nodes())) + 0.1 * local) / local
@@ -63,6 +69,7 @@ class Tree final : public CollectiveAlgorithm {
 
   std::vector<Worker> workers(const CollectiveCall& call, const GroupLayout& layout,
                               const Tuning& tuning, int member) const override {
+    const Warps warps = tuning.protocol == Protocol::Simple ? kSimpleWarps : kLowLatencyWarps;
     std::vector<Worker> workers;
     for (int channel = 0; channel < tuning.channels; ++channel) {
       const Links links = links_of(layout, channel, member);
@@ -78,15 +85,17 @@ class Tree final : public CollectiveAlgorithm {
                            step.output = range.offset;
                            add_children(links, Path::Down, step.targets);
                          },
-                         links.parent ? kUpwardWarps : kRootWarps});
+                         links.parent ? warps.up : warps.root});
       if (!links.parent) continue;
-      workers.push_back({channel, loops.count(), [=, &call](std::int64_t loop, Step& step) {
+      workers.push_back({channel, loops.count(),
+                         [=, &call](std::int64_t loop, Step& step) {
                            const ByteRange range = loops.of({0, call.bytes}, loop);
                            step.bytes = range.bytes;
                            step.sources.push_back({*links.parent, Path::Down});
                            step.output = range.offset;
                            add_children(links, Path::Down, step.targets);
-                         }});
+                         },
+                         warps.down});
     }
     return workers;
   }
@@ -98,7 +107,7 @@ class Tree final : public CollectiveAlgorithm {
     Links links = links_in_chain(layout.chain(node, channel), member);
     if (links.parent) return links;
     const TreePlace place =
-        place_in_double_tree(layout.nodes(), node, channel / layout.rails() % 2 == 1);
+        place_in_double_tree(layout.nodes(), node, channel / layout.searched_channels() % 2 == 1);
     if (place.parent) links.parent = layout.chain(*place.parent, channel).front();
     for (const int child : place.children) links.add_child(layout.chain(child, channel).front());
     return links;
@@ -216,9 +225,10 @@ class CollNetChain final : public CollectiveAlgorithm {
       const CollNetMember own(call, layout, tuning, channel, member);
       workers.push_back({channel, own.steps(),
                          [own](std::int64_t index, Step& step) { own.send_up(index, step); },
-                         kUpwardWarps});
+                         kSimpleWarps.up});
       workers.push_back({channel, own.steps(),
-                         [own](std::int64_t index, Step& step) { own.send_down(index, step); }});
+                         [own](std::int64_t index, Step& step) { own.send_down(index, step); },
+                         kSimpleWarps.down});
     }
     return workers;
   }

@@ -4,11 +4,12 @@
 
 #include "models/base/containers.h"
 #include "models/nccl/call_run.h"
+#include "models/nccl/network_connection.h"
 
 namespace inflight {
 
 Communicator::Communicator(Gpus& gpus, std::vector<int> members)
-    : gpus_(gpus), layout_(gpus, std::move(members)) {}
+    : gpus_(gpus), layout_(gpus, std::move(members)), backlogs_(layout_.size()) {}
 
 Communicator::~Communicator() = default;
 
@@ -72,7 +73,19 @@ void Communicator::start(int member, const ScheduledCall& scheduled, std::vector
 }
 
 CallData Communicator::finish(const CollectiveCall& call) {
-  return runs_.extract(call.id).mapped()->take_data();
+  return std::shared_ptr(runs_.at(call.id))->finish();
+}
+
+void Communicator::end_kernel(int member, double fill, std::function<void()> on_finish) {
+  backlogs_[member].on_room = std::move(on_finish);
+  drain(member, -fill);
+}
+
+void Communicator::drain(int member, double fill) {
+  constexpr double kFull = 1 + 1e-6;
+  Backlog& backlog = backlogs_[member];
+  backlog.fill -= fill;
+  if (backlog.on_room && backlog.fill < kFull) std::exchange(backlog.on_room, nullptr)();
 }
 
 bool Communicator::owns(Lid lid, std::uint32_t queue_pair) const {

@@ -49,8 +49,7 @@ class Communicator {
   std::string tree_refusal(const CollectiveCall& call, bool is_low_latency) const;
 
   /// Starts one member's part of `scheduled`, which must outlive it. `input` is empty except in a
-  /// payload run. `on_finish` is called from a later event, once the member has all its data and
-  /// all that it sent is acknowledged.
+  /// payload run. `on_finish` is called from a later event, once the member's kernel has ended.
   void start(int member, const ScheduledCall& scheduled, std::vector<std::byte> input,
              std::function<void()> on_finish);
   /// Ends a call that every member has finished, and returns its data.
@@ -71,6 +70,15 @@ class Communicator {
     std::string refusal;
   };
 
+  /// The slots of a connection outlast a call, so a sender cannot run far ahead of its receivers.
+  struct Backlog {
+    double fill = 0;  ///< The share of a connection's slots that the member's ended kernels hold.
+    std::function<void()> on_room;
+  };
+
+  /// Calls `on_finish` once the slots that the kernel leaves filled fit beside the earlier ones.
+  void end_kernel(int member, double fill, std::function<void()> on_finish);
+  void drain(int member, double fill);
   NetworkConnection& connection(const ConnectionKey& key);
   RailTree& tree_of(int head, bool is_low_latency);
 
@@ -79,6 +87,7 @@ class Communicator {
   std::map<ConnectionKey, std::unique_ptr<NetworkConnection>> connections_;
   Trees streaming_;
   Trees low_latency_;
+  std::vector<Backlog> backlogs_;  ///< By member.
   std::map<std::uint32_t, std::shared_ptr<CallRun>> runs_;
 };
 

@@ -10,18 +10,36 @@ namespace {
 
 using Path = Peer::Path;
 
-// The warps that NCCL leaves a head for adding, beside those that scatter, spread and gather.
-constexpr int kDirectReducingWarps = 8;
-constexpr int kNvlsReducingWarps = 4;
+constexpr std::size_t kMaxNvlsHeads = 32;
 
 struct Shape {
   bool in_nvswitch;  ///< Otherwise members write to the heads, and the heads to them.
   bool over_tree;    ///< Between nodes: the double binary tree. Otherwise SHARP.
 };
 
+/// The warps that move each worker's data. One of three or more that sends has another for fences.
+struct Warps {
+  int scatter;
+  int reduce;
+  int pass_down;
+  int gather;
+};
+
+/// How NCCL divides a block's 20 warps.
+Warps warps_of(Shape shape, bool has_parent, bool is_head, int members_here) {
+  if (!shape.in_nvswitch) {
+    if (members_here == 1) return {0, 17, 2, 0};
+    return is_head ? Warps{3, 8, 3, 3} : Warps{9, 0, 0, 6};
+  }
+  if (!has_parent)
+    return members_here <= 6 && !shape.over_tree ? Warps{6, 6, 0, 6} : Warps{7, 4, 0, 7};
+  return shape.over_tree ? Warps{5, 4, 3, 5} : Warps{7, 2, 2, 7};
+}
+
 /// Within one node no HCA is needed, so every member is a head.
 const std::vector<int>& heads_of(const GroupLayout& layout, int node) {
-  return layout.nodes() == 1 ? layout.node(node).members : layout.node(node).heads;
+  const GroupLayout::Node& own = layout.node(node);
+  return layout.nodes() == 1 && own.members.size() <= kMaxNvlsHeads ? own.members : own.heads;
 }
 
 /// One member in one channel. It scatters its input to the heads and gathers their results, and a
@@ -35,6 +53,7 @@ class DirectMember {
         heads_(heads_of(layout, layout.node_of(member))),
         member_(member),
         rail_(std::find(heads_.begin(), heads_.end(), member) - heads_.begin()),
+        shape_(shape),
         in_nvswitch_(shape.in_nvswitch),
         loops_(call, tuning, channel, call.bytes, tuning.chunk * heads()) {
     if (layout.nodes() == 1 || !is_head()) return;
@@ -49,19 +68,21 @@ class DirectMember {
   }
 
   void add_workers(int channel, std::vector<Worker>& workers) const {
-    const auto add = [&](std::int64_t steps,
+    const auto add = [&](std::int64_t steps, int warps,
                          void (DirectMember::*describe)(std::int64_t, Step&) const) {
-      workers.push_back({channel, steps, [own = *this, describe](std::int64_t index, Step& step) {
+      if (warps == 0) return;
+      workers.push_back({channel, steps,
+                         [own = *this, describe](std::int64_t index, Step& step) {
                            (own.*describe)(index, step);
-                         }});
+                         },
+                         warps});
     };
-    add(loops_.count() * heads(), &DirectMember::scatter);
-    if (is_head()) {
-      add(loops_.count(), &DirectMember::reduce);
-      workers.back().warps = in_nvswitch_ ? kNvlsReducingWarps : kDirectReducingWarps;
-    }
-    if (above_) add(loops_.count(), &DirectMember::pass_down);
-    add(loops_.count() * heads(), &DirectMember::gather);
+    const Warps warps =
+        warps_of(shape_, above_.has_value(), is_head(), static_cast<int>(members_.size()));
+    add(loops_.count() * heads(), warps.scatter, &DirectMember::scatter);
+    if (is_head()) add(loops_.count(), warps.reduce, &DirectMember::reduce);
+    if (above_) add(loops_.count(), warps.pass_down, &DirectMember::pass_down);
+    add(loops_.count() * heads(), warps.gather, &DirectMember::gather);
   }
 
  private:
@@ -136,6 +157,7 @@ class DirectMember {
   const std::vector<int>& heads_;
   int member_;
   std::int64_t rail_;
+  Shape shape_;
   bool in_nvswitch_;
   Loops loops_;
   std::optional<Peer> above_;
@@ -163,10 +185,8 @@ class Direct final : public CollectiveAlgorithm {
     if (generation < GpuModel::kHopper)
       return fmt::format("the NVSwitch of {} does not reduce", layout.config().gpu);
     if (layout.size() == layout.nodes()) return "NVLS needs several GPUs in a node";
-    const bool has_type = is_float(call.type)
-                              ? size_of(call.type) > 1 || generation > GpuModel::kHopper
-                              : size_of(call.type) >= 4;
-    if (!has_type) return fmt::format("NVSwitch does not reduce {}", name_of(call.type));
+    const bool has_type = size_of(call.type) >= (is_float(call.type) ? 2 : 4);
+    if (!has_type) return fmt::format("NCCL's NVLS does not reduce {}", name_of(call.type));
     const bool compares = (call.op == ReduceOp::Min || call.op == ReduceOp::Max) &&
                           (!is_float(call.type) || size_of(call.type) < 4);
     return call.op == ReduceOp::Sum || compares
@@ -177,22 +197,24 @@ class Direct final : public CollectiveAlgorithm {
   Tuning tune(const CollectiveCall& call, const GroupLayout& layout, Protocol) const override {
     const auto heads = static_cast<int>(heads_of(layout, 0).size());
     if (!shape_.in_nvswitch) {
-      const int channels = channels_for(call, layout, collnet_channels(layout), 512 * 64 * heads);
+      const int channels = channels_for(call, layout, collnet_channels(layout), 640 * 256 * heads);
       const double depth = layout.size() == layout.nodes() ? 1 : 2;
       return {Protocol::Simple, channels,
               chunk_for(layout, step_payload(Protocol::Simple), call.bytes / channels / heads,
                         {{64 * depth, 128 * kKiB}, {8 * depth, 32 * kKiB}})};
     }
-    int usual = layout.config().model().generation == GpuModel::kHopper ? 16
-                : layout.nodes() == 1                                   ? 24
-                                                                        : 32;
-    if (needs_trees(layout)) usual = std::min(usual, collnet_channels(layout));
-    const int channels = channels_for(call, layout, usual, 512 * 8 * heads);
+    const NvlsTuning usual = nvls_tuning(layout);
+    const int channels =
+        needs_trees(layout)
+            ? channels_for(call, layout, std::min(usual.channels, collnet_channels(layout)),
+                           16 * kKiB * heads)
+            : channels_by_traffic(call, layout, Protocol::Simple,
+                                  channels_for(call, layout, usual.channels, 1));
     const Bytes each = call.bytes / channels / heads;
-    const Bytes over_tree = layout.nodes() >= 4 ? 64 * kKiB : 128 * kKiB;
     return {Protocol::Simple, channels,
-            shape_.over_tree ? chunk_for(layout, over_tree, each, {{4, 64 * kKiB}, {1, 32 * kKiB}})
-                             : chunk_for(layout, 128 * kKiB, each,
+            shape_.over_tree ? chunk_for(layout, usual.tree_chunk, each,
+                                         {{16, 128 * kKiB}, {4, 64 * kKiB}, {1, 32 * kKiB}})
+                             : chunk_for(layout, usual.chunk, each,
                                          {{64, 64 * kKiB}, {8, 32 * kKiB}, {2, 16 * kKiB}})};
   }
 

@@ -1,17 +1,20 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "models/gpu/gpus.h"
 
 namespace inflight {
 
-/// Where a group's members are. Its nodes are numbered in the order of their first members.
+/// Where a group's members are. As in NCCL, a node here is an NVLink domain, which may span many
+/// hosts. Nodes are numbered in the order of their first members.
 class GroupLayout {
  public:
   struct Node {
     std::vector<int> members;
-    std::vector<int> heads;  ///< For each HCA that the group uses here, the first member on it.
+    /// For each HCA that the group uses here, the first member on it. NCCL takes up to 32.
+    std::vector<int> heads;
   };
 
   /// A ring, which passes through each node's chain in turn.
@@ -35,19 +38,27 @@ class GroupLayout {
   bool is_even() const { return is_even_; }
   /// The rate of one HCA's link, in 10^9 bytes a second.
   double rail_gbytes() const { return rail_gbytes_; }
+  /// The rate that NCCL plans on for a GPU's NVLink, in the same unit.
+  double planned_nvlink_gbytes() const;
   /// The channels that NCCL's search needs to fill the group's rails, or its NVLink, before it
   /// doubles them.
   int searched_channels() const;
   /// The channels that NCCL then builds for rings and trees.
   int channels() const;
 
-  /// A node's members in a channel's order, which starts at the head of the channel's rail.
+  /// A node's members in a channel's order. It starts at the head of the channel's rail, and ends
+  /// at that head's neighbour.
   std::vector<int> chain(int node, int channel) const;
   const Ring& ring(int channel) const;
   /// The member whose HCA carries data from one member to another on another node.
   int gateway(int from, int to) const;
+  /// The member from whose memory that HCA reads the data.
+  int holder(int from, int to) const;
 
  private:
+  bool alternates_rings() const;
+  bool share_pcie_switch(int one, int other) const;
+
   const Gpus& gpus_;
   std::vector<int> members_;
   std::vector<int> node_of_;

@@ -5,7 +5,7 @@
 namespace inflight {
 
 NetworkPipe::NetworkPipe(PipeHost& host, const Config& config, NetworkConnection& connection)
-    : Pipe(host, config.depth, config.proxy_latency), config_(config), connection_(connection) {
+    : Pipe(host, config.depth, config.gpu.proxy_latency), config_(config), connection_(connection) {
   connection.attach(config.call, *this);
 }
 
@@ -19,13 +19,13 @@ void NetworkPipe::allocate(const Load& load, const NetworkConnection::Host& end,
                  config_.protocol != Protocol::LL || &end == &connection_.receiver());
 }
 
-void NetworkPipe::open_sender(const Load& load, std::function<void()> wake) {
-  Pipe::open_sender(load, std::move(wake));
+void NetworkPipe::open_sender(const Load& load, PipeUser& user) {
+  Pipe::open_sender(load, user);
   allocate(load, connection_.sender(), source_);
 }
 
-void NetworkPipe::open_receiver(const Load& load, std::function<void()> wake) {
-  Pipe::open_receiver(load, std::move(wake));
+void NetworkPipe::open_receiver(const Load& load, PipeUser& user) {
+  Pipe::open_receiver(load, user);
   allocate(load, connection_.receiver(), target_);
   cts_due_ = load.slices;
   for (int slot = 0; slot < depth_ && cts_due_ > 0; ++slot) {
@@ -34,19 +34,20 @@ void NetworkPipe::open_receiver(const Load& load, std::function<void()> wake) {
   }
 }
 
-void NetworkPipe::send(Slice slice, const Step&) {
+void NetworkPipe::carry(Slice slice, const Step&, Time fence) {
   if (slice.data)
-    std::copy(slice.data->begin(), slice.data->end(), source_->data(offset_of(sent_), slice.bytes));
+    std::copy(slice.data->begin(), slice.data->end(),
+              source_->data(offset_of(sent_ - 1), slice.bytes));
   // The receiver must find the data in its own memory.
   slice.data = nullptr;
-  ++sent_;
   const Time scanning =
       config_.protocol == Protocol::LL
-          ? host_.time_to_scan(config_.sender, with_flags(Protocol::LL, slice.bytes))
+          ? time_at(config_.gpu.proxy_scan_rate, with_flags(Protocol::LL, slice.bytes))
           : 0;
   slices_.push(std::move(slice));
-  host_.count_unacknowledged(config_.sender, +1);
-  host_.after_on(*this, nullptr, config_.gateway_latency + flag_latency_ + scanning, [this] {
+  const Time in_proxy = host_.time_in_proxy(config_.gateway, config_.gpu.proxy_time + scanning);
+  last_ready_ = std::max(last_ready_, host_.now() + fence + flag_latency_ + in_proxy);
+  host_.after(last_ready_ - host_.now(), [this] {
     ++ready_;
     post_ready_slices();
   });
@@ -66,26 +67,18 @@ void NetworkPipe::on_clear_to_send() {
   post_ready_slices();
 }
 
-void NetworkPipe::on_acknowledged() {
-  host_.after_on(*this, sender_, flag_latency_, [this] {
-    note_freed();
-    host_.count_unacknowledged(config_.sender, -1);
-  });
-}
+void NetworkPipe::on_acknowledged() { note_freed(host_.now() + flag_latency_); }
 
 void NetworkPipe::on_received(Time began) {
-  first_bytes_.push(began + config_.write_latency);
-  host_.after_on(*this, receiver_, config_.flush_latency + flag_latency_,
-                 [this] { note_arrived(); });
+  const Time in_proxy = host_.time_in_proxy(config_.receiver, config_.gpu.proxy_time);
+  // With LL and LL128 the GPU polls the lines as they land, and does not wait for its proxy.
+  if (config_.protocol != Protocol::Simple)
+    return note_arrived({began + config_.write_latency, host_.now()});
+  const Time at = host_.now() + in_proxy + config_.flush_latency + flag_latency_;
+  note_arrived({at, at});
 }
 
-/// LL and LL128 have a flag in every line, so the receiver follows the data as it comes.
-Time NetworkPipe::readable_since() const {
-  return config_.protocol == Protocol::Simple ? host_.now() : first_bytes_.front();
-}
-
-Slice NetworkPipe::take() {
-  first_bytes_.pop();
+Slice NetworkPipe::deliver() {
   Slice slice = slices_.pop();
   if (connection_.receiver().memory.holds_bytes()) {
     const std::byte* const data = target_->data(offset_of(taken_), slice.bytes);
@@ -94,8 +87,7 @@ Slice NetworkPipe::take() {
   ++taken_;
   if (cts_due_ > 0) {
     --cts_due_;
-    host_.after_on(*this, nullptr, flag_latency_,
-                   [this] { connection_.clear_to_send(config_.call); });
+    host_.after(flag_latency_, [this] { connection_.clear_to_send(config_.call); });
   }
   return slice;
 }

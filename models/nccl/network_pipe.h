@@ -13,25 +13,26 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
  public:
   struct Config {
     std::uint32_t call;
-    int sender;  ///< A member.
+    int gateway;  ///< The member whose proxy and HCA send.
+    int receiver;
     Protocol protocol;
     int depth;
-    Time proxy_latency;
-    Time gateway_latency;  ///< To the GPU whose HCA sends, if that is another.
+    const GpuConfig& gpu;
     Time flush_latency;
-    Time write_latency = 0;  ///< From the receiving HCA to its GPU.
+    Time write_latency;  ///< From the receiving HCA to its GPU.
   };
 
   NetworkPipe(PipeHost& host, const Config& config, NetworkConnection& connection);
   ~NetworkPipe() override;
 
-  void open_sender(const Load& load, std::function<void()> wake) override;
-  void open_receiver(const Load& load, std::function<void()> wake) override;
-  void send(Slice slice, const Step& step) override;
-  Slice take() override;
-  Time readable_since() const override;
+  void open_sender(const Load& load, PipeUser& user) override;
+  void open_receiver(const Load& load, PipeUser& user) override;
+  /// The proxy sends only whole slices.
+  void stream() override {}
 
  private:
+  void carry(Slice slice, const Step& step, Time fence) override;
+  Slice deliver() override;
   void allocate(const Load& load, const NetworkConnection::Host& end,
                 std::optional<RegisteredBuffer>& buffer);
   Bytes offset_of(std::int64_t slice) const { return slice % depth_ * stride_; }
@@ -49,8 +50,8 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   std::int64_t cleared_ = 0;
   std::int64_t ready_ = 0;  ///< Slices that the sender's proxy knows to be ready.
   std::int64_t posted_ = 0;
-  /// For each slice that has arrived and is not yet taken, when its first byte came.
-  RingQueue<Time> first_bytes_;
+  std::int64_t taken_ = 0;
+  Time last_ready_ = 0;
 };
 
 }  // namespace inflight

@@ -1,18 +1,27 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "models/base/ring_queue.h"
 #include "models/nccl/algorithm.h"
 #include "models/nccl/slice.h"
+#include "models/nccl/step_cost.h"
 #include "models/transport/work_request.h"
 
 namespace inflight {
 
-class Pipe;
+/// The worker at one end of a pipe.
+class PipeUser {
+ public:
+  /// The pipe knows when a slice will come.
+  virtual void on_slice() = 0;
+  /// The pipe knows when one of the slots that this worker filled will be free again.
+  virtual void on_room() = 0;
 
-/// The worker at one end of a pipe, which only the host can look into.
-struct PipeUser {};
+ protected:
+  ~PipeUser() = default;
+};
 
 /// What a pipe needs of the call that it belongs to.
 class PipeHost {
@@ -20,28 +29,30 @@ class PipeHost {
   virtual Time now() const = 0;
   /// Actions at one time happen in the order asked for.
   virtual void after(Time delay, std::function<void()> action) = 0;
-  /// The same, for an action on `pipe` that may wake `user`, so that both can be prefetched.
-  virtual void after_on(const Pipe& /*pipe*/, const PipeUser* /*user*/, Time delay,
-                        std::function<void()> action) {
-    after(delay, std::move(action));
-  }
-  /// A member is not done until all that it sent over the fabric is acknowledged.
+  /// Keeps a member in the call while the sum of its steps is above zero.
   virtual void count_unacknowledged(int member, int step) = 0;
-  /// How long from now until the member's proxy has checked the flags in that many bytes.
-  virtual Time time_to_scan(int member, Bytes bytes) = 0;
+  /// How long from now until the member's proxy has done that much more work.
+  virtual Time time_in_proxy(int member, Time work) = 0;
 
  protected:
   ~PipeHost() = default;
 };
 
-/// One of NCCL's connections, for the length of a call: a FIFO of a few slices between two workers.
-/// This base class is a connection within a node, whose flags cross NVLink.
-class alignas(64) Pipe {
+/// One of NCCL's connections, for the length of a call: a FIFO of a few slots between two workers.
+/// This base class is a connection over NVLink. A pipe tells its workers as soon as it knows when a
+/// flag will reach them, which saves an event for each flag.
+class Pipe {
  public:
   /// What a worker will pass through it, known before it starts.
   struct Load {
     std::int64_t slices = 0;
     Bytes largest = 0;
+  };
+
+  /// When the receiver can read a slice's first and last lines. Each is kNever until it is known.
+  struct Arrival {
+    Time first = kNever;
+    Time last = kNever;
   };
 
   Pipe(PipeHost& host, int depth, Time flag_latency)
@@ -50,69 +61,73 @@ class alignas(64) Pipe {
   Pipe& operator=(const Pipe&) = delete;
   virtual ~Pipe() = default;
 
-  /// That end's member has entered the call. `wake` is called when it may be able to go on.
-  virtual void open_sender(const Load& /*load*/, std::function<void()> wake) {
-    wake_sender_ = std::move(wake);
+  /// That end's worker has come to the pipe.
+  virtual void open_sender(const Load& /*load*/, PipeUser& user) { sender_ = &user; }
+  virtual void open_receiver(const Load& /*load*/, PipeUser& user) { receiver_ = &user; }
+
+  /// When the sender finds room for its next slice, or kNever if that is not yet known.
+  Time room_at() const {
+    if (sent_ < depth_) return 0;
+    return frees_.empty() ? kNever : frees_.front();
   }
-  virtual void open_receiver(const Load& /*load*/, std::function<void()> wake) {
-    wake_receiver_ = std::move(wake);
+  Arrival next_arrival() const { return arrivals_.empty() ? Arrival{} : arrivals_.front(); }
+  /// The share of its slots that the sender has filled and not got back.
+  double fill() const { return static_cast<double>(sent_ - freed_) / depth_; }
+
+  /// The sender has stored the first lines of a slice that has a flag in each.
+  virtual void stream() {
+    is_streaming_ = true;
+    note_arrived({host_.now() + flag_latency_, kNever});
   }
-
-  void note_user(bool sends, const PipeUser& user) { (sends ? sender_ : receiver_) = &user; }
-  /// Fetch what send() or take() will touch beyond the pipe itself: see Event::prefetch.
-  void prefetch_send() const { prefetch_lines(slices_.next_in(), 2 * kCacheLine); }
-  void prefetch_take() const { prefetch_lines(slices_.next_out(), 2 * kCacheLine); }
-
-  bool has_room() const { return sent_ - freed_ < depth_; }
-  bool has_slice() const { return taken_ < arrived_; }
-
-  /// Since when the receiver could have been working on the next slice, which has arrived.
-  virtual Time readable_since() const { return host_.now(); }
-
-  virtual void send(Slice slice, const Step& /*step*/) {
-    ++sent_;
-    slices_.push(std::move(slice));
-    host_.after_on(*this, receiver_, flag_latency_, [this] { note_arrived(); });
+  /// The sender has stored the whole slice, and raises its flag after `fence`.
+  void send(Slice slice, const Step& step, Time fence) {
+    if (sent_++ >= depth_) frees_.pop();
+    carry(std::move(slice), step, fence);
   }
-
-  virtual Slice take() {
-    ++taken_;
-    host_.after_on(*this, sender_, flag_latency_, [this] { note_freed(); });
-    return slices_.pop();
+  Slice take() {
+    arrivals_.pop();
+    return deliver();
   }
 
  protected:
-  void note_arrived() {
-    ++arrived_;
-    if (wake_receiver_) wake_receiver_();
+  virtual void carry(Slice slice, const Step& /*step*/, Time fence) {
+    slices_.push(std::move(slice));
+    const Time at = host_.now() + flag_latency_;
+    if (!std::exchange(is_streaming_, false)) return note_arrived({at + fence, at + fence});
+    arrivals_.back().last = at;
+    if (receiver_ != nullptr) receiver_->on_slice();
   }
 
-  void note_freed() {
+  virtual Slice deliver() {
+    note_freed(host_.now() + flag_latency_);
+    return slices_.pop();
+  }
+
+  void note_arrived(Arrival arrival) {
+    arrivals_.push(arrival);
+    if (receiver_ != nullptr) receiver_->on_slice();
+  }
+
+  void note_freed(Time at) {
     ++freed_;
-    wake_sender_();
+    frees_.push(at);
+    sender_->on_room();
   }
 
   PipeHost& host_;
   const int depth_;
   const Time flag_latency_;
-  std::int64_t sent_ = 0;
-  std::int64_t arrived_ = 0;
-  std::int64_t taken_ = 0;
-  std::int64_t freed_ = 0;
+  std::int64_t sent_ = 0;  ///< Includes the slice that carry() is given.
   RingQueue<Slice> slices_;
-  const PipeUser* sender_ = nullptr;
-  const PipeUser* receiver_ = nullptr;
 
  private:
-  std::function<void()> wake_sender_;
-  std::function<void()> wake_receiver_;
+  bool is_streaming_ = false;
+  std::int64_t freed_ = 0;
+  RingQueue<Arrival> arrivals_;
+  RingQueue<Time> frees_;  ///< When each slot comes free, until the sender fills it again.
+  PipeUser* sender_ = nullptr;
+  PipeUser* receiver_ = nullptr;
 };
-
-/// The size of a slice, including its protocol's flags.
-constexpr Bytes with_flags(Protocol protocol, Bytes bytes) {
-  if (protocol == Protocol::LL) return divide_up(bytes, 8) * 16;
-  return protocol == Protocol::LL128 ? divide_up(bytes, 120) * 128 : bytes;
-}
 
 constexpr ReceiveRequest kEndlessReceives{0, {}, 0, ReceiveRequest::kEndless};
 

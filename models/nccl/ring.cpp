@@ -3,8 +3,17 @@
 namespace inflight {
 namespace {
 
-/// A chunk of the Simple protocol that is smaller than this fits one slice.
+/// The Simple protocol passes a chunk on in two slices, of which the first gets at least this.
 constexpr Bytes kMinSlice = 32 * kKiB;
+
+ByteRange slice_of(ByteRange chunk, Bytes element, std::int64_t index) {
+  const Bytes first =
+      std::min(std::max(part_of(chunk, element, 0, 2).bytes, kMinSlice), chunk.bytes);
+  return index == 0 ? ByteRange{chunk.offset, first}
+                    : ByteRange{chunk.offset + first, chunk.bytes - first};
+}
+
+int warps_for(Protocol protocol) { return protocol == Protocol::LL128 ? 20 : 16; }
 
 bool is_chain(CollectiveKind kind) {
   return kind == CollectiveKind::Broadcast || kind == CollectiveKind::Reduce;
@@ -60,13 +69,15 @@ Worker lap_worker(const CollectiveCall& call, const Tuning& tuning, int channel,
   const int lap = call.members - 1;
   const std::int64_t hops = is_all_reduce ? 2 * lap + 1 : lap + 1;
   const Loops loops(call, tuning, channel, call.segment(0).bytes, tuning.chunk);
-  const std::int64_t slices =
-      tuning.protocol == Protocol::Simple && loops.of(call.segment(0), 0).bytes > kMinSlice ? 2 : 1;
+  const std::int64_t slices = tuning.protocol == Protocol::Simple ? 2 : 1;
   return {channel, loops.count() * hops * slices, [=, &call](std::int64_t index, Step& step) {
             const std::int64_t hop = index / slices % hops;
             const ByteRange segment = call.segment(ring.before(hop + (reduces ? 1 : 0)));
+            const ByteRange chunk = loops.of(segment, index / slices / hops);
+            // With a flag in every line, nobody waits for a slice of no lines.
+            if (slices == 1 && chunk.bytes == 0) return;
             const ByteRange range =
-                loops.part(loops.of(segment, index / slices / hops), index % slices, slices);
+                slices == 1 ? chunk : slice_of(chunk, call.element(), index % slices);
             step.bytes = range.bytes;
             if (hop > 0) step.sources.push_back({ring.previous});
             if (reduces ? hop <= lap : hop == 0)
@@ -93,7 +104,9 @@ class RingAlgorithm final : public CollectiveAlgorithm {
                         : protocol == Protocol::LL128 ? 640 * 8
                                                       : 512 * 8 * call.members;
     const bool is_sliced = protocol == Protocol::Simple && !is_chain(call.kind);
-    return {protocol, channels_for(call, layout, layout.channels(), least),
+    return {protocol,
+            channels_by_traffic(call, layout, protocol,
+                                channels_for(call, layout, layout.channels(), least)),
             chunk_for(layout, step_payload(protocol) * (is_sliced ? 4 : 1), 0, {}),
             is_sliced ? 4 : 8};
   }
@@ -105,6 +118,7 @@ class RingAlgorithm final : public CollectiveAlgorithm {
       const Ring ring(layout, channel, member);
       workers.push_back(
           (is_chain(call.kind) ? chain_worker : lap_worker)(call, tuning, channel, ring));
+      workers.back().warps = warps_for(tuning.protocol);
     }
     return workers;
   }

@@ -115,11 +115,9 @@ void TreePort::on_completion(const Completion& completion) {
     ++operations_done_;
     Channel& channel = *done.channel;
     channel.results_.push(std::move(result));
-    host_.after_on(channel, channel.receiver_, config_.flush_latency + channel.flag_latency_,
-                   [&channel] {
-                     channel.note_freed();
-                     channel.note_arrived();
-                   });
+    const Time at = host_.now() + config_.flush_latency + channel.flag_latency_;
+    channel.note_freed(at);
+    channel.note_arrived({at, at});
   }
   post_ready_operations();
 }
@@ -127,29 +125,28 @@ void TreePort::on_completion(const Completion& completion) {
 TreePort::Channel::Channel(TreePort& port)
     : Pipe(port.host_, port.config_.depth, port.config_.gpus.config().proxy_latency), port_(port) {}
 
-void TreePort::Channel::open_sender(const Load& load, std::function<void()> wake) {
-  Pipe::open_sender(load, std::move(wake));
+void TreePort::Channel::open_sender(const Load& load, PipeUser& user) {
+  Pipe::open_sender(load, user);
   load_ = load;
 }
 
-void TreePort::Channel::send(Slice slice, const Step& step) {
-  ++sent_;
+void TreePort::Channel::carry(Slice slice, const Step& step, Time fence) {
   slices_.push(std::move(slice));
   requests_.push(step.request);
-  host_.after_on(*this, nullptr, flag_latency_, [this] {
+  host_.after(fence + flag_latency_, [this] {
     ++ready_;
     port_.post_ready_operations();
   });
 }
 
-Slice TreePort::Channel::take() {
+Slice TreePort::Channel::deliver() {
   Slice slice = results_.pop();
   if (port_.rail_.fabric_.runtime().payload) {
     const std::byte* const data = port_.target_->data(offset_of(taken_), slice.bytes);
     slice.data = std::make_shared<std::vector<std::byte>>(data, data + slice.bytes);
   }
   ++taken_;
-  host_.after_on(*this, nullptr, flag_latency_, [this] {
+  host_.after(flag_latency_, [this] {
     ++released_;
     port_.post_ready_operations();
   });

@@ -76,13 +76,13 @@ class TreePort {
    public:
     explicit Channel(TreePort& port);
 
-    void open_sender(const Load& load, std::function<void()> wake) override;
-    void send(Slice slice, const Step& step) override;
-    Slice take() override;
+    void open_sender(const Load& load, PipeUser& user) override;
 
    private:
     friend class TreePort;
 
+    void carry(Slice slice, const Step& step, Time fence) override;
+    Slice deliver() override;
     Bytes offset_of(std::int64_t slice) const { return base_ + slice % depth_ * load_.largest; }
 
     TreePort& port_;
@@ -92,6 +92,7 @@ class TreePort {
     RingQueue<Slice> results_;
     std::int64_t ready_ = 0;
     std::int64_t posted_ = 0;
+    std::int64_t taken_ = 0;
     std::int64_t released_ = 0;
   };
 

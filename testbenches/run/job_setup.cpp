@@ -25,12 +25,13 @@ struct KnownGpu {
 };
 
 /// The A800 and H800 have 8 NVLinks of 25 GB/s each way, in place of 12 and 18.
-constexpr std::array<KnownGpu, 7> kKnownGpus{{{"v100", "v100"},
+constexpr std::array<KnownGpu, 8> kKnownGpus{{{"v100", "v100"},
                                               {"a100", "a100"},
                                               {"a800", "a100", "200GB/s"},
                                               {"h100", "h100"},
                                               {"h800", "h100", "200GB/s"},
                                               {"h200", "h200"},
+                                              {"gb200", "gb200"},
                                               {"b200", "b200"}}};
 
 /// Null if the capture's GPU is none of ours.

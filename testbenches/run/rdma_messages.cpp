@@ -49,13 +49,18 @@ RdmaMessages::Connection& RdmaMessages::connection_between(int from, int to) {
   return pool.emplace_back(Connection{pairs.first});
 }
 
+void RdmaMessages::Copy::on_served() {
+  if (--ports_left > 0) return;
+  owner.copies_.push(owner.scheduler_.now() + owner.gpus_.config().nvlink_latency, message);
+  owner.scheduler_.schedule(owner.copy_end_, owner.copies_.next_time());
+  owner.copying_.erase(int{message});
+}
+
 void RdmaMessages::send(int message, int from_gpu, int to_gpu, Bytes bytes) {
-  const Time now = scheduler_.now();
-  if (gpus_.node_of(from_gpu) == gpus_.node_of(to_gpu)) {
-    const Time copied =
-        std::max(gpus_.send(now, from_gpu, bytes), gpus_.receive(now, to_gpu, bytes));
-    copies_.push(copied + gpus_.config().nvlink_latency, message);
-    return scheduler_.schedule(copy_end_, copies_.next_time());
+  if (gpus_.domain_of(from_gpu) == gpus_.domain_of(to_gpu)) {
+    Copy& copy = copying_.try_emplace(message, *this, message).first->second;
+    gpus_.send(from_gpu, bytes, Gpus::Switching::Plain, copy);
+    return gpus_.receive(to_gpu, bytes, Gpus::Switching::Plain, copy);
   }
   const int from = gpus_.hca_of(from_gpu);
   const int to = gpus_.hca_of(to_gpu);

@@ -15,8 +15,8 @@
 
 namespace inflight {
 
-/// Messages that no collective library carries: RDMA writes between host memories, or within a
-/// node, copies over NVLink.
+/// Messages that no collective library carries: RDMA writes between host memories, or within an
+/// NVLink domain, copies.
 class RdmaMessages {
  public:
   /// Called twice for each message, from later events: when it is sent, and when it has arrived.
@@ -45,6 +45,16 @@ class RdmaMessages {
     std::optional<RegisteredBuffer> target;
   };
 
+  /// A message on its way through the NVLink ports at its two ends.
+  struct Copy final : SharedResource::Client {
+    Copy(RdmaMessages& its_owner, int its_message) : owner(its_owner), message(its_message) {}
+    void on_served() override;
+
+    RdmaMessages& owner;
+    int message;
+    int ports_left = 2;
+  };
+
   Connection& connection_between(int from, int to);
   void on_completion(const Completion& completion);
   void fill(int message, std::byte* data, Bytes bytes) const;
@@ -57,7 +67,8 @@ class RdmaMessages {
   std::map<std::pair<int, int>, std::deque<Connection>> connections_;
   std::unordered_map<int, Transfer> transfers_;
   std::map<int, std::unique_ptr<End>> ends_;  ///< By HCA.
-  TimedQueue<int> copies_;
+  std::unordered_map<int, Copy> copying_;
+  TimedQueue<int> copies_;  ///< Messages that have left the ports, by their arrival.
   PayloadScore payload_;
   MemberEvent<RdmaMessages, &RdmaMessages::end_copies> copy_end_{*this};
 };

@@ -83,12 +83,14 @@ bool Scenario::reads_cluster_file() const {
 }
 
 std::int64_t Scenario::hcas_per_node() const {
+  constexpr std::int64_t kRackNodeGpus = 4;  // A compute tray of GB200.
   const TopologyConfig& shape = fabric.shape;
   if (reads_cluster_file() && (!cluster_ || cluster_->path != shape.file))
     cluster_ = read_cluster(shape.file);
   if (shape.hcas_per_node != kAuto) return shape.hcas_per_node;
   if (reads_cluster_file()) return count_rails(*cluster_, static_cast<int>(gpu.gpus));
   if (gpu.gpus != kAuto && generator().has_switches) return gpu.gpus;
+  if (gpu.model().rack_gpus > 0 && generator().has_switches) return kRackNodeGpus;
   return std::max<std::int64_t>(generator().hcas_per_node, 1);
 }
 
@@ -129,8 +131,6 @@ FabricPlan Scenario::fit(std::optional<int> ranks) {
   fabric = plan.config;
   gpu.resolve();
   append(plan.warnings, idle_warnings(settings, plan));
-  if (!settings.set_by_user("node.nvlink.efficiency") && gpu.model().generation < GpuModel::kHopper)
-    gpu.nvlink_efficiency = kEarlyNvlinkEfficiency;
   if (ranks && fabric.shape.nodes * gpu.gpus < *ranks) {
     throw InputError(fmt::format(
         "the workload is placed over {} GPUs, {} a node, but the fabric has {} nodes; {}", *ranks,

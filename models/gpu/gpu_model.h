@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "models/base/units.h"
+
+namespace inflight {
+
+/// The costs of one generation of GPUs. Each is the "auto" of the setting with its name.
+struct GpuCosts {
+  double nvlink_efficiency;
+  double switch_efficiency;
+  Time nvlink_latency;
+  Time nvlink_fence_time;
+  Time switch_latency;
+  BitRate channel_rate;
+  double remote_store_cost;
+  BitRate warp_add_rate;
+  Time launch_latency;
+  std::array<Time, 3> step_time;   ///< By protocol.
+  std::array<Time, 2> round_time;  ///< Of LL and LL128.
+};
+
+/// One kind of GPU.
+struct GpuModel {
+  enum Generation { kVolta, kAmpere, kHopper, kBlackwell };
+
+  std::string name;
+  Generation generation;
+  int multiprocessors;
+  BitRate nvlink_rate;
+  int node_channels;  ///< The channels that NCCL uses within one node.
+  int rack_gpus;      ///< The GPUs that its rack joins by NVLink; 0 if NVLink ends at the node.
+  std::string cpu;    ///< Of NVIDIA's own server with it.
+  GpuCosts costs;
+};
+
+const std::vector<GpuModel>& gpu_models();
+
+}  // namespace inflight

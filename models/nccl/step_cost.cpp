@@ -1,0 +1,42 @@
+#include "models/nccl/step_cost.h"
+
+#include "models/gpu/gpus.h"
+
+namespace inflight {
+namespace {
+
+/// By protocol, the data that a warp's 32 threads hold of one operand in a round.
+constexpr std::array<Bytes, 3> kWarpBytes{Bytes{32} * 8, Bytes{32} * 60, Bytes{32} * 128};
+
+Time round_of(const StepShape& shape, const GpuConfig& config) {
+  // LL polls all its sources at once, and LL128 one after another. Both fetch the input meanwhile.
+  if (shape.protocol == Protocol::LL) return config.round_time[0];
+  if (shape.protocol == Protocol::LL128) return config.round_time[1] * std::max(shape.sources, 1);
+  const int operands = shape.sources + (shape.has_input ? 1 : 0);
+  return time_at(config.warp_add_rate, operands * kWarpBytes.back()) +
+         (shape.has_switch_load ? config.switch_latency : 0);
+}
+
+Time block_time_of(const StepShape& shape, const GpuConfig& config) {
+  const double in_user_buffers =
+      (shape.has_input ? 1 : 0) + (shape.has_output ? config.store_cost : 0);
+  const double in_connections = shape.sources + (shape.has_switch_load ? 1 : 0) +
+                                shape.local_targets * config.store_cost +
+                                shape.remote_targets * config.remote_store_cost;
+  const double loads =
+      in_user_buffers * static_cast<double>(shape.bytes) +
+      in_connections * static_cast<double>(with_flags(shape.protocol, shape.bytes));
+  // The channel's rate is that of a copy, which counts each byte as loaded and as stored.
+  return time_at(config.channel_rate, static_cast<Bytes>(2 * loads / (1 + config.store_cost)));
+}
+
+}  // namespace
+
+StepCost cost_of(const StepShape& shape, const GpuConfig& config) {
+  if (shape.bytes == 0) return {};
+  const Bytes each_round = shape.warps * kWarpBytes[static_cast<std::size_t>(shape.protocol)];
+  const Time round = round_of(shape, config);
+  return {round, (divide_up(shape.bytes, each_round) - 1) * round, block_time_of(shape, config)};
+}
+
+}  // namespace inflight
