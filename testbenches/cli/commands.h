@@ -66,6 +66,8 @@ struct CollectiveArguments : SimulationArguments {
   std::optional<std::string> type;
   std::optional<std::string> operation;
   std::optional<int> root;
+  std::optional<int> iterations;
+  std::optional<int> warm_ups;
   std::optional<std::string> background;
   std::string background_load = "0.5";
   int background_level = 0;

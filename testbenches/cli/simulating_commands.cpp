@@ -67,6 +67,8 @@ CollectiveSweep sweep_of(const CollectiveArguments& arguments) {
   if (arguments.type) sweep.type = from_flag("--dtype", parse_data_type, *arguments.type);
   if (arguments.operation) sweep.op = from_flag("--op", parse_reduce_op, *arguments.operation);
   sweep.root = arguments.root;
+  sweep.iterations = arguments.iterations;
+  sweep.warm_ups = arguments.warm_ups;
   sweep.sizes = sizes_of(arguments);
   if (const auto& pattern = arguments.background) {
     const std::size_t chosen =

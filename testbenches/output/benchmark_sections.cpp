@@ -9,6 +9,7 @@
 #include "models/base/text.h"
 #include "testbenches/output/sections.h"
 #include "testbenches/output/table.h"
+#include "testbenches/run/call_series.h"
 
 namespace inflight {
 namespace {
@@ -45,7 +46,9 @@ Section rows_section(const CollectiveResult& result, const Scenario& scenario) {
     json::object item{{"bytes", row.bytes},
                       {"time_ns", to_nanoseconds(row.time)},
                       {"algbw_GBps", row.algorithm_gbytes},
-                      {"busbw_GBps", row.bus_gbytes}};
+                      {"busbw_GBps", row.bus_gbytes},
+                      {"iterations", row.iterations},
+                      {"counted_calls", row.counted_calls}};
     add_call_fields(row.record, scenario.algorithm, item);
     rows.push_back(std::move(item));
   }
@@ -55,6 +58,27 @@ Section rows_section(const CollectiveResult& result, const Scenario& scenario) {
   section.fields["rows"] = std::move(rows);
   section.text = fmt::format("# {}\n{}", name_of(kind), table.text());
   return section;
+}
+
+/// "5 calls up to 1 MiB, 1 call above", or "20 calls" if all rows have as many.
+std::string calls_by_size(const std::vector<SweepRow>& rows, int SweepRow::*calls) {
+  std::vector<std::string> parts;
+  for (std::size_t index = 0; index + 1 < rows.size(); ++index) {
+    if (rows[index].*calls == rows[index + 1].*calls) continue;
+    parts.push_back(fmt::format("{} up to {}", counted(rows[index].*calls, "call"),
+                                readable_bytes(rows[index].bytes)));
+  }
+  parts.push_back(counted(rows.back().*calls, "call") + (parts.empty() ? "" : " above"));
+  return join(parts);
+}
+
+std::string calls_text(const std::vector<SweepRow>& rows, const CollectiveSweep& sweep) {
+  std::string text = "# Timed: " + calls_by_size(rows, &SweepRow::iterations);
+  if (!sweep.has_own_counts()) text += fmt::format(", projected to -n {}", CallSeries::kIterations);
+  if (all_of(rows, [](const SweepRow& row) { return row.counted_calls == 1; }))
+    return text + ". Counts are of one call.\n";
+  return fmt::format("{}. Bytes by tier are of one call, and other counts of {}.\n", text,
+                     calls_by_size(rows, &SweepRow::counted_calls));
 }
 
 void add_means(const std::vector<SweepRow>& rows, Section& section) {
@@ -205,7 +229,9 @@ Section benchmark_section(const Result& result) {
   if (const auto* sweep = std::get_if<CollectiveSweep>(&workload)) {
     const auto& measured = std::get<CollectiveResult>(result.workload);
     Section section = finished_rows(measured, result.scenario, sweep->sizes.size());
-    if (result.time) add_means(measured.rows, section);
+    if (!result.time) return section;
+    add_means(measured.rows, section);
+    section.text += calls_text(measured.rows, *sweep);
     return section;
   }
   if (!result.time) return {};

@@ -33,6 +33,7 @@ struct AllCalls {
     }
     for (const SweepRow& row : std::get<CollectiveResult>(result.workload).rows) {
       nvlink_bytes += row.nvlink_bytes;
+      for (const auto& [tier, bytes] : row.tier_bytes_of_other_calls) repeated_bytes[tier] += bytes;
       add_score(row.record.score, score);
       records.push_back(&row.record);
     }
@@ -40,6 +41,8 @@ struct AllCalls {
 
   std::vector<const CallRecord*> records;
   Bytes nvlink_bytes = 0;
+  /// On cables, by calls that only repeat one of `records`.
+  std::map<Tier, Bytes> repeated_bytes{{Tier::Host, 0}, {Tier::Uplink, 0}, {Tier::Core, 0}};
   CallScore score;
 };
 
@@ -52,7 +55,8 @@ void add_traffic(const AllCalls& calls, const Result& result, Section& section) 
   }
   const double share = all > 0 ? offloaded / all : 0;
   const auto bytes_on = [&](Tier tier) {
-    return inflight::bytes_on(tier, result.plan.topology, result.statistics);
+    return inflight::bytes_on(tier, result.plan.topology, result.statistics) -
+           calls.repeated_bytes.at(tier);
   };
   json::object tiers;
   std::vector<std::string> texts;

@@ -126,6 +126,11 @@ struct CollectiveSweep {
   std::optional<int> root = {};             ///< Of a broadcast or a reduce. By default rank 0.
   std::optional<UserTensors> tensors = {};  ///< The payload, in place of seeded data.
   std::optional<TrafficOptions> background = {};  ///< Flows that run beside it.
+  /// nccl-tests' -n and -w. With neither, only as many calls are simulated as the time needs.
+  std::optional<int> iterations = {};
+  std::optional<int> warm_ups = {};
+
+  bool has_own_counts() const { return iterations || warm_ups; }
 };
 
 inline bool has_root(CollectiveKind kind) {

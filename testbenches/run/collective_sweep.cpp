@@ -2,20 +2,24 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
+#include <algorithm>
 
 #include "models/base/containers.h"
+#include "models/base/file_drafts.h"
+#include "testbenches/run/call_series.h"
 #include "testbenches/run/job_setup.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/traffic.h"
 #include "testbenches/run/workload_driver.h"
 #include "testbenches/system/archive.h"
+#include "testbenches/system/process.h"
 
 namespace inflight {
 
 void archive_fields(Archive& archive, SweepRow& row) {
   archive(row.bytes, row.count, row.time, row.algorithm_gbytes, row.bus_gbytes, row.end,
           row.nvlink_bytes, row.background_flows, row.background_gbits, row.background_payload);
+  archive(row.iterations, row.counted_calls, row.tier_bytes_of_other_calls);
   CallRecord& call = row.record;
   archive(call.kind, call.algorithm, call.tuning, call.tree, call.widens, call.bytes, call.fallback,
           call.first_ready, call.start, call.last_rank, call.end);
@@ -46,25 +50,27 @@ Bytes set_size(const Collective& collective, Bytes size, int ranks, SweepRow& ro
   return kind == CollectiveKind::AllGather ? row.bytes / ranks : row.bytes;
 }
 
-void set_times(const ReplayResult& replayed, double bus_share, SweepRow& row) {
-  row.record = replayed.collectives.front();
-  row.time = row.record.end - row.record.first_ready;
-  row.end = replayed.end;
-  row.nvlink_bytes = replayed.nvlink_bytes;
-  if (row.time <= 0) return;
-  row.algorithm_gbytes = static_cast<double>(row.bytes) / to_nanoseconds(row.time);
+void set_time(Time time, double bus_share, SweepRow& row) {
+  row.time = time;
+  if (time <= 0) return;
+  row.algorithm_gbytes = static_cast<double>(row.bytes) / to_nanoseconds(time);
   row.bus_gbytes = row.algorithm_gbytes * bus_share;
 }
 
-Workload workload_of(const Collective& collective, int ranks) {
-  Workload workload;
-  workload.groups.push_back({"world", std::vector<int>(ranks)});
-  std::iota(workload.groups[0].ranks.begin(), workload.groups[0].ranks.end(), 0);
-  workload.collectives.push_back(collective);
-  Program program;
-  program.push_back({Operation::Kind::Collective, 0, 0, {}});
-  workload.programs.assign(ranks, program);
-  return workload;
+/// The row describes the first call, but every call's payload is checked.
+void set_counts(const ReplayResult& replayed, const Fabric& fabric, SweepRow& row) {
+  const auto calls = static_cast<int>(replayed.collectives.size());
+  row.counted_calls = calls;
+  row.record = replayed.collectives.front();
+  row.record.score.payload = replayed.score.payload;
+  row.end = replayed.end;
+  row.nvlink_bytes = replayed.nvlink_bytes / calls;
+  if (calls == 1) return;
+  const Statistics statistics = fabric.statistics();
+  for (const Tier tier : {Tier::Host, Tier::Uplink, Tier::Core}) {
+    const Bytes bytes = bytes_on(tier, fabric.topology(), statistics);
+    row.tier_bytes_of_other_calls[tier] = bytes - bytes / calls;
+  }
 }
 
 class CollectiveDriver final : public WorkloadDriver {
@@ -79,6 +85,12 @@ class CollectiveDriver final : public WorkloadDriver {
             "--background: it takes a pattern of flows, such as permutation or incast");
     require(all_of(sweep.sizes, [](Bytes size) { return size >= 0 && size <= kMaxBenchmarkSize; }),
             "a collective's size must be from 0 to " + readable_bytes(kMaxBenchmarkSize));
+    const auto require_count = [](const char* flag, std::optional<int> count, int least) {
+      require(!count || (*count >= least && *count <= CallSeries::kMaxCalls),
+              fmt::format("{} must be from {} to {}", flag, least, CallSeries::kMaxCalls));
+    };
+    require_count("--iters", sweep.iterations, 1);
+    require_count("--warmup_iters", sweep.warm_ups, 0);
     if (sweep.tensors) context.scenario.payload = true;
     context.warn_without({Feature::Jobs}, kNoJobs);
     context.warn_without({Feature::Compute}, "nothing computes here");
@@ -102,30 +114,31 @@ class CollectiveDriver final : public WorkloadDriver {
   }
   std::vector<Bytes> sizes() const override { return sweep_.sizes; }
 
-  /// The ranks start together, but for skew and stragglers, which count in the time.
+  /// Unless the user has chosen the calls, they are timed in a copy of the process. This one then
+  /// runs a single call, so that counts and recordings do not depend on how many were needed.
   Time measure(Simulation& simulation, Bytes size) override {
-    ReplayOptions options = replay_options(sweep_, context_.scenario);
-    const int ranks = Gpus(simulation.fabric(), options.gpu).count();
+    const int ranks = Gpus(simulation.fabric(), context_.scenario.gpu).count();
     Collective collective = result_.collective;
     require(collective.root >= 0 && collective.root < ranks,
             fmt::format("--root {}: the ranks are 0 to {}", collective.root, ranks - 1));
     SweepRow row;
     collective.bytes = set_size(collective, size, ranks, row);
-    const Workload workload = workload_of(collective, ranks);
+    const int iterations = sweep_.iterations.value_or(CallSeries::kIterations);
+    CallSeries series =
+        sweep_.has_own_counts()
+            ? CallSeries{sweep_.warm_ups.value_or(CallSeries::kWarmUps), iterations, iterations}
+            : CallSeries::shortest_for(collective.kind, row.bytes, ranks,
+                                       simulation.fabric().nodes());
+    row.iterations = series.timed;
 
-    std::optional<BackgroundTraffic> flows;
-    if (sweep_.background) {
-      flows.emplace(simulation, *sweep_.background);
-      options.on_done = [&] { flows->stop(); };
-    }
-    result_.last = replay(simulation, workload, options);
-    set_times(result_.last, bus_factor(collective.kind, ranks), row);
-    if (flows) {
-      const TrafficResult background = flows->result();
-      row.background_flows = static_cast<std::int64_t>(background.flows.size());
-      row.background_gbits = background.mean_rate();
-      row.background_payload = background.payload;
-    }
+    std::optional<Time> time;
+    if (!sweep_.has_own_counts() && series.timed > 1)
+      time = time_in_copy(simulation, series, series.workload(collective, ranks));
+    if (time) series = {};
+    const Workload workload = series.workload(collective, ranks);
+    const Time own_time = run_calls(simulation, series, workload, row);
+    set_time(time.value_or(own_time), bus_factor(collective.kind, ranks), row);
+    set_counts(result_.last, simulation.fabric(), row);
 
     for (Observer* observer : context_.control.observers)
       observer->on_replay("", workload, result_.last);
@@ -142,6 +155,54 @@ class CollectiveDriver final : public WorkloadDriver {
   }
 
  private:
+  /// Returns the time of a call. Skew and stragglers delay every call, and count in it.
+  Time run_calls(Simulation& simulation, const CallSeries& series, const Workload& workload,
+                 SweepRow& row) {
+    ReplayOptions options = replay_options(sweep_, context_.scenario);
+    options.keeps_history = true;
+    std::optional<BackgroundTraffic> flows;
+    if (sweep_.background) {
+      flows.emplace(simulation, *sweep_.background);
+      options.on_done = [&] { flows->stop(); };
+    }
+    result_.last = replay(simulation, workload, options);
+    if (flows) {
+      const TrafficResult background = flows->result();
+      row.background_flows = static_cast<std::int64_t>(background.flows.size());
+      row.background_gbits = background.mean_rate();
+      row.background_payload = background.payload;
+    }
+    return series.time_of_a_call(result_.last.history, options.start);
+  }
+
+  /// Nothing if the calls failed or lost a packet. The result must then show them all, since one
+  /// call might not explain their time.
+  std::optional<Time> time_in_copy(Simulation& simulation, const CallSeries& series,
+                                   const Workload& workload) {
+    HostUsage& usage = context_.result.in_copies;
+    bool is_clean = false;
+    Time time = 0;
+    const auto transfer = [&](Archive& archive) { archive(is_clean, time, usage, drawn_chances); };
+    std::optional<std::string> bytes = Process::answer_of_copy([&] {
+      FileDrafts::discard_all();
+      for (Observer* observer : context_.control.observers) observer->begin_unrecorded_copy();
+      Time& limit = simulation.limits().simulated_time;
+      limit = std::min(limit, kNever / (2 * series.calls())) * series.calls();
+      SweepRow row;
+      time = run_calls(simulation, series, workload, row);
+      is_clean = simulation.runtime().drops.packets() == 0 &&
+                 result_.last.score.payload.wrong + row.background_payload.wrong == 0;
+      usage = host_usage(usage);
+      Archive answer;
+      transfer(answer);
+      return answer.bytes();
+    });
+    if (!bytes) return {};
+    Archive answer(std::move(*bytes));
+    transfer(answer);
+    return is_clean ? std::optional(time) : std::nullopt;
+  }
+
   static Collective collective_of(const CollectiveSweep& sweep) {
     Collective collective;
     collective.kind = sweep.kind;

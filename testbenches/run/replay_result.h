@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "models/gpu/gpus.h"
 #include "models/nccl/algorithm.h"
 #include "models/stats/statistics.h"
+#include "models/topology/topology.h"
 #include "testbenches/run/critical_path.h"
 #include "testbenches/run/numbers/error_report.h"
 #include "testbenches/run/payload.h"
@@ -75,16 +77,20 @@ struct SweepRow {
   /// The whole buffer: an all-gather's output, a reduce-scatter's or an all-to-all's input. It is
   /// the size asked for, rounded down to whole elements in equal shares.
   Bytes bytes = 0;
-  std::int64_t count = 0;  ///< Elements, of one share where there are shares.
-  Time time = 0;
+  std::int64_t count = 0;       ///< Elements, of one share where there are shares.
+  Time time = 0;                ///< Of a call among others, averaged over the ranks.
   double algorithm_gbytes = 0;  ///< 10^9 bytes a second.
   double bus_gbytes = 0;
-  CallRecord record;
-  Time end = 0;  ///< Of its run, with the background's lead.
-  Bytes nvlink_bytes = 0;
+  CallRecord record;       ///< Of the first call, but with the payload's score of all.
+  Time end = 0;            ///< Of its run, with the background's lead.
+  Bytes nvlink_bytes = 0;  ///< Of one call.
   std::int64_t background_flows = 0;
   double background_gbits = 0;  ///< The mean of those flows.
   PayloadScore background_payload;
+  int iterations = 1;     ///< The calls that were simulated and timed.
+  int counted_calls = 1;  ///< The calls that the statistics and the recordings cover.
+  /// What the statistics hold beyond one call's share.
+  std::map<Tier, Bytes> tier_bytes_of_other_calls;
 };
 
 }  // namespace inflight

@@ -38,6 +38,9 @@ class Observer {
   virtual void transfer(Archive& /*archive*/) {}
   /// A size has failed in a copy, and the original will now run it again.
   virtual void repeat_size() {}
+
+  /// In a copy that only times a collective's calls back to back. Nothing of it is to be recorded.
+  virtual void begin_unrecorded_copy() {}
 };
 
 enum class RunPhase : std::uint8_t {

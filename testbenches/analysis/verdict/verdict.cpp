@@ -21,6 +21,9 @@ Activity activity_of(const Result& result) {
   } else if (const auto* sweep = std::get_if<CollectiveSweep>(&scenario.workload)) {
     activity = activity_of({std::get<CollectiveResult>(result.workload).last},
                            {replay_options(*sweep, scenario)});
+    // Back to back, ranks also wait for one that is still in the call before. It is not late.
+    std::vector<Finding>& late = activity.of_the_step;
+    if (!late.empty() && late.front().advice.key.empty()) late.erase(late.begin());
     has_other_traffic = sweep->background.has_value();
   } else if (const auto* traffic = std::get_if<TrafficOptions>(&scenario.workload)) {
     activity.offered_load = traffic->load;

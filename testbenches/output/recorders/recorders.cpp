@@ -119,6 +119,11 @@ class FabricRecorders final : public Recorders {
     if (capture_) capture_->stop();
   }
 
+  void begin_unrecorded_copy() override {
+    history_.reset();
+    if (capture_) capture_->stop();
+  }
+
   void save_recordings(const Result& result) const override {
     if (!result.time) return;
     if (options_.waves)
