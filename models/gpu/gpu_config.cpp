@@ -128,9 +128,17 @@ void GpuConfig::declare_library(Settings& settings) {
   settings.add(service_level, Unit::Count,
                {"collective.sl", "0", "0", "15", Origin::Scenario,
                 "Service level of collectives and messages."});
-  settings.add(launch_latency, Unit::Duration,
-               {"collective.launch_latency", "auto", "0ns", "1s", Origin::Fitted,
-                "From a call until its kernel takes its first step. auto: by the GPU."});
+  settings.add(
+      launch_latency, Unit::Duration,
+      {"collective.launch_latency", "auto", "0ns", "1s", Origin::Fitted,
+       "From a call until its kernel, if it uses LL, takes its first step. auto: by the GPU."});
+  settings.add(
+      ll128_setup, Unit::Duration,
+      {"collective.ll128_setup", "auto", "0ns", "1s", Origin::Fitted,
+       "What a worker of LL128 takes on top of that, before its first step. auto: by the GPU."});
+  settings.add(simple_setup, Unit::Duration,
+               {"collective.simple_setup", "auto", "0ns", "1s", Origin::Fitted,
+                "The same for Simple. auto: by the GPU."});
   settings.add(proxy_latency, Unit::Duration,
                {"collective.proxy_latency", "1275ns", "0ns", "1ms", Origin::Fitted,
                 "For a flag to pass between a GPU and the proxy, the CPU thread that drives its "
@@ -204,6 +212,8 @@ void GpuConfig::resolve() {
   const GpuCosts& costs = model().costs;
   if (cpu == "auto") cpu = model().cpu;
   unless_set(launch_latency, costs.launch_latency);
+  unless_set(ll128_setup, costs.ll128_setup);
+  unless_set(simple_setup, costs.simple_setup);
   for (std::size_t index = 0; index < step_time.size(); ++index)
     unless_set(step_time[index], costs.step_time[index]);
   for (std::size_t index = 0; index < round_time.size(); ++index)

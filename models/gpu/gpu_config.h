@@ -59,6 +59,8 @@ struct GpuConfig : NodeConfig {
   bool pxn;
   std::int64_t service_level;
   Time launch_latency;
+  Time ll128_setup;
+  Time simple_setup;
   Time proxy_latency;
   Time proxy_time;
   BitRate proxy_scan_rate;

@@ -19,6 +19,8 @@ struct GpuCosts {
   double remote_store_cost;
   BitRate warp_add_rate;
   Time launch_latency;
+  Time ll128_setup;
+  Time simple_setup;
   std::array<Time, 3> step_time;   ///< By protocol.
   std::array<Time, 2> round_time;  ///< Of LL and LL128.
 };

@@ -78,7 +78,6 @@ class CallRun final : public std::enable_shared_from_this<CallRun>, private Pipe
   std::uint32_t id_;
   bool has_payload_;
   bool uses_nvlink_;
-  bool fences_ll128_;
   bool is_finished_ = false;
   std::vector<Kernel> kernels_;
   std::vector<std::unique_ptr<Pipe>> own_pipes_;  ///< All but the trees'.

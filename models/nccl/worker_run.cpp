@@ -121,7 +121,11 @@ void WorkerRun::count_operands() {
 }
 
 void WorkerRun::start() {
-  not_before_ = run_.now();
+  const GpuConfig& config = run_.config_;
+  const Time setup = protocol_ == Protocol::LL ? 0
+                     : streams()               ? config.ll128_setup
+                                               : config.simple_setup;
+  not_before_ = run_.now() + (run_.call_.members > 1 ? setup : 0);
   go_to_next_step();
 }
 
@@ -254,11 +258,11 @@ void WorkerRun::finish_step() {
                                                         std::move(operands), run_.data_)
                                          : Slice{shape_.bytes};
   const GpuConfig& config = run_.config_;
-  // Simple fences whatever it has stored. From Hopper on, so does LL128 before it tells the proxy.
+  // Simple fences whatever it has stored. So does LL128 before it tells the proxy.
   const bool fences =
       protocol_ == Protocol::Simple
           ? synchronises_ && (sends_to_network_ || (shape_.bytes > 0 && !targets_.empty()))
-          : protocol_ == Protocol::LL128 && sends_to_network_ && run_.fences_ll128_;
+          : protocol_ == Protocol::LL128 && sends_to_network_;
   const Time fence = !fences ? 0 : run_.uses_nvlink_ ? config.nvlink_fence_time : config.fence_time;
   if (fences) fence_end_ = run_.now() + fence;
   not_before_ = run_.now() + (streams() ? fence : 0);
