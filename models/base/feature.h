@@ -46,6 +46,7 @@ enum class Feature : std::uint8_t {
   StreamingTree,
   LowLatencyTree,
   WideSums,
+  HostLibrary,  ///< MPI and SHARP's library, on a host without a GPU.
   ProtocolChoice,
   AlgorithmChoice,
 

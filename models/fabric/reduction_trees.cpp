@@ -83,7 +83,10 @@ std::vector<TreeGrant> ReductionTrees::reserve(std::vector<TreeRequest> requests
     if (std::string no_lane = why_no_reduction_lane(level); !no_lane.empty())
       grants[index].streaming.refusal = std::move(no_lane);
     for (TreeGrant::Kind* kind : {&grants[index].streaming, &grants[index].low_latency}) {
-      for (TreePlan& tree : kind->rails) tree.service_level = level;
+      for (std::size_t rail = 0; rail < kind->rails.size(); ++rail) {
+        kind->rails[rail].service_level = level;
+        kind->rails[rail].members = requests[index].rails[rail];
+      }
       refuse_without_nodes(*kind);
     }
   }
@@ -120,12 +123,10 @@ OpenTree ReductionTrees::open(const TreePlan& plan, bool is_low_latency,
 
   std::map<int, CableEnd> parent_of;
   for (const auto& [child, port] : plan.edges) parent_of[child] = fabric_.far_end({child, port});
-  std::map<int, std::vector<Lid>> members_below;
-  for (const auto& [child, parent] : parent_of) {
-    for (int at = child; !fabric_.topology().is_switch(child) && parent_of.count(at) != 0;
-         at = parent_of[at].device) {
-      members_below[at].push_back(fabric_.lid(child));
-    }
+  std::map<int, std::vector<int>> ranks_below;
+  for (int rank = 0; rank < static_cast<int>(plan.members.size()); ++rank) {
+    for (int at = plan.members[rank]; parent_of.count(at) != 0; at = parent_of[at].device)
+      ranks_below[at].push_back(rank);
   }
 
   for (const auto& [child, child_port] : plan.edges) {
@@ -133,7 +134,7 @@ OpenTree ReductionTrees::open(const TreePlan& plan, bool is_low_latency,
     const bool is_switch = fabric_.topology().is_switch(child);
     const Endpoint above =
         node(parent.device)
-            ->add_child(*nodes.at(parent.device), parent.port, members_below[child], is_switch);
+            ->add_child(*nodes.at(parent.device), parent.port, ranks_below[child], is_switch);
     Endpoint below;
     if (is_switch) {
       below = node(child)->add_parent(*nodes.at(child), child_port);

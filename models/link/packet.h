@@ -20,19 +20,23 @@ struct MemoryAddress {
 };
 
 /// What a member asks of a reduction tree. SHARP's own header is undisclosed.
+///
+/// A message is a window on a buffer in which each of the tree's members in turn is the root of
+/// `share` bytes. That is how SHARP's API describes a reduce-scatter and an all-gather. A reduce
+/// and a broadcast have a window that lies within one share.
 struct AggregationHeader {
   enum class Flow : std::uint8_t {
     ToAll,     ///< All members' data is reduced, and all get the result.
-    ToRoot,    ///< Only `root` gets it. The others get an empty message.
-    FromRoot,  ///< All get the data of `root`. The others send an empty message.
+    ToRoot,    ///< Each byte of the result goes only to its root.
+    FromRoot,  ///< All get each byte from its root.
   };
 
   Flow flow = Flow::ToAll;
   DataType type = DataType::Fp32;
   ReduceOp op = ReduceOp::Sum;
-  Lid root = 0;
-  std::int32_t divisor = 1;  ///< Of an average.
-  Bytes length = 0;          ///< Of the result.
+  Bytes share = 0;
+  Bytes offset = 0;  ///< Of the window.
+  Bytes length = 0;
 };
 
 /// The extension headers and the payload. Only those that the opcode calls for mean anything, so

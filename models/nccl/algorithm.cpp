@@ -26,8 +26,9 @@ TreePlace place_in_first_tree(int nodes, int node) {
 Algorithms standard_algorithms() {
   Algorithms algorithms("algorithm");
   for (const auto& algorithm :
-       {make_ring(), make_tree(), make_collnet_chain(), make_collnet_direct(), make_nvls(false),
-        make_nvls(true), make_pairwise()}) {
+       {make_ring(), make_tree(), make_collnet_chain(), with_segments(make_collnet_direct(), false),
+        with_segments(make_nvls(false), true), make_nvls(true), make_pairwise(),
+        make_host_sharp()}) {
     algorithms.add(algorithm->name(), algorithm);
   }
   return algorithms;

@@ -39,7 +39,9 @@ struct Step {
   std::optional<Bytes> output;
   Peers sources;
   Peers targets;
-  bool completes = false;    ///< Its result has every member in it, so an average is divided here.
+  /// Its result has every member in it, so an average of integers is divided here. A step that
+  /// takes from the tree need not say so.
+  bool completes = false;
   bool synchronises = true;  ///< False if it shares the next step's barrier.
 
   /// What a step whose target is the tree asks of it.
@@ -47,7 +49,18 @@ struct Step {
     AggregationHeader::Flow flow = AggregationHeader::Flow::ToAll;
     int root = 0;  ///< A member.
     Bytes length = 0;
+    /// If `share` is not 0 it replaces `root`: the slice is at `offset` in a buffer of which each
+    /// node in turn is the root of `share` bytes.
+    Bytes share = 0;
+    Bytes offset = 0;
   } request;
+
+  /// If `layout` is set, `input` and `output` are offsets in a rail's buffer. That holds the
+  /// segment of the rail's member of each node in turn, each padded to the longest.
+  struct Rail {
+    const GroupLayout* layout = nullptr;
+    int index = 0;
+  } rail = {};
 };
 
 /// A group of threads in one channel's block, which does its steps in order, at the same time as
@@ -95,5 +108,8 @@ using Algorithms = Registry<std::shared_ptr<const CollectiveAlgorithm>>;
 
 /// Ours: "ring", "tree", "collnet_chain", "collnet_direct", "nvls", "nvls_tree" and "pairwise".
 Algorithms standard_algorithms();
+
+/// One more of ours, which runs on the hosts' CPUs and has no kernel.
+constexpr std::string_view kHostSharp = "sharp_host";
 
 }  // namespace inflight

@@ -11,7 +11,11 @@ std::shared_ptr<const CollectiveAlgorithm> make_tree();
 std::shared_ptr<const CollectiveAlgorithm> make_collnet_chain();
 std::shared_ptr<const CollectiveAlgorithm> make_collnet_direct();
 std::shared_ptr<const CollectiveAlgorithm> make_nvls(bool over_tree);
+/// Adds reduce-scatter and all-gather to CollNet direct, or with `in_nvswitch` to NVLS.
+std::shared_ptr<const CollectiveAlgorithm> with_segments(
+    std::shared_ptr<const CollectiveAlgorithm> all_reduce, bool in_nvswitch);
 std::shared_ptr<const CollectiveAlgorithm> make_pairwise();
+std::shared_ptr<const CollectiveAlgorithm> make_host_sharp();
 
 /// One channel's share of a range, in loops of at most a given size. All channels have the same
 /// number of loops.

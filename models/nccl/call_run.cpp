@@ -6,6 +6,7 @@
 
 #include "models/base/containers.h"
 #include "models/base/errors.h"
+#include "models/fabric/fabric.h"
 #include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
 #include "models/nccl/network_pipe.h"

@@ -3,7 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <list>
 
-#include "models/nccl/communicator.h"
+#include "models/nccl/running_call.h"
 #include "models/nccl/timer_queue.h"
 #include "models/nccl/tree_port.h"
 #include "models/nccl/worker_run.h"
@@ -14,15 +14,16 @@ namespace inflight {
 ///
 /// A kernel has a thread block for each channel, and ends with its last step. Its last slices may
 /// still be on their way then, so the run lasts until every slot has come back.
-class CallRun final : public std::enable_shared_from_this<CallRun>, private PipeHost {
+class CallRun final : public RunningCall,
+                      public std::enable_shared_from_this<CallRun>,
+                      private PipeHost {
  public:
   CallRun(Communicator& communicator, const ScheduledCall& scheduled);
-  ~CallRun() { scheduler_.cancel(timer_); }
+  ~CallRun() override { scheduler_.cancel(timer_); }
 
-  void start(int member, std::vector<std::byte> input, std::function<void()> on_finish);
-  double progress() const;
-  /// Call it once every member has finished.
-  CallData finish();
+  void start(int member, std::vector<std::byte> input, std::function<void()> on_finish) override;
+  double progress() const override;
+  CallData finish() override;
 
  private:
   friend class WorkerRun;

@@ -114,8 +114,7 @@ class Tree final : public CollectiveAlgorithm {
   }
 };
 
-/// One member in one channel of CollNet chain. An all-gather is a broadcast from each member in
-/// turn, and a reduce-scatter a reduce to each.
+/// One member in one channel of CollNet chain.
 class CollNetMember {
  public:
   CollNetMember(const CollectiveCall& call, const GroupLayout& layout, const Tuning& tuning,
@@ -126,26 +125,24 @@ class CollNetMember {
         member_(member),
         head_(layout.chain(layout.node_of(member), channel).front()),
         links_(links_in_chain(layout.chain(layout.node_of(member), channel), member)),
-        takes_turns_(call.kind == CollectiveKind::AllGather ||
-                     call.kind == CollectiveKind::ReduceScatter),
         flow_(call.kind == CollectiveKind::AllReduce ? Flow::ToAll
               : reduces(call.kind)                   ? Flow::ToRoot
                                                      : Flow::FromRoot),
-        loops_(call, tuning, channel, takes_turns_ ? call.segment(0).bytes : call.bytes,
-               tuning.chunk) {}
+        loops_(call, tuning, channel, call.bytes, tuning.chunk) {}
 
-  std::int64_t steps() const { return loops_.count() * (takes_turns_ ? call_.members : 1); }
+  std::int64_t steps() const { return loops_.count(); }
 
   void send_up(std::int64_t index, Step& step) const {
-    const auto [root, range, is_local] = turn(index);
+    const int root = call_.root;
+    const ByteRange range = loops_.of({0, call_.bytes}, index);
     if (flow_ != Flow::FromRoot) {
       step.input = range.offset;
       add_children(links_, Path::Up, step.sources);
       if (links_.parent) step.targets.push_back({*links_.parent});
     } else if (member_ == root) {
-      step.input = range.offset - (takes_turns_ ? call_.segment(root).offset : 0);
+      step.input = range.offset;
       if (member_ != head_) step.targets.push_back({head_});
-    } else if (member_ == head_ && is_local) {
+    } else if (member_ == head_ && is_root_local()) {
       step.sources.push_back({root});
     }
     step.synchronises = step.input || !step.sources.empty();
@@ -158,7 +155,8 @@ class CollNetMember {
   }
 
   void send_down(std::int64_t index, Step& step) const {
-    const auto [root, range, is_local] = turn(index);
+    const int root = call_.root;
+    const ByteRange range = loops_.of({0, call_.bytes}, index);
     if (member_ == head_) step.sources.push_back({member_, Path::Tree});
     if (flow_ != Flow::ToRoot) {
       if (links_.parent) step.sources.push_back({*links_.parent, Path::Down});
@@ -167,7 +165,7 @@ class CollNetMember {
     } else if (member_ == root) {
       if (member_ != head_) step.sources.push_back({head_, Path::Down});
       step.output = range.offset;
-    } else if (member_ == head_ && is_local) {
+    } else if (member_ == head_ && is_root_local()) {
       step.targets.push_back({root, Path::Down});
     }
     step.synchronises = step.output || !step.targets.empty();
@@ -175,19 +173,7 @@ class CollNetMember {
   }
 
  private:
-  struct Turn {
-    int root;
-    ByteRange range;
-    bool is_local;  ///< Whether the root is in this node.
-  };
-
-  Turn turn(std::int64_t index) const {
-    const int root = takes_turns_ ? static_cast<int>(index % call_.members) : call_.root;
-    return {root,
-            takes_turns_ ? loops_.of(call_.segment(root), index / call_.members)
-                         : loops_.of({0, call_.bytes}, index),
-            layout_.node_of(root) == layout_.node_of(member_)};
-  }
+  bool is_root_local() const { return layout_.node_of(call_.root) == layout_.node_of(member_); }
 
   const CollectiveCall& call_;
   const GroupLayout& layout_;
@@ -195,7 +181,6 @@ class CollNetMember {
   int member_;
   int head_;
   Links links_;
-  bool takes_turns_;
   Flow flow_;
   Loops loops_;
 };
@@ -206,8 +191,9 @@ class CollNetChain final : public CollectiveAlgorithm {
   bool needs_trees(const GroupLayout&) const override { return true; }
 
   std::string refusal(const CollectiveCall& call, const GroupLayout& layout) const override {
-    return call.is_exchange() ? "a switch has nothing to reduce or copy in it"
-                              : why_no_collnet(layout);
+    if (call.is_exchange()) return "a switch has nothing to reduce or copy in it";
+    if (call.has_segments()) return "NCCL's collnet_chain has no reduce_scatter or all_gather";
+    return why_no_collnet(layout);
   }
 
   Tuning tune(const CollectiveCall& call, const GroupLayout& layout, Protocol) const override {

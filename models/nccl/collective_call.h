@@ -42,6 +42,11 @@ struct CollectiveCall {
     return kind == CollectiveKind::AllToAll || kind == CollectiveKind::SendRecv || is_message;
   }
 
+  /// Whether each member gives or gets only its own segment of the whole.
+  bool has_segments() const {
+    return kind == CollectiveKind::AllGather || kind == CollectiveKind::ReduceScatter;
+  }
+
   Bytes input_bytes(int member) const;
   Bytes output_bytes(int member) const;
   ByteRange result(int member) const;

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "models/base/containers.h"
+#include "models/fabric/fabric.h"
 #include "models/nccl/call_run.h"
+#include "models/nccl/host_run.h"
 #include "models/nccl/network_connection.h"
 
 namespace inflight {
@@ -67,7 +69,9 @@ RailTree& Communicator::tree_of(int head, bool is_low_latency) {
 
 void Communicator::start(int member, const ScheduledCall& scheduled, std::vector<std::byte> input,
                          std::function<void()> on_finish) {
-  std::shared_ptr<CallRun>& run = runs_[scheduled.call.id];
+  std::shared_ptr<RunningCall>& run = runs_[scheduled.call.id];
+  if (!run && scheduled.algorithm->name() == kHostSharp)
+    run = std::make_shared<HostRun>(*this, scheduled);
   if (!run) run = std::make_shared<CallRun>(*this, scheduled);
   run->start(member, std::move(input), std::move(on_finish));
 }

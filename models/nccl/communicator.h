@@ -11,9 +11,9 @@
 
 namespace inflight {
 
-class CallRun;
 class NetworkConnection;
 class RailTree;
+class RunningCall;
 
 /// A call, and how it is to run.
 struct ScheduledCall {
@@ -61,6 +61,7 @@ class Communicator {
 
  private:
   friend class CallRun;
+  friend class HostRun;
 
   /// A channel, the sender, the receiver and the path.
   using ConnectionKey = std::tuple<int, int, int, Peer::Path>;
@@ -88,7 +89,7 @@ class Communicator {
   Trees streaming_;
   Trees low_latency_;
   std::vector<Backlog> backlogs_;  ///< By member.
-  std::map<std::uint32_t, std::shared_ptr<CallRun>> runs_;
+  std::map<std::uint32_t, std::shared_ptr<RunningCall>> runs_;
 };
 
 }  // namespace inflight

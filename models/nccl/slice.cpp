@@ -1,5 +1,6 @@
 #include "models/nccl/slice.h"
 
+#include "models/base/containers.h"
 #include "models/nccl/communicator.h"
 
 namespace inflight {
@@ -7,29 +8,75 @@ namespace {
 
 using Kind = ReductionStep::Kind;
 
-Slice reduced(const CollectiveCall& call, const std::vector<Slice>& operands, bool divides) {
+/// Calls `action` with each piece of the member's buffer that a step reads or writes from `offset`
+/// on, and with where that piece begins in the slice.
+template <class Action>
+void for_each_piece(const CollectiveCall& call, const Step& step, Bytes offset, Action action) {
+  if (step.rail.layout == nullptr) return action(ByteRange{offset, step.bytes}, 0);
+  const Bytes share = call.segment(0).bytes;
+  for (Bytes done = 0; done < step.bytes;) {
+    const auto node = static_cast<int>((offset + done) / share);
+    const Bytes skipped = (offset + done) % share;
+    const Bytes bytes = std::min(share - skipped, step.bytes - done);
+    const ByteRange segment = call.segment(step.rail.layout->node(node).members[step.rail.index]);
+    if (skipped < segment.bytes)
+      action(ByteRange{segment.offset + skipped, std::min(bytes, segment.bytes - skipped)}, done);
+    done += bytes;
+  }
+}
+
+Slice load(const CollectiveCall& call, const Step& step, int member, const CallData& data) {
+  auto values = std::make_shared<std::vector<std::byte>>(step.bytes);
+  for_each_piece(call, step, *step.input, [&](ByteRange piece, Bytes place) {
+    std::copy_n(data.inputs[member].begin() + piece.offset, piece.bytes, values->begin() + place);
+  });
+  if (!reduces(call.kind)) return {step.bytes, std::move(values)};
+  Lineage::Pointer lineage = Lineage::of({Kind::Input, member});
+  if (call.op == ReduceOp::Avg && is_float(call.type)) {
+    scale(call.type, {}, values->data(), step.bytes / call.element(), call.members);
+    lineage = Lineage::of({Kind::Scale}, lineage);
+  }
+  return {step.bytes, std::move(values), {{step.bytes, std::move(lineage)}}};
+}
+
+Slice reduced(const CollectiveCall& call, const std::vector<Slice>& operands) {
   const Bytes bytes = operands.front().bytes;
-  const std::int64_t count = bytes / call.element();
   auto values = std::make_shared<std::vector<std::byte>>(*operands.front().data);
   Lineage::Pointer lineage = operands.front().parts.at(0).lineage;
   for (std::size_t index = 1; index < operands.size(); ++index) {
-    reduce_into(call.op, call.type, {}, values->data(), operands[index].data->data(), count);
+    reduce_into(call.op, call.type, {}, values->data(), operands[index].data->data(),
+                bytes / call.element());
     lineage = Lineage::of({Kind::Combine}, lineage, operands[index].parts.at(0).lineage);
-  }
-  if (divides) {
-    divide(call.type, {}, values->data(), count, call.members);
-    lineage = Lineage::of({Kind::Divide}, lineage);
   }
   return {bytes, std::move(values), {{bytes, std::move(lineage)}}};
 }
 
+bool divides(const CollectiveCall& call, const Step& step) {
+  return call.op == ReduceOp::Avg && !is_float(call.type) &&
+         (step.completes ||
+          any_of(step.sources, [](const Peer& peer) { return peer.path == Peer::Path::Tree; }));
+}
+
+void end_average(const CollectiveCall& call, Slice& sum) {
+  auto values = std::make_shared<std::vector<std::byte>>(*sum.data);
+  divide(call.type, values->data(), sum.bytes / call.element(), call.members);
+  sum.data = std::move(values);
+  for (Slice::Part& part : sum.parts) part.lineage = Lineage::of({Kind::Divide}, part.lineage);
+}
+
 /// All members get the same result, so only the first to write a range records its order.
-void note_orders(const Slice& result, Bytes offset, CallData& data) {
-  for (const Slice::Part& part : result.parts) {
-    if (part.bytes > 0 && data.orders.count(offset) == 0)
-      data.orders[offset] = {offset, part.bytes, part.lineage->steps()};
-    offset += part.bytes;
-  }
+void store(const CollectiveCall& call, const Step& step, int member, const Slice& result,
+           CallData& data) {
+  for_each_piece(call, step, *step.output, [&](ByteRange piece, Bytes place) {
+    std::copy_n(result.data->begin() + place, piece.bytes,
+                data.outputs[member].begin() + piece.offset);
+    Bytes offset = piece.offset;
+    for (const Slice::Part& part : parts_within(result.parts, place, piece.bytes)) {
+      if (data.orders.count(offset) == 0)
+        data.orders[offset] = {offset, part.bytes, part.lineage->steps()};
+      offset += part.bytes;
+    }
+  });
 }
 
 Lineage::Pointer lineage_at(Lid lid, const ReductionLog::Slot& slot,
@@ -53,23 +100,26 @@ Lineage::Pointer lineage_at(Lid lid, const ReductionLog::Slot& slot,
 
 }  // namespace
 
+std::vector<Slice::Part> parts_within(const std::vector<Slice::Part>& parts, Bytes offset,
+                                      Bytes bytes) {
+  std::vector<Slice::Part> within;
+  Bytes begin = 0;
+  for (const Slice::Part& part : parts) {
+    const Bytes common = std::min(begin + part.bytes, offset + bytes) - std::max(begin, offset);
+    if (common > 0) within.push_back({common, part.lineage});
+    begin += part.bytes;
+  }
+  return within;
+}
+
 Slice compute_step(const CollectiveCall& call, const Step& step, int member,
                    std::vector<Slice> operands, CallData& data) {
-  if (step.input) {
-    const auto first = data.inputs[member].begin() + *step.input;
-    Slice own{step.bytes, std::make_shared<std::vector<std::byte>>(first, first + step.bytes)};
-    if (reduces(call.kind)) own.parts = {{step.bytes, Lineage::of({Kind::Input, member})}};
-    operands.insert(operands.begin(), std::move(own));
-  }
+  if (step.bytes == 0) return {};
+  if (step.input) operands.insert(operands.begin(), load(call, step, member, data));
   if (operands.empty()) return {};
-  const bool divides = step.completes && call.op == ReduceOp::Avg;
-  Slice result = operands.size() > 1 || divides ? reduced(call, operands, divides)
-                                                : std::move(operands.front());
-  if (step.output) {
-    std::copy(result.data->begin(), result.data->end(),
-              data.outputs[member].begin() + *step.output);
-    note_orders(result, *step.output, data);
-  }
+  Slice result = operands.size() > 1 ? reduced(call, operands) : std::move(operands.front());
+  if (divides(call, step)) end_average(call, result);
+  if (step.output) store(call, step, member, result, data);
   return result;
 }
 

@@ -43,8 +43,13 @@ struct Slice {
   std::vector<Part> parts = {};
 };
 
+/// What `parts`, end to end, have of a range.
+std::vector<Slice::Part> parts_within(const std::vector<Slice::Part>& parts, Bytes offset,
+                                      Bytes bytes);
+
 /// What a step does to real data: reduces the member's input and `operands` as a GPU would, keeping
-/// subnormals and saturating fp8, and writes the member's output. Returns what it passes on.
+/// subnormals and saturating fp8, and writes the member's output. Returns what it passes on. An
+/// average scales floats as it loads the input, and divides integers once their sum is complete.
 Slice compute_step(const CollectiveCall& call, const Step& step, int member,
                    std::vector<Slice> operands, CallData& data);
 

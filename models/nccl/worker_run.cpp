@@ -55,7 +55,7 @@ void WorkerRun::open_pipes() {
   boost::container::flat_map<std::tuple<bool, int, Path>, Pipe::Load> loads;
   for (std::int64_t index = 0; index < worker_.steps; ++index) {
     const Step& step = describe(index);
-    if (run_.has_payload_)
+    if (run_.has_payload_ && step.rail.layout == nullptr)
       run_.require(fits(step.input, step.bytes, run_.data_.inputs[member_]) &&
                        fits(step.output, step.bytes, run_.data_.outputs[member_]),
                    "a step reaches outside its member's input or output");

@@ -15,8 +15,9 @@ using codec::Floats;
 using codec::load;
 using codec::store;
 
-/// Up to here, a quotient that is rounded to double and then to fp32 is correctly rounded.
-constexpr int kMaxDivisor = 1 << 28;
+void require_members(int members) {
+  if (members < 1) throw InternalError(fmt::format("cannot average over {} members", members));
+}
 
 /// Gives integers what min and max ask of Floats.
 template <class Integer>
@@ -202,21 +203,24 @@ void convert(DataType from, DataType to, NumericRules rules, const std::byte* so
   });
 }
 
-void divide(DataType type, NumericRules rules, std::byte* data, std::int64_t count, int divisor) {
-  if (divisor < 1 || divisor > kMaxDivisor) {
-    throw InternalError(fmt::format("cannot average over {} members", divisor));
-  }
-  if (is_float(type)) {
-    return with_floats(type, rules, [&](auto floats) {
-      using Bits = typename decltype(floats)::Bits;
-      change_each<Bits, Bits>(data, data, count, [floats, divisor](Bits bits) {
-        return floats.narrow(double{floats.widen(bits)} / divisor);
-      });
+void scale(DataType type, NumericRules rules, std::byte* data, std::int64_t count, int members) {
+  require_members(members);
+  with_floats(type, rules, [&](auto floats) {
+    using Bits = typename decltype(floats)::Bits;
+    using Native = typename decltype(floats)::Native;
+    const double factor = floats.widen(floats.narrow(static_cast<Native>(1.0 / members)));
+    // A double holds the product of two narrower floats exactly, so it is rounded once.
+    change_each<Bits, Bits>(data, data, count, [floats, factor](Bits bits) {
+      return floats.narrow(double{floats.widen(bits)} * factor);
     });
-  }
+  });
+}
+
+void divide(DataType type, std::byte* data, std::int64_t count, int members) {
+  require_members(members);
   with_integers(type, [&](auto integers) {
     using Bits = typename decltype(integers)::Bits;
-    change_each<Bits, Bits>(data, data, count, [divisor](Bits bits) { return bits / divisor; });
+    change_each<Bits, Bits>(data, data, count, [members](Bits bits) { return bits / members; });
   });
 }
 

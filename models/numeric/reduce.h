@@ -31,8 +31,11 @@ void reduce_into(ReduceOp op, DataType type, NumericRules rules, std::byte* accu
 void convert(DataType from, DataType to, NumericRules rules, const std::byte* source,
              std::byte* target, std::int64_t count, VectorUnit unit = best_vector_unit());
 
-/// Ends an average: correctly rounded for floats, toward zero for integers. `divisor` is from 1 to
-/// 2^28.
-void divide(DataType type, NumericRules rules, std::byte* data, std::int64_t count, int divisor);
+/// Begins an average of floats, as NCCL does: multiplies each by 1 / `members`, which is rounded to
+/// fp32 and then to `type`, or for fp64 only to that. `members` is at least 1.
+void scale(DataType type, NumericRules rules, std::byte* data, std::int64_t count, int members);
+
+/// Ends an average of integers, toward zero. `members` is at least 1.
+void divide(DataType type, std::byte* data, std::int64_t count, int members);
 
 }  // namespace inflight

@@ -13,7 +13,8 @@ struct ReductionStep {
     Input,    ///< Pushes the elements of `member`.
     Combine,  ///< Reduces the top two, which have the same type. The lower is the accumulator.
     Convert,  ///< Changes the top to `type`.
-    Divide,   ///< Divides the top by the number of members.
+    Divide,   ///< Divides the top, of integers, by the number of members.
+    Scale,    ///< Multiplies the top, of floats, by the reciprocal of that number.
   };
 
   Kind kind;

@@ -35,10 +35,10 @@ Endpoint AggregationNode::next_endpoint() {
           random_.below(kPsnRange)};
 }
 
-Endpoint AggregationNode::add_child(TreeNode& tree, int port, std::vector<Lid> members,
+Endpoint AggregationNode::add_child(TreeNode& tree, int port, std::vector<int> ranks,
                                     bool is_switch) {
   const Endpoint local = next_endpoint();
-  add_neighbour(tree, tree.add_child(local, port, std::move(members), is_switch));
+  add_neighbour(tree, tree.add_child(local, port, std::move(ranks), is_switch));
   return local;
 }
 

@@ -27,7 +27,7 @@ class AggregationNode final : public LocalAgent {
   TreeNode& add_tree(const TreeNode::Config& config);
   /// Each opens a connection of one of its trees, to the neighbour on `port`. Children are in their
   /// fixed order. `members` are the HCAs at or below the child.
-  Endpoint add_child(TreeNode& tree, int port, std::vector<Lid> members, bool is_switch);
+  Endpoint add_child(TreeNode& tree, int port, std::vector<int> ranks, bool is_switch);
   Endpoint add_parent(TreeNode& tree, int port);
   void connect(std::uint32_t queue_pair, const Endpoint& remote);
 

@@ -86,6 +86,16 @@ void SharpConfig::declare(Settings& settings) {
   settings.add(low_latency.group_operations, Unit::Count,
                {"sharp.llt.group_operations", "8", "1", "65536", Origin::Published,
                 "Those that each low-latency tree is granted.", needs(Feature::LowLatencyTree)});
+  settings.add(host.call_time, Unit::Duration,
+               {"sharp.host.call_time", "5900ns", "0ns", "1ms", Origin::Fitted,
+                "What the host's software, such as Open MPI with HCOLL, adds to each call of "
+                "--algo sharp_host.",
+                needs(Feature::HostLibrary)});
+  settings.add(host.operation_time, Unit::Duration,
+               {"sharp.host.operation_time", "710ns", "0ns", "1ms", Origin::Fitted,
+                "CPU time for each operation of that call: one for each sharp.llt.payload on "
+                "a low-latency tree.",
+                needs(Feature::HostLibrary)});
   settings.add(header, Unit::Size,
                {"sharp.header", "16B", "0B", "256B", Origin::Assumed,
                 "Aggregation header in each contribution and result."});
@@ -128,7 +138,9 @@ std::string SharpConfig::refusal(DataType type, ReduceOp op) const {
   if (offloads == "all") return "";
   const bool from_v3 = type == DataType::Bf16 || type == DataType::Int8 || type == DataType::Uint8;
   const bool has_type = from_v3 ? version != "v2" : type == DataType::Fp16 || size_of(type) >= 4;
-  const bool has_op = op == ReduceOp::Sum || op == ReduceOp::Min || op == ReduceOp::Max;
+  // An average reaches the switches as a sum.
+  const bool has_op =
+      op == ReduceOp::Sum || op == ReduceOp::Avg || op == ReduceOp::Min || op == ReduceOp::Max;
   if (has_type && has_op) return "";
   return fmt::format("NCCL does not offload {} to SHARP {} (sharp.offloads=all would)",
                      has_type ? name_of(op) : name_of(type), version);

@@ -42,6 +42,11 @@ struct SharpConfig {
     std::int64_t group_operations;
   };
 
+  struct Host {
+    Time call_time;
+    Time operation_time;
+  };
+
   std::string version;
   std::string offloads;
   double job_quota;
@@ -51,6 +56,7 @@ struct SharpConfig {
   std::int64_t slots;
   Memory memory;
   LowLatency low_latency;
+  Host host;
   Bytes header;
   std::string accumulator;
   std::string partial_sums;

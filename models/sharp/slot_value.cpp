@@ -14,9 +14,10 @@ void SlotValue::add(Lid child, DataType type, const Data& operand) {
   if (!is_first) steps_.push_back({Kind::Combine, 0, type_, rules_});
 }
 
-void SlotValue::finish_average() {
-  divide(type_, rules_, data_.data(), count_, header_.divisor);
-  steps_.push_back({Kind::Divide, 0, type_, rules_});
+/// A switch below sends whole slots, with zeros for its siblings' bytes.
+void SlotValue::place(Bytes offset, const Data& part) {
+  reduce_into(ReduceOp::Or, DataType::Uint8, {}, data_.data() + offset, part.data(),
+              static_cast<std::int64_t>(part.size()));
 }
 
 std::shared_ptr<const SlotValue::Data> SlotValue::take_as(DataType type) {

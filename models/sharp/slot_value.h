@@ -17,10 +17,12 @@ class SlotValue {
       : header_(header),
         type_(accumulator),
         rules_(rules),
-        count_(bytes / element_size(header.type, header.op)) {}
+        count_(bytes / element_size(header.type, header.op)),
+        data_(header.flow == AggregationHeader::Flow::FromRoot ? bytes : 0) {}
 
   void add(Lid child, DataType type, const Data& operand);
-  void finish_average();
+  /// Copies in what a child has of a slot that is gathered. Bytes that no child has are zero.
+  void place(Bytes offset, const Data& part);
   /// Returns the sum, converted to `type`. Nothing may be added afterwards.
   std::shared_ptr<const Data> take_as(DataType type);
 

@@ -15,6 +15,7 @@ constexpr std::int64_t kAcknowledgementsPerLap = 16;
 Opcode opcode_of(const TreeLink::Outgoing& packet) {
   if (packet.offset + packet.bytes < packet.length)
     return packet.offset == 0 ? Opcode::WriteFirst : Opcode::WriteMiddle;
+  if (!packet.immediate) return packet.offset == 0 ? Opcode::WriteOnly : Opcode::WriteLast;
   return packet.offset == 0 ? Opcode::WriteOnlyWithImmediate : Opcode::WriteLastWithImmediate;
 }
 
@@ -41,9 +42,9 @@ void TreeLink::send_what_is_ready() {
     PacketBody& body = *packet.body;
     if (packet.opcode != Opcode::WriteMiddle || core_.runtime.latencies) {
       body.aggregation = next.message->header;
-      body.address = next.message->address;
+      body.address = {next.message->address.key, next.message->address.offset + next.start};
       body.length = next.length;
-      body.immediate = next.immediate;
+      body.immediate = next.immediate.value_or(0);
       body.sent = kNever;
     }
     if (next.data)

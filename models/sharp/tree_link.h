@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "models/base/ring_queue.h"
@@ -29,17 +30,18 @@ class TreeLink {
     ~Owner() = default;
   };
 
-  /// One packet of an RDMA write with immediate.
+  /// One packet of an RDMA write.
   struct Outgoing {
     std::int64_t slot;
     Time ready;
     Bytes offset;  ///< Within the write.
     Bytes bytes;
-    Bytes length;  ///< Of the whole write.
-    std::uint32_t immediate;
+    Bytes length;                            ///< Of the whole write.
+    std::optional<std::uint32_t> immediate;  ///< Only for the write that ends a message.
     std::shared_ptr<const TreeMessage> message;
     std::shared_ptr<const std::vector<std::byte>> data;  ///< In payload runs.
     Bytes data_offset;
+    Bytes start = 0;  ///< Of the write, from the message's address.
   };
 
   TreeLink(const Connection& connection, int port, VirtualLane send_lane, AggregationCore& core,

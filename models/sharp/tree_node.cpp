@@ -17,15 +17,11 @@ using Flow = AggregationHeader::Flow;
 
 auto fields_of(const TreeMessage& message) {
   const AggregationHeader& header = message.header;
-  return std::tie(header.flow, header.type, header.op, header.root, header.divisor, header.length,
+  return std::tie(header.flow, header.type, header.op, header.share, header.offset, header.length,
                   message.address.key, message.address.offset);
 }
 
 }  // namespace
-
-bool TreeNode::Child::leads_to(Lid member) const {
-  return std::binary_search(members.begin(), members.end(), member);
-}
 
 TreeNode::TreeNode(const Config& config, AggregationCore& core, int number)
     : config_(config),
@@ -34,12 +30,13 @@ TreeNode::TreeNode(const Config& config, AggregationCore& core, int number)
       fixed_order_(core.config.order == "fixed"),
       table_(config.slots) {}
 
-int TreeNode::add_child(const Endpoint& local, int port, std::vector<Lid> members, bool is_switch) {
+int TreeNode::add_child(const Endpoint& local, int port, std::vector<int> ranks, bool is_switch) {
   TreeLink::Owner& owner = *this;
   Child& child = children_.emplace_back(Connection(local, config_.service_level, config_.data_lane),
                                         port, core_, owner);
-  child.members = std::move(members);
-  std::sort(child.members.begin(), child.members.end());
+  child.ranks = std::move(ranks);
+  const auto added = ranks_.insert(ranks_.end(), child.ranks.begin(), child.ranks.end());
+  std::inplace_merge(ranks_.begin(), added, ranks_.end());
   child.is_switch = is_switch;
   child.index = children_.size() - 1;
   table_.add_child();
@@ -148,8 +145,8 @@ bool TreeNode::admit(std::size_t index) {
     target.immediate = child.immediate;
     child.message.reset();
     child.offset = 0;
-    child.is_silent = false;
   }
+  note_silence(child);
   if (table_.complete_oldest()) on_full(target);
   return true;
 }
@@ -157,9 +154,16 @@ bool TreeNode::admit(std::size_t index) {
 void TreeNode::begin_message(Child& child) {
   const PacketBody& body = *child.waiting.front().body;
   child.message = {body.aggregation, body.address};
+  child.part = body.aggregation.flow == Flow::FromRoot ? part_of(child, body.aggregation)
+                                                       : MessagePart{0, body.aggregation.length};
+  note_silence(child);
+  if (child.is_silent && !child.is_switch && child.part.bytes() == 0) take_empty_packet(child);
+}
+
+void TreeNode::note_silence(Child& child) const {
   child.is_silent =
-      body.aggregation.flow == Flow::FromRoot && !child.leads_to(body.aggregation.root);
-  if (child.is_silent && !child.is_switch) take_empty_packet(child);
+      child.message && child.message->header.flow == Flow::FromRoot &&
+      child.part.within({child.offset, child.offset + config_.slot_payload}).bytes() == 0;
 }
 
 void TreeNode::take_empty_packet(Child& child) {
@@ -198,7 +202,9 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   const Message& message = *target.message;
   const DataType type = child.is_switch ? message.partial : message.header.type;
   Packet& packet = child.waiting.pop();
-  const Bytes whole = target.bytes * message.widening(type);
+  const bool copies = message.header.flow == Flow::FromRoot;
+  const MessagePart part = child.part.within(target.part());
+  const Bytes whole = part.bytes() * message.widening(type);
   if (packet.payload_bytes != std::min(core_.mtu, whole - child.gathered)) {
     throw InternalError(fmt::format("{}: LID {} sent {} bytes for a slot of {}", core_.use.name,
                                     packet.source, packet.payload_bytes, whole));
@@ -207,14 +213,14 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   // The ALUs and the bank have separate queues, so the slower of the two sets the pace.
   const Bytes touched =
       packet.payload_bytes * message.widening(message.accumulator) / message.widening(type);
-  const Booking alu = message.header.flow == Flow::FromRoot
+  const Booking alu = copies
                           ? Booking{0, now}
                           : core_.alus.book(now, child.link.port(), message.accumulator, touched);
-  const Booking bank = target.has_data ? core_.memory.read_modify_write(now, target.bank, touched)
-                                       : core_.memory.access(now, target.bank, touched);
+  const Booking bank = target.has_data && !copies
+                           ? core_.memory.read_modify_write(now, target.bank, touched)
+                           : core_.memory.access(now, target.bank, touched);
   const Time read = std::max(alu.end, bank.end);
-  if (core_.alu_twins && message.header.flow != Flow::FromRoot &&
-      add_by_twin(child, target, packet, type, alu, read)) {
+  if (core_.alu_twins && !copies && add_by_twin(child, target, packet, type, alu, read)) {
     ++target.unanswered;
   } else {
     target.stored = std::max(target.stored, read + core_.alus.depth());
@@ -241,7 +247,8 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
 
   child.gathered = 0;
   target.has_data = true;
-  if (target.value) target.value->add(source, type, child.operand);
+  if (target.value && copies) target.value->place(part.begin - target.offset, child.operand);
+  if (target.value && !copies) target.value->add(source, type, child.operand);
   if (target.operands + 1 == children_.size()) {
     core_.use.lost_to_alu += alu.waited;
     core_.use.lost_to_memory += std::max<Time>(bank.end - alu.end, 0);
@@ -323,7 +330,6 @@ void TreeNode::emit() {
     if (parent_) {
       send_up(emitted_);
     } else {
-      if (full.value && reduces && header.op == ReduceOp::Avg) full.value->finish_average();
       send_down(emitted_, full.value ? full.value->take_as(header.type) : nullptr);
     }
     if (!full.value || !reduces) continue;
@@ -342,21 +348,45 @@ std::int64_t TreeNode::slots_like(const Slot& like) const {
       config_.memory / (config_.slot_payload * like.message->widening(like.message->accumulator)));
 }
 
+/// The slots from the first to the last that has its root among `ranks`.
+MessagePart TreeNode::part_below(const std::vector<int>& ranks,
+                                 const AggregationHeader& header) const {
+  const auto first = std::partition_point(ranks.begin(), ranks.end(), [&](int rank) {
+    return (rank + 1) * header.share <= header.offset;
+  });
+  const auto end = std::partition_point(first, ranks.end(), [&](int rank) {
+    return rank * header.share < header.offset + header.length;
+  });
+  if (first == end) return {};
+  const MessagePart exact = part_of_ranks(header, *first, end[-1]);
+  const Bytes slot = config_.slot_payload;
+  return {exact.begin / slot * slot, std::min(divide_up(exact.end, slot) * slot, header.length)};
+}
+
+MessagePart TreeNode::part_of(const Child& child, const AggregationHeader& header) const {
+  return child.is_switch ? part_below(child.ranks, header)
+                         : part_of_ranks(header, child.ranks.front(), child.ranks.front());
+}
+
 bool TreeNode::gets_result(const Slot& sent) const {
   const AggregationHeader& header = sent.message->header;
   return header.flow != Flow::ToRoot || sent.is_last() ||
-         any_of(children_, [&](const Child& child) { return child.leads_to(header.root); });
+         part_below(ranks_, header).within(sent.part()).bytes() > 0;
 }
 
 void TreeNode::send_up(std::int64_t sequence) {
   const Time now = core_.scheduler.now();
   Slot& full = slot(sequence);
   const Message& message = *full.message;
+  const AggregationHeader& header = message.header;
+  const MessagePart write =
+      header.flow == Flow::FromRoot ? part_below(ranks_, header) : MessagePart{0, header.length};
+  const std::optional<std::uint32_t> immediate = full.immediate_if_last();
   full.is_done = !gets_result(full);
-  if (!full.has_data) {
+  if (header.flow == Flow::FromRoot && write.within(full.part()).bytes() == 0) {
     ++full.undelivered;
     full.sent_up_to =
-        parent_->send({sequence, now, 0, 0, 0, full.immediate, full.message, nullptr, 0}, 1);
+        parent_->send({sequence, now, 0, 0, 0, immediate, full.message, nullptr, 0}, 1);
     return;
   }
   const Bytes widening = message.widening(message.partial);
@@ -367,8 +397,8 @@ void TreeNode::send_up(std::int64_t sequence) {
     const Bytes bytes = std::min(core_.mtu, full.bytes * widening - done);
     ++full.undelivered;
     full.sent_up_to =
-        parent_->send({sequence, ready, full.offset * widening + done, bytes,
-                       message.header.length * widening, full.immediate, full.message, data, done},
+        parent_->send({sequence, ready, (full.offset - write.begin) * widening + done, bytes,
+                       write.bytes() * widening, immediate, full.message, data, done},
                       slots_like(full));
     done += bytes;
   } while (done < full.bytes * widening);
@@ -379,24 +409,27 @@ void TreeNode::send_down(std::int64_t sequence,
   const Time now = core_.scheduler.now();
   Slot& result = slot(sequence);
   const AggregationHeader& header = result.message->header;
+  const bool is_for_all = header.flow != Flow::ToRoot;
+  const std::optional<std::uint32_t> immediate = result.immediate_if_last();
   const std::int64_t slots = slots_like(result);
   std::int64_t copies = 0;
   Time ready = now;
-  if (core_.scheduler.is_large()) {
+  if (is_for_all && core_.scheduler.is_large()) {
     for (const Child& child : children_) prefetch_lines(&child.link, sizeof child.link);
     for (const Child& child : children_) child.link.prefetch_send();
   }
   for (Child& child : children_) {
-    if (header.flow != Flow::ToRoot || child.leads_to(header.root)) {
+    const MessagePart write = is_for_all ? MessagePart{0, header.length} : part_of(child, header);
+    const MessagePart part = write.within(result.part());
+    if (is_for_all || part.bytes() > 0) {
       if (copies++ % core_.memory.fanout() == 0) {
         ready = core_.memory.access(now, result.bank, parent_ ? result.bytes : result.memory()).end;
       }
-      child.link.send({sequence, ready, result.offset, result.bytes, header.length,
-                       result.immediate, result.message, data, 0},
+      child.link.send({sequence, ready, part.begin - write.begin, part.bytes(), write.bytes(),
+                       immediate, result.message, data, part.begin - result.offset, write.begin},
                       slots);
     } else if (result.is_last()) {
-      child.link.send({sequence, now, 0, 0, 0, result.immediate, result.message, nullptr, 0},
-                      slots);
+      child.link.send({sequence, now, 0, 0, 0, immediate, result.message, nullptr, 0}, slots);
     } else {
       continue;
     }

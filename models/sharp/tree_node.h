@@ -5,6 +5,7 @@
 #include <string>
 
 #include "models/sharp/aggregator_twin.h"
+#include "models/sharp/message_part.h"
 #include "models/sharp/reduction_log.h"
 #include "models/sharp/slot_value.h"
 #include "models/sharp/tree_link.h"
@@ -18,6 +19,10 @@ namespace inflight {
 /// goes to the parent; the root's goes down. It is free again once all that it sent is
 /// acknowledged, so anything lost can be sent again from it. Where RTL drives the slot table or the
 /// ALUs, a slot is sent on only once that RTL has answered for it.
+///
+/// Where a message's bytes have roots, an HCA sends or gets only its own. A switch sends or gets
+/// whole slots, from the first to the last in which it has a root below it. Every child hears of a
+/// message's last slot, by an empty packet if need be, and only then is the message complete.
 class TreeNode final : private TreeLink::Owner {
  public:
   struct Config {
@@ -36,8 +41,9 @@ class TreeNode final : private TreeLink::Owner {
   /// `number` counts the switch's trees.
   TreeNode(const Config& config, AggregationCore& core, int number);
 
-  /// These return the neighbour's number. `members` are the HCAs at or below a child.
-  int add_child(const Endpoint& local, int port, std::vector<Lid> members, bool is_switch);
+  /// These return the neighbour's number. `ranks` are those of the HCAs at or below a child, in
+  /// order.
+  int add_child(const Endpoint& local, int port, std::vector<int> ranks, bool is_switch);
   int add_parent(const Endpoint& local, int port);
   TreeLink& link(int neighbour) {
     return neighbour == kParent ? *parent_ : children_[neighbour].link;
@@ -84,24 +90,27 @@ class TreeNode final : private TreeLink::Owner {
     Bytes memory() const { return bytes * message->widening(message->accumulator); }
     Time ready() const { return unanswered > 0 ? kNever : stored + table_late; }
     bool is_last() const { return offset + bytes == message->header.length; }
+    MessagePart part() const { return {offset, offset + bytes}; }
+    std::optional<std::uint32_t> immediate_if_last() const {
+      return is_last() ? std::optional(immediate) : std::nullopt;
+    }
   };
 
   struct Child {
     Child(const Connection& connection, int port, AggregationCore& core, TreeLink::Owner& owner)
         : link(connection, port, connection.lane(), core, owner) {}
 
-    bool leads_to(Lid member) const;
-
     TreeLink link;
     std::size_t index = 0;
-    std::vector<Lid> members;  ///< Sorted.
+    std::vector<int> ranks;
     bool is_switch = false;
     PacketQueue waiting;
     Time held_until = 0;  ///< When the last of its contributions so far stops waiting.
     std::optional<TreeMessage> message;  ///< The message that it is sending.
     Bytes offset = 0;
-    /// It has no data for the message. An HCA says so with one empty packet, and a switch with one
-    /// for each slot, which shows that it has room for the result.
+    MessagePart part;  ///< What it sends of the message.
+    /// It has no data for the next slot. A switch then sends an empty packet, which shows that it
+    /// has room for the result. An HCA sends one only if it has no data for the whole message.
     bool is_silent = false;
     std::uint32_t immediate = 0;
     Bytes gathered = 0;  ///< Bytes so far of a wide partial sum, which takes several packets.
@@ -111,11 +120,14 @@ class TreeNode final : private TreeLink::Owner {
   Slot& slot(std::int64_t sequence) { return slots_[sequence - table_.freed()]; }
   std::int64_t opened() const { return table_.freed() + static_cast<std::int64_t>(slots_.size()); }
   std::int64_t slots_like(const Slot& like) const;
+  MessagePart part_below(const std::vector<int>& ranks, const AggregationHeader& header) const;
+  MessagePart part_of(const Child& child, const AggregationHeader& header) const;
   bool gets_result(const Slot& sent) const;
 
   void admit_all();
   bool admit(std::size_t index);
   void begin_message(Child& child);
+  void note_silence(Child& child) const;
   void take_empty_packet(Child& child);
   void show_duplicate(const Child& child, const Packet& packet);
   bool open_slot(const Child& child);
@@ -143,6 +155,7 @@ class TreeNode final : private TreeLink::Owner {
   SlotTable table_;
   std::unique_ptr<AggregatorTwin> table_twin_;  ///< Null where the model works alone.
   std::deque<Child> children_;
+  std::vector<int> ranks_;  ///< Of all its children, in order.
   std::optional<TreeLink> parent_;
   std::deque<Slot> slots_;  ///< The open ones, oldest first.
   Bytes memory_used_ = 0;

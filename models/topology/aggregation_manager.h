@@ -25,6 +25,7 @@ struct TreePlan {
   std::vector<Reservation> switches;
   std::string refusal;             ///< Empty if the tree was granted.
   std::uint8_t service_level = 0;  ///< The one that its results travel on.
+  std::vector<int> members = {};   ///< Its HCAs, in the order of their ranks.
 };
 
 /// What one communicator asks for: a tree of each kind for each of its rails.

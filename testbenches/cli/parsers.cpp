@@ -93,9 +93,9 @@ void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
 
 void add_algorithm_option(CLI::App& command, std::string& algorithm) {
   command
-      .add_option(
-          "--algo", algorithm,
-          "auto, ring, tree, sharp, collnet_chain, collnet_direct, nvls, nvls_tree or pairwise")
+      .add_option("--algo", algorithm,
+                  "auto, ring, tree, sharp, sharp_host, collnet_chain, collnet_direct, nvls, "
+                  "nvls_tree or pairwise")
       ->capture_default_str();
 }
 

@@ -50,7 +50,7 @@ class Demand {
   }
 
   void add(const AluBlock::Request& request) {
-    if (request.op == ReduceOp::Avg || carries_index(request.op)) {
+    if (carries_index(request.op)) {
       throw InputError("the block has no " + std::string(name_of(request.op)) +
                        ", and no parameter adds it");
     }

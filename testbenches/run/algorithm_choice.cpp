@@ -1,9 +1,13 @@
 #include "testbenches/run/algorithm_choice.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 
+#include "models/base/errors.h"
 #include "models/fabric/fabric.h"
+#include "models/nccl/offload_estimate.h"
 #include "models/nccl/tuner.h"
 
 namespace inflight {
@@ -25,10 +29,15 @@ class AlgorithmChooser {
     planned_.is_low_latency =
         planned_.call.whole_bytes() < sharp.low_latency.threshold * layout_.rails();
     if (wanted == "sharp") {
-      consider("collnet_chain", true);
-      consider("collnet_direct", true);
+      choose_fastest_offload();
     } else if (wanted != "auto") {
       consider(wanted, true);
+    }
+    // Any other algorithm would time a GPU's kernel in place of the host.
+    if (best_ == nullptr && wanted == kHostSharp) {
+      throw InputError(
+          fmt::format("--algo {} cannot run {}: {}; change that, or use another --algo", wanted,
+                      name_of(planned_.call.kind), refusal_));
     }
     if (best_ == nullptr) {
       for (const std::string& name : algorithms_.names()) {
@@ -53,6 +62,31 @@ class AlgorithmChooser {
       if (!refusal.empty()) return refusal;
     }
     return trees_are_granted_ ? communicator_.tree_refusal(call, planned_.is_low_latency) : "";
+  }
+
+  /// NCCL's tuner does not rank these well, so the choice rests on the GPU's own costs.
+  void choose_fastest_offload() {
+    const CollectiveCall& call = planned_.call;
+    std::vector<const CollectiveAlgorithm*> able;
+    for (const char* name : {"collnet_chain", "collnet_direct", "nvls"}) {
+      const CollectiveAlgorithm& algorithm = *algorithms_.find(name);
+      if (!algorithm.needs_trees(layout_)) continue;
+      if (algorithm.refusal(call, layout_).empty()) able.push_back(&algorithm);
+    }
+    if (able.empty()) {
+      refusal_ = algorithms_.find(call.has_segments() ? "collnet_direct" : "collnet_chain")
+                     ->refusal(call, layout_);
+      return;
+    }
+    refusal_ = why_no_trees();
+    if (!refusal_.empty()) return;
+    Time least = kNever;
+    for (const CollectiveAlgorithm* algorithm : able) {
+      const Time time = able.size() == 1 ? 0 : offload_estimate(*algorithm, call, layout_);
+      if (time >= least) continue;
+      least = time;
+      best_ = algorithm;
+    }
   }
 
   void consider(const std::string& name, bool is_asked_for) {

@@ -43,16 +43,18 @@ void check_reduction(const CollectiveCall& call, const CallData& data, CallScore
   }
 }
 
+/// For a sum or an average of floats.
 ErrorReport error_of_a_ring(const CollectiveCall& call, const Buffers& inputs) {
+  const bool scales = call.op == ReduceOp::Avg;
   ErrorReport report;
   for (int owner = 0; owner < call.members; ++owner) {
     const ByteRange segment = call.segment(owner);
     ReductionOrder order{segment.offset, segment.bytes, {}};
     for (int hop = 1; hop <= call.members; ++hop) {
       order.steps.push_back({ReductionStep::Kind::Input, (owner + hop) % call.members});
+      if (scales) order.steps.push_back({ReductionStep::Kind::Scale});
       if (hop > 1) order.steps.push_back({ReductionStep::Kind::Combine});
     }
-    if (call.op == ReduceOp::Avg) order.steps.push_back({ReductionStep::Kind::Divide});
     std::vector<std::byte> result(segment.bytes);
     evaluate(order, call.op, call.type, inputs, result.data());
     report.measure(call.op, call.type, inputs, segment.offset, segment.bytes, result.data());

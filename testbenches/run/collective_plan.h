@@ -28,7 +28,7 @@ struct CollectivePlan {
 };
 
 /// Gives each call the algorithm called `wanted` where that can run it, and otherwise or for "auto"
-/// the one that NCCL's tuner would. For "sharp" the tuner picks between the two CollNets.
+/// the one that NCCL's tuner would. "sharp" is the fastest of those that use SHARP.
 /// `workload`, `algorithms` and `gpus` must outlive the plan. `placement` has each rank's GPU.
 CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>& placement,
                                 const std::string& wanted, const Algorithms& algorithms,

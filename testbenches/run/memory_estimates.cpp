@@ -47,7 +47,7 @@ std::map<PipeKey, Pipe::Load> pipes_of(const ScheduledCall& scheduled,
       for (const Peer& peer : step.targets) {
         Pipe::Load& load = pipes[{worker.channel, member, peer.member, peer.path}];
         load.slices = std::min<std::int64_t>(load.slices + 1, scheduled.tuning.depth);
-        load.largest = std::max(load.largest, step.bytes);
+        load.largest = std::max({load.largest, step.bytes, step.request.length});
       }
     }
   }

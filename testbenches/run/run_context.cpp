@@ -5,6 +5,7 @@
 #include <map>
 
 #include "models/base/text.h"
+#include "models/nccl/algorithm.h"
 
 namespace inflight {
 namespace {
@@ -53,6 +54,20 @@ std::vector<std::string> fallback_warnings(const std::vector<const CallRecord*>&
   return lines;
 }
 
+/// The settings of the GPUs and of NCCL. The others under those names say where and when ranks run.
+std::vector<IdleSetting> gpu_settings(const Settings& settings, const std::string& reason) {
+  const std::set<std::string> of_ranks{"node.gpus", "node.hcas", "collective.sl", "collective.skew",
+                                       "collective.stragglers"};
+  std::vector<IdleSetting> idle;
+  for (const Settings::Entry& entry : settings.entries()) {
+    const std::string& key = entry.spec.key;
+    const std::string group = key.substr(0, key.find('.'));
+    if ((group == "node" || group == "collective") && of_ranks.count(key) == 0)
+      idle.push_back({key, reason, Feature::Collectives});
+  }
+  return idle;
+}
+
 }  // namespace
 
 void RunContext::warn(const std::vector<std::string>& warnings) {
@@ -75,9 +90,11 @@ void RunContext::warn_without(std::vector<Feature> features, const std::string& 
 void RunContext::warn_of_calls(const std::vector<const CallRecord*>& calls) {
   bool widens = false;
   bool has_the_protocol = false;
+  std::size_t on_host = 0;
   std::set<std::string> trees;
   for (const CallRecord* call : calls) {
     if (!call->tree.empty()) trees.insert(call->tree);
+    on_host += call->algorithm == kHostSharp ? 1 : 0;
     widens = widens || call->widens;
     has_the_protocol = has_the_protocol || name_of(call->tuning.protocol) == scenario.gpu.protocol;
   }
@@ -99,6 +116,12 @@ void RunContext::warn_of_calls(const std::vector<const CallRecord*>& calls) {
               "no offloaded call sums floats narrower than the accumulator");
   }
   unused_if(!scenario.payload, Feature::Payload, "--payload is not given");
+  unused_if(on_host == 0, Feature::HostLibrary, "no call ran as sharp_host");
+  if (on_host > 0 && on_host == calls.size()) {
+    const std::string reason = "sharp_host runs on the hosts' CPUs";
+    warn(scenario.settings.warnings_about(gpu_settings(scenario.settings, reason)));
+    return warn_without({Feature::GpuMemory}, reason);
+  }
   unused_if(!has_the_protocol, Feature::ProtocolChoice,
             "only ring and tree have a choice of protocol");
   unused_if(scenario.algorithm != "auto", Feature::AlgorithmChoice,

@@ -223,7 +223,7 @@ TEST(Cosimulation, WhatTheRtlLacksIsRefusedWithTheRemedy) {
            {sharp + set("switch.ports=128 fabric.nodes=65"), "Ports=65"},
            {sharp + set("switch.allocator_iterations=5"), "Iterations=5"},
            {sharp + set("switch.allocator=oldest_first"), "--rtl allocator:model"},
-           {sharp + "-o avg" + set("sharp.offloads=all"), "has no avg"},
+           {sharp + "-o minloc" + set("sharp.offloads=all"), "has no minloc"},
            {sharp + "-d bf16" + set("sharp.accumulator=fp64"), "does not accumulate bf16 in fp64"},
            {"perftest write_bw -s 2 -n 1 -q 1100 --rtl responder", "QueuePairs=2048"},
            {"perftest write_bw --rtl voq" + set("fabric.topology=back_to_back"),

@@ -190,7 +190,7 @@ TEST(Arithmetic, ConversionsRoundOnce) {
   }
 }
 
-/// Every member but the first gives `zero`, so the reference divides the first's values.
+/// Every member but the first gives `zero`, so the reference averages only the first's values.
 void expect_quotients(DataType type, NumericRules rules, const Codes& codes, std::uint64_t zero,
                       int divisor, const Codes& expected) {
   SCOPED_TRACE(describe(fmt::format("1/{} of", divisor), type, rules));
@@ -199,20 +199,26 @@ void expect_quotients(DataType type, NumericRules rules, const Codes& codes, std
   if (divisor < 1000) {
     const Buffer zeros = pack(Codes(codes.size(), zero), size);
     std::vector<const std::byte*> inputs{data.data()};
-    std::vector<ReductionStep> steps{input(0)};
-    for (int member = 1; member < divisor; ++member) {
-      inputs.push_back(zeros.data());
-      steps.insert(steps.end(), {input(member), combine({false, false})});
+    inputs.resize(divisor, zeros.data());
+    std::vector<ReductionStep> steps;
+    for (int member = 0; member < divisor; ++member) {
+      steps.push_back(input(member));
+      if (is_float(type)) steps.push_back(scaling(rules));
+      if (member > 0) steps.push_back(combine({false, false}));
     }
-    steps.push_back(average(rules));
+    if (!is_float(type)) steps.push_back(average());
     expect_codes("reference", evaluated(ReduceOp::Avg, type, inputs, data.size(), steps), size,
                  expected, codes);
   }
-  divide(type, rules, data.data(), codes.size(), divisor);
+  if (is_float(type)) {
+    scale(type, rules, data.data(), codes.size(), divisor);
+  } else {
+    divide(type, data.data(), codes.size(), divisor);
+  }
   expect_codes("model", data, size, expected, codes);
 }
 
-TEST(Arithmetic, FloatQuotientsAreCorrectlyRounded) {
+TEST(Arithmetic, AnAverageScalesFloatsByTheRoundedReciprocal) {
   RandomStream random(1, "dividends");
   for (const Oracle& format : kFormats) {
     Codes codes = corners(format);
@@ -222,7 +228,7 @@ TEST(Arithmetic, FloatQuotientsAreCorrectlyRounded) {
     for (const NumericRules rules : kRules) {
       for (const int divisor : {1, 2, 3, 7, 100, 65537, (1 << 28) - 1}) {
         Codes expected = codes;
-        for (std::uint64_t& code : expected) code = format.divide(rules, code, divisor);
+        for (std::uint64_t& code : expected) code = format.scale(rules, code, divisor);
         expect_quotients(format.type, rules, codes, format.sign(), divisor, expected);
       }
     }
@@ -363,7 +369,8 @@ TEST(Arithmetic, EveryVectorUnitGivesTheBitsOfTheScalarCode) {
 TEST(Arithmetic, RefusesWhatIsNotDefined) {
   EXPECT_THROW(reduce_into(ReduceOp::Xor, DataType::Fp32, {}, nullptr, nullptr, 0), InternalError);
   EXPECT_THROW(convert(DataType::Int8, DataType::Fp32, {}, nullptr, nullptr, 0), InternalError);
-  EXPECT_THROW(divide(DataType::Int8, {}, nullptr, 0, 0), InternalError);
+  EXPECT_THROW(divide(DataType::Int8, nullptr, 0, 0), InternalError);
+  EXPECT_THROW(scale(DataType::Fp32, {}, nullptr, 0, 0), InternalError);
   EXPECT_THROW(parse_reduce_op("prod"), InputError);
 }
 

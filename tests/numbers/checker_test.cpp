@@ -20,15 +20,17 @@ TEST(Reference, AgreesWithMpfrInTheOrderGiven) {
     std::vector<Codes> in;
     for (Buffer& each : inputs) {
       fill_tensor(random, format.type, ReduceOp::Avg, 0, each.data(), each.size());
-      in.push_back(unpack(each, size));
+      for (std::uint64_t& code : in.emplace_back(unpack(each, size)))
+        code = format.scale({}, code, 5);
     }
     const Oracle& wide = size == 8 ? kFp64 : kFp32;
     const ReductionStep widen = convert_to(wide.type);
     Buffer result(kCount * size);
     evaluate({kSkipped * size,
               kCount * size,
-              {input(3), input(1), combine(), widen, input(0), widen, input(4), input(2), combine(),
-               widen, combine(), combine(), average(), convert_to(format.type)}},
+              {input(3), scaling(), input(1), scaling(), combine(), widen, input(0), scaling(),
+               widen, input(4), scaling(), input(2), scaling(), combine(), widen, combine(),
+               combine(), convert_to(format.type)}},
              ReduceOp::Avg, format.type, pointers_to(inputs), result.data());
     Codes expected;
     for (Bytes i = kSkipped; i < kSkipped + kCount; ++i) {
@@ -38,7 +40,7 @@ TEST(Reference, AgreesWithMpfrInTheOrderGiven) {
       };
       const std::uint64_t three = wide.reduce(ReduceOp::Sum, {}, widened(in[0][i]), pair(4, 2));
       const std::uint64_t five = wide.reduce(ReduceOp::Sum, {}, pair(3, 1), three);
-      expected.push_back(format.code(wide.value(wide.divide({}, five, 5))));
+      expected.push_back(format.code(wide.value(five)));
     }
     EXPECT_EQ(unpack(result, size), expected) << name_of(format.type);
   }
@@ -67,7 +69,14 @@ TEST(Reference, RefusesAnOrderThatIsNotTheReduction) {
   EXPECT_THAT(refusal({a, b, add, widen}), Mentions("another type"));
   EXPECT_THAT(refusal({a, b, add, average()}), Mentions("number of times"));
   EXPECT_THAT(refusal({a, b, add}, ReduceOp::Avg), Mentions("number of times"));
-  EXPECT_THAT(refusal({a, b, add, average(), average()}, ReduceOp::Avg), Mentions("times"));
+  EXPECT_THAT(refusal({a, b, add}, ReduceOp::Avg, DataType::Int8), Mentions("number of times"));
+  EXPECT_THAT(refusal({a, b, add, average(), average()}, ReduceOp::Avg, DataType::Int8),
+              Mentions("times"));
+  EXPECT_THAT(refusal({a, b, add, average()}, ReduceOp::Avg), Mentions("divides a wrong"));
+  EXPECT_THAT(refusal({a, scaling(), b, add}, ReduceOp::Avg), Mentions("scales a wrong"));
+  EXPECT_THAT(refusal({a, scaling(), b, scaling(), add}), Mentions("scales a wrong"));
+  EXPECT_THAT(refusal({a, scaling(), scaling(), b, add}, ReduceOp::Avg), Mentions("not an input"));
+  EXPECT_THAT(refusal({a, scaling(), b, add, scaling()}, ReduceOp::Avg), Mentions("not an input"));
   EXPECT_THAT(refusal({a, average(), b, add}, ReduceOp::Avg), Mentions("divides before"));
   EXPECT_THAT(refusal({a, widen}, ReduceOp::MinLoc), Mentions("plain float"));
   EXPECT_THAT(refusal({a, widen}, ReduceOp::Sum, DataType::Int8), Mentions("plain float"));

@@ -44,8 +44,10 @@ inline ReductionStep convert_to(DataType type, NumericRules rules = {}) {
   return {ReductionStep::Kind::Convert, 0, type, rules};
 }
 
-inline ReductionStep average(NumericRules rules = {}) {
-  return {ReductionStep::Kind::Divide, 0, DataType::Fp32, rules};
+inline ReductionStep average() { return {ReductionStep::Kind::Divide}; }
+
+inline ReductionStep scaling(NumericRules rules = {}) {
+  return {ReductionStep::Kind::Scale, 0, DataType::Fp32, rules};
 }
 
 /// An MPFR number.
@@ -124,9 +126,14 @@ struct Oracle {
     });
   }
 
-  std::uint64_t divide(NumericRules rules, std::uint64_t a, int divisor) const {
+  /// NCCL's host code makes the factor: a double, then a float unless it is for fp64, then the
+  /// type.
+  std::uint64_t scale(NumericRules rules, std::uint64_t a, int members) const {
+    const double reciprocal = 1.0 / members;
+    const double factor =
+        value(code(size() == 8 ? reciprocal : static_cast<float>(reciprocal), rules));
     return round(rules, [&](mpfr_ptr to) {
-      return mpfr_div_si(to, Real(value(a, rules)), divisor, MPFR_RNDN);
+      return mpfr_mul(to, Real(value(a, rules)), Real(factor), MPFR_RNDN);
     });
   }
 };

@@ -72,13 +72,24 @@ std::string reduce_tensors(const ScratchFolder& scratch, const std::vector<float
                                        values.size() * sizeof(float)));
 }
 
+// In e4m3 a third is 0.34375, so each 416 becomes 144, and their sum of 432 rounds up to 448.
 TEST(Payload, ASaturatedAverageIsAnOverflowAndLeavesNoErrorToReport) {
   const ScratchFolder scratch;
-  const Result result = simulate(reduce_tensors(scratch, {256, 256, 256, 256, 256, 256}) +
+  const Result result = simulate(reduce_tensors(scratch, {416, 416, 416, 416, 416, 416}) +
                                  " -d fp8_e4m3 -o avg" + set("sharp.offloads=all"));
   EXPECT_EQ(result["/numerical_error/sharp/overflows"], 2);
   EXPECT_TRUE(result.at("/numerical_error/sharp/max_ulp").is_null());
   EXPECT_TRUE(result.at("/numerical_error/sharp/relative_l2").is_null());
+}
+
+TEST(Payload, AnAverageOfFp16DoesNotOverflowWhereItsSumWould) {
+  const ScratchFolder scratch;
+  const std::string command = reduce_tensors(scratch, std::vector<float>(8, 49152)) + " -d fp16";
+  const Result average = simulate(command + " -o avg");
+  EXPECT_EQ(average["/offloaded_share"], 1);
+  EXPECT_EQ(average["/numerical_error/sharp/ulp_histogram/0"], 2);
+  EXPECT_EQ(average["/numerical_error/ring/ulp_histogram/0"], 2);
+  EXPECT_EQ(simulate(command)["/numerical_error/sharp/exact_overflows"], 2);
 }
 
 TEST(PayloadCheck, TheChecksumCoversEveryMember) {

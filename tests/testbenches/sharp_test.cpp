@@ -205,7 +205,7 @@ TEST(Offload, ProductsTakeOnlyWhatNcclOffloadsAndSayWhyNot) {
            {"--preset quantum -d bf16", "bf16 to SHARP v2"},
            {"--preset quantum2 -d int16", "int16"},
            {"--preset quantum-x800 -d fp8_e4m3", "fp8_e4m3"},
-           {"-o avg", "avg"},
+           {"-o minloc", "minloc"},
            {"--set sharp.radix=4", "sharp.radix"},
            {"--set link.lanes=1", "link.lanes"},
            {"--preset quantum --set node.gpus=2", "v2 locks a whole switch"},

@@ -148,14 +148,8 @@ std::uint64_t distance(const FloatFormat& format, double a, double b) {
   return std::max(to_a, to_b) - std::min(to_a, to_b);
 }
 
-/// Whether `ours` is what a sum stuck at the type's largest value gives.
-bool has_saturated(const FloatFormat& format, int divisor, long double exact, double ours) {
-  return std::fabs(ours) == format.nearest(format.largest() / divisor) &&
-         (divisor == 1 || std::fabs(exact) * divisor > format.largest());
-}
-
 /// Counts one element. Returns whether it went into the histogram.
-bool score(ErrorReport& report, const FloatFormat& format, bool can_saturate, int divisor,
+bool score(ErrorReport& report, const FloatFormat& format, bool can_saturate,
            std::optional<long double> exact, double ours) {
   ++report.elements;
   if (!exact) {
@@ -168,7 +162,7 @@ bool score(ErrorReport& report, const FloatFormat& format, bool can_saturate, in
     return false;
   }
   if (!std::isfinite(ours) ||
-      (can_saturate && ours != best && has_saturated(format, divisor, *exact, ours))) {
+      (can_saturate && ours != best && std::fabs(ours) == format.largest())) {
     ++report.overflows;
     return false;
   }
@@ -221,7 +215,7 @@ void ErrorReport::measure(ReduceOp op, DataType type, const std::vector<const st
     format.decode(result_at_offset + done, size, count, ours.data());
     const ExactResults exact(rows, count, type, divisor);
     for (int i = 0; i < count; ++i) {
-      const bool counts = score(*this, format, size == 1, divisor, exact.at(i), ours[i]);
+      const bool counts = score(*this, format, size == 1, exact.at(i), ours[i]);
       last_places[i] = counts ? format.last_place(ours[i]) * divisor : 0;
     }
     count_contributions(*this, rows, count, last_places);

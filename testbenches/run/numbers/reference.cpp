@@ -31,7 +31,9 @@ bool check_order(const ReductionOrder& order, ReduceOp op, DataType type, int me
   std::vector<bool> taken(members);
   int combined = 0;
   int divided = 0;
+  int scaled = 0;
   bool converted = false;
+  Kind previous = Kind::Combine;
   for (const ReductionStep& step : order.steps) {
     require(step.kind == Kind::Input || !stack.empty(), "has a step without an operand");
     if (step.kind == Kind::Input) {
@@ -47,17 +49,23 @@ bool check_order(const ReductionOrder& order, ReduceOp op, DataType type, int me
     } else if (step.kind == Kind::Divide) {
       require(combined == members - 1, "divides before every member is added");
       ++divided;
+    } else if (step.kind == Kind::Scale) {
+      require(previous == Kind::Input, "scales what is not an input");
+      ++scaled;
     } else if (step.type != stack.back()) {
       require(is_float(type) && is_float(step.type) && !carries_index(op),
               "converts what is not a plain float");
       stack.back() = step.type;
       converted = true;
     }
+    previous = step.kind;
   }
   require(stack.size() == 1 && combined == members - 1, "does not take each member exactly once");
   require(stack.back() == type, "ends in another type");
-  require(divided == (op == ReduceOp::Avg ? 1 : 0), "divides a wrong number of times");
-  return combined > 0 || divided > 0 || converted;
+  const bool averages = op == ReduceOp::Avg;
+  require(divided == (averages && !is_float(type) ? 1 : 0), "divides a wrong number of times");
+  require(scaled == (averages && is_float(type) ? members : 0), "scales a wrong number of times");
+  return combined > 0 || divided > 0 || scaled > 0 || converted;
 }
 
 /// An entry of the stack. Floats of every type are held as doubles.
@@ -176,21 +184,26 @@ void combine(ReduceOp op, NumericRules rules, Batch<double>& lower, const Batch<
   apply(lower, lower, [round](double best, double) { return round.result(best); });
 }
 
-/// Divides by `divisor` and leaves the batch in `type`.
+/// Takes a step that has one operand. Of those, integers have only Divide.
 template <class Value>
-void scale(Batch<Value>& batch, int divisor, DataType type, NumericRules rules) {
-  if constexpr (std::is_floating_point_v<Value>) {
-    const Rounding from = FloatFormat::of(batch.type).rounding(rules);
-    const Rounding to = FloatFormat::of(type).rounding(rules);
-    if (divisor == 1) {
-      apply(batch, batch, [=](double value, double) { return to.result(from.operand(value)); });
-    } else {
-      apply(batch, batch,
-            [=](double value, double) { return to.result(from.operand(value) / divisor); });
-    }
-    batch.type = type;
-  } else {
-    apply(batch, batch, [divisor](Value value, Value) { return value / divisor; });
+void change(Batch<Value>& batch, const ReductionStep& step, int members) {
+  if (step.kind == Kind::Divide)
+    apply(batch, batch, [members](Value value, Value) { return value / members; });
+}
+
+void change(Batch<double>& batch, const ReductionStep& step, int members) {
+  const Rounding from = FloatFormat::of(batch.type).rounding(step.rules);
+  if (step.kind == Kind::Scale) {
+    const double reciprocal = 1.0 / members;
+    const double factor = batch.type == DataType::Fp64
+                              ? reciprocal
+                              : from.result(FloatFormat::of(DataType::Fp32).nearest(reciprocal));
+    apply(batch, batch,
+          [=](double value, double) { return from.result(from.operand(value) * factor); });
+  } else if (step.type != batch.type) {
+    const Rounding to = FloatFormat::of(step.type).rounding(step.rules);
+    apply(batch, batch, [=](double value, double) { return to.result(from.operand(value)); });
+    batch.type = step.type;
   }
 }
 
@@ -212,10 +225,8 @@ void run(const ReductionOrder& order, ReduceOp op, DataType type,
         load(top, op, inputs[step.member] + order.offset + done, size);
       } else if (step.kind == Kind::Combine) {
         combine(op, step.rules, stack[--depth - 1], top);
-      } else if (step.kind == Kind::Divide) {
-        scale(top, static_cast<int>(inputs.size()), top.type, step.rules);
-      } else if (step.type != top.type) {
-        scale(top, 1, step.type, step.rules);
+      } else {
+        change(top, step, static_cast<int>(inputs.size()));
       }
     }
     store(stack[0], op, result + done, size);

@@ -12,8 +12,9 @@ namespace inflight {
 /// with models/numeric.
 ///
 /// Throws InternalError unless the range holds whole elements and the steps are well formed, take
-/// every member exactly once, end in `type`, and divide (once, after the last Combine) if and only
-/// if `op` is Avg. Only floats without an index can be converted to another type.
+/// every member exactly once, and end in `type`. An Avg of floats must scale each input as it is
+/// taken, an Avg of integers must divide once after the last Combine, and no other order may do
+/// either. Only floats without an index can be converted to another type.
 void evaluate(const ReductionOrder& order, ReduceOp op, DataType type,
               const std::vector<const std::byte*>& inputs, std::byte* result);
 
