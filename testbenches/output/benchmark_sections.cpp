@@ -77,8 +77,8 @@ std::string calls_text(const std::vector<SweepRow>& rows, const CollectiveSweep&
   if (!sweep.has_own_counts()) text += fmt::format(", projected to -n {}", CallSeries::kIterations);
   if (all_of(rows, [](const SweepRow& row) { return row.counted_calls == 1; }))
     return text + ". Counts are of one call.\n";
-  return fmt::format("{}. Bytes by tier are of one call, and other counts of {}.\n", text,
-                     calls_by_size(rows, &SweepRow::counted_calls));
+  return fmt::format("{}. Bytes by tier and payload are of one call, and other counts of {}.\n",
+                     text, calls_by_size(rows, &SweepRow::counted_calls));
 }
 
 void add_means(const std::vector<SweepRow>& rows, Section& section) {

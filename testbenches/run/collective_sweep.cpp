@@ -57,12 +57,13 @@ void set_time(Time time, double bus_share, SweepRow& row) {
   row.bus_gbytes = row.algorithm_gbytes * bus_share;
 }
 
-/// The row describes the first call, but every call's payload is checked.
+/// The row describes the first call, but a wrong element of any call counts.
 void set_counts(const ReplayResult& replayed, const Fabric& fabric, SweepRow& row) {
   const auto calls = static_cast<int>(replayed.collectives.size());
   row.counted_calls = calls;
   row.record = replayed.collectives.front();
-  row.record.score.payload = replayed.score.payload;
+  row.record.score.payload.wrong = replayed.score.payload.wrong;
+  row.record.score.payload.first_wrong = replayed.score.payload.first_wrong;
   row.end = replayed.end;
   row.nvlink_bytes = replayed.nvlink_bytes / calls;
   if (calls == 1) return;
@@ -136,7 +137,7 @@ class CollectiveDriver final : public WorkloadDriver {
       time = time_in_copy(simulation, series, series.workload(collective, ranks));
     if (time) series = {};
     const Workload workload = series.workload(collective, ranks);
-    const Time own_time = run_calls(simulation, series, workload, row);
+    const Time own_time = run_calls(simulation, series, workload, true, row);
     set_time(time.value_or(own_time), bus_factor(collective.kind, ranks), row);
     set_counts(result_.last, simulation.fabric(), row);
 
@@ -157,8 +158,9 @@ class CollectiveDriver final : public WorkloadDriver {
  private:
   /// Returns the time of a call. Skew and stragglers delay every call, and count in it.
   Time run_calls(Simulation& simulation, const CallSeries& series, const Workload& workload,
-                 SweepRow& row) {
+                 bool checks_payload, SweepRow& row) {
     ReplayOptions options = replay_options(sweep_, context_.scenario);
+    options.checks_payload = checks_payload;
     options.keeps_history = true;
     std::optional<BackgroundTraffic> flows;
     if (sweep_.background) {
@@ -189,9 +191,8 @@ class CollectiveDriver final : public WorkloadDriver {
       Time& limit = simulation.limits().simulated_time;
       limit = std::min(limit, kNever / (2 * series.calls())) * series.calls();
       SweepRow row;
-      time = run_calls(simulation, series, workload, row);
-      is_clean = simulation.runtime().drops.packets() == 0 &&
-                 result_.last.score.payload.wrong + row.background_payload.wrong == 0;
+      time = run_calls(simulation, series, workload, false, row);
+      is_clean = simulation.runtime().drops.packets() == 0;
       usage = host_usage(usage);
       Archive answer;
       transfer(answer);

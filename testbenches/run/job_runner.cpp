@@ -225,8 +225,9 @@ void JobRunner::enter_call(OperationId id) {
   running_.insert(index);
   plan_.communicators[planned.communicator]->start(
       member, planned,
-      payload_ ? make_input(planned.call, member, seed_, options_.tensors)
-               : std::vector<std::byte>(),
+      payload_ && options_.checks_payload
+          ? make_input(planned.call, member, seed_, options_.tensors)
+          : std::vector<std::byte>(payload_ ? planned.call.input_bytes(member) : 0),
       [this, id] {
         finish_call(id);
         programs_.start_ready();
@@ -255,7 +256,8 @@ void JobRunner::finish_call(OperationId id) {
 
   if (CallState& call = calls_[index]; ++call.finished == planned.call.members) {
     const CallData data = plan_.communicators[planned.communicator]->finish(planned.call);
-    if (payload_) call.record.score = score_call(planned.call, data, !call.record.tree.empty());
+    if (payload_ && options_.checks_payload)
+      call.record.score = score_call(planned.call, data, !call.record.tree.empty());
     running_.erase(index);
     note_end(index);
   }
@@ -311,9 +313,11 @@ std::vector<std::string> JobRunner::unfinished() const {
     for (const auto& [communicator, membership] : ranks_[rank].memberships) {
       if (!membership.busy) continue;
       const std::size_t index = call_of({rank, membership.operations.front()});
-      lines.push_back(fmt::format("rank {} waits in {}, which {} of {} ranks have reached", rank,
-                                  describe_call(index), calls_[index].started,
-                                  plan_.calls[index].call.members));
+      const CallRecord& record = calls_[index].record;
+      lines.push_back(fmt::format(
+          "rank {} waits in {}, which {} of {} ranks have reached; it runs as {} {} x{}", rank,
+          describe_call(index), calls_[index].started, plan_.calls[index].call.members,
+          record.algorithm, name_of(record.tuning.protocol), record.tuning.channels));
     }
     if (programs_.left(rank) > 0 && lines.size() == before)
       lines.push_back(fmt::format("rank {} has {} operations left", rank, programs_.left(rank)));

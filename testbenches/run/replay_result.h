@@ -81,7 +81,7 @@ struct SweepRow {
   Time time = 0;                ///< Of a call among others, averaged over the ranks.
   double algorithm_gbytes = 0;  ///< 10^9 bytes a second.
   double bus_gbytes = 0;
-  CallRecord record;       ///< Of the first call, but with the payload's score of all.
+  CallRecord record;       ///< Of the first call, but with the wrong elements of all.
   Time end = 0;            ///< Of its run, with the background's lead.
   Bytes nvlink_bytes = 0;  ///< Of one call.
   std::int64_t background_flows = 0;

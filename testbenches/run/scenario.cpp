@@ -7,6 +7,7 @@
 
 #include "models/base/containers.h"
 #include "models/base/errors.h"
+#include "models/gpu/former_settings.h"
 #include "models/link/ethernet.h"
 #include "models/presets/presets.h"
 #include "models/topology/cluster.h"
@@ -129,6 +130,7 @@ FabricPlan Scenario::fit(std::optional<int> ranks) {
   choose_topology(ranks);
   FabricPlan plan = plan_fabric(fabric, policies);
   fabric = plan.config;
+  append(plan.warnings, migrate_former_settings(settings, gpu));
   gpu.resolve();
   append(plan.warnings, idle_warnings(settings, plan));
   if (ranks && fabric.shape.nodes * gpu.gpus < *ranks) {

@@ -76,7 +76,7 @@ TEST(BackToBack, BytesByTierAndTheChecksumAreOfOneCallAndTotalsOfAll) {
     EXPECT_NEAR(result["/tier_bytes/host"] / one["/tier_bytes/host"], 1, 0.005);
     EXPECT_EQ(result.text("/checksum"), one.text("/checksum"));
     EXPECT_EQ(result.text("/numerical_error"), one.text("/numerical_error"));
-    EXPECT_EQ(result["/payload/checked"], calls * one["/payload/checked"]);
+    EXPECT_EQ(result["/payload/checked"], one["/payload/checked"]);
     EXPECT_EQ(result["/totals/data_packet_hops"], calls * one["/totals/data_packet_hops"]);
   }
 }
@@ -109,9 +109,11 @@ TEST(BackToBack, TheTextSaysWhatWasTimedAndCounted) {
   EXPECT_THAT(run_inflight("collective all_reduce -b 64 -e 64M -f 1048576").out,
               HasSubstr("# Timed: 5 calls up to 64 B, 1 call above, projected to -n 20. Counts are "
                         "of one call.\n"));
-  EXPECT_THAT(run_inflight("collective all_reduce -b 8 -w 2").out,
-              HasSubstr("# Timed: 20 calls. Bytes by tier are of one call, and other counts of 22 "
-                        "calls.\n"));
+  EXPECT_THAT(
+      run_inflight("collective all_reduce -b 8 -w 2").out,
+      HasSubstr(
+          "# Timed: 20 calls. Bytes by tier and payload are of one call, and other counts of 22 "
+          "calls.\n"));
   for (const char* flags : {"-n 0", "-n 10001", "-w -1"})
     EXPECT_EQ(run_inflight(fmt::format("collective all_reduce {}", flags)).code, 2) << flags;
 }

@@ -34,8 +34,8 @@ void expect_right_payloads(int nodes, int gpus, const std::string& more = "") {
            {"sendrecv", {"pairwise"}}}) {
     for (const std::string& algorithm : algorithms) {
       const std::string command =
-          fmt::format("collective {} --algo {} -d bf16 --payload -b 14 -e 400000 -f 163", kind,
-                      algorithm) +
+          fmt::format("collective {} --algo {} -d bf16 --payload -b 14 -e 400000 -f 163 -n 1 -w 0",
+                      kind, algorithm) +
           set(fmt::format(
               "fabric.nodes={} node.gpus={} link.bit_error_rate={} hca.timeout=300us {}", nodes,
               gpus, ranks < 10 ? 1e-6 : 1e-7, more));
