@@ -162,6 +162,11 @@ void GpuConfig::declare_library(Settings& settings) {
         {fmt::format("collective.round_time.{}", name_of(each)), "auto", "0ns", "1ms",
          Origin::Fitted,
          "What a warp takes to load one round of lines and check their flags. auto: by the GPU."});
+    settings.add(line_cost[static_cast<std::size_t>(each)],
+                 {fmt::format("collective.line_cost.{}", name_of(each)), "auto", "0.01", "100",
+                  Origin::Fitted,
+                  "How many times as long a block takes to load or store flagged lines as plain "
+                  "data. auto: by the GPU."});
   }
   settings.add(skew, Unit::Duration,
                {"collective.skew", "0ns", "0ns", "10s", Origin::Scenario,
@@ -216,8 +221,10 @@ void GpuConfig::resolve() {
   unless_set(simple_setup, costs.simple_setup);
   for (std::size_t index = 0; index < step_time.size(); ++index)
     unless_set(step_time[index], costs.step_time[index]);
-  for (std::size_t index = 0; index < round_time.size(); ++index)
+  for (std::size_t index = 0; index < round_time.size(); ++index) {
     unless_set(round_time[index], costs.round_time[index]);
+    unless_set(line_cost[index], costs.line_cost[index]);
+  }
 }
 
 }  // namespace inflight

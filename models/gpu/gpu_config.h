@@ -64,8 +64,9 @@ struct GpuConfig : NodeConfig {
   Time proxy_latency;
   Time proxy_time;
   BitRate proxy_scan_rate;
-  std::array<Time, 3> step_time;   ///< By protocol.
-  std::array<Time, 2> round_time;  ///< Of LL and LL128.
+  std::array<Time, 3> step_time;    ///< By protocol.
+  std::array<Time, 2> round_time;   ///< Of LL and LL128.
+  std::array<double, 2> line_cost;  ///< Of LL and LL128.
   Time skew;
   std::string stragglers;
   double compute_slowdown;

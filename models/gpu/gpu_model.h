@@ -23,6 +23,7 @@ struct GpuCosts {
   Time simple_setup;
   std::array<Time, 3> step_time;   ///< By protocol.
   std::array<Time, 2> round_time;  ///< Of LL and LL128.
+  std::array<double, 2> line_cost;
 };
 
 /// One kind of GPU.

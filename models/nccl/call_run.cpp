@@ -34,6 +34,7 @@ CallRun::CallRun(Communicator& communicator, const ScheduledCall& scheduled)
       id_(call_.id),
       has_payload_(gpus_.fabric().runtime().payload),
       uses_nvlink_(layout_.size() > layout_.nodes()),
+      reads_from_senders_(config_.model().generation == GpuModel::kAmpere),
       kernels_(call_.members) {
   data_.inputs.resize(has_payload_ ? call_.members : 0);
   data_.outputs.resize(data_.inputs.size());

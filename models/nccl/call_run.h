@@ -79,6 +79,7 @@ class CallRun final : public RunningCall,
   std::uint32_t id_;
   bool has_payload_;
   bool uses_nvlink_;
+  bool reads_from_senders_;  ///< On Ampere, Simple leaves a slice in its sender's memory.
   bool is_finished_ = false;
   std::vector<Kernel> kernels_;
   std::vector<std::unique_ptr<Pipe>> own_pipes_;  ///< All but the trees'.

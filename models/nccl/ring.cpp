@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "models/nccl/algorithm_parts.h"
 
 namespace inflight {
@@ -61,32 +63,72 @@ Worker chain_worker(const CollectiveCall& call, const Tuning& tuning, int channe
           }};
 }
 
+/// What a chunk of an all-reduce is rounded up to. A small call fills only the first chunks.
+Bytes grain_of(const GroupLayout& layout, Protocol protocol) {
+  if (layout.config().nccl_minor() > 18) return 16;
+  constexpr std::array<Bytes, 3> kEarlyGrains{512, 19'200, 4096};
+  return kEarlyGrains[static_cast<std::size_t>(protocol)];
+}
+
 /// In hop h of a loop a member handles the part of the member h places before it, or for a
 /// reduction one further, so that each sum ends at its owner.
-Worker lap_worker(const CollectiveCall& call, const Tuning& tuning, int channel, const Ring& ring) {
-  const bool is_all_reduce = call.kind == CollectiveKind::AllReduce;
-  const bool reduces = call.kind != CollectiveKind::AllGather;
-  const int lap = call.members - 1;
-  const std::int64_t hops = is_all_reduce ? 2 * lap + 1 : lap + 1;
-  const Loops loops(call, tuning, channel, call.segment(0).bytes, tuning.chunk);
-  const std::int64_t slices = tuning.protocol == Protocol::Simple ? 2 : 1;
-  return {channel, loops.count() * hops * slices, [=, &call](std::int64_t index, Step& step) {
-            const std::int64_t hop = index / slices % hops;
-            const ByteRange segment = call.segment(ring.before(hop + (reduces ? 1 : 0)));
-            const ByteRange chunk = loops.of(segment, index / slices / hops);
-            // With a flag in every line, nobody waits for a slice of no lines.
-            if (slices == 1 && chunk.bytes == 0) return;
-            const ByteRange range =
-                slices == 1 ? chunk : slice_of(chunk, call.element(), index % slices);
-            step.bytes = range.bytes;
-            if (hop > 0) step.sources.push_back({ring.previous});
-            if (reduces ? hop <= lap : hop == 0)
-              step.input = range.offset - (reduces ? 0 : segment.offset);
-            if (!reduces || hop >= lap) step.output = range.offset;
-            if (hop < hops - 1) step.targets.push_back({ring.next});
-            step.completes = reduces && hop == lap;
-          }};
-}
+class LapWorker {
+ public:
+  LapWorker(const CollectiveCall& call, const GroupLayout& layout, const Tuning& tuning,
+            int channel, const Ring& ring)
+      : call_(call),
+        ring_(ring),
+        channel_(channel),
+        channels_(tuning.channels),
+        hops_(call.kind == CollectiveKind::AllReduce ? 2 * call.members - 1 : call.members),
+        slices_(tuning.protocol == Protocol::Simple ? 2 : 1) {
+    if (call.kind == CollectiveKind::AllReduce) {
+      const Bytes grain = std::lcm(grain_of(layout, tuning.protocol), call.element());
+      even_share_ = divide_up(call.bytes, grain * channels_ * call.members) * grain;
+    }
+    const Bytes longest =
+        std::max(even_share_, part_of(call.segment(0), call.element(), 0, channels_).bytes);
+    loops_ = std::max<Bytes>(divide_up(longest, tuning.chunk), 1);
+  }
+
+  std::int64_t steps() const { return loops_ * hops_ * slices_; }
+
+  void operator()(std::int64_t index, Step& step) const {
+    const bool reduces = call_.kind != CollectiveKind::AllGather;
+    const std::int64_t hop = index / slices_ % hops_;
+    const int lap = call_.members - 1;
+    const int owner = ring_.before(hop + (reduces ? 1 : 0));
+    const ByteRange chunk =
+        part_of(share_of(owner), call_.element(), index / slices_ / hops_, loops_);
+    const ByteRange range =
+        slices_ == 1 ? chunk : slice_of(chunk, call_.element(), index % slices_);
+    step.bytes = range.bytes;
+    if (hop > 0) step.sources.push_back({ring_.previous});
+    if (reduces ? hop <= lap : hop == 0)
+      step.input = range.offset - (reduces ? 0 : call_.segment(owner).offset);
+    if (!reduces || hop >= lap) step.output = range.offset;
+    if (hop < hops_ - 1) step.targets.push_back({ring_.next});
+    step.completes = reduces && hop == lap;
+  }
+
+ private:
+  /// What this channel carries of a member's part.
+  ByteRange share_of(int owner) const {
+    if (call_.kind != CollectiveKind::AllReduce)
+      return part_of(call_.segment(owner), call_.element(), channel_, channels_);
+    const Bytes offset = std::min((Bytes{owner} * channels_ + channel_) * even_share_, call_.bytes);
+    return {offset, std::min(even_share_, call_.bytes - offset)};
+  }
+
+  const CollectiveCall& call_;
+  Ring ring_;
+  int channel_;
+  int channels_;
+  std::int64_t hops_;
+  std::int64_t slices_;
+  Bytes even_share_ = 0;  ///< Of an all-reduce.
+  std::int64_t loops_;
+};
 
 class RingAlgorithm final : public CollectiveAlgorithm {
  public:
@@ -116,8 +158,12 @@ class RingAlgorithm final : public CollectiveAlgorithm {
     std::vector<Worker> workers;
     for (int channel = 0; channel < tuning.channels; ++channel) {
       const Ring ring(layout, channel, member);
-      workers.push_back(
-          (is_chain(call.kind) ? chain_worker : lap_worker)(call, tuning, channel, ring));
+      if (is_chain(call.kind)) {
+        workers.push_back(chain_worker(call, tuning, channel, ring));
+      } else {
+        const LapWorker laps(call, layout, tuning, channel, ring);
+        workers.push_back({channel, laps.steps(), laps});
+      }
       workers.back().warps = warps_for(tuning.protocol);
     }
     return workers;

@@ -12,20 +12,24 @@ Time round_of(const StepShape& shape, const GpuConfig& config) {
   // LL polls all its sources at once, and LL128 one after another. Both fetch the input meanwhile.
   if (shape.protocol == Protocol::LL) return config.round_time[0];
   if (shape.protocol == Protocol::LL128) return config.round_time[1] * std::max(shape.sources, 1);
-  const int operands = shape.sources + (shape.has_input ? 1 : 0);
+  const int operands = shape.sources + shape.remote_sources + (shape.has_input ? 1 : 0);
   return time_at(config.warp_add_rate, operands * kWarpBytes.back()) +
+         shape.remote_sources * 2 * config.nvlink_latency +
          (shape.has_switch_load ? config.switch_latency : 0);
 }
 
 Time block_time_of(const StepShape& shape, const GpuConfig& config) {
   const double in_user_buffers =
       (shape.has_input ? 1 : 0) + (shape.has_output ? config.store_cost : 0);
-  const double in_connections = shape.sources + (shape.has_switch_load ? 1 : 0) +
-                                shape.local_targets * config.store_cost +
-                                shape.remote_targets * config.remote_store_cost;
+  const double in_connections =
+      shape.sources + shape.remote_sources + (shape.has_switch_load ? 1 : 0) +
+      shape.local_targets * config.store_cost + shape.remote_targets * config.remote_store_cost;
+  const double line_cost = shape.protocol == Protocol::Simple
+                               ? 1
+                               : config.line_cost[static_cast<std::size_t>(shape.protocol)];
   const double loads =
       in_user_buffers * static_cast<double>(shape.bytes) +
-      in_connections * static_cast<double>(with_flags(shape.protocol, shape.bytes));
+      in_connections * line_cost * static_cast<double>(with_flags(shape.protocol, shape.bytes));
   // The channel's rate is that of a copy, which counts each byte as loaded and as stored.
   return time_at(config.channel_rate, static_cast<Bytes>(2 * loads / (1 + config.store_cost)));
 }

@@ -18,6 +18,7 @@ struct StepShape {
   bool has_input = false;
   bool has_output = false;
   int sources = 0;               ///< Slices in the GPU's own memory.
+  int remote_sources = 0;        ///< Slices in other GPUs' memory.
   bool has_switch_load = false;  ///< An operand that NVSwitch reduces from many GPUs.
   int local_targets = 0;
   int remote_targets = 0;  ///< In other GPUs. A store that NVSwitch copies to many counts once.

@@ -55,6 +55,7 @@ void WorkerRun::open_pipes() {
   boost::container::flat_map<std::tuple<bool, int, Path>, Pipe::Load> loads;
   for (std::int64_t index = 0; index < worker_.steps; ++index) {
     const Step& step = describe(index);
+    if (has_no_lines(step)) continue;
     if (run_.has_payload_ && step.rail.layout == nullptr)
       run_.require(fits(step.input, step.bytes, run_.data_.inputs[member_]) &&
                        fits(step.output, step.bytes, run_.data_.outputs[member_]),
@@ -87,10 +88,13 @@ bool WorkerRun::find_pipes(const Peers& peers, bool sends, Ends& ends) {
   const GroupLayout& layout = run_.layout_;
   ends.clear();
   for (const Peer& peer : peers) {
-    // A slice lies in its receiver's memory, unless NVSwitch or an HCA is to read it from there.
-    int holder = sends == (peer.path != Path::SwitchReduce) ? peer.member : member_;
-    if (sends && layout.node_of(peer.member) != layout.node_of(member_))
-      holder = protocol_ == Protocol::LL ? member_ : layout.holder(member_, peer.member);
+    // A slice lies in its receiver's memory, unless the receiver, NVSwitch or an HCA is to fetch
+    // it.
+    const bool is_fetched =
+        peer.path == Path::SwitchReduce || (!streams() && run_.reads_from_senders_);
+    int holder = sends != is_fetched ? peer.member : member_;
+    if (layout.node_of(peer.member) != layout.node_of(member_))
+      holder = sends && protocol_ != Protocol::LL ? layout.holder(member_, peer.member) : member_;
     ends.push_back({peer, &run_.pipe(*this, peer, sends), layout.gpu_of(holder)});
   }
   return true;
@@ -98,13 +102,13 @@ bool WorkerRun::find_pipes(const Peers& peers, bool sends, Ends& ends) {
 
 void WorkerRun::count_operands() {
   const GroupLayout& layout = run_.layout_;
-  shape_.sources = shape_.local_targets = shape_.remote_targets = 0;
+  shape_.sources = shape_.remote_sources = shape_.local_targets = shape_.remote_targets = 0;
   shape_.has_switch_load = sends_to_network_ = false;
   for (const End& source : sources_) {
     if (source.peer.path == Path::SwitchReduce) {
       shape_.has_switch_load = true;
     } else {
-      ++shape_.sources;
+      ++(source.gpu == gpu_ ? shape_.sources : shape_.remote_sources);
     }
   }
   bool has_multicast = false;
@@ -133,6 +137,10 @@ void WorkerRun::go_to_next_step() {
   for (; next_ < worker_.steps; ++next_, ++run_.steps_done_) {
     const Step& step = describe(next_);
     if (does_nothing(step)) continue;
+    if (has_no_lines(step)) {
+      pass_empty_step(step);
+      continue;
+    }
     shape_.bytes = step.bytes;
     shape_.has_input = step.input.has_value();
     shape_.has_output = step.output.has_value();
@@ -146,8 +154,32 @@ void WorkerRun::go_to_next_step() {
     return begin_if_ready();
   }
   state_ = State::Idle;
-  run_.set_timer(std::max(run_.now(), fence_end_),
+  run_.set_timer(std::max(not_before_, fence_end_),
                  {this, [this] { run_.on_worker_done(member_, worker_.channel, fill_); }});
+}
+
+/// A small call leaves some of a ring's chunks empty.
+bool WorkerRun::has_no_lines(const Step& step) const {
+  return streams() && step.bytes == 0 && run_.call_.bytes > 0 && !run_.call_.is_exchange();
+}
+
+/// Nobody waits for a slice of no lines, but the proxy is still told of it, and sends it.
+void WorkerRun::pass_empty_step(const Step& step) {
+  const GroupLayout& layout = run_.layout_;
+  not_before_ += barrier_time();
+  for (const Peer& target : step.targets) {
+    if (layout.node_of(target.member) == layout.node_of(member_)) continue;
+    run_.time_in_proxy(layout.gateway(member_, target.member), run_.config_.proxy_time);
+    if (protocol_ == Protocol::LL128) not_before_ += fence_time();
+  }
+}
+
+Time WorkerRun::barrier_time() const {
+  return run_.call_.members > 1 ? run_.config_.step_time[static_cast<std::size_t>(protocol_)] : 0;
+}
+
+Time WorkerRun::fence_time() const {
+  return run_.uses_nvlink_ ? run_.config_.nvlink_fence_time : run_.config_.fence_time;
 }
 
 void WorkerRun::on_slice() {
@@ -166,9 +198,7 @@ void WorkerRun::begin_if_ready() {
   Time slices = 0;
   for (const End& source : sources_) slices = std::max(slices, source.pipe->next_arrival().first);
   if (room == kNever || slices == kNever) return;
-  const Time barrier = synchronises_ && run_.call_.members > 1
-                           ? run_.config_.step_time[static_cast<std::size_t>(protocol_)]
-                           : 0;
+  const Time barrier = synchronises_ ? barrier_time() : 0;
   // LL and LL128 poll the lines themselves, after their barrier. Simple polls a flag before it.
   const Time loading =
       streams() ? std::max(room + barrier, slices) : std::max(room, slices) + barrier;
@@ -189,7 +219,9 @@ void WorkerRun::move_data() {
     ++jobs_left_;
     memory_port_->add(block_left, *this);
   }
-  if (shape_.bytes > 0 && (shape_.has_switch_load || shape_.remote_targets > 0)) use_nvlink();
+  if (shape_.bytes > 0 &&
+      (shape_.has_switch_load || shape_.remote_sources + shape_.remote_targets > 0))
+    use_nvlink();
   if (streams()) {
     for (const End& target : targets_) target.pipe->stream();
   }
@@ -207,7 +239,12 @@ void WorkerRun::use_nvlink() {
     run_.gpus_.receive(gpu, bytes, switching, *this);
   };
   for (const End& source : sources_) {
-    if (source.peer.path == Path::SwitchReduce) send(source.gpu, Switching::Collective);
+    if (source.peer.path == Path::SwitchReduce) {
+      send(source.gpu, Switching::Collective);
+    } else if (source.gpu != gpu_) {
+      send(source.gpu, Switching::Plain);
+      receive(gpu_, Switching::Plain);
+    }
   }
   if (shape_.has_switch_load) receive(gpu_, Switching::Collective);
   bool has_multicast = false;
@@ -257,13 +294,12 @@ void WorkerRun::finish_step() {
   const Slice result = run_.has_payload_ ? compute_step(run_.call_, describe(next_), member_,
                                                         std::move(operands), run_.data_)
                                          : Slice{shape_.bytes};
-  const GpuConfig& config = run_.config_;
   // Simple fences whatever it has stored. So does LL128 before it tells the proxy.
   const bool fences =
       protocol_ == Protocol::Simple
           ? synchronises_ && (sends_to_network_ || (shape_.bytes > 0 && !targets_.empty()))
           : protocol_ == Protocol::LL128 && sends_to_network_;
-  const Time fence = !fences ? 0 : run_.uses_nvlink_ ? config.nvlink_fence_time : config.fence_time;
+  const Time fence = fences ? fence_time() : 0;
   if (fences) fence_end_ = run_.now() + fence;
   not_before_ = run_.now() + (streams() ? fence : 0);
   run_.kernels_[member_].slots_out += static_cast<std::int64_t>(targets_.size());

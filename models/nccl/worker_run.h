@@ -46,6 +46,10 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   bool find_pipes(const Peers& peers, bool sends, Ends& ends);
   void count_operands();
   void go_to_next_step();
+  bool has_no_lines(const Step& step) const;
+  void pass_empty_step(const Step& step);
+  Time barrier_time() const;
+  Time fence_time() const;
   void begin_if_ready();
   void move_data();
   void use_nvlink();
