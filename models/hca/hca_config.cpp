@@ -54,8 +54,10 @@ void HcaConfig::declare(Settings& settings) {
        "Queue pairs whose state is on the chip. For any other, an engine waits for a PCIe read."});
   settings.add(
       inline_limit, Unit::Size,
-      {"hca.inline_limit", "220B", "0B", "1KiB", Origin::Published,
-       "Largest message from host memory that travels in its WQE and needs no read of its own."});
+      {"hca.inline_limit", "auto", "0B", "1KiB", Origin::Published,
+       "Largest message from host memory that travels in its WQE and needs no read of its own. "
+       "auto: what fits 256 B with the WQE's headers, as in perftest: 236 B for a send, 220 for a "
+       "write and 188 for a datagram."});
   settings.add(blueflame,
                {"hca.blueflame", "true", "", "", Origin::Published,
                 "Whether a lone, small WQE goes with its doorbell, which saves fetching it."});

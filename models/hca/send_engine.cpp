@@ -1,15 +1,21 @@
 #include "models/hca/send_engine.h"
 
+#include "models/base/settings.h"
+
 namespace inflight {
 namespace {
 
 constexpr Bytes kDoorbellBytes = 8;
 constexpr Bytes kMaxBlueFlame = 256;
+constexpr Bytes kWqeBlock = 64;
+constexpr Bytes kPointerBytes = 16;
+constexpr Bytes kInlineLengthBytes = 4;
 constexpr Bytes kMaxWqeRead = 4 * kKiB;
 
-/// Control and address segments, then a pointer or the data, in 64-byte blocks.
-Bytes wqe_bytes(const Requester::Entry& entry) {
-  return divide_up(36 + (entry.is_inline ? entry.request.bytes : 0), 64) * 64;
+/// A control segment, then a datagram's address vector or the remote address, if there is either.
+Bytes wqe_header_bytes(Verb verb, bool is_datagram) {
+  if (is_datagram) return 16 + 48;
+  return verb == Verb::Send ? 16 : 16 + 16;
 }
 
 }  // namespace
@@ -38,10 +44,16 @@ void SendEngine::post(QueuePair& queue_pair, const WorkRequest* requests, std::s
     const auto place =
         core_.locate(request->local, request->bytes, is_fetch ? unsigned{kLocalWrite} : 0);
     Requester::Entry entry{*request, place ? place->target : DmaTarget()};
-    entry.is_inline = place && !place->on_gpu && !is_fetch && request->bytes <= config.inline_limit;
+    const Bytes header = wqe_header_bytes(request->verb, queue_pair.requester.config().datagrams);
+    const Bytes with_data = header + kInlineLengthBytes + request->bytes;
+    entry.is_inline = place && !place->on_gpu && !is_fetch &&
+                      (config.inline_limit == kAuto ? with_data <= kMaxBlueFlame
+                                                    : request->bytes <= config.inline_limit);
+    const Bytes wqe_bytes =
+        divide_up(entry.is_inline ? with_data : header + kPointerBytes, kWqeBlock) * kWqeBlock;
     if (!place) entry.fault = Status::LocalProtectionError;
     queue_pair.requester.post(entry);
-    if (queue_pair.failure == Status::Success) queue_pair.unrung.push(wqe_bytes(entry));
+    if (queue_pair.failure == Status::Success) queue_pair.unrung.push(wqe_bytes);
   }
   if (queue_pair.failure != Status::Success) return core_.flush(queue_pair, Status::Flushed, now);
   if (poster == Poster::Cpu) {
