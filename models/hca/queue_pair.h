@@ -69,6 +69,18 @@ struct alignas(64) QueuePair {
     MemberEvent<Holes, &Holes::on_overdue> timer{*this};
   };
 
+  /// A CNP that is owed for a mark, and waits for the gap after the last one to end.
+  struct OwedCnp {
+    OwedCnp(QueuePair& its_owner, ReceiveEngine& its_engine)
+        : owner(its_owner), engine(its_engine) {}
+    void on_due();
+
+    QueuePair& owner;
+    ReceiveEngine& engine;
+    Endpoint to;
+    MemberEvent<OwedCnp, &OwedCnp::on_due> timer{*this};
+  };
+
   bool cached = true;
   bool is_paced = false;  ///< By congestion control, or its tenant's limit.
   bool listed = false;    ///< Whether it waits for a turn at the send engine.
@@ -87,8 +99,8 @@ struct alignas(64) QueuePair {
   RingQueue<Response> responses;
   RingQueue<SavedAtomic> atomics;
   RingQueue<ReceiveRequest> receives;
-  Bytes message_room = 0;  ///< `room` at the start of the message.
-  Time message_began = 0;
+  Bytes message_room = 0;            ///< `room` at the start of the message.
+  Time message_began = kNever;       ///< kNever once a completion has reported it.
   bool is_open_in_twin = false;      ///< The responder RTL has had its first PSN.
   bool failed_as_responder = false;  ///< Then `failure` is what it told its peer.
   CompletionHandler* send_handler = nullptr;
@@ -98,6 +110,7 @@ struct alignas(64) QueuePair {
   RingQueue<Departure> timed;   ///< Requests whose round trips congestion control wants.
   std::int64_t last_timed = 0;
   Time next_notification = 0;
+  std::unique_ptr<OwedCnp> owed_cnp;
   bool is_measured = true;
   std::unique_ptr<Holes> holes;
   std::int64_t rnr_retries = 0;

@@ -86,9 +86,9 @@ Time Responder::take_data(QueuePair& queue_pair, const Packet& packet,
 }
 
 bool Responder::open_message(QueuePair& queue_pair, const Packet& packet, Time now) {
-  queue_pair.message_began = now;
   const bool writes = is_write(packet.opcode);
   const Bytes room = writes ? packet.body->length : queue_pair.receives.front().bytes;
+  if (!writes || room > 0 || queue_pair.message_began == kNever) queue_pair.message_began = now;
   const auto place = writes ? core_.locate(packet.body->address, room, kRemoteWrite)
                             : core_.locate(queue_pair.receives.front().local, room, kLocalWrite);
   if (place) {
@@ -131,6 +131,7 @@ void Responder::complete_receive(QueuePair& queue_pair, const Packet& packet, By
                         {},
                         packet.source,
                         is_datagram(packet.opcode) ? now : queue_pair.message_began};
+  queue_pair.message_began = kNever;
   if (has_immediate(packet.opcode)) completion.immediate = packet.body->immediate;
   if (receive.count != ReceiveRequest::kEndless && --receive.count == 0) queue_pair.receives.pop();
   core_.complete(*queue_pair.receive_handler, completion, now);

@@ -72,7 +72,9 @@ struct Completion {
   Bytes bytes = 0;
   std::optional<std::uint32_t> immediate = {};
   Lid source = 0;  ///< Of what was received.
-  Time began = 0;  ///< When the HCA took the first packet of what was received.
+  /// When the HCA took the first packet of what was received. An empty write with immediate that
+  /// follows a plain write announces it, and so has that write's time.
+  Time began = 0;
 };
 
 /// Where a DMA goes on the host's bus.
