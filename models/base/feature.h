@@ -49,6 +49,8 @@ enum class Feature : std::uint8_t {
   HostLibrary,  ///< MPI and SHARP's library, on a host without a GPU.
   ProtocolChoice,
   AlgorithmChoice,
+  NetworkConnections,  ///< From one GPU to another over the fabric.
+  NetworkExchange,     ///< Sends and receives in a group that spans nodes.
 
   // What a job may have.
   TraceFile,

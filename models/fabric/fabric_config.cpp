@@ -16,9 +16,10 @@ void FabricConfig::declare(Settings& settings) {
                 "hosts, and link.rate none.",
                 needs("fabric.topology", {"file"}, Feature::Topology)});
   settings.add(routing, {},
-               {"fabric.routing", "static", "", "", Origin::Scenario,
+               {"fabric.routing", "auto", "", "", Origin::Scenario,
                 "static: the forwarding tables. Among equal ports, ecmp hashes each flow to one, "
-                "flowlet gives each burst the least loaded, and adaptive each packet.",
+                "flowlet gives each burst the least loaded, and adaptive each packet. auto: "
+                "adaptive for NCCL's traffic between InfiniBand switches, and otherwise static.",
                 needs(Feature::Switches)});
   settings.add(allow_credit_loops, {"fabric.allow_credit_loops", "false", "", "", Origin::Scenario,
                                     "Whether to run routes that can deadlock. Otherwise they are "

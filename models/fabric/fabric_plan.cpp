@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/random.h"
 #include "models/base/settings.h"
@@ -95,9 +96,24 @@ void plan_lanes(FabricConfig& config, const Topology& topology) {
   }
 }
 
+bool has_given_tables(const FabricConfig& config) {
+  return config.shape.uses("fabric.lfts") && !config.shape.lfts.empty();
+}
+
+/// Bit errors rule it out, since our receivers would notice a loss only by the sender's timeout.
+bool suits_adaptive_routing(const FabricPlan& plan) {
+  const FabricConfig& config = plan.config;
+  const bool has_bit_errors = config.link.bit_error_rate > 0 ||
+                              any_of(parse_faults(config.faults),
+                                     [](const Fault& fault) { return fault.bit_error_rate > 0; });
+  return !config.link.is_ethernet() && plan.topology.size() - plan.topology.hcas > 1 &&
+         !has_given_tables(config) && plan.devices.empty() &&
+         config.hca.transport.reorder_window != 0 && !has_bit_errors;
+}
+
 void plan_routes(FabricPlan& plan) {
   FabricConfig& config = plan.config;
-  const bool has_tables = config.shape.uses("fabric.lfts") && !config.shape.lfts.empty();
+  const bool has_tables = has_given_tables(config);
   plan.routes = has_tables ? read_forwarding_tables(config.shape.lfts, plan.topology)
                            : route_topology(plan.topology);
   if (const std::string flaw = find_unreachable(plan.topology, plan.routes); !flaw.empty()) {
@@ -237,17 +253,21 @@ std::string FabricPlan::check_credit_loops(const std::vector<MulticastTree>& mul
       "; leave fabric.lfts out, or set fabric.allow_credit_loops=true to see what happens");
 }
 
-FabricPlan plan_fabric(const FabricConfig& config, const FabricPolicies& policies) {
+FabricPlan plan_fabric(const FabricConfig& config, const FabricPolicies& policies,
+                       bool asks_for_adaptive_routing) {
   FabricPlan plan;
   plan.config = config;
   plan.make_allocator = policies.allocators.find(config.switches.allocator);
   plan.make_buffer_policy = policies.buffer_policies.find(config.switches.buffer_policy);
   plan.devices = policies.devices;
-  plan.routing = policies.routing.find(config.routing);
   plan.make_congestion_control =
       policies.congestion_controls.find(config.hca.transport.congestion_control);
   plan_shape(plan, policies.topologies);
   plan.devices.check(plan.topology);
+  if (config.routing == "auto")
+    plan.config.routing =
+        asks_for_adaptive_routing && suits_adaptive_routing(plan) ? "adaptive" : "static";
+  plan.routing = policies.routing.find(plan.config.routing);
   if (!plan.devices.empty() && plan.routing.looks_at_loads() &&
       config.switches.notification_interval > 0) {
     plan.warnings.emplace_back(

@@ -47,7 +47,8 @@ struct FabricPlan {
 };
 
 /// Resolves the settings and checks them against each other. Throws InputError for a fabric that
-/// cannot work.
-FabricPlan plan_fabric(const FabricConfig& config, const FabricPolicies& policies = {});
+/// cannot work. fabric.routing=auto is static unless the workload `asks_for_adaptive_routing`.
+FabricPlan plan_fabric(const FabricConfig& config, const FabricPolicies& policies = {},
+                       bool asks_for_adaptive_routing = false);
 
 }  // namespace inflight

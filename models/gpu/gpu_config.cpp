@@ -125,6 +125,17 @@ void GpuConfig::declare_library(Settings& settings) {
   settings.add(pxn, {"collective.pxn", "true", "", "", Origin::Published,
                      "Whether data crosses NVLink to leave by the HCA on its receiver's rail.",
                      with_one_gpu(*this)});
+  settings.add(
+      channels_per_net_peer, Unit::Count,
+      {"collective.channels_per_net_peer", "auto", "1", "64", Origin::Published,
+       "As NCCL_NCHANNELS_PER_NET_PEER: most channels of one send in a group that spans "
+       "nodes, rounded up to a power of two. auto: by the link's rate and the group's size.",
+       needs(Feature::NetworkExchange)});
+  settings.add(qps_per_connection, Unit::Count,
+               {"collective.qps_per_connection", "1", "1", "128", Origin::Published,
+                "As NCCL_IB_QPS_PER_CONNECTION. ECMP gives each queue pair a path of its own. They "
+                "take slices in turn, or up to NCCL 2.18 each carries a part of every slice.",
+                needs(Feature::NetworkConnections)});
   settings.add(service_level, Unit::Count,
                {"collective.sl", "0", "0", "15", Origin::Scenario,
                 "Service level of collectives and messages."});

@@ -57,6 +57,8 @@ struct GpuConfig : NodeConfig {
   Bytes chunk;
   bool collnet;
   bool pxn;
+  std::int64_t channels_per_net_peer;
+  std::int64_t qps_per_connection;
   std::int64_t service_level;
   Time launch_latency;
   Time ll128_setup;

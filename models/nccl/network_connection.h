@@ -1,6 +1,8 @@
 #pragma once
 
 #include <boost/container/small_vector.hpp>
+#include <optional>
+#include <vector>
 
 #include "models/hca/registered_buffer.h"
 
@@ -46,15 +48,26 @@ class NetworkConnection {
   void write(std::uint32_t call, MemoryAddress from, MemoryAddress to, Bytes bytes);
 
  private:
+  /// What a completion says of a slice, or of its part on one queue pair.
+  struct Part {
+    std::uint32_t call;
+    Time began;
+  };
+
   struct End final : CompletionHandler {
     End(NetworkConnection& owner, Fabric& fabric, int index);
     void on_completion(const Completion& completion) override;
+    std::optional<Part> next_whole_slice();
+    void announce(const Part& slice);
 
     NetworkConnection& connection;
     Host host;
     RegisteredBuffer cts_buffer;
     Lid lid;
-    std::uint32_t queue_pair = 0;
+    std::uint32_t first_queue_pair = 0;  ///< The others follow it.
+    /// With several queue pairs, the completions of each that came before their slice's turn.
+    std::vector<RingQueue<Part>> early;
+    std::uint32_t turn = 0;  ///< The first queue pair of the next slice to be announced.
   };
 
   struct Call {
@@ -66,6 +79,10 @@ class NetworkConnection {
 
   End sender_;
   End receiver_;
+  std::uint32_t queue_pairs_;
+  std::uint32_t parts_;     ///< The queue pairs that each slice is split over.
+  std::uint32_t turn_ = 0;  ///< The queue pair of the next write.
+  bool expects_reordering_;
   boost::container::small_vector<Call, 2> calls_;
 };
 

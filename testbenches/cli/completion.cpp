@@ -29,7 +29,11 @@ Strings listed_in(const std::string& text) {
 Strings values_of_setting(const Scenario& scenario, const Settings::Entry& entry) {
   const std::string& key = entry.spec.key;
   if (key == "fabric.topology") return scenario.policies.topologies.names();
-  if (key == "fabric.routing") return scenario.policies.routing.names();
+  if (key == "fabric.routing") {
+    Strings names = scenario.policies.routing.names();
+    names.insert(names.begin(), "auto");
+    return names;
+  }
   if (key == "hca.congestion_control") return scenario.policies.congestion_controls.names();
   if (key == "switch.allocator") return scenario.policies.allocators.names();
   Strings choices = split(entry.allowed, ",");

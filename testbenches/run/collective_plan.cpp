@@ -141,6 +141,7 @@ CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>
   for (PlannedCall& planned : plan.calls) {
     planned.call.id = id++;
     if (planned.communicator < 0) continue;
+    planned.spans_nodes = plan.communicators[planned.communicator]->layout().nodes() > 1;
     const bool has_choice = !planned.call.is_message && planned.call.members > 1;
     choose_algorithm(plan, planned, has_choice ? plan.wanted : "auto", false);
   }

@@ -13,6 +13,7 @@ namespace inflight {
 /// A collective or a message of a workload, and how it will run.
 struct PlannedCall : ScheduledCall {
   int communicator = 0;
+  bool spans_nodes = false;   ///< Whether the group that makes it does.
   std::string fallback = {};  ///< Why the algorithm asked for is not the one used, if it is not.
 };
 

@@ -21,8 +21,8 @@ void archive_fields(Archive& archive, SweepRow& row) {
           row.nvlink_bytes, row.background_flows, row.background_gbits, row.background_payload);
   archive(row.iterations, row.counted_calls, row.tier_bytes_of_other_calls);
   CallRecord& call = row.record;
-  archive(call.kind, call.algorithm, call.tuning, call.tree, call.widens, call.bytes, call.fallback,
-          call.first_ready, call.start, call.last_rank, call.end);
+  archive(call.kind, call.algorithm, call.tuning, call.tree, call.spans_nodes, call.widens,
+          call.bytes, call.fallback, call.first_ready, call.start, call.last_rank, call.end);
   archive(call.score.payload, call.score.checksum, call.score.error, call.score.ring_error);
 }
 
@@ -113,6 +113,7 @@ class CollectiveDriver final : public WorkloadDriver {
   std::optional<int> ranks() const override {
     return sweep_.tensors ? std::optional(sweep_.tensors->members()) : std::nullopt;
   }
+  bool calls_nccl() const override { return true; }
   std::vector<Bytes> sizes() const override { return sweep_.sizes; }
 
   /// Unless the user has chosen the calls, they are timed in a copy of the process. This one then

@@ -95,6 +95,7 @@ void JobRunner::prepare_call(std::size_t index) {
   record.algorithm = call.members > 1 ? planned.algorithm->name() : "none";
   record.tuning = planned.tuning;
   record.fallback = planned.fallback;
+  record.spans_nodes = planned.spans_nodes;
   if (planned.algorithm->needs_trees(plan_.communicators[planned.communicator]->layout())) {
     record.tree = planned.is_low_latency ? "low_latency" : "streaming";
     record.widens = reduces(call.kind) &&

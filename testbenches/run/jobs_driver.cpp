@@ -67,6 +67,15 @@ class JobsDriver final : public WorkloadDriver {
 
   std::optional<int> ranks() const override { return gpus_; }
 
+  bool calls_nccl() const override {
+    return any_of(set_.jobs, [](const Job& job) {
+      const Workload& workload = job.trace.workload;
+      return !workload.collectives.empty() || any_of(workload.messages, [](const Message& message) {
+        return message.mode == Message::Mode::Library;
+      });
+    });
+  }
+
   void before_building() override {
     if (is_single()) return;
     std::vector<std::string> unfinished;
@@ -110,10 +119,12 @@ class JobsDriver final : public WorkloadDriver {
 
   void warn_of_result() override {
     std::vector<const CallRecord*> calls;
+    std::vector<const CallRecord*> messages;
     for (const ReplayResult& job : result_.jobs) {
       for (const CallRecord& call : job.collectives) calls.push_back(&call);
+      for (const CallRecord& message : job.messages) messages.push_back(&message);
     }
-    context_.warn_of_calls(calls);
+    context_.warn_of_calls(calls, messages);
     if (context_.result.statistics.total(metric::kDataPacketsSent) == 0) warn_of_idle_fabric();
     for (std::size_t job = 0; job < set_.jobs.size(); ++job)
       warn_of_unsimulated(set_.jobs[job], result_.jobs[job]);

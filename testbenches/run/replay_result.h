@@ -35,9 +35,10 @@ struct CallRecord {
   Tuning tuning;
   /// "streaming" or "low_latency" if the switches took part, and otherwise empty.
   std::string tree;
-  bool widens = false;   ///< The switches added in a type wider than the data's.
-  Bytes bytes = 0;       ///< What the members must send each other in all.
-  std::string fallback;  ///< Why the algorithm asked for was not used, if it was not.
+  bool spans_nodes = false;  ///< Whether its communicator does.
+  bool widens = false;       ///< The switches added in a type wider than the data's.
+  Bytes bytes = 0;           ///< What the members must send each other in all.
+  std::string fallback;      ///< Why the algorithm asked for was not used, if it was not.
   Time first_ready = kNever;
   Time start = 0;  ///< When its last rank was ready.
   int last_rank = 0;

@@ -71,7 +71,7 @@ class Run {
 
  private:
   void plan() {
-    result_.plan = scenario_.fit(driver_->ranks());
+    result_.plan = scenario_.fit(driver_->ranks(), driver_->calls_nccl());
     context_.warn(result_.plan.warnings);
     context_.enter(RunPhase::Building);
     for (Observer* observer : observers_) observer->prepare(result_.plan, scenario_.recording);

@@ -87,7 +87,8 @@ void RunContext::warn_without(std::vector<Feature> features, const std::string& 
   warn(scenario.settings.warnings_without({{std::move(features), reason}}));
 }
 
-void RunContext::warn_of_calls(const std::vector<const CallRecord*>& calls) {
+void RunContext::warn_of_calls(const std::vector<const CallRecord*>& calls,
+                               const std::vector<const CallRecord*>& messages) {
   bool widens = false;
   bool has_the_protocol = false;
   std::size_t on_host = 0;
@@ -115,6 +116,16 @@ void RunContext::warn_of_calls(const std::vector<const CallRecord*>& calls) {
     unused_if(!widens, Feature::WideSums,
               "no offloaded call sums floats narrower than the accumulator");
   }
+  const auto connects = [](const CallRecord* call) {
+    return call->spans_nodes && call->tree.empty();
+  };
+  const auto exchanges = [](const CallRecord* call) {
+    return call->spans_nodes && call->algorithm == "pairwise";
+  };
+  unused_if(none_of(calls, connects) && none_of(messages, connects), Feature::NetworkConnections,
+            "no call sent from one GPU to another over the fabric");
+  unused_if(none_of(calls, exchanges) && none_of(messages, exchanges), Feature::NetworkExchange,
+            "no send or all-to-all was in a group that spans nodes");
   unused_if(!scenario.payload, Feature::Payload, "--payload is not given");
   unused_if(on_host == 0, Feature::HostLibrary, "no call ran as sharp_host");
   if (on_host > 0 && on_host == calls.size()) {

@@ -18,7 +18,8 @@ class RunContext {
   /// Warns of the user's settings that need those features.
   void warn_without(std::vector<Feature> features, const std::string& reason);
   /// Warns of the algorithms and settings that were asked for, and that `calls` did not use.
-  void warn_of_calls(const std::vector<const CallRecord*>& calls);
+  void warn_of_calls(const std::vector<const CallRecord*>& calls,
+                     const std::vector<const CallRecord*>& messages = {});
   void enter(RunPhase phase) const;
   void note_progress(double share_done) const;
 

@@ -126,9 +126,9 @@ void Scenario::choose_topology(std::optional<int> ranks) {
   }
 }
 
-FabricPlan Scenario::fit(std::optional<int> ranks) {
+FabricPlan Scenario::fit(std::optional<int> ranks, bool calls_nccl) {
   choose_topology(ranks);
-  FabricPlan plan = plan_fabric(fabric, policies);
+  FabricPlan plan = plan_fabric(fabric, policies, calls_nccl);
   fabric = plan.config;
   append(plan.warnings, migrate_former_settings(settings, gpu));
   gpu.resolve();

@@ -78,7 +78,7 @@ class Scenario : public WithSettings<ScenarioFields> {
 
   /// Fits the fabric to a workload of `ranks`, where there is one, changing only what the user has
   /// not set. Then plans it, which resolves the settings here too. Throws InputError.
-  FabricPlan fit(std::optional<int> ranks);
+  FabricPlan fit(std::optional<int> ranks, bool calls_nccl = false);
 
  private:
   const TopologyGenerator& generator() const {

@@ -16,6 +16,8 @@ class WorkloadDriver {
 
   /// The GPUs that the fabric must have, if the workload fixes them.
   virtual std::optional<int> ranks() const { return {}; }
+  /// NCCL asks InfiniBand for adaptive routing.
+  virtual bool calls_nccl() const { return false; }
   /// Each needs a fabric of its own. A workload without sizes has one that means nothing.
   virtual std::vector<Bytes> sizes() const { return {0}; }
   /// Once the fabric is planned, while a copy of the process could still build one of its own.
