@@ -201,6 +201,7 @@ class Matcher {
     struct Pair {
       int from;
       int to;
+      int group;
       const Call* send;
       const Call* receive;
     };
@@ -213,7 +214,7 @@ class Matcher {
                               workload_.groups[group].name),
                   assumptions_);
       for (std::size_t index = 0; index < ends[0].calls.size(); ++index) {
-        pairs.push_back({from, to, ends[0].calls[index], ends[1].calls[index]});
+        pairs.push_back({from, to, group, ends[0].calls[index], ends[1].calls[index]});
       }
     }
     // Two ranks may share several groups, and their messages go in the sender's order.
@@ -225,6 +226,7 @@ class Matcher {
       bind(pair.to, *pair.receive, workload_.messages.size());
       clocks_.add(pair.from, *pair.send, pair.to, *pair.receive);
       workload_.messages.push_back({pair.from, pair.to, pair.send->bytes, pair.send->mode});
+      if (pair.send->mode == Message::Mode::Library) workload_.messages.back().group = pair.group;
     }
   }
 

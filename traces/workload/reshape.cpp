@@ -203,6 +203,9 @@ class Widener {
     for (int replica = replica_of(message.from); replica < after_; replica += before_) {
       new_.messages.push_back({new_rank(message.from, replica), new_rank(message.to, replica),
                                message.bytes, message.mode});
+      if (!message.group) continue;
+      const Copies group = groups_[*message.group];
+      new_.messages.back().group = group.first + (group.spans ? 0 : replica / before_);
     }
   }
 

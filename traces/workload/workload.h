@@ -50,6 +50,8 @@ struct Message {
   int to = 0;
   Bytes bytes = 0;
   Mode mode = Mode::Library;
+  /// Index into Workload::groups of the communicator that it is sent in, if that is known.
+  std::optional<int> group = {};
 };
 
 /// A node of a rank's graph. It starts when everything in `after` has finished.

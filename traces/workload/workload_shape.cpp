@@ -132,6 +132,15 @@ void check_workload_shape(const Workload& workload) {
                 message.from != message.to && message.bytes >= 0,
             "message {} has {} bytes from rank {} to rank {}", index, message.bytes, message.from,
             message.to);
+    if (!message.group) continue;
+    const auto is_member = [&](int rank) {
+      return std::binary_search(members[*message.group].begin(), members[*message.group].end(),
+                                rank);
+    };
+    require(indexes(*message.group, workload.groups) && is_member(message.from) &&
+                is_member(message.to),
+            "message {} is in group {}, which does not have ranks {} and {}", index, *message.group,
+            message.from, message.to);
   }
 
   const auto exists = [&](OperationId id) {

@@ -136,7 +136,7 @@ void Builder::add_group(const Row& row, const std::vector<int>& ranks) {
 }
 
 void Builder::add_message(const Row& row, const std::vector<int>& ranks, bool sends) {
-  allow_only(row, kOfAnyOperation | set_of(kSize, kPeer, kMode, kOrder));
+  allow_only(row, kOfAnyOperation | set_of(kSize, kPeer, kMode, kOrder, kGroup));
   CallMatcher::End end;
   end.sends = sends;
   if (sends) require(row, kSize, "64MiB");
@@ -146,9 +146,11 @@ void Builder::add_message(const Row& row, const std::vector<int>& ranks, bool se
     end.mode = static_cast<Message::Mode>(
         choose("mode", row[kMode], {kModeNames.begin(), kModeNames.end()}));
   }
+  const std::string group = row[kGroup].empty() ? "" : group_of(row, ranks);
   append(row, ranks, {sends ? Kind::Send : Kind::Receive, 0, 0, {}});
   for (const int rank : ranks) {
     end.peer = read_peer(row[kPeer], rank, world_size_);
+    if (!group.empty()) end.group = matcher_.group_with(group, rank, end.peer);
     matcher_.add_end({rank, static_cast<int>(workload_.programs[rank].size()) - 1}, end, line_);
   }
 }

@@ -58,6 +58,18 @@ const std::vector<int>* CallMatcher::ranks_of(const std::string& key) const {
   return family == families_.end() ? nullptr : &family->second.ranks;
 }
 
+int CallMatcher::group_with(const std::string& key, int rank, int peer) const {
+  const auto& by_rank = families_.at(key).by_rank;
+  const auto own = by_rank.find(rank);
+  const auto other = by_rank.find(peer);
+  if (own == by_rank.end() || other == by_rank.end() || own->second.group != other->second.group) {
+    throw InputError(
+        fmt::format("no group {} has both rank {} and its peer {}; name one that does, or none",
+                    cited(key), rank, peer));
+  }
+  return own->second.group;
+}
+
 int CallMatcher::call(const std::string& key, int rank, const Collective& collective,
                       const std::vector<Bytes>& parts, std::int64_t line) {
   auto& by_rank = families_.at(key).by_rank;
@@ -112,6 +124,7 @@ void CallMatcher::add_end(OperationId operation, const End& end, std::int64_t li
   Transfer& transfer = channel.transfers[position];
   agree(transfer.said.bytes, end.bytes, "size", transfer.line);
   agree(transfer.said.mode, end.mode, "mode", transfer.line);
+  agree(transfer.said.group, end.group, "group", transfer.line);
   (end.sends ? transfer.send : transfer.receive) = operation.operation;
 }
 
@@ -150,7 +163,8 @@ void CallMatcher::finish(const std::string& path) {
       workload_.programs[from][transfer.send].index = index;
       workload_.programs[to][transfer.receive].index = index;
       workload_.messages.push_back({from, to, transfer.said.bytes.value_or(0),
-                                    transfer.said.mode.value_or(Message::Mode::Library)});
+                                    transfer.said.mode.value_or(Message::Mode::Library),
+                                    transfer.said.group});
     }
   }
 }

@@ -22,6 +22,7 @@ class CallMatcher {
     std::int64_t order = 0;
     std::optional<Bytes> bytes;
     std::optional<Message::Mode> mode;
+    std::optional<int> group;
   };
 
   explicit CallMatcher(Workload& workload) : workload_(workload) {}
@@ -31,6 +32,8 @@ class CallMatcher {
                     const std::vector<int>& ranks);
   /// The ranks of all groups with that key, or null.
   const std::vector<int>* ranks_of(const std::string& key) const;
+  /// The index of the group with that key that has both ranks.
+  int group_with(const std::string& key, int rank, int peer) const;
 
   /// The rank's next collective in its group; returns the index. `parts` is what the rank sends.
   int call(const std::string& key, int rank, const Collective& collective,

@@ -190,6 +190,7 @@ class Writer {
       row[kPeer] = fmt::format("rank{:+}", (sends ? message.to : message.from) - rank);
       if (message.mode != Message::Mode::Library)
         row[kMode] = kModeNames[static_cast<std::size_t>(message.mode)];
+      if (message.group) row[kGroup] = keys_[*message.group];
       if (orders_[operation.index] != 0) row[kOrder] = std::to_string(orders_[operation.index]);
     } else if (operation.kind == Kind::Unsimulated) {
       row[kOperation] = "unsimulated";
