@@ -110,7 +110,8 @@ void GpuConfig::declare_library(Settings& settings) {
                 "GB200, and otherwise intel, as in NVIDIA's servers."});
   settings.add(protocol, {"auto", "simple", "ll", "ll128"},
                {"collective.protocol", "auto", "", "", Origin::Scenario,
-                "As NCCL_PROTO. CollNet, NVLS and pairwise exchange always use simple.",
+                "As NCCL_PROTO, for ring and tree. CollNet, NVLS and PAT use simple, and sends "
+                "choose by their size.",
                 needs(Feature::ProtocolChoice)});
   settings.add(channels, Unit::Count,
                {"collective.channels", "auto", "1", "64", Origin::Published,

@@ -27,7 +27,7 @@ Algorithms standard_algorithms() {
   Algorithms algorithms("algorithm");
   for (const auto& algorithm :
        {make_ring(), make_tree(), make_collnet_chain(), with_segments(make_collnet_direct(), false),
-        with_segments(make_nvls(false), true), make_nvls(true), make_pairwise(),
+        with_segments(make_nvls(false), true), make_nvls(true), make_pat(), make_pairwise(),
         make_host_sharp()}) {
     algorithms.add(algorithm->name(), algorithm);
   }

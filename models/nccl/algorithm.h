@@ -13,6 +13,9 @@
 
 namespace inflight {
 
+struct CallData;
+struct Slice;
+
 /// The other end of a connection within a channel.
 struct Peer {
   enum class Path : std::uint8_t {
@@ -23,6 +26,9 @@ struct Peer {
     SwitchReduce,
     /// In the node. The sender stores once, and NVSwitch copies to all its receivers.
     SwitchMulticast,
+    /// Like Up, but over the fabric all senders that leave by one HCA share their queue pairs, and
+    /// their slices go together. So the receiver must take from each in a worker of its own.
+    Shared,
   };
 
   int member;
@@ -61,6 +67,10 @@ struct Step {
     const GroupLayout* layout = nullptr;
     int index = 0;
   } rail = {};
+
+  /// False if it only waits for slices or passes one on, and another step does its loads and
+  /// stores.
+  bool moves_data = true;
 };
 
 /// A group of threads in one channel's block, which does its steps in order, at the same time as
@@ -75,6 +85,10 @@ struct Worker {
   std::optional<Protocol> protocol = {};  ///< If not the call's. Its peers must use the same.
   /// A block starts the workers of a batch once all those of its earlier batches are done.
   int batch = 0;
+  int window = 0;  ///< The most slots that it offers a sender over the fabric, unless 0.
+  /// If set, a payload run calls this to do a step, whose offsets then mean nothing. It is given
+  /// the sources' slices, and returns the targets'.
+  std::function<Slice(std::int64_t index, std::vector<Slice>, CallData&)> compute = {};
 };
 
 /// How one call is cut up.
@@ -83,6 +97,8 @@ struct Tuning {
   int channels = 1;
   Bytes chunk = 0;
   int depth = 8;  ///< Slices that a connection holds.
+  /// For an exchange, which of the communicator's channels its own are.
+  std::uint64_t channel_mask = 0;
 };
 
 class CollectiveAlgorithm {
@@ -106,7 +122,8 @@ class CollectiveAlgorithm {
 
 using Algorithms = Registry<std::shared_ptr<const CollectiveAlgorithm>>;
 
-/// Ours: "ring", "tree", "collnet_chain", "collnet_direct", "nvls", "nvls_tree" and "pairwise".
+/// Ours: "ring", "tree", "collnet_chain", "collnet_direct", "nvls", "nvls_tree", "pat" and
+/// "pairwise".
 Algorithms standard_algorithms();
 
 /// One more of ours, which runs on the hosts' CPUs and has no kernel.

@@ -14,6 +14,7 @@ std::shared_ptr<const CollectiveAlgorithm> make_nvls(bool over_tree);
 /// Adds reduce-scatter and all-gather to CollNet direct, or with `in_nvswitch` to NVLS.
 std::shared_ptr<const CollectiveAlgorithm> with_segments(
     std::shared_ptr<const CollectiveAlgorithm> all_reduce, bool in_nvswitch);
+std::shared_ptr<const CollectiveAlgorithm> make_pat();
 std::shared_ptr<const CollectiveAlgorithm> make_pairwise();
 std::shared_ptr<const CollectiveAlgorithm> make_host_sharp();
 

@@ -201,9 +201,9 @@ Pipe& CallRun::pipe(const WorkerRun& worker, const Peer& peer, bool sends) {
         peer.path == Peer::Path::SwitchReduce ? config_.switch_latency : config_.nvlink_latency;
     own_pipes_.push_back(std::make_unique<Pipe>(host, depth, latency));
   } else {
-    const NetworkPipe::Config config{id_,
-                                     layout_.gateway(from, to),
+    const NetworkPipe::Config config{layout_.gateway(from, to),
                                      to,
+                                     peer.path == Peer::Path::Shared,
                                      worker.protocol(),
                                      depth,
                                      config_,

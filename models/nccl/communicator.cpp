@@ -51,12 +51,13 @@ std::string Communicator::tree_refusal(const CollectiveCall& call, bool is_low_l
 }
 
 NetworkConnection& Communicator::connection(const ConnectionKey& key) {
-  std::unique_ptr<NetworkConnection>& found = connections_[key];
+  const auto& [channel, from, to, path] = key;
+  const int gateway = layout_.gateway(from, to);
+  std::unique_ptr<NetworkConnection>& found =
+      connections_[{channel, path == Peer::Path::Shared ? gateway : from, to, path}];
   if (!found) {
-    const auto& [channel, from, to, path] = key;
-    found = std::make_unique<NetworkConnection>(
-        gpus_, gpus_.hca_of(layout_.gpu_of(layout_.gateway(from, to))),
-        gpus_.hca_of(layout_.gpu_of(to)));
+    found = std::make_unique<NetworkConnection>(gpus_, gpus_.hca_of(layout_.gpu_of(gateway)),
+                                                gpus_.hca_of(layout_.gpu_of(to)));
   }
   return *found;
 }

@@ -1,9 +1,10 @@
 #include "models/nccl/network_connection.h"
 
 #include <algorithm>
-#include <array>
+#include <boost/container/static_vector.hpp>
+#include <utility>
 
-#include "models/base/errors.h"
+#include "models/base/containers.h"
 #include "models/fabric/fabric.h"
 #include "models/gpu/gpus.h"
 #include "models/nccl/pipe.h"
@@ -11,20 +12,22 @@
 namespace inflight {
 namespace {
 
+/// These two are for each slice of a request.
 constexpr Bytes kClearToSendBytes = 64;
+constexpr Bytes kSizeBytes = 4;
+constexpr std::size_t kMaxSlicesOfRequest = 8;
 /// Real switches keep a write with immediate to one path. So NCCL sends more than this as a plain
 /// write, and announces it with an empty one.
 constexpr Bytes kAdaptiveThreshold = 8 * kKiB;
 /// No line of LL128 may be split between queue pairs.
 constexpr Bytes kPartAlignment = 128;
 
-WorkRequest write_for(std::uint32_t call, MemoryAddress from, MemoryAddress to, Bytes bytes) {
+WorkRequest plain_write(MemoryAddress from, MemoryAddress to, Bytes bytes) {
   WorkRequest request;
-  request.id = call;
   request.local = from;
   request.remote = to;
   request.bytes = bytes;
-  request.immediate = call;
+  request.signalled = false;
   return request;
 }
 
@@ -33,37 +36,27 @@ WorkRequest write_for(std::uint32_t call, MemoryAddress from, MemoryAddress to, 
 NetworkConnection::End::End(NetworkConnection& owner, Fabric& fabric, int index)
     : connection(owner),
       host{fabric.hca(index), fabric.memory(index)},
-      cts_buffer(host.hca, host.memory, kClearToSendBytes),
+      cts_buffer(host.hca, host.memory, kMaxSlicesOfRequest * kClearToSendBytes),
       lid(fabric.lid(index)) {}
 
 void NetworkConnection::End::on_completion(const Completion& completion) {
   host.hca.require_success(completion);
-  const Part part{
-      completion.received ? *completion.immediate : static_cast<std::uint32_t>(completion.id),
-      completion.began};
-  if (this == &connection.sender_ && completion.received)
-    return connection.find(part.call)->listener->on_clear_to_send();
-  if (early.empty()) return announce(part);
-  early[completion.queue_pair - first_queue_pair].push(part);
-  while (const std::optional<Part> slice = next_whole_slice()) announce(*slice);
+  if (this == &connection.sender_ && completion.received) return connection.on_clear_to_send();
+  if (early.empty()) return connection.on_request_completed(*this, completion.began);
+  early[completion.queue_pair - first_queue_pair].push(completion.began);
+  while (const std::optional<Time> began = next_whole_request())
+    connection.on_request_completed(*this, *began);
 }
 
-std::optional<NetworkConnection::Part> NetworkConnection::End::next_whole_slice() {
+std::optional<Time> NetworkConnection::End::next_whole_request() {
   const auto first = early.begin() + turn;
   const auto last = first + connection.parts_;
-  if (std::any_of(first, last, [](const RingQueue<Part>& parts) { return parts.empty(); }))
+  if (std::any_of(first, last, [](const RingQueue<Time>& times) { return times.empty(); }))
     return {};
-  Part slice = first->front();
-  for (auto parts = first; parts != last; ++parts)
-    slice.began = std::min(slice.began, parts->pop().began);
+  Time began = kNever;
+  for (auto times = first; times != last; ++times) began = std::min(began, times->pop());
   turn = (turn + connection.parts_) % connection.queue_pairs_;
-  return slice;
-}
-
-void NetworkConnection::End::announce(const Part& slice) {
-  Listener& listener = *connection.find(slice.call)->listener;
-  if (this == &connection.receiver_) return listener.on_received(slice.began);
-  listener.on_acknowledged();
+  return began;
 }
 
 NetworkConnection::NetworkConnection(const Gpus& gpus, int sending_hca, int receiving_hca)
@@ -96,46 +89,88 @@ bool NetworkConnection::ends_at(Lid lid, std::uint32_t queue_pair) const {
   return is_at(sender_) || is_at(receiver_);
 }
 
-void NetworkConnection::attach(std::uint32_t call, Listener& listener) {
-  calls_.push_back({call, &listener});
+void NetworkConnection::expect(Listener& listener, std::int64_t slices) {
+  streams_.push_back({&listener, slices, 0});
 }
 
-void NetworkConnection::detach(std::uint32_t call) {
-  calls_.erase(calls_.begin() + (find(call) - calls_.data()));
-}
-
-NetworkConnection::Call* NetworkConnection::find(std::uint32_t call) {
-  for (Call& attached : calls_) {
-    if (attached.id == call) return &attached;
-  }
-  throw InternalError("a completion came for a call that has ended");
-}
-
-void NetworkConnection::clear_to_send(std::uint32_t call) {
-  WorkRequest request =
-      write_for(call, receiver_.cts_buffer.at(), sender_.cts_buffer.at(), kClearToSendBytes);
-  request.signalled = false;
-  receiver_.host.hca.post(receiver_.first_queue_pair, request);
-}
-
-void NetworkConnection::write(std::uint32_t call, MemoryAddress from, MemoryAddress to,
-                              Bytes bytes) {
-  const bool announces_apart = expects_reordering_ && bytes > kAdaptiveThreshold;
-  const Bytes longest = divide_up(divide_up(bytes, parts_), kPartAlignment) * kPartAlignment;
-  for (std::uint32_t part = 0; part < parts_; ++part) {
-    const Bytes offset = std::min(part * longest, bytes);
-    std::array<WorkRequest, 2> requests;
-    requests.fill(write_for(call, {from.key, from.offset + offset}, {to.key, to.offset + offset},
-                            std::min(longest, bytes - offset)));
-    if (announces_apart) {
-      requests[0].immediate.reset();
-      requests[0].signalled = false;
-      requests[1].bytes = 0;
+void NetworkConnection::clear_to_send(Listener& listener) {
+  ++find_if(streams_, [&](const Stream& stream) { return stream.listener == &listener; })->room;
+  while (!streams_.empty()) {
+    const auto last = streams_.begin() +
+                      static_cast<std::ptrdiff_t>(std::min(streams_.size(), kMaxSlicesOfRequest));
+    if (std::any_of(streams_.begin(), last, [](const Stream& stream) { return stream.room == 0; }))
+      return;
+    for (auto stream = streams_.begin(); stream != last; ++stream) {
+      --stream->room;
+      --stream->slices;
+      transfers_.push({stream->listener, stream + 1 == last});
     }
-    sender_.host.hca.post_list(sender_.first_queue_pair + turn_, requests.data(),
-                               announces_apart ? 2 : 1, Poster::Cpu);
+    WorkRequest request = plain_write(receiver_.cts_buffer.at(), sender_.cts_buffer.at(),
+                                      (last - streams_.begin()) * kClearToSendBytes);
+    // The sender polls its memory for this. A completion right behind it stands for that.
+    request.immediate = 0;
+    receiver_.host.hca.post(receiver_.first_queue_pair, request);
+    streams_.erase(std::remove_if(streams_.begin(), last,
+                                  [](const Stream& stream) { return stream.slices == 0; }),
+                   last);
+  }
+}
+
+std::uint32_t NetworkConnection::end_of_request(std::uint32_t first) {
+  while (!transfer(first).ends_request) ++first;
+  return first + 1;
+}
+
+void NetworkConnection::on_clear_to_send() {
+  for (const std::uint32_t end = end_of_request(cleared_); cleared_ != end;)
+    transfer(cleared_++).listener->on_clear_to_send();
+}
+
+void NetworkConnection::write(Listener& listener, MemoryAddress from, MemoryAddress to,
+                              Bytes bytes) {
+  std::uint32_t own = posted_;
+  while (transfer(own).listener != &listener || transfer(own).is_ready) ++own;
+  transfer(own) = {&listener, transfer(own).ends_request, true, from, to, bytes};
+  for (std::uint32_t next = posted_; next != cleared_ && transfer(next).is_ready; ++next) {
+    if (transfer(next).ends_request) post(std::exchange(posted_, next + 1), next + 1);
+  }
+}
+
+void NetworkConnection::post(std::uint32_t first, std::uint32_t end) {
+  const std::uint32_t slices = end - first;
+  for (std::uint32_t part = 0; part < parts_; ++part) {
+    boost::container::static_vector<WorkRequest, kMaxSlicesOfRequest + 1> requests;
+    for (std::uint32_t number = first; number != end; ++number) {
+      const auto& [listener, ends_request, is_ready, from, to, bytes] = transfer(number);
+      const Bytes longest = divide_up(divide_up(bytes, parts_), kPartAlignment) * kPartAlignment;
+      const Bytes offset = std::min(part * longest, bytes);
+      requests.push_back(plain_write({from.key, from.offset + offset}, {to.key, to.offset + offset},
+                                     std::min(longest, bytes - offset)));
+    }
+    // The immediate has room for the size of one slice only.
+    if (slices > 1 || (expects_reordering_ && transfer(first).bytes > kAdaptiveThreshold)) {
+      requests.push_back(plain_write(sender_.cts_buffer.at(), receiver_.cts_buffer.at(),
+                                     slices > 1 ? slices * kSizeBytes : 0));
+    }
+    requests.back().immediate = static_cast<std::uint32_t>(transfer(first).bytes);
+    requests.back().signalled = true;
+    sender_.host.hca.post_list(sender_.first_queue_pair + turn_, requests.data(), requests.size(),
+                               Poster::Cpu);
     turn_ = (turn_ + 1) % queue_pairs_;
   }
+}
+
+void NetworkConnection::on_request_completed(End& end, Time began) {
+  for (const std::uint32_t last = end_of_request(end.completed); end.completed != last;) {
+    Listener& listener = *transfer(end.completed++).listener;
+    if (&end == &receiver_) {
+      listener.on_received(began);
+    } else {
+      listener.on_acknowledged();
+    }
+  }
+  for (; retired_ != sender_.completed && retired_ != receiver_.completed; ++retired_)
+    transfers_.pop();
 }
 
 }  // namespace inflight

@@ -11,11 +11,14 @@ namespace inflight {
 class Fabric;
 class Gpus;
 
-/// The queue pairs of one connection between two nodes. They outlast the calls, so each message
-/// carries its call's id as immediate data.
+/// The queue pairs from one proxy thread to another, which outlast the calls.
+///
+/// The receiver speaks first, with a clear-to-send, and the sender answers those in order. Several
+/// GPUs may send through one connection. One clear-to-send then asks for a slice from each, and
+/// they are posted together once all are ready.
 class NetworkConnection {
  public:
-  /// One call's use of the connection. Each of these comes once for a slice, in the slices' order.
+  /// One GPU's stream of slices in one call. Each of these comes once for a slice, in order.
   class Listener {
    public:
     virtual void on_clear_to_send() = 0;
@@ -39,51 +42,67 @@ class NetworkConnection {
   const Host& receiver() const { return receiver_.host; }
   bool ends_at(Lid lid, std::uint32_t queue_pair) const;
 
-  void attach(std::uint32_t call, Listener& listener);
-  void detach(std::uint32_t call);
-
-  /// The receiver tells the sender that it has room for one more slice.
-  void clear_to_send(std::uint32_t call);
-  /// The sender writes one slice into the receiver's memory.
-  void write(std::uint32_t call, MemoryAddress from, MemoryAddress to, Bytes bytes);
+  /// The receiver is to take that many slices of a stream. The listener must live until all have
+  /// been received and acknowledged.
+  void expect(Listener& listener, std::int64_t slices);
+  /// The receiver has room for one more of them.
+  void clear_to_send(Listener& listener);
+  /// The sender writes the stream's next slice, for which it has had a clear-to-send.
+  void write(Listener& listener, MemoryAddress from, MemoryAddress to, Bytes bytes);
 
  private:
-  /// What a completion says of a slice, or of its part on one queue pair.
-  struct Part {
-    std::uint32_t call;
-    Time began;
+  struct Stream {
+    Listener* listener;
+    std::int64_t slices;  ///< Those that no clear-to-send has asked for.
+    int room;
+  };
+
+  /// A slice that the receiver has asked for.
+  struct Transfer {
+    Listener* listener;
+    bool ends_request;  ///< It is the last of its clear-to-send.
+    bool is_ready = false;
+    MemoryAddress from = {};
+    MemoryAddress to = {};
+    Bytes bytes = 0;
   };
 
   struct End final : CompletionHandler {
     End(NetworkConnection& owner, Fabric& fabric, int index);
     void on_completion(const Completion& completion) override;
-    std::optional<Part> next_whole_slice();
-    void announce(const Part& slice);
+    /// If the next request has completed on all its queue pairs, when it began.
+    std::optional<Time> next_whole_request();
 
     NetworkConnection& connection;
     Host host;
     RegisteredBuffer cts_buffer;
     Lid lid;
     std::uint32_t first_queue_pair = 0;  ///< The others follow it.
-    /// With several queue pairs, the completions of each that came before their slice's turn.
-    std::vector<RingQueue<Part>> early;
-    std::uint32_t turn = 0;  ///< The first queue pair of the next slice to be announced.
+    std::uint32_t turn = 0;              ///< The first queue pair of the next request to complete.
+    std::uint32_t completed = 0;         ///< A count of transfers.
+    /// With several queue pairs: for each, when the completions began that came before their turn.
+    std::vector<RingQueue<Time>> early;
   };
 
-  struct Call {
-    std::uint32_t id;
-    Listener* listener;
-  };
-
-  Call* find(std::uint32_t call);
+  Transfer& transfer(std::uint32_t number) { return transfers_[number - retired_]; }
+  /// The number after the last transfer of the request that starts at `first`.
+  std::uint32_t end_of_request(std::uint32_t first);
+  void post(std::uint32_t first, std::uint32_t end);
+  void on_clear_to_send();
+  void on_request_completed(End& end, Time began);
 
   End sender_;
   End receiver_;
   std::uint32_t queue_pairs_;
   std::uint32_t parts_;     ///< The queue pairs that each slice is split over.
-  std::uint32_t turn_ = 0;  ///< The queue pair of the next write.
+  std::uint32_t turn_ = 0;  ///< The queue pair of the next post.
   bool expects_reordering_;
-  boost::container::small_vector<Call, 2> calls_;
+  boost::container::small_vector<Stream, 1> streams_;
+  RingQueue<Transfer> transfers_;
+  // Counts of transfers, which may wrap around.
+  std::uint32_t retired_ = 0;
+  std::uint32_t posted_ = 0;
+  std::uint32_t cleared_ = 0;
 };
 
 }  // namespace inflight

@@ -5,11 +5,9 @@
 namespace inflight {
 
 NetworkPipe::NetworkPipe(PipeHost& host, const Config& config, NetworkConnection& connection)
-    : Pipe(host, config.depth, config.gpu.proxy_latency), config_(config), connection_(connection) {
-  connection.attach(config.call, *this);
-}
-
-NetworkPipe::~NetworkPipe() { connection_.detach(config_.call); }
+    : Pipe(host, config.depth, config.gpu.proxy_latency),
+      config_(config),
+      connection_(connection) {}
 
 /// LL sends from host memory, where the proxy can see its flags.
 void NetworkPipe::allocate(const Load& load, const NetworkConnection::Host& end,
@@ -27,11 +25,16 @@ void NetworkPipe::open_sender(const Load& load, PipeUser& user) {
 void NetworkPipe::open_receiver(const Load& load, PipeUser& user) {
   Pipe::open_receiver(load, user);
   allocate(load, connection_.receiver(), target_);
-  cts_due_ = load.slices;
-  for (int slot = 0; slot < depth_ && cts_due_ > 0; ++slot) {
-    --cts_due_;
-    connection_.clear_to_send(config_.call);
-  }
+  connection_.expect(*this, load.slices);
+  const std::int64_t slots =
+      std::min<std::int64_t>({load.slices, depth_, load.window > 0 ? load.window : depth_});
+  cts_due_ = load.slices - slots;
+  const auto offer = [this, slots] {
+    for (std::int64_t slot = 0; slot < slots; ++slot) connection_.clear_to_send(*this);
+  };
+  // The other receives of its batch must join the first clear-to-send.
+  if (config_.is_shared) return host_.after(0, offer);
+  offer();
 }
 
 void NetworkPipe::carry(Slice slice, const Step&, Time fence) {
@@ -57,8 +60,8 @@ void NetworkPipe::post_ready_slices() {
   for (; posted_ < std::min(ready_, cleared_); ++posted_) {
     const Bytes bytes =
         with_flags(config_.protocol, slices_[static_cast<std::uint32_t>(posted_ - taken_)].bytes);
-    connection_.write(config_.call, source_->at(offset_of(posted_)),
-                      target_->at(offset_of(posted_)), bytes);
+    connection_.write(*this, source_->at(offset_of(posted_)), target_->at(offset_of(posted_)),
+                      bytes);
   }
 }
 
@@ -87,7 +90,7 @@ Slice NetworkPipe::deliver() {
   ++taken_;
   if (cts_due_ > 0) {
     --cts_due_;
-    host_.after(flag_latency_, [this] { connection_.clear_to_send(config_.call); });
+    host_.after(flag_latency_, [this] { connection_.clear_to_send(*this); });
   }
   return slice;
 }

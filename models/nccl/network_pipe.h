@@ -12,9 +12,9 @@ namespace inflight {
 class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
  public:
   struct Config {
-    std::uint32_t call;
     int gateway;  ///< The member whose proxy and HCA send.
     int receiver;
+    bool is_shared;  ///< Whether other pipes may use its connection at the same time.
     Protocol protocol;
     int depth;
     const GpuConfig& gpu;
@@ -23,7 +23,6 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   };
 
   NetworkPipe(PipeHost& host, const Config& config, NetworkConnection& connection);
-  ~NetworkPipe() override;
 
   void open_sender(const Load& load, PipeUser& user) override;
   void open_receiver(const Load& load, PipeUser& user) override;

@@ -47,6 +47,7 @@ class Pipe {
   struct Load {
     std::int64_t slices = 0;
     Bytes largest = 0;
+    int window = 0;  ///< See Worker::window.
   };
 
   /// When the receiver can read a slice's first and last lines. Each is kNever until it is known.

@@ -56,7 +56,7 @@ void WorkerRun::open_pipes() {
   for (std::int64_t index = 0; index < worker_.steps; ++index) {
     const Step& step = describe(index);
     if (has_no_lines(step)) continue;
-    if (run_.has_payload_ && step.rail.layout == nullptr)
+    if (run_.has_payload_ && step.rail.layout == nullptr && !worker_.compute)
       run_.require(fits(step.input, step.bytes, run_.data_.inputs[member_]) &&
                        fits(step.output, step.bytes, run_.data_.outputs[member_]),
                    "a step reaches outside its member's input or output");
@@ -64,6 +64,7 @@ void WorkerRun::open_pipes() {
       for (const Peer& peer : sends ? step.targets : step.sources) {
         Pipe::Load& load = loads[{sends, peer.member, peer.path}];
         ++load.slices;
+        load.window = worker_.window;
         load.largest = std::max({load.largest, step.bytes, step.request.length});
       }
     }
@@ -149,7 +150,8 @@ void WorkerRun::go_to_next_step() {
     const bool has_new_sources = find_pipes(step.sources, false, sources_);
     if (find_pipes(step.targets, true, targets_) || has_new_sources) count_operands();
     // A group of one launches no kernel.
-    if (run_.call_.members > 1) cost_ = cost_of(shape_, run_.config_);
+    if (run_.call_.members > 1)
+      cost_ = step.moves_data ? cost_of(shape_, run_.config_) : StepCost{};
     state_ = State::AwaitsPipes;
     return begin_if_ready();
   }
@@ -280,6 +282,11 @@ void WorkerRun::finish_if_done() {
   run_.set_timer(std::max(end, run_.now()), {this, [this] { finish_step(); }});
 }
 
+Slice WorkerRun::compute(std::vector<Slice> operands) {
+  if (worker_.compute) return worker_.compute(next_, std::move(operands), run_.data_);
+  return compute_step(run_.call_, describe(next_), member_, std::move(operands), run_.data_);
+}
+
 void WorkerRun::finish_step() {
   std::vector<Slice> operands;
   for (const End& source : sources_) {
@@ -291,9 +298,7 @@ void WorkerRun::finish_step() {
     }
     if (run_.has_payload_) operands.push_back(std::move(operand));
   }
-  const Slice result = run_.has_payload_ ? compute_step(run_.call_, describe(next_), member_,
-                                                        std::move(operands), run_.data_)
-                                         : Slice{shape_.bytes};
+  const Slice result = run_.has_payload_ ? compute(std::move(operands)) : Slice{shape_.bytes};
   // Simple fences whatever it has stored. So does LL128 before it tells the proxy.
   const bool fences =
       protocol_ == Protocol::Simple

@@ -54,6 +54,7 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   void move_data();
   void use_nvlink();
   void finish_if_done();
+  Slice compute(std::vector<Slice> operands);
   void finish_step();
 
   CallRun& run_;

@@ -11,8 +11,10 @@
 #include "models/fabric/fabric.h"
 #include "models/fabric/reduction_trees.h"
 #include "models/link/runtime.h"
+#include "models/nccl/pairwise.h"
 #include "testbenches/run/algorithm_choice.h"
 #include "testbenches/run/memory_estimates.h"
+#include "testbenches/run/message_groups.h"
 
 namespace inflight {
 namespace {
@@ -114,17 +116,17 @@ CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>
   CollectivePlan plan;
   plan.wanted = require_algorithm(wanted, algorithms);
   plan.algorithms = &algorithms;
-  const auto add_communicator = [&](std::vector<int> members) {
-    for (int& member : members) member = placement[member];
-    plan.communicators.push_back(std::make_unique<Communicator>(gpus, std::move(members)));
-  };
-  for (const Group& group : workload.groups) add_communicator(group.ranks);
+  for (const Group& group : workload.groups) {
+    plan.communicators.push_back(std::make_unique<Communicator>(
+        gpus, transformed(group.ranks, [&](int rank) { return placement[rank]; })));
+  }
   for (const Collective& collective : workload.collectives) {
     PlannedCall& planned = plan.calls.emplace_back();
     planned.call = call_for(collective, plan.communicators[collective.group]->layout().size());
     planned.communicator = collective.group;
   }
-  std::map<std::vector<int>, int> pairs;
+  MessageGroups groups(workload, placement, plan, gpus);
+  std::map<std::pair<int, int>, int> pairs;
   for (const Message& message : workload.messages) {
     PlannedCall& planned = plan.calls.emplace_back();
     planned.call = {0, CollectiveKind::Broadcast, DataType::Uint8, 2, message.bytes};
@@ -133,17 +135,22 @@ CollectivePlan plan_collectives(const Workload& workload, const std::vector<int>
     if (message.mode != Message::Mode::Library) continue;
     const auto [pair, is_new] =
         pairs.try_emplace({message.from, message.to}, static_cast<int>(plan.communicators.size()));
-    if (is_new) add_communicator(pair->first);
+    if (is_new)
+      plan.communicators.push_back(std::make_unique<Communicator>(gpus, groups.gpus_of(message)));
     planned.communicator = pair->second;
+    const GroupLayout& own = plan.communicators[pair->second]->layout();
+    const GroupLayout& group = groups.layout_of(message);
+    planned.algorithm = algorithms.find("pairwise").get();
+    planned.tuning = tune_message(message.bytes, own.nodes() == 1, group);
+    planned.spans_nodes = group.nodes() > 1;
   }
 
   std::uint32_t id = 0;
   for (PlannedCall& planned : plan.calls) {
     planned.call.id = id++;
-    if (planned.communicator < 0) continue;
+    if (planned.call.is_message) continue;
     planned.spans_nodes = plan.communicators[planned.communicator]->layout().nodes() > 1;
-    const bool has_choice = !planned.call.is_message && planned.call.members > 1;
-    choose_algorithm(plan, planned, has_choice ? plan.wanted : "auto", false);
+    choose_algorithm(plan, planned, planned.call.members > 1 ? plan.wanted : "auto", false);
   }
   return plan;
 }

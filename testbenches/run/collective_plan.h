@@ -20,6 +20,7 @@ struct PlannedCall : ScheduledCall {
 /// How a workload's communication maps onto a fabric.
 struct CollectivePlan {
   /// One for each group, then one for each ordered pair of ranks that exchange messages.
+  /// A pair has the GPU whose HCA sends as a third member, if that is another.
   std::vector<std::unique_ptr<Communicator>> communicators;
   /// The collectives, then the messages. One that is plain RDMA has no algorithm.
   std::vector<PlannedCall> calls;
