@@ -71,10 +71,10 @@ void NodeConfig::declare_node(Settings& settings) {
   settings.add(switch_latency, Unit::Duration,
                {"node.nvlink.switch_latency", "auto", "0ns", "1ms", Origin::Fitted,
                 "The round trip of a load that NVSwitch reduces. auto: by the GPU.", with_nvls});
-  settings.add(
-      nvlink_fence_time, Unit::Duration,
-      {"node.nvlink.fence_time", "auto", "0ns", "1ms", Origin::Fitted,
-       "A system-wide fence on a GPU that works with others over NVLink. auto: by the GPU."});
+  settings.add(nvlink_fence_time, Unit::Duration,
+               {"node.nvlink.fence_time", "auto", "0ns", "1ms", Origin::Fitted,
+                "The system-wide fence of the Simple protocol, on a GPU that works with others "
+                "over NVLink. auto: by the GPU."});
   settings.add(fence_time, Unit::Duration,
                {"node.fence_time", "700ns", "0ns", "1ms", Origin::Fitted,
                 "The same on a GPU that uses no NVLink. Measured on an H100.", in_kernels});
@@ -90,11 +90,16 @@ void NodeConfig::declare_node(Settings& settings) {
                             in_kernels});
   settings.add(remote_store_cost, {"node.nvlink.store_cost", "auto", "0.01", "100", Origin::Fitted,
                                    "The same for a store into another GPU. auto: by the GPU."});
-  settings.add(warp_add_rate, Unit::Rate,
-               {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-                "What one warp of that block fetches with the Simple protocol, one operand after "
-                "another. auto: by the GPU, in proportion to node.channel_rate.",
+  settings.add(warp_load_rate, Unit::Rate,
+               {"node.warp_load_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+                "What one warp of that block fetches of a step's first operand, with the Simple "
+                "protocol. auto: by the GPU, in proportion to node.channel_rate.",
                 in_kernels});
+  settings.mark_quoted_in_bytes();
+  settings.add(
+      warp_add_rate, Unit::Rate,
+      {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+       "What it fetches and adds of each operand after the first. auto: likewise.", in_kernels});
   settings.mark_quoted_in_bytes();
 }
 
@@ -151,6 +156,11 @@ void GpuConfig::declare_library(Settings& settings) {
   settings.add(simple_setup, Unit::Duration,
                {"collective.simple_setup", "auto", "0ns", "1s", Origin::Fitted,
                 "The same for Simple. auto: by the GPU."});
+  settings.add(ll128_fence_time, Unit::Duration,
+               {"collective.ll128_fence_time", "auto", "0ns", "1ms", Origin::Fitted,
+                "The fence with which LL128 ends a step to the network, on a GPU that also uses "
+                "NVLink. auto: by the GPU.",
+                with_one_gpu(*this)});
   settings.add(proxy_latency, Unit::Duration,
                {"collective.proxy_latency", "1275ns", "0ns", "1ms", Origin::Fitted,
                 "For a flag to pass between a GPU and the proxy, the CPU thread that drives its "
@@ -218,10 +228,12 @@ void NodeConfig::resolve_node() {
   unless_set(switch_latency, own.costs.switch_latency);
   unless_set(channel_rate, own.costs.channel_rate);
   unless_set(remote_store_cost, own.costs.remote_store_cost);
-  const double speedup =
-      static_cast<double>(channel_rate) / static_cast<double>(own.costs.channel_rate);
-  unless_set(warp_add_rate,
-             static_cast<BitRate>(speedup * static_cast<double>(own.costs.warp_add_rate)));
+  const auto in_proportion = [&](BitRate usual) {
+    return static_cast<BitRate>(static_cast<double>(usual) * static_cast<double>(channel_rate) /
+                                static_cast<double>(own.costs.channel_rate));
+  };
+  unless_set(warp_load_rate, in_proportion(own.costs.warp_load_rate));
+  unless_set(warp_add_rate, in_proportion(own.costs.warp_add_rate));
 }
 
 void GpuConfig::resolve() {
@@ -231,6 +243,7 @@ void GpuConfig::resolve() {
   unless_set(launch_latency, costs.launch_latency);
   unless_set(ll128_setup, costs.ll128_setup);
   unless_set(simple_setup, costs.simple_setup);
+  unless_set(ll128_fence_time, costs.ll128_fence_time);
   for (std::size_t index = 0; index < step_time.size(); ++index)
     unless_set(step_time[index], costs.step_time[index]);
   for (std::size_t index = 0; index < round_time.size(); ++index) {

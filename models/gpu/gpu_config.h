@@ -37,6 +37,7 @@ struct NodeConfig {
   BitRate channel_rate;
   double store_cost;
   double remote_store_cost;
+  BitRate warp_load_rate;
   BitRate warp_add_rate;
 };
 
@@ -63,6 +64,7 @@ struct GpuConfig : NodeConfig {
   Time launch_latency;
   Time ll128_setup;
   Time simple_setup;
+  Time ll128_fence_time;
   Time proxy_latency;
   Time proxy_time;
   BitRate proxy_scan_rate;

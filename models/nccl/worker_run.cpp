@@ -181,7 +181,9 @@ Time WorkerRun::barrier_time() const {
 }
 
 Time WorkerRun::fence_time() const {
-  return run_.uses_nvlink_ ? run_.config_.nvlink_fence_time : run_.config_.fence_time;
+  const GpuConfig& config = run_.config_;
+  if (!run_.uses_nvlink_) return config.fence_time;
+  return streams() ? config.ll128_fence_time : config.nvlink_fence_time;
 }
 
 void WorkerRun::on_slice() {
