@@ -20,6 +20,7 @@ double byte_time(const GpuConfig& config, double efficiency) {
 
 Gpus::Gpus(Fabric& fabric, const GpuConfig& config)
     : fabric_(fabric),
+      scheduler_(fabric.runtime().calendar),
       config_(resolved(config)),
       per_node_(static_cast<int>(config_.gpus)),
       per_domain_(static_cast<int>(config_.nvlink_domain)),
@@ -35,9 +36,18 @@ Gpus::Gpus(Fabric& fabric, const GpuConfig& config)
   }
 }
 
-Gpus::Port& Gpus::make_port(int gpu) {
-  return *(ports_[gpu] = std::make_unique<Port>(fabric_.runtime().calendar));
-}
+Gpus::Gpus(const Gpus& real, Scheduler& trial)
+    : fabric_(real.fabric_),
+      scheduler_(trial),
+      is_trial_(true),
+      config_(real.config_),
+      per_node_(real.per_node_),
+      per_domain_(real.per_domain_),
+      places_(real.places_),
+      byte_time_(real.byte_time_),
+      ports_(real.ports_.size()) {}
+
+Gpus::Port& Gpus::make_port(int gpu) { return *(ports_[gpu] = std::make_unique<Port>(scheduler_)); }
 
 void Gpus::report(Statistics& node) const {
   for (int index = 0; index < count(); ++index) {

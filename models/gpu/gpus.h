@@ -21,8 +21,12 @@ inline Time time_at(BitRate rate, Bytes bytes) {
 class Gpus {
  public:
   Gpus(Fabric& fabric, const GpuConfig& config);
+  /// Idle copies of those GPUs for a trial, which has a scheduler of its own and sends no packet.
+  Gpus(const Gpus& real, Scheduler& trial);
 
   Fabric& fabric() const { return fabric_; }
+  Scheduler& scheduler() const { return scheduler_; }
+  bool is_trial() const { return is_trial_; }
   /// With nothing left at "auto" but the channels and the chunk.
   const GpuConfig& config() const { return config_; }
 
@@ -82,6 +86,8 @@ class Gpus {
   }
 
   Fabric& fabric_;
+  Scheduler& scheduler_;
+  bool is_trial_ = false;
   GpuConfig config_;
   int per_node_;
   int per_domain_;

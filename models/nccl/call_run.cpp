@@ -7,7 +7,6 @@
 #include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/fabric/fabric.h"
-#include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
 #include "models/nccl/network_pipe.h"
 
@@ -30,9 +29,9 @@ CallRun::CallRun(Communicator& communicator, const ScheduledCall& scheduled)
       call_(scheduled.call),
       layout_(communicator.layout()),
       config_(layout_.config()),
-      scheduler_(gpus_.fabric().runtime().calendar),
+      scheduler_(gpus_.scheduler()),
       id_(call_.id),
-      has_payload_(gpus_.fabric().runtime().payload),
+      has_payload_(gpus_.fabric().runtime().payload && !gpus_.is_trial()),
       uses_nvlink_(layout_.size() > layout_.nodes()),
       reads_from_senders_(config_.model().generation == GpuModel::kAmpere),
       kernels_(call_.members) {
@@ -190,8 +189,11 @@ Pipe& CallRun::pipe(const WorkerRun& worker, const Peer& peer, bool sends) {
   if (peer.path == Peer::Path::Tree) {
     std::optional<TreePort>& port = kernels_[from].tree;
     if (!port) {
-      port.emplace(host, TreePort::Config{call_, layout_, gpus_, from, depth, flush_latency(gpus_)},
-                   communicator_.tree_of(from, scheduled_.is_low_latency));
+      port.emplace(
+          host,
+          TreePort::Config{call_, layout_, gpus_, from, depth, flush_latency(gpus_),
+                           scheduled_.is_low_latency},
+          gpus_.is_trial() ? nullptr : &communicator_.tree_of(from, scheduled_.is_low_latency));
     }
     return *(found = &port->add_channel());
   }

@@ -42,6 +42,17 @@ const std::vector<int>& heads_of(const GroupLayout& layout, int node) {
   return layout.nodes() == 1 && own.members.size() <= kMaxNvlsHeads ? own.members : own.heads;
 }
 
+/// NCCL drops channels until each thread has 512 bytes for each head. It asks for half as much each
+/// time that it comes down to 24, 12, 6 or 3 channels.
+int direct_channels(const CollectiveCall& call, const GroupLayout& layout, int heads) {
+  int channels = channels_for(call, layout, collnet_channels(layout), 1);
+  for (Bytes each = Bytes{640} * 512 * heads; channels > 1 && call.bytes < channels * each;
+       --channels) {
+    if (channels == 24 || channels == 12 || channels == 6 || channels == 3) each /= 2;
+  }
+  return channels;
+}
+
 /// One member in one channel. It scatters its input to the heads and gathers their results, and a
 /// head also reduces its part, and spreads the result.
 class DirectMember {
@@ -197,7 +208,7 @@ class Direct final : public CollectiveAlgorithm {
   Tuning tune(const CollectiveCall& call, const GroupLayout& layout, Protocol) const override {
     const auto heads = static_cast<int>(heads_of(layout, 0).size());
     if (!shape_.in_nvswitch) {
-      const int channels = channels_for(call, layout, collnet_channels(layout), 640 * 256 * heads);
+      const int channels = direct_channels(call, layout, heads);
       const double depth = layout.size() == layout.nodes() ? 1 : 2;
       return {Protocol::Simple, channels,
               chunk_for(layout, step_payload(Protocol::Simple), call.bytes / channels / heads,

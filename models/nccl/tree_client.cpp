@@ -63,11 +63,11 @@ bool TreeClient::can_join(const Step::Request& last, const Step::Request& next) 
          (last.share == 0 || last.offset + last.length == next.offset);
 }
 
-AggregationHeader TreeClient::header_for(const Step::Request& first, Bytes length) const {
-  const CollectiveCall& call = config_.call;
+AggregationHeader TreeClient::header_for(const CollectiveCall& call, const GroupLayout& layout,
+                                         const Step::Request& first, Bytes length) {
   const ReduceOp op = call.op == ReduceOp::Avg ? ReduceOp::Sum : call.op;
   if (first.share > 0) return {first.flow, call.type, op, first.share, first.offset, length};
-  return {first.flow, call.type, op, length, config_.layout.node_of(first.root) * length, length};
+  return {first.flow, call.type, op, length, layout.node_of(first.root) * length, length};
 }
 
 MessagePart TreeClient::own_part_if(Flow flow, const AggregationHeader& header) const {
@@ -80,7 +80,8 @@ void TreeClient::post(const std::vector<Contribution>& contributions, Bytes plac
   Bytes length = 0;
   for (const Contribution& each : contributions)
     length += operation.lengths.emplace_back(each.request.length);
-  operation.header = header_for(contributions.front().request, length);
+  operation.header =
+      header_for(config_.call, config_.layout, contributions.front().request, length);
   if (rail_.fabric_.runtime().payload) stage(contributions, operation);
   ++operations_posted_;
 

@@ -92,6 +92,9 @@ class TreeClient {
 
   /// Whether `next` can follow `last` in one operation.
   static bool can_join(const Step::Request& last, const Step::Request& next);
+  /// That of an operation which begins with `first`.
+  static AggregationHeader header_for(const CollectiveCall& call, const GroupLayout& layout,
+                                      const Step::Request& first, Bytes length);
   /// Posts the contributions, end to end, as one operation. It uses the buffer from `place` on.
   void post(const std::vector<Contribution>& contributions, Bytes place);
 
@@ -110,7 +113,6 @@ class TreeClient {
     Bytes place;
   };
 
-  AggregationHeader header_for(const Step::Request& first, Bytes length) const;
   /// The member's own part if the message has that flow, and otherwise all of it.
   MessagePart own_part_if(AggregationHeader::Flow flow, const AggregationHeader& header) const;
   void stage(const std::vector<Contribution>& contributions, const Posted& operation);

@@ -1,16 +1,19 @@
 #include "models/nccl/tree_port.h"
 
+#include "models/fabric/fabric.h"
+
 namespace inflight {
 
 void TreePort::start() {
   for (const Channel& channel : channels_) round_bytes_ += channel.load_.largest;
+  if (rail_ == nullptr) return;
   const std::int64_t rounds = std::min<std::int64_t>(config_.depth, channels_[0].load_.slices);
   TreeClient::Owner& owner = *this;
   client_.emplace(owner,
                   TreeClient::Config{config_.call, config_.layout, config_.member,
                                      config_.gpus.hca_of(config_.layout.gpu_of(config_.member)),
                                      rounds * round_bytes_, true},
-                  rail_);
+                  *rail_);
 }
 
 /// Whether each of those channels has its next slice, and room for the result.
@@ -46,7 +49,33 @@ void TreePort::post(std::vector<TreeClient::Contribution> contributions) {
   const Bytes place = place_;
   for (const TreeClient::Contribution& each : contributions) place_ += each.request.length;
   host_.after(host_.time_in_proxy(config_.member, config_.gpus.config().proxy_time),
-              [this, place, joined = std::move(contributions)] { client_->post(joined, place); });
+              [this, place, joined = std::move(contributions)] {
+                if (rail_ == nullptr) return answer_in_trial(joined);
+                client_->post(joined, place);
+              });
+}
+
+void TreePort::answer_in_trial(const std::vector<TreeClient::Contribution>& contributions) {
+  const int rank = config_.layout.node_of(config_.member);
+  std::vector<Slice> results;
+  Bytes length = 0;
+  for (const auto& [request, slice] : contributions) {
+    const AggregationHeader header =
+        TreeClient::header_for(config_.call, config_.layout, request, request.length);
+    const bool is_scattered = request.flow == AggregationHeader::Flow::ToRoot;
+    results.push_back({is_scattered ? part_of_ranks(header, rank, rank).bytes() : request.length});
+    length += request.length;
+  }
+  const FabricConfig& fabric = config_.gpus.fabric().config();
+  const double rate = std::min(8e9 * config_.layout.rail_gbytes(), fabric.hca.pcie.tlp_rate());
+  // A low-latency tree takes a work request for each small operation.
+  const Time posting =
+      config_.is_low_latency
+          ? fabric.hca.post_time * divide_up(length, fabric.sharp.low_latency.payload)
+          : 0;
+  link_free_ = std::max(link_free_, host_.now()) +
+               std::max(time_at(static_cast<BitRate>(rate), length), posting);
+  host_.after(link_free_ - host_.now(), [this, results] { on_results(results); });
 }
 
 void TreePort::on_results(std::vector<Slice> results) {

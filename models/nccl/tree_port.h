@@ -22,9 +22,11 @@ class TreePort final : private TreeClient::Owner {
     int member;
     int depth;
     Time flush_latency;
+    bool is_low_latency;
   };
 
-  TreePort(PipeHost& host, const Config& config, RailTree& rail)
+  /// A trial has no `rail`. An operation there takes only its time on the HCA's link.
+  TreePort(PipeHost& host, const Config& config, RailTree* rail)
       : host_(host), config_(config), rail_(rail) {}
 
   /// Call it for each channel in order. All channels must have the same number of slices.
@@ -56,18 +58,20 @@ class TreePort final : private TreeClient::Owner {
   bool is_ready(std::size_t first, std::size_t end) const;
   void post_ready_operations();
   void post(std::vector<TreeClient::Contribution> contributions);
+  void answer_in_trial(const std::vector<TreeClient::Contribution>& contributions);
   void on_results(std::vector<Slice> results) override;
   void count_unacknowledged(int step) override;
 
   PipeHost& host_;
   Config config_;
-  RailTree& rail_;
+  RailTree* rail_;
   std::deque<Channel> channels_;
   std::optional<TreeClient> client_;
   Bytes round_bytes_ = 0;     ///< The room for one slice of every channel.
   std::int64_t round_ = 0;    ///< How many slices all channels have posted.
   std::size_t turn_ = 0;      ///< The channel that posts next.
   Bytes place_ = 0;           ///< Where in the client's buffer its slice will lie.
+  Time link_free_ = 0;        ///< In a trial.
   std::size_t answered_ = 0;  ///< The channel that gets the next result.
 };
 

@@ -50,7 +50,9 @@ void TreeLink::send_what_is_ready() {
     if (next.data)
       body.data.assign(next.data->begin() + next.data_offset,
                        next.data->begin() + next.data_offset + next.bytes);
-    connection_.number(packet, ends_message(packet.opcode), ack_interval_);
+    // The empty packets of a switch with no data are acknowledged as seldom as data would be.
+    const bool is_filler = next.length == 0 && !next.immediate;
+    connection_.number(packet, ends_message(packet.opcode) && !is_filler, ack_interval_);
     packet.lane = send_lane_;
     if (packet.ack_request) {
       packet.set(Packet::kNotify);

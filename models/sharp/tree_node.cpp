@@ -385,8 +385,8 @@ void TreeNode::send_up(std::int64_t sequence) {
   full.is_done = !gets_result(full);
   if (header.flow == Flow::FromRoot && write.within(full.part()).bytes() == 0) {
     ++full.undelivered;
-    full.sent_up_to =
-        parent_->send({sequence, now, 0, 0, 0, immediate, full.message, nullptr, 0}, 1);
+    full.sent_up_to = parent_->send({sequence, now, 0, 0, 0, immediate, full.message, nullptr, 0},
+                                    slots_like(full));
     return;
   }
   const Bytes widening = message.widening(message.partial);

@@ -7,7 +7,7 @@
 
 #include "models/base/errors.h"
 #include "models/fabric/fabric.h"
-#include "models/nccl/offload_estimate.h"
+#include "models/nccl/trial.h"
 #include "models/nccl/tuner.h"
 
 namespace inflight {
@@ -16,23 +16,20 @@ namespace {
 /// Picks one call's algorithm and protocol.
 class AlgorithmChooser {
  public:
-  AlgorithmChooser(PlannedCall& planned, const Communicator& communicator,
-                   const Algorithms& algorithms, bool trees_are_granted)
-      : planned_(planned),
-        communicator_(communicator),
-        layout_(communicator.layout()),
-        algorithms_(algorithms),
+  AlgorithmChooser(CollectivePlan& plan, PlannedCall& planned, bool trees_are_granted)
+      : plan_(plan),
+        planned_(planned),
+        communicator_(*plan.communicators[planned.communicator]),
+        layout_(communicator_.layout()),
+        algorithms_(*plan.algorithms),
         trees_are_granted_(trees_are_granted) {}
 
   void choose(const std::string& wanted) {
     const SharpConfig& sharp = communicator_.gpus().fabric().config().sharp;
     planned_.is_low_latency =
         planned_.call.whole_bytes() < sharp.low_latency.threshold * layout_.rails();
-    if (wanted == "sharp") {
-      choose_fastest_offload();
-    } else if (wanted != "auto") {
-      consider(wanted, true);
-    }
+    if (wanted == "sharp" && choose_fastest_offload()) return;
+    if (wanted != "sharp" && wanted != "auto") consider(wanted, true);
     // Any other algorithm would time a GPU's kernel in place of the host.
     if (best_ == nullptr && wanted == kHostSharp) {
       throw InputError(
@@ -52,6 +49,8 @@ class AlgorithmChooser {
   }
 
  private:
+  using Offload = CollectivePlan::Offload;
+
   static constexpr double kUnknown = std::numeric_limits<double>::max();
 
   std::string why_no_trees() const {
@@ -64,29 +63,50 @@ class AlgorithmChooser {
     return trees_are_granted_ ? communicator_.tree_refusal(call, planned_.is_low_latency) : "";
   }
 
-  /// NCCL's tuner does not rank these well, so the choice rests on the GPU's own costs.
-  void choose_fastest_offload() {
+  /// The ways in which the call could use SHARP.
+  std::vector<Offload> offloads() const {
     const CollectiveCall& call = planned_.call;
-    std::vector<const CollectiveAlgorithm*> able;
+    std::vector<Offload> able;
     for (const char* name : {"collnet_chain", "collnet_direct", "nvls"}) {
       const CollectiveAlgorithm& algorithm = *algorithms_.find(name);
-      if (!algorithm.needs_trees(layout_)) continue;
-      if (algorithm.refusal(call, layout_).empty()) able.push_back(&algorithm);
+      if (algorithm.needs_trees(layout_) && algorithm.refusal(call, layout_).empty())
+        able.push_back({&algorithm, algorithm.tune(call, layout_, Protocol::Simple)});
     }
-    if (able.empty()) {
-      refusal_ = algorithms_.find(call.has_segments() ? "collnet_direct" : "collnet_chain")
-                     ->refusal(call, layout_);
-      return;
+    // With one GPU a node, direct differs from the chain only in its channels and chunks. A tuner
+    // plugin can set those, so the calls that the chain lacks may have them too.
+    if (call.has_segments() && layout_.size() == layout_.nodes() && !able.empty()) {
+      able.push_back({able.front().algorithm,
+                      algorithms_.find("collnet_chain")->tune(call, layout_, Protocol::Simple)});
     }
-    refusal_ = why_no_trees();
-    if (!refusal_.empty()) return;
-    Time least = kNever;
-    for (const CollectiveAlgorithm* algorithm : able) {
-      const Time time = able.size() == 1 ? 0 : offload_estimate(*algorithm, call, layout_);
-      if (time >= least) continue;
-      least = time;
-      best_ = algorithm;
+    return able;
+  }
+
+  /// NCCL's tuner does not rank these well, so each gets a trial. Returns false if there is none.
+  bool choose_fastest_offload() {
+    const CollectiveCall& call = planned_.call;
+    const std::vector<Offload> able = offloads();
+    refusal_ = !able.empty()
+                   ? why_no_trees()
+                   : algorithms_.find(call.has_segments() ? "collnet_direct" : "collnet_chain")
+                         ->refusal(call, layout_);
+    if (!refusal_.empty()) return false;
+    const auto [known, is_new] = plan_.fastest_offloads.try_emplace(
+        {layout_.size(), layout_.nodes(), layout_.rails(), layout_.rail_gbytes(), call.kind,
+         call.type, call.op, call.bytes},
+        able.front());
+    if (is_new && able.size() > 1) {
+      Time least = kNever;
+      for (const Offload& offload : able) {
+        const Time time = time_in_trial(
+            communicator_, {call, offload.algorithm, offload.tuning, planned_.is_low_latency});
+        if (time >= least) continue;
+        least = time;
+        known->second = offload;
+      }
     }
+    planned_.algorithm = known->second.algorithm;
+    planned_.tuning = known->second.tuning;
+    return true;
   }
 
   void consider(const std::string& name, bool is_asked_for) {
@@ -114,6 +134,7 @@ class AlgorithmChooser {
     }
   }
 
+  CollectivePlan& plan_;
   PlannedCall& planned_;
   const Communicator& communicator_;
   const GroupLayout& layout_;
@@ -128,11 +149,9 @@ class AlgorithmChooser {
 
 }  // namespace
 
-void choose_algorithm(const CollectivePlan& plan, PlannedCall& planned, const std::string& wanted,
+void choose_algorithm(CollectivePlan& plan, PlannedCall& planned, const std::string& wanted,
                       bool trees_are_granted) {
-  AlgorithmChooser(planned, *plan.communicators[planned.communicator], *plan.algorithms,
-                   trees_are_granted)
-      .choose(wanted);
+  AlgorithmChooser(plan, planned, trees_are_granted).choose(wanted);
 }
 
 }  // namespace inflight

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "models/nccl/communicator.h"
@@ -27,6 +29,14 @@ struct CollectivePlan {
   std::string wanted;
   const Algorithms* algorithms = nullptr;
   std::optional<double> sharp_quota;
+
+  struct Offload {
+    const CollectiveAlgorithm* algorithm;
+    Tuning tuning;
+  };
+  /// What "sharp" has chosen: by a group's members, nodes, rails and their rate, and by the call.
+  std::map<std::tuple<int, int, int, double, CollectiveKind, DataType, ReduceOp, Bytes>, Offload>
+      fastest_offloads;
 };
 
 /// Gives each call the algorithm called `wanted` where that can run it, and otherwise or for "auto"

@@ -16,3 +16,8 @@ add_dependencies(registries_tests extended_inflight)
 
 inflight_test(run SOURCES run_test.cpp LIBRARIES inflight::systemc_test_main inflight::simulator)
 add_dependencies(run_tests inflight)
+
+inflight_test(sharp
+  SOURCES sharp_choice_test.cpp sharp_host_test.cpp sharp_segments_test.cpp
+  LIBRARIES GTest::gtest_main)
+add_dependencies(sharp_tests inflight)

@@ -19,6 +19,8 @@ double bus(const std::string& flags, const std::string& settings) {
 /// these.
 void expect_right_payloads(int nodes, int gpus, const std::string& more = "") {
   const std::vector<std::string> chains{"ring", "collnet_chain"};
+  const std::vector<std::string> in_segments{"ring", "collnet_direct", "nvls"};
+  const bool shares_hcas = more.find("node.hcas") != std::string::npos;
   const std::vector<std::string> all{"ring",           "tree", "collnet_chain",
                                      "collnet_direct", "nvls", "nvls_tree"};
   const int ranks = nodes * gpus;
@@ -26,8 +28,8 @@ void expect_right_payloads(int nodes, int gpus, const std::string& more = "") {
   for (const auto& [kind, algorithms] : std::map<std::string, std::vector<std::string>>{
            {"all_reduce", all},
            {"barrier", all},
-           {"all_gather", chains},
-           {"reduce_scatter", chains},
+           {"all_gather", in_segments},
+           {"reduce_scatter", in_segments},
            {fmt::format("broadcast -r {}", ranks - 1), chains},
            {fmt::format("reduce -r {}", ranks / 2), chains},
            {"alltoall", {"pairwise"}},
@@ -43,7 +45,8 @@ void expect_right_payloads(int nodes, int gpus, const std::string& more = "") {
       EXPECT_EQ(result["/payload/wrong"], 0) << command;
       EXPECT_GE(result["/payload/checked"], kind == "barrier" ? ranks : 185000) << command;
       const bool can_run = ranks > 1 && (algorithm.find("collnet") != 0 || nodes > 1) &&
-                           (algorithm.find("nvls") != 0 || gpus > 1);
+                           (algorithm.find("nvls") != 0 || gpus > 1) &&
+                           !(shares_hcas && algorithms == in_segments && algorithm != "ring");
       EXPECT_EQ(result.at("/rows/0/algorithm").as_string() == algorithm, can_run) << command;
       sent_again += static_cast<std::int64_t>(result["/totals/retransmitted_packets"]);
     }
