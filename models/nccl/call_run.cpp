@@ -20,6 +20,11 @@ Time flush_latency(const Gpus& gpus) {
   return hca.post_time + 4 * hca.pcie.latency + hca.gpu_memory_latency + hca.poll_time;
 }
 
+auto key_of(const WorkerRun& worker, const Peer& peer, bool sends) {
+  return std::tuple(worker.channel(), sends ? worker.member() : peer.member,
+                    sends ? peer.member : worker.member(), peer.path);
+}
+
 }  // namespace
 
 CallRun::CallRun(Communicator& communicator, const ScheduledCall& scheduled)
@@ -124,6 +129,8 @@ void CallRun::on_worker_done(int member, int channel, double fill) {
   Kernel& kernel = kernels_[member];
   kernel.fill = std::max(kernel.fill, fill);
   if (Block& block = *kernel.blocks[channel]; --block.running == 0 && !block.later.empty()) {
+    // A large all-to-all has a million pipes, of which few are in use at a time.
+    block.workers.remove_if([](WorkerRun& worker) { return worker.close_if_drained(); });
     for (auto worker = open_next_batch(member, block); worker != block.workers.end(); ++worker)
       worker->start();
   }
@@ -178,11 +185,11 @@ double CallRun::progress() const {
 }
 
 Pipe& CallRun::pipe(const WorkerRun& worker, const Peer& peer, bool sends) {
-  const int from = sends ? worker.member() : peer.member;
-  const int to = sends ? peer.member : worker.member();
-  const Communicator::ConnectionKey key{worker.channel(), from, to, peer.path};
-  Pipe*& found = pipes_[key];
-  if (found != nullptr) return *found;
+  const Communicator::ConnectionKey key = key_of(worker, peer, sends);
+  OpenPipe& found = pipes_[key];
+  if (found.pipe != nullptr) return *found.pipe;
+
+  const auto& [channel, from, to, path] = key;
 
   PipeHost& host = *this;
   const int depth = scheduled_.tuning.depth;
@@ -195,13 +202,13 @@ Pipe& CallRun::pipe(const WorkerRun& worker, const Peer& peer, bool sends) {
                            scheduled_.is_low_latency},
           gpus_.is_trial() ? nullptr : &communicator_.tree_of(from, scheduled_.is_low_latency));
     }
-    return *(found = &port->add_channel());
+    return *(found.pipe = &port->add_channel());
   }
   if (layout_.node_of(from) == layout_.node_of(to)) {
     // The receiver of a reduction polls its senders' flags with a load that NVSwitch reduces.
     const Time latency =
         peer.path == Peer::Path::SwitchReduce ? config_.switch_latency : config_.nvlink_latency;
-    own_pipes_.push_back(std::make_unique<Pipe>(host, depth, latency));
+    found.owned = std::make_unique<Pipe>(host, depth, latency);
   } else {
     const NetworkPipe::Config config{layout_.gateway(from, to),
                                      to,
@@ -211,10 +218,14 @@ Pipe& CallRun::pipe(const WorkerRun& worker, const Peer& peer, bool sends) {
                                      config_,
                                      flush_latency(gpus_),
                                      gpus_.fabric().config().hca.pcie.latency};
-    own_pipes_.push_back(
-        std::make_unique<NetworkPipe>(host, config, communicator_.connection(key)));
+    found.owned = std::make_unique<NetworkPipe>(host, config, communicator_.connection(key));
   }
-  return *(found = own_pipes_.back().get());
+  return *(found.pipe = found.owned.get());
+}
+
+void CallRun::close_pipe(const WorkerRun& worker, const Peer& peer, bool sends) {
+  const auto found = pipes_.find(key_of(worker, peer, sends));
+  if (found->second.owned && ++found->second.closed_ends == 2) pipes_.erase(found);
 }
 
 }  // namespace inflight

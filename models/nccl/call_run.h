@@ -33,7 +33,7 @@ class CallRun final : public RunningCall,
 
     SharedResource memory_port;
     std::vector<Worker> later;     ///< The workers of the batches to come, the next one last.
-    std::list<WorkerRun> workers;  ///< Those that have started.
+    std::list<WorkerRun> workers;  ///< Those that have started, and may still be needed.
     int running = 0;
   };
 
@@ -45,6 +45,12 @@ class CallRun final : public RunningCall,
     double fill = 0;              ///< That of its fullest pipe, as its workers left it.
     bool has_ended = false;
     std::function<void()> on_finish;
+  };
+
+  struct OpenPipe {
+    Pipe* pipe = nullptr;
+    std::unique_ptr<Pipe> owned;  ///< Null for a tree's.
+    int closed_ends = 0;
   };
 
   struct Timer {
@@ -62,6 +68,7 @@ class CallRun final : public RunningCall,
   /// For the mistakes that a user's own algorithm can make.
   void require(bool holds, const char* otherwise) const;
   Pipe& pipe(const WorkerRun& worker, const Peer& peer, bool sends);
+  void close_pipe(const WorkerRun& worker, const Peer& peer, bool sends);
   /// Returns the first of the workers that it has opened.
   std::list<WorkerRun>::iterator open_next_batch(int member, Block& block);
   void on_worker_done(int member, int channel, double fill);
@@ -82,8 +89,7 @@ class CallRun final : public RunningCall,
   bool reads_from_senders_;  ///< On Ampere, Simple leaves a slice in its sender's memory.
   bool is_finished_ = false;
   std::vector<Kernel> kernels_;
-  std::vector<std::unique_ptr<Pipe>> own_pipes_;  ///< All but the trees'.
-  boost::unordered_flat_map<Communicator::ConnectionKey, Pipe*> pipes_;
+  boost::unordered_flat_map<Communicator::ConnectionKey, OpenPipe> pipes_;
   CallData data_;
   std::int64_t members_started_ = 0;
   std::int64_t members_drained_ = 0;

@@ -134,6 +134,13 @@ void WorkerRun::start() {
   go_to_next_step();
 }
 
+bool WorkerRun::close_if_drained() {
+  if (slots_out_ > 0) return false;
+  for (const End& source : sources_) run_.close_pipe(*this, source.peer, false);
+  for (const End& target : targets_) run_.close_pipe(*this, target.peer, true);
+  return true;
+}
+
 void WorkerRun::go_to_next_step() {
   for (; next_ < worker_.steps; ++next_, ++run_.steps_done_) {
     const Step& step = describe(next_);
@@ -192,6 +199,7 @@ void WorkerRun::on_slice() {
 }
 
 void WorkerRun::on_room() {
+  --slots_out_;
   run_.on_slot_back(member_);
   if (state_ == State::AwaitsPipes) begin_if_ready();
 }
@@ -309,6 +317,7 @@ void WorkerRun::finish_step() {
   const Time fence = fences ? fence_time() : 0;
   if (fences) fence_end_ = run_.now() + fence;
   not_before_ = run_.now() + (streams() ? fence : 0);
+  slots_out_ += static_cast<int>(targets_.size());
   run_.kernels_[member_].slots_out += static_cast<std::int64_t>(targets_.size());
   // A pipe reads only the request of a step.
   run_.step_.request = request_;

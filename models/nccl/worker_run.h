@@ -20,6 +20,8 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   WorkerRun(CallRun& run, int member, Worker worker, SharedResource* memory_port);
 
   void start();
+  /// For a worker that is done. Returns false while a slot that it filled has not come back.
+  bool close_if_drained();
 
   int member() const { return member_; }
   int channel() const { return worker_.channel; }
@@ -65,6 +67,7 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   State state_ = State::Idle;
   bool synchronises_ = false;
   bool sends_to_network_ = false;
+  int slots_out_ = 0;
   int jobs_left_ = 0;  ///< On shared resources.
   StepShape shape_;
   StepCost cost_;
