@@ -83,7 +83,8 @@ class PatWorker {
     }
     if (move->sends) return pack(*move, place, data);
     unpack(*move, operands.front(), place, data);
-    if (reduces_ && (index + 1) % steps_of_loop() == 0) sum_of(0, place, data);
+    if (reduces_ && (index + 1) % steps_of_loop() == 0 && has_data(0, place))
+      sum_of(0, place, data);
     return {};
   }
 
@@ -102,6 +103,10 @@ class PatWorker {
     return {share.offset + offset, std::min(place.bytes, share.bytes - offset)};
   }
 
+  bool has_data(int chunk, ByteRange place) const {
+    return chunk < call_.members && range_of(chunk, place).bytes > 0;
+  }
+
   Slice pack(const Move& move, ByteRange place, CallData& data) {
     const Bytes bytes = place.bytes * static_cast<Bytes>(move.chunks.size());
     auto packed = std::make_shared<std::vector<std::byte>>(bytes);
@@ -111,7 +116,7 @@ class PatWorker {
       if (!reduces_) {
         const ByteRange range = range_of(chunk - move.reach, place);
         std::copy_n(data.outputs[member_].begin() + range.offset, range.bytes, next);
-      } else if (chunk < call_.members) {
+      } else if (has_data(chunk, place)) {
         const Slice sum = sum_of(chunk, place, data);
         std::copy(sum.data->begin(), sum.data->end(), next);
         slice.parts.push_back(sum.parts.front());
@@ -128,7 +133,7 @@ class PatWorker {
       if (!reduces_) {
         const ByteRange range = range_of(chunk, place);
         std::copy_n(next, range.bytes, data.outputs[member_].begin() + range.offset);
-      } else if (chunk < call_.members) {
+      } else if (has_data(chunk, place)) {
         sums_[chunk] = {part->bytes,
                         std::make_shared<std::vector<std::byte>>(next, next + part->bytes),
                         {*part}};

@@ -18,6 +18,7 @@ namespace {
 
 constexpr double kBytesPerCall = 4.2 * kKiB;
 constexpr double kBytesPerWorker = 0.6 * kKiB;
+constexpr double kBytesPerWaitingWorker = 0.18 * kKiB;
 constexpr double kBytesPerLocalPipe = 0.6 * kKiB;
 constexpr double kBytesPerTreeChannel = 6 * kKiB;
 /// The share of its slots that a pipe within a node has in use.
@@ -34,13 +35,12 @@ std::vector<int> sample_of(const CollectiveCall& call, const GroupLayout& layout
 /// The pipes into which the `workers` of `member` send.
 std::map<PipeKey, Pipe::Load> pipes_of(const ScheduledCall& scheduled,
                                        const std::vector<Worker>& workers, int member) {
-  // Outside an all-to-all, a worker has met all its peers and filled its pipes by then.
-  constexpr std::int64_t kEnoughSteps = 256;
-  const CollectiveCall& call = scheduled.call;
+  // By then a worker has met all its peers and filled its pipes. PAT comes to some peers late.
+  const std::int64_t enough_steps =
+      256 + (scheduled.algorithm->name() == "pat" ? 4 * scheduled.call.members : 0);
   std::map<PipeKey, Pipe::Load> pipes;
   for (const Worker& worker : workers) {
-    const std::int64_t steps =
-        call.kind == CollectiveKind::AllToAll ? worker.steps : std::min(worker.steps, kEnoughSteps);
+    const std::int64_t steps = std::min(worker.steps, enough_steps);
     for (std::int64_t index = 0; index < steps; ++index) {
       Step step;
       worker.describe(index, step);
@@ -52,6 +52,20 @@ std::map<PipeKey, Pipe::Load> pipes_of(const ScheduledCall& scheduled,
     }
   }
   return pipes;
+}
+
+/// Only the first batch of each block has been set up to run.
+double bytes_of_workers(const std::vector<Worker>& workers) {
+  std::map<int, int> first_batches;  // By channel.
+  for (const Worker& worker : workers) {
+    int& first = first_batches.try_emplace(worker.channel, worker.batch).first->second;
+    first = std::min(first, worker.batch);
+  }
+  double bytes = 0;
+  for (const Worker& worker : workers)
+    bytes +=
+        worker.batch == first_batches[worker.channel] ? kBytesPerWorker : kBytesPerWaitingWorker;
+  return bytes;
 }
 
 class CallMemory {
@@ -68,16 +82,18 @@ class CallMemory {
     const double scale = call.is_message ? 1 : call.members / static_cast<double>(sample.size());
     double state = 0;
     double buffers = 0;
+    std::map<PipeKey, std::int64_t> slices_of_connection;
     for (const int member : sample) {
       const std::vector<Worker> workers =
           scheduled.algorithm->workers(call, layout, scheduled.tuning, member);
-      state += scale * kBytesPerWorker * static_cast<double>(workers.size());
+      state += scale * bytes_of_workers(workers);
       for (const auto& [key, load] : pipes_of(scheduled, workers, member)) {
         const auto& [channel, from, to, path] = key;
         const auto held =
             static_cast<double>(load.slices * with_flags(scheduled.tuning.protocol, load.largest));
         if (layout.node_of(from) != layout.node_of(to)) {
-          note_connection(layout, key, load, scale);
+          const int sender = path == Peer::Path::Shared ? layout.gateway(from, to) : from;
+          slices_of_connection[{channel, sender, to, path}] += load.slices;
           buffers += scale * held * 2;  // One at each end.
         } else {
           state += scale * (path == Peer::Path::Tree ? kBytesPerTreeChannel : kBytesPerLocalPipe);
@@ -85,6 +101,8 @@ class CallMemory {
         }
       }
     }
+    for (const auto& [key, slices] : slices_of_connection)
+      note_connection(layout, key, slices, scale);
     if (call.kind == CollectiveKind::AllToAll)
       widest_exchange_ = std::max(widest_exchange_, call.members);
     for (int member = 0; member < call.members; ++member) {
@@ -110,7 +128,7 @@ class CallMemory {
             : fmt::format("an alltoall of {} ranks connects every pair of them, and the {:.0f} "
                           "connections",
                           widest_exchange_, connections_),
-        "use fewer ranks, or lower collective.channels");
+        "use fewer ranks, or lower collective.channels or collective.qps_per_connection");
     if (!carries_payload_) return;
     require_memory(
         bytes + payload, "--payload on " + counted(running_.size(), "GPU"),
@@ -125,10 +143,12 @@ class CallMemory {
   };
 
   /// Connections outlast their calls, and their queues grow with the slices that they have held.
-  void note_connection(const GroupLayout& layout, const PipeKey& key, const Pipe::Load& load,
+  void note_connection(const GroupLayout& layout, const PipeKey& key, std::int64_t slices,
                        double scale) {
-    constexpr std::int64_t kFirstQueueSize = 4;
-    const double bytes = (load.slices > kFirstQueueSize ? 6.5 : 5.2) * kKiB;
+    constexpr std::int64_t kMaxSlices = 16;
+    const double bytes =
+        kKiB * (2 + 1.85 * static_cast<double>(layout.config().qps_per_connection) +
+                0.33 * static_cast<double>(std::min(slices, kMaxSlices)));
     double& known = bytes_of_[{&layout, key}];
     if (known == 0) connections_ += scale;
     connection_bytes_ += scale * std::max(bytes - known, 0.0);

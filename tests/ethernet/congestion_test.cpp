@@ -56,6 +56,21 @@ TEST(Dcqcn, AReceiverSpacesItsCnpsAndSendsThemOnTheirOwnPriority) {
   EXPECT_EQ(run("switch.ecn.marks=false").counter("switch0", "ecn_marked"), 0);
 }
 
+TEST(Dcqcn, MarksWithinTheGapBringOneCnpAtItsEnd) {
+  // Both flows' marks come in the first few microseconds, and compute keeps the run going.
+  const ScratchFolder folder;
+  const Result result = simulate(
+      "run --preset roce --counters" +
+          set("switch.ecn.kmin=0B switch.ecn.kmax=0B hca.dcqcn.min_time_between_cnps=50us"),
+      {"--trace",
+       folder.write(
+           "burst.csv",
+           "inflight,1\nranks,3\nranks,operation,peer,size,mode,time\n"
+           "0..1,send,2,64KiB,eager,\n2,receive,0,,,\n2,receive,1,,,\n2,compute,,,,200us\n")});
+  EXPECT_GT(result.counter("node2", "np_ecn_marked_roce_packets"), 20);
+  EXPECT_EQ(result.counter("node2", "np_cnp_sent"), 2 * 2);
+}
+
 TEST(Dcqcn, WithoutCongestionControlMarksAreCountedAndNotAnswered) {
   const Result result =
       on_roce("traffic incast --senders 2 --duration 50us --counters",

@@ -21,3 +21,8 @@ inflight_test(sharp
   SOURCES sharp_choice_test.cpp sharp_host_test.cpp sharp_segments_test.cpp
   LIBRARIES GTest::gtest_main)
 add_dependencies(sharp_tests inflight)
+
+inflight_test(exchange
+  SOURCES connection_test.cpp exchange_test.cpp message_group_test.cpp pat_test.cpp
+  LIBRARIES inflight::systemc_test_main inflight::run)
+add_dependencies(exchange_tests inflight)

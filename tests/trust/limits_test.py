@@ -132,7 +132,8 @@ class Limits(unittest.TestCase):
 
     @unittest.skipIf(IS_SANITIZED, "the sanitizers' own memory hides the program's")
     def test_an_alltoall_has_a_connection_for_each_channel(self) -> None:
-        command = "collective alltoall -b 256M" + flags("fabric.nodes=768")
+        settings = flags("fabric.nodes=768 collective.channels_per_net_peer=4")
+        command = "collective alltoall -b 256M" + settings
         done = run(command, self.folder, {resource.RLIMIT_AS: 6 * 10**9, resource.RLIMIT_CPU: 20})
         self.assertEqual(done.returncode, 2)
         self.assertIn(f"{768 * 767 * 4} connections", done.stderr)
@@ -149,6 +150,8 @@ class Limits(unittest.TestCase):
             "perftest write_bw -s 8 -q 100 -t 5000 -n 5000",
             "perftest write_bw -s 32M -n 5 --payload",
             "collective alltoall -b 12M" + flags("fabric.nodes=80"),
+            "collective alltoall -b 1M" + flags("fabric.nodes=32 node.gpus=8"),
+            "collective alltoall -b 1M" + flags("fabric.nodes=96 collective.qps_per_connection=4"),
             "collective all_reduce -b 1M --algo tree" + flags("fabric.nodes=128 node.gpus=8"),
             "collective all_reduce -b 1M --algo sharp" + flags("fabric.nodes=128 node.gpus=8"),
             "collective all_gather -b 8M --payload",

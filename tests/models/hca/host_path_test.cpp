@@ -2,6 +2,7 @@
 
 #define SC_INCLUDE_DYNAMIC_PROCESSES
 
+#include <fmt/core.h>
 #include <tlm_utils/peq_with_cb_and_phase.h>
 #include <tlm_utils/simple_initiator_socket.h>
 #include <tlm_utils/simple_target_socket.h>
@@ -44,6 +45,17 @@ TEST(HostPath, BlueFlameAndInlineDataEachSaveOneRead) {
               kReadTripNs + (44 + 8) * kGen5ByteNs, 0.01);
   EXPECT_NEAR(latency_ns("-s 4 --use_cuda") - both,
               kReadTripNs + (300 - 70) + (44 + 4) * kGen5ByteNs, 0.01);
+}
+
+TEST(HostPath, DataIsInlineUpToPerftestsLimitForItsKindOfRequest) {
+  for (const auto& [test, limit] : {std::pair("write_lat", 220), std::pair("send_lat", 236),
+                                    std::pair("send_lat -c UD", 188)}) {
+    const auto time = [test = test](int bytes) {
+      return simulate(fmt::format("perftest {} -n 5 -s {}", test, bytes))["/rows/0/time_ns"];
+    };
+    EXPECT_NEAR(time(limit) - time(2), 0, 30) << test;
+    EXPECT_NEAR(time(limit + 1) - time(limit), kReadTripNs, 30) << test;
+  }
 }
 
 TEST(HostPath, AReadWaitsForGpuMemoryOnlyWhereTheServerHasIt) {
