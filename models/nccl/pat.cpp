@@ -133,7 +133,7 @@ class PatWorker {
       if (!reduces_) {
         const ByteRange range = range_of(chunk, place);
         std::copy_n(next, range.bytes, data.outputs[member_].begin() + range.offset);
-      } else if (has_data(chunk, place)) {
+      } else if (chunk < call_.members && has_data(chunk - move.reach, place)) {
         sums_[chunk] = {part->bytes,
                         std::make_shared<std::vector<std::byte>>(next, next + part->bytes),
                         {*part}};

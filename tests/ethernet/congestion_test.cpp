@@ -47,7 +47,8 @@ TEST(Dcqcn, AReceiverSpacesItsCnpsAndSendsThemOnTheirOwnPriority) {
         "switch.ecn.kmin=0B switch.ecn.kmax=0B hca.dcqcn.rpg_min_dec_fac=100 " + settings);
   };
   const Result result = run("hca.dcqcn.min_time_between_cnps=50us");
-  EXPECT_NEAR(result.counter("node7", "np_cnp_sent"), 2 * result["/time_ns"] / 50000, 2);
+  // Each flow gets one at its first mark, and one at the end of every gap that it reaches into.
+  EXPECT_NEAR(result.counter("node7", "np_cnp_sent"), 2 * (1 + result["/time_ns"] / 50000), 2);
   EXPECT_EQ(result.counter("node7.port1", "tx_prio6_packets"),
             result.counter("node7", "np_cnp_sent"));
   EXPECT_EQ(result.counter("node7", "np_ecn_marked_roce_packets"),
