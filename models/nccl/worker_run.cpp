@@ -69,6 +69,7 @@ void WorkerRun::open_pipes() {
       }
     }
   }
+  has_pipes_ = !loads.empty();
   for (const auto& [end, load] : loads) {
     const auto& [sends, member, path] = end;
     run_.require(member >= 0 && member < run_.call_.members,
@@ -130,7 +131,7 @@ void WorkerRun::start() {
   const Time setup = protocol_ == Protocol::LL ? 0
                      : streams()               ? config.ll128_setup
                                                : config.simple_setup;
-  not_before_ = run_.now() + (run_.call_.members > 1 ? setup : 0);
+  not_before_ = run_.now() + (has_pipes_ ? setup : 0);
   go_to_next_step();
 }
 

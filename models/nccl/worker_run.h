@@ -65,6 +65,7 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   int gpu_;
   Protocol protocol_;
   State state_ = State::Idle;
+  bool has_pipes_ = false;  ///< A plain copy has no connections to set up.
   bool synchronises_ = false;
   bool sends_to_network_ = false;
   int slots_out_ = 0;
