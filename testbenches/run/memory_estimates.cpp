@@ -20,7 +20,7 @@ constexpr double kBytesPerCall = 4.2 * kKiB;
 constexpr double kBytesPerWorker = 0.6 * kKiB;
 constexpr double kBytesPerWaitingWorker = 0.18 * kKiB;
 constexpr double kBytesPerLocalPipe = 0.6 * kKiB;
-constexpr double kBytesPerTreeChannel = 6 * kKiB;
+constexpr double kBytesPerTreeChannel = 2.5 * kKiB;
 /// The share of its slots that a pipe within a node has in use.
 constexpr double kLocalPipeFill = 0.25;
 

@@ -154,6 +154,7 @@ class Limits(unittest.TestCase):
             "collective alltoall -b 1M" + flags("fabric.nodes=96 collective.qps_per_connection=4"),
             "collective all_reduce -b 1M --algo tree" + flags("fabric.nodes=128 node.gpus=8"),
             "collective all_reduce -b 1M --algo sharp" + flags("fabric.nodes=128 node.gpus=8"),
+            "collective reduce_scatter -b 4M --algo sharp" + flags("fabric.nodes=128 node.gpus=8"),
             "collective all_gather -b 8M --payload",
             "run --trace calls.csv",
         ):
