@@ -66,6 +66,8 @@ struct Step {
   struct Rail {
     const GroupLayout* layout = nullptr;
     int index = 0;
+    /// In place of `index`, the step copies a slice of each peer's rail to or from that peer.
+    bool is_each_peers = false;
   } rail = {};
 
   /// False if it only waits for slices or passes one on, and another step does its loads and

@@ -46,9 +46,8 @@ class SegmentMember {
         loops_(std::max<Bytes>(divide_up(rail_bytes(), channels_ * tuning.chunk), 1)) {}
 
   void add_workers(std::vector<Worker>& workers) const {
-    const auto add = [&](std::int64_t steps, int warps,
-                         void (SegmentMember::*describe)(std::int64_t, Step&) const) {
-      workers.push_back({channel_, steps,
+    const auto add = [&](int warps, void (SegmentMember::*describe)(std::int64_t, Step&) const) {
+      workers.push_back({channel_, loops_,
                          [own = *this, describe](std::int64_t index, Step& step) {
                            (own.*describe)(index, step);
                          },
@@ -56,13 +55,13 @@ class SegmentMember {
     };
     const Warps warps = warps_of(layout_, in_nvswitch_);
     if (gathers_) {
-      if (has_tree()) add(loops_, sending(warps.segment), &SegmentMember::send_segment);
-      add(loops_, peers() > 0 ? sending(warps.own_rail) : warps.own_rail, &SegmentMember::spread);
-      if (peers() > 0) add(loops_ * peers(), warps.all_rails, &SegmentMember::gather);
+      if (has_tree()) add(sending(warps.segment), &SegmentMember::send_segment);
+      add(peers() > 0 ? sending(warps.own_rail) : warps.own_rail, &SegmentMember::spread);
+      if (peers() > 0) add(warps.all_rails, &SegmentMember::gather);
     } else {
-      if (peers() > 0) add(loops_ * peers(), sending(warps.all_rails), &SegmentMember::scatter);
-      add(loops_, has_tree() ? sending(warps.own_rail) : warps.own_rail, &SegmentMember::reduce);
-      if (has_tree()) add(loops_, warps.segment, &SegmentMember::receive_segment);
+      if (peers() > 0) add(sending(warps.all_rails), &SegmentMember::scatter);
+      add(has_tree() ? sending(warps.own_rail) : warps.own_rail, &SegmentMember::reduce);
+      if (has_tree()) add(warps.segment, &SegmentMember::receive_segment);
     }
   }
 
@@ -71,9 +70,6 @@ class SegmentMember {
   int rails() const { return static_cast<int>(members_.size()); }
   /// Through NVSwitch, a head is its own peer too.
   int peers() const { return in_nvswitch_ ? rails() : rails() - 1; }
-  int rail_of_peer(std::int64_t peer) const {
-    return static_cast<int>((rail_ + 1 + peer) % rails());
-  }
   Bytes rail_bytes() const { return layout_.nodes() * share_; }
 
   ByteRange chunk(std::int64_t loop) const {
@@ -88,7 +84,8 @@ class SegmentMember {
   }
 
   void add_peers(Path path, Peers& to) const {
-    for (int peer = 0; peer < peers(); ++peer) to.push_back({members_[rail_of_peer(peer)], path});
+    for (int peer = 0; peer < peers(); ++peer)
+      to.push_back({members_[(rail_ + 1 + peer) % rails()], path});
   }
 
   void ask_tree(Flow flow, ByteRange range, Step& step) const {
@@ -96,19 +93,12 @@ class SegmentMember {
     step.request = {flow, 0, range.bytes, share_, range.offset};
   }
 
-  /// Begins the step for one peer's rail, and returns its offset. A loop's steps share a barrier.
-  Bytes begin_for_peer(std::int64_t index, Step& step) const {
-    const ByteRange range = chunk(index / peers());
+  void scatter(std::int64_t loop, Step& step) const {
+    const ByteRange range = chunk(loop);
     step.bytes = range.bytes;
-    step.rail = {&layout_, rail_of_peer(index % peers())};
-    step.synchronises = index % peers() == peers() - 1;
-    return range.offset;
-  }
-
-  void scatter(std::int64_t index, Step& step) const {
-    step.input = begin_for_peer(index, step);
-    step.targets.push_back(
-        {members_[step.rail.index], in_nvswitch_ ? Path::SwitchReduce : Path::Up});
+    step.rail = {&layout_, 0, true};
+    step.input = range.offset;
+    add_peers(in_nvswitch_ ? Path::SwitchReduce : Path::Up, step.targets);
   }
 
   void reduce(std::int64_t loop, Step& step) const {
@@ -153,10 +143,12 @@ class SegmentMember {
     add_peers(in_nvswitch_ ? Path::SwitchMulticast : Path::Down, step.targets);
   }
 
-  void gather(std::int64_t index, Step& step) const {
-    step.output = begin_for_peer(index, step);
-    step.sources.push_back(
-        {members_[step.rail.index], in_nvswitch_ ? Path::SwitchMulticast : Path::Down});
+  void gather(std::int64_t loop, Step& step) const {
+    const ByteRange range = chunk(loop);
+    step.bytes = range.bytes;
+    step.rail = {&layout_, 0, true};
+    add_peers(in_nvswitch_ ? Path::SwitchMulticast : Path::Down, step.sources);
+    step.output = range.offset;
   }
 
   const GroupLayout& layout_;

@@ -123,6 +123,21 @@ Slice compute_step(const CollectiveCall& call, const Step& step, int member,
   return result;
 }
 
+std::vector<Slice> copy_for_each_peer(const CollectiveCall& call, Step step, int member,
+                                      const std::vector<Slice>& operands, CallData& data) {
+  const GroupLayout& layout = *step.rail.layout;
+  const std::vector<int>& members = layout.node(layout.node_of(member)).members;
+  std::vector<Slice> results;
+  for (const Peer& peer : operands.empty() ? step.targets : step.sources) {
+    step.rail.index =
+        static_cast<int>(std::find(members.begin(), members.end(), peer.member) - members.begin());
+    std::vector<Slice> own;
+    if (!operands.empty()) own.push_back(operands[results.size()]);
+    results.push_back(compute_step(call, step, member, std::move(own), data));
+  }
+  return results;
+}
+
 Lineage::Pointer Lineage::of(const ReductionStep& step, Pointer first, Pointer second) {
   return std::make_shared<Lineage>(Lineage{step, std::move(first), std::move(second)});
 }

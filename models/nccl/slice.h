@@ -53,4 +53,8 @@ std::vector<Slice::Part> parts_within(const std::vector<Slice::Part>& parts, Byt
 Slice compute_step(const CollectiveCall& call, const Step& step, int member,
                    std::vector<Slice> operands, CallData& data);
 
+/// The same for a step that has a slice for each of its sources, or else for each of its targets.
+std::vector<Slice> copy_for_each_peer(const CollectiveCall& call, Step step, int member,
+                                      const std::vector<Slice>& operands, CallData& data);
+
 }  // namespace inflight

@@ -1,5 +1,7 @@
 #include "models/nccl/step_cost.h"
 
+#include <utility>
+
 #include "models/gpu/gpus.h"
 
 namespace inflight {
@@ -36,10 +38,22 @@ Time block_time_of(const StepShape& shape, const GpuConfig& config) {
   return time_at(config.channel_rate, static_cast<Bytes>(2 * loads / (1 + config.store_cost)));
 }
 
+/// The warps copy for one peer after another.
+StepCost cost_for_each_peer(StepShape shape, const GpuConfig& config) {
+  int peers = 0;
+  for (int* count :
+       {&shape.sources, &shape.remote_sources, &shape.local_targets, &shape.remote_targets})
+    peers += std::exchange(*count, std::min(*count, 1));
+  shape.copies_for_each_peer = false;
+  const StepCost one = cost_of(shape, config);
+  return {one.round, peers * (one.round + one.later_rounds) - one.round, peers * one.block};
+}
+
 }  // namespace
 
 StepCost cost_of(const StepShape& shape, const GpuConfig& config) {
   if (shape.bytes == 0) return {};
+  if (shape.copies_for_each_peer) return cost_for_each_peer(shape, config);
   const Bytes each_round = shape.warps * kWarpBytes[static_cast<std::size_t>(shape.protocol)];
   const Time round = round_of(shape, config);
   return {round, (divide_up(shape.bytes, each_round) - 1) * round, block_time_of(shape, config)};

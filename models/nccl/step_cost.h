@@ -22,6 +22,8 @@ struct StepShape {
   bool has_switch_load = false;  ///< An operand that NVSwitch reduces from many GPUs.
   int local_targets = 0;
   int remote_targets = 0;  ///< In other GPUs. A store that NVSwitch copies to many counts once.
+  /// Each peer has a slice of its own, which is copied from the input or to the output.
+  bool copies_for_each_peer = false;
 };
 
 /// A warp works in rounds: it loads a few lines of each operand, waits for them, and stores the

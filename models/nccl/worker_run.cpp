@@ -153,6 +153,7 @@ void WorkerRun::go_to_next_step() {
     shape_.bytes = step.bytes;
     shape_.has_input = step.input.has_value();
     shape_.has_output = step.output.has_value();
+    shape_.copies_for_each_peer = step.rail.is_each_peers;
     synchronises_ = step.synchronises;
     request_ = step.request;
     const bool has_new_sources = find_pipes(step.sources, false, sources_);
@@ -309,7 +310,13 @@ void WorkerRun::finish_step() {
     }
     if (run_.has_payload_) operands.push_back(std::move(operand));
   }
-  const Slice result = run_.has_payload_ ? compute(std::move(operands)) : Slice{shape_.bytes};
+  Slice result{shape_.bytes};
+  std::vector<Slice> own_results;
+  if (run_.has_payload_ && shape_.copies_for_each_peer) {
+    own_results = copy_for_each_peer(run_.call_, describe(next_), member_, operands, run_.data_);
+  } else if (run_.has_payload_) {
+    result = compute(std::move(operands));
+  }
   // Simple fences whatever it has stored. So does LL128 before it tells the proxy.
   const bool fences =
       protocol_ == Protocol::Simple
@@ -323,9 +330,10 @@ void WorkerRun::finish_step() {
   // A pipe reads only the request of a step.
   run_.step_.request = request_;
   if (!targets_.empty()) fill_ = 0;
-  for (const End& target : targets_) {
-    target.pipe->send(result, run_.step_, fence);
-    fill_ = std::max(fill_, target.pipe->fill());
+  for (std::size_t index = 0; index < targets_.size(); ++index) {
+    Pipe& pipe = *targets_[index].pipe;
+    pipe.send(own_results.empty() ? result : own_results[index], run_.step_, fence);
+    fill_ = std::max(fill_, pipe.fill());
   }
   ++next_;
   ++run_.steps_done_;
