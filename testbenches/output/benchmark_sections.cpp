@@ -50,6 +50,7 @@ Section rows_section(const CollectiveResult& result, const Scenario& scenario) {
                       {"iterations", row.iterations},
                       {"counted_calls", row.counted_calls}};
     add_call_fields(row.record, scenario.algorithm, item);
+    item["chunk_bytes"] = row.record.tuning.chunk;
     rows.push_back(std::move(item));
   }
   section.fields["kind"] = name_of(kind);

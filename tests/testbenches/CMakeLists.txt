@@ -5,7 +5,7 @@ inflight_test(testbenches
           profiler_run_test.cpp sharp_test.cpp switch_test.cpp text_run_test.cpp trace_run_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::run)
 add_dependencies(testbenches_tests inflight)
-target_sources(testbenches_tests PRIVATE back_to_back_test.cpp cluster_test.cpp memory_test.cpp
+target_sources(testbenches_tests PRIVATE back_to_back_test.cpp cliffs_test.cpp cluster_test.cpp memory_test.cpp
                migration_test.cpp)
 
 add_executable(extended_inflight extended_main.cpp)

@@ -5,6 +5,8 @@ add_test(NAME Trust.RecordingsCoverEverySize COMMAND ${python} -m unittest recor
 add_test(NAME Trust.InputPastALimitIsRefused COMMAND ${python} -m unittest limits_test)
 add_test(NAME Trust.EverySettingChangesAResult COMMAND ${python} -m unittest settings_test)
 add_test(NAME Trust.Soak COMMAND ${python} soak.py --cases 100)
+add_test(NAME Trust.NoFasterLinkOrSmallerCallIsSlower COMMAND ${python} monotonicity.py --cases 24 --mib 32)
+add_test(NAME LongTrust.NoFasterLinkOrSmallerCallIsSlower COMMAND ${python} monotonicity.py --jobs 2)
 add_test(NAME LongTrust.Soak COMMAND ${python} soak.py --jobs 2)
 
 set(environment INFLIGHT=$<TARGET_FILE:inflight>)
@@ -14,4 +16,5 @@ endif()
 get_property(tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${tests} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} TIMEOUT 600
                      ENVIRONMENT "${environment}")
-set_tests_properties(LongTrust.Soak PROPERTIES LABELS long TIMEOUT 7200)
+set_tests_properties(LongTrust.Soak LongTrust.NoFasterLinkOrSmallerCallIsSlower
+                     PROPERTIES LABELS long TIMEOUT 7200)
