@@ -316,9 +316,11 @@ std::vector<std::string> JobRunner::unfinished() const {
       const std::size_t index = call_of({rank, membership.operations.front()});
       const CallRecord& record = calls_[index].record;
       lines.push_back(fmt::format(
-          "rank {} waits in {}, which {} of {} ranks have reached; it runs as {} {} x{}", rank,
-          describe_call(index), calls_[index].started, plan_.calls[index].call.members,
-          record.algorithm, name_of(record.tuning.protocol), record.tuning.channels));
+          "rank {} waits in {}, which {} of {} ranks have reached; it runs as {} {} x{}, in chunks "
+          "of {}",
+          rank, describe_call(index), calls_[index].started, plan_.calls[index].call.members,
+          record.algorithm, name_of(record.tuning.protocol), record.tuning.channels,
+          format_quantity(record.tuning.chunk, Unit::Size)));
     }
     if (programs_.left(rank) > 0 && lines.size() == before)
       lines.push_back(fmt::format("rank {} has {} operations left", rank, programs_.left(rank)));

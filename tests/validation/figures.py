@@ -45,20 +45,15 @@ class Figure:
 class Comparison:
     figure: Figure
     model: float
-    # Where the measured size was too dear: the size run, and what halving that changed.
+    ran_as: str = ""  # A collective's algorithm and protocol.
+    # If it was projected from smaller sizes: the largest of them, and how far the projection from
+    # half that size is from this one.
     simulated_bytes: int | None = None
     drift: float | None = None
 
     @property
     def error(self) -> float:
         return self.model / self.figure.value - 1
-
-    def __str__(self) -> str:
-        figure = self.figure
-        return (
-            f"{figure.set} {figure.series}, {size_text(figure.bytes)}: {self.model:.5g} against "
-            f"{figure.value:.5g} {figure.unit}, {self.error:+.1%} ({figure.role})"
-        )
 
 
 @dataclass(frozen=True)
@@ -107,5 +102,5 @@ def size_text(size: int | None) -> str:
         return "not stated"
     for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
         if size >= unit:
-            return f"{size / unit:g} {name}"
+            return f"{size / unit:.4g} {name}"
     return f"{size} B"

@@ -1,13 +1,28 @@
-"""Writes the tables of docs/validation.md, its plots, and the list of every figure."""
+"""Writes the tables of docs/validation.md and of the README, and the page's plots."""
 
-import csv
 import re
 from pathlib import Path
 
-from commands import command_for, measured_bytes
-from figures import ROLES, Comparison, load_sets, size_text
+from figures import ROLES, ROOT, Comparison, load_sets, size_text
 from plots import PLOTS, draw
-from targets import HOP_COST, TARGETS, Score, by_series, has_target, median
+from sweeps import SETTLED
+from targets import (
+    NCCL_SETS,
+    NEAR,
+    TARGETS,
+    Score,
+    by_series,
+    by_set,
+    hop_costs,
+    median,
+    meets_nccl_target,
+    score,
+    share_near,
+)
+
+PAGE = ROOT / "docs/validation.md"
+README = ROOT / "README.md"
+ERROR_HEADINGS = ["Points", "Median error", f"Within {NEAR:.0%}"]
 
 
 def table(headings: list[str], rows: list[list[str]]) -> str:
@@ -25,40 +40,67 @@ def targets_table(scores: list[Score]) -> str:
     return table(["Target", "Limit", "Calibration", "Validation"], rows)
 
 
-def number(value: float) -> str:
-    return f"{value:.4g}" if value < 1000 else f"{value:,.0f}"
+def error_cells(comparisons: list[Comparison]) -> list[str]:
+    # Rounded down, so that a share that misses its target never reads as if it met it.
+    share = int(100 * share_near(comparisons) + 1e-9)
+    return [str(len(comparisons)), f"{median(comparisons):.1%}", f"{share}%"]
 
 
-def series_row(series: list[Comparison]) -> list[str]:
-    last = series[-1]
-    figure = last.figure
-    sizes = size_text(figure.bytes)
-    errors = f"{last.error:+.1%}"
-    if len(series) > 1:
-        furthest = max(series, key=lambda each: abs(each.error))
-        sizes = f"{size_text(series[0].figure.bytes)} to {sizes}"
-        errors += f"; median {median(series):.1%}; {furthest.error:+.1%} at {size_text(furthest.figure.bytes)}"
-    model = number(last.model)
-    if last.simulated_bytes is not None:
-        model += f" (run at {size_text(last.simulated_bytes)}; {last.drift:+.1%} at half that)"
-    return [
-        figure.set,
-        figure.series,
-        figure.role,
-        sizes,
-        f"{number(figure.value)} {figure.unit}",
-        model,
-        errors,
-    ]
+def furthest_cell(comparisons: list[Comparison]) -> str:
+    each = max(comparisons, key=lambda each: abs(each.error))
+    size = "" if each.figure.bytes is None else f", {size_text(each.figure.bytes)}"
+    return f"{each.error:+.0%}: {each.figure.series}{size}"
 
 
-def series_table(comparisons: list[Comparison], with_target: bool) -> str:
+def nccl_sets(comparisons: list[Comparison], role: str) -> dict[str, list[Comparison]]:
+    return by_set(
+        [each for each in comparisons if each.figure.set in NCCL_SETS and each.figure.role == role]
+    )
+
+
+def summary_table(comparisons: list[Comparison]) -> str:
+    sources = load_sets()
+    rows = []
+    for role in ROLES:
+        sets = nccl_sets(comparisons, role)
+        rows.append(
+            [role.capitalize(), str(len({sources[name].site for name in sets}))]
+            + error_cells([each for own in sets.values() for each in own])
+            + [f"{min(map(median, sets.values())):.1%} to {max(map(median, sets.values())):.1%}"]
+            + [f"{sum(map(meets_nccl_target, sets.values()))} of {len(sets)}"]
+        )
+    return table(["nccl-tests", "Sites", *ERROR_HEADINGS, "A set's median", "Sets on target"], rows)
+
+
+def nccl_table(comparisons: list[Comparison], role: str) -> str:
+    sources = load_sets()
     rows = [
-        series_row(series)
-        for series in by_series(comparisons)
-        if any(has_target(each.figure) for each in series) == with_target
+        [name, sources[name].site, *error_cells(own)]
+        + ["met" if meets_nccl_target(own) else "MISSED", furthest_cell(own)]
+        for name, own in nccl_sets(comparisons, role).items()
     ]
-    return table(["Set", "Test", "Role", "Sizes", "Measured", "Model", "Error"], rows)
+    return table(["Set", "Site", *ERROR_HEADINGS, "Target", "Furthest off"], rows)
+
+
+def other_sets_table(comparisons: list[Comparison]) -> str:
+    rows = [
+        [name, role, *error_cells(own), furthest_cell(own)]
+        for name, both in by_set(comparisons).items()
+        for role in ROLES
+        if name not in NCCL_SETS and (own := [each for each in both if each.figure.role == role])
+    ]
+    return table(["Set", "Role", *ERROR_HEADINGS, "Furthest off"], rows)
+
+
+def projections_text(comparisons: list[Comparison]) -> str:
+    drifts = [abs(each.drift) for each in comparisons if each.drift is not None]
+    unsettled: dict[str, list[float]] = {}
+    for series in by_series(comparisons):
+        if (drift := max(abs(each.drift or 0) for each in series)) > SETTLED:
+            unsettled.setdefault(series[0].figure.set, []).append(drift)
+    places = [f"{len(own)} of {name} (by up to {max(own):.0%})" for name, own in unsettled.items()]
+    text = f"{len(drifts)} of the {len(comparisons)} figures are projected."
+    return text + (f" These series had not settled: {', '.join(places)}." if places else "")
 
 
 def sets_tables() -> dict[str, str]:
@@ -71,50 +113,28 @@ def sets_tables() -> dict[str, str]:
     }
 
 
-def write_results(path: Path, comparisons: list[Comparison]) -> None:
-    with path.open("w", newline="") as file:
-        out = csv.writer(file, lineterminator="\n")
-        out.writerow(
-            [
-                "set",
-                "test",
-                "bytes",
-                "role",
-                "unit",
-                "repeats",
-                "measured",
-                "model",
-                "error",
-                "command",
-            ]
-        )
-        for each in comparisons:
-            figure = each.figure
-            words = command_for(figure, each.simulated_bytes or measured_bytes(figure))
-            command = "" if figure.variant == HOP_COST else " ".join(["inflight", *words])
-            out.writerow(
-                [figure.set, figure.series, figure.bytes, figure.role, figure.unit, figure.repeats]
-                + [f"{figure.value:.6g}", f"{each.model:.5g}", f"{each.error:.4f}", command]
-            )
-
-
-def write_page(page: Path, comparisons: list[Comparison], scores: list[Score]) -> None:
-    """Each table goes between <!-- NAME --> and <!-- end -->. The rest of the page is kept."""
-    tables = {
-        "targets": targets_table(scores),
-        "with a target": series_table(comparisons, with_target=True),
-        "without a target": series_table(comparisons, with_target=False),
-        **sets_tables(),
-    }
+def filled_in(page: Path, parts: dict[str, str]) -> str:
+    """Each part goes between <!-- NAME --> and <!-- end -->. The rest of the page is kept."""
     words = page.read_text()
-    for name, content in tables.items():
+    for name, content in parts.items():
         found = re.search(f"<!-- {name} -->\n(.*?)<!-- end -->", words, re.DOTALL)
         if found is None:
-            raise ValueError(f"{page} has no place for the table '{name}'")
+            raise ValueError(f"{page} has no place for '{name}'")
         words = f"{words[: found.start(1)]}\n{content}\n\n{words[found.end(1) :]}"
-    page.write_text(words)
-    folder = page.with_suffix("")
-    folder.mkdir(exist_ok=True)
-    write_results(folder / "results.csv", comparisons)
+    return words
+
+
+def generated_files(comparisons: list[Comparison]) -> dict[Path, str]:
+    summary = {"summary": summary_table(comparisons)}
+    parts = {
+        **summary,
+        **{role: nccl_table(comparisons, role) for role in ROLES},
+        "targets": targets_table(score(comparisons + hop_costs(comparisons))),
+        "other sets": other_sets_table(comparisons),
+        "projections": projections_text(comparisons),
+        **sets_tables(),
+    }
+    files = {PAGE: filled_in(PAGE, parts), README: filled_in(README, summary)}
     for name, plot in PLOTS.items():
-        (folder / f"{name}.svg").write_text(draw(plot, comparisons))
+        files[PAGE.with_suffix("") / f"{name}.svg"] = draw(plot, comparisons)
+    return files

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from commands import GBPS_IN_UNITS
 from figures import GIB, Comparison, Figure, size_text
-from targets import is_bandwidth, is_h100_sweep, is_latency, is_swept
+from targets import is_bandwidth, is_latency, is_swept
 
-WIDTH, HEIGHT = 720, 340
+WIDTH, HEIGHT = 780, 340
 LEFT, RIGHT, TOP, BOTTOM = 60, 520, 30, 300
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
 
@@ -26,7 +26,22 @@ PLOTS = {
         "perftest bandwidth, Gb/s", lambda figure: is_bandwidth(figure) and is_swept(figure)
     ),
     "latency": Plot("perftest latency, us", lambda figure: is_latency(figure) and is_swept(figure)),
-    "h100": Plot("All-reduce on H100, us", is_h100_sweep),
+    "h100": Plot(
+        "All-reduce on nodes of 8 H100, us",
+        lambda figure: (
+            figure.set in ("c40", "c45", "c63")
+            and (figure.test, figure.gpus) == ("all_reduce", 8)
+            and (figure.set, figure.nodes) != ("c45", 1)
+        ),
+    ),
+    "collectives": Plot(
+        "Two nodes of 8 B200, us",
+        lambda figure: (
+            figure.set == "c47"
+            and figure.test != "reduce_scatter"
+            and figure.variant != "second run"
+        ),
+    ),
     "b200": Plot(
         "All-reduce of 32 GiB on nodes of 8 B200, bus GB/s",
         lambda figure: (figure.set, figure.test, figure.bytes) == ("c05", "all_reduce", 32 * GIB),

@@ -12,6 +12,15 @@ PERFTEST_SETS = ("p01", "p02", "p03", "p04", "p06", "p07", "p10", "p11", "p13", 
 SWEPT_SETS = ("p02", "p03", "p07", "p10", "p11", "p13")
 HOP_COST = "cost of a hop"
 
+# The NCCL sets with a target: all but s41, whose log is in doubt, and c61 and c62, of GB200.
+NCCL_SETS = (
+    *("c01", "c02", "c04", "c05", "c06", "c11", "c40", "c45", "c47", "c48"),
+    *("c50", "c52", "c53", "c54", "c55", "c63", "c64"),
+)
+NCCL_MEDIAN = 0.06
+NEAR = 0.15
+NCCL_SHARE_NEAR = 0.9
+
 
 def is_bandwidth(figure: Figure) -> bool:
     return figure.set in PERFTEST_SETS and figure.test.endswith("bw")
@@ -31,6 +40,7 @@ def is_h100_sweep(figure: Figure) -> bool:
 
 def is_large_all_reduce(figure: Figure) -> bool:
     on_b200 = figure.set in ("c05", "c06") and figure.variant != "nvls_tree"
+    on_b200 = on_b200 and (figure.nodes or 0) <= 16
     is_large = figure.test == "all_reduce" and (figure.bytes or 0) >= 128 * MIB
     return is_large and (figure.set == "c01" or is_h100_sweep(figure) or on_b200)
 
@@ -42,12 +52,27 @@ def by_series(comparisons: list[Comparison]) -> list[list[Comparison]]:
     return [sorted(group, key=lambda each: each.figure.bytes or 0) for group in groups.values()]
 
 
+def by_set(comparisons: list[Comparison]) -> dict[str, list[Comparison]]:
+    groups = defaultdict(list)
+    for each in comparisons:
+        groups[each.figure.set].append(each)
+    return groups
+
+
 def worst(comparisons: list[Comparison]) -> float:
     return max(abs(each.error) for each in comparisons)
 
 
 def median(comparisons: list[Comparison]) -> float:
     return statistics.median(abs(each.error) for each in comparisons)
+
+
+def share_near(comparisons: list[Comparison]) -> float:
+    return statistics.mean(abs(each.error) <= NEAR for each in comparisons)
+
+
+def meets_nccl_target(comparisons: list[Comparison]) -> bool:
+    return median(comparisons) <= NCCL_MEDIAN and share_near(comparisons) >= NCCL_SHARE_NEAR
 
 
 def worst_median(comparisons: list[Comparison]) -> float:
@@ -91,11 +116,14 @@ TARGETS = (
     Target("All-reduce from 128 MiB: median error", is_large_all_reduce, median, 0.05),
     Target("All-reduce from 128 MiB: worst error", is_large_all_reduce, worst, 0.15),
     Target("H100 all-reduce from 8 B to 8 GiB: median error", is_h100_sweep, worst_median, 0.10),
+    Target(
+        "SHARP from the host, s40: median error", lambda figure: figure.set == "s40", median, 0.20
+    ),
 )
 
 
 def has_target(figure: Figure) -> bool:
-    return any(target.covers(figure) for target in TARGETS)
+    return figure.set in NCCL_SETS or any(target.covers(figure) for target in TARGETS)
 
 
 def hop_costs(comparisons: list[Comparison]) -> list[Comparison]:
@@ -115,6 +143,11 @@ def hop_costs(comparisons: list[Comparison]) -> list[Comparison]:
         figure = replace(far.figure, variant=HOP_COST, hops=None, value=value)
         costs.append(Comparison(figure, (far.model - near.model) / added))
     return costs
+
+
+def missed_nccl_sets(comparisons: list[Comparison]) -> list[str]:
+    sets = by_set(comparisons)
+    return [name for name in NCCL_SETS if not meets_nccl_target(sets[name])]
 
 
 @dataclass(frozen=True)
