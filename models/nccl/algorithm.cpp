@@ -113,4 +113,10 @@ std::string why_no_collnet(const GroupLayout& layout) {
   return layout.is_even() ? "" : "the group's nodes have different numbers of ranks or HCAs";
 }
 
+std::string why_no_chain_or_direct(const GroupLayout& layout) {
+  std::string refusal = why_no_collnet(layout);
+  if (!refusal.empty() || layout.size() <= 8 * layout.nodes()) return refusal;
+  return "NCCL's CollNet chain and direct take at most 8 GPUs of an NVLink domain";
+}
+
 }  // namespace inflight

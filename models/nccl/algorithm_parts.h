@@ -82,5 +82,7 @@ Bytes chunk_for(const GroupLayout& layout, Bytes largest, Bytes bytes,
 
 /// Empty if the group can have a tree for each rail.
 std::string why_no_collnet(const GroupLayout& layout);
+/// The same for CollNet chain and direct, which unlike NVLS take only small nodes.
+std::string why_no_chain_or_direct(const GroupLayout& layout);
 
 }  // namespace inflight

@@ -193,7 +193,7 @@ class CollNetChain final : public CollectiveAlgorithm {
   std::string refusal(const CollectiveCall& call, const GroupLayout& layout) const override {
     if (call.is_exchange()) return "a switch has nothing to reduce or copy in it";
     if (call.has_segments()) return "NCCL's collnet_chain has no reduce_scatter or all_gather";
-    return why_no_collnet(layout);
+    return why_no_chain_or_direct(layout);
   }
 
   Tuning tune(const CollectiveCall& call, const GroupLayout& layout, Protocol) const override {

@@ -188,9 +188,9 @@ class Direct final : public CollectiveAlgorithm {
 
   std::string refusal(const CollectiveCall& call, const GroupLayout& layout) const override {
     if (call.kind != CollectiveKind::AllReduce) return name() + " is only for all_reduce";
-    if (!shape_.in_nvswitch || layout.nodes() > 1) {
-      if (std::string refusal = why_no_collnet(layout); !refusal.empty() || !shape_.in_nvswitch)
-        return refusal;
+    if (!shape_.in_nvswitch) return why_no_chain_or_direct(layout);
+    if (layout.nodes() > 1) {
+      if (std::string refusal = why_no_collnet(layout); !refusal.empty()) return refusal;
     }
     const GpuModel::Generation generation = layout.config().model().generation;
     if (generation < GpuModel::kHopper)

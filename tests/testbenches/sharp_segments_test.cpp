@@ -97,6 +97,9 @@ TEST_F(SharpSegments, TheProxyJoinsEightChannelsIntoOneOperation) {
 TEST_F(SharpSegments, FallBackWhereNcclHasNone) {
   for (const auto& [flags, reason] : std::map<std::string, std::string>{
            {"--algo collnet_chain", "collnet_chain has no"},
+           {"--algo collnet_direct" +
+                set("node.gpu=gb200 node.gpus=4 node.nvlink.domain=12 fabric.nodes=6"),
+            "at most 8"},
            {"--algo sharp" + set("node.gpus=4 node.hcas=2 fabric.topology=rail"),
             "an HCA for each GPU"}}) {
     for (const std::string& kind : kKinds) {
