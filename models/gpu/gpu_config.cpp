@@ -90,16 +90,15 @@ void NodeConfig::declare_node(Settings& settings) {
                             in_kernels});
   settings.add(remote_store_cost, {"node.nvlink.store_cost", "auto", "0.01", "100", Origin::Fitted,
                                    "The same for a store into another GPU. auto: by the GPU."});
-  settings.add(warp_load_rate, Unit::Rate,
-               {"node.warp_load_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-                "What one warp of that block fetches of a step's first operand, with the Simple "
-                "protocol. auto: by the GPU, in proportion to node.channel_rate.",
+  settings.add(warp_add_rate, Unit::Rate,
+               {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+                "What one warp of that block fetches and adds with the Simple protocol, one "
+                "operand after another. auto: by the GPU, in proportion to node.channel_rate.",
                 in_kernels});
   settings.mark_quoted_in_bytes();
-  settings.add(
-      warp_add_rate, Unit::Rate,
-      {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-       "What it fetches and adds of each operand after the first. auto: likewise.", in_kernels});
+  settings.add(warp_store_rate, Unit::Rate,
+               {"node.warp_store_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+                "What the warp then stores, one copy after another. auto: likewise.", in_kernels});
   settings.mark_quoted_in_bytes();
 }
 
@@ -166,10 +165,10 @@ void GpuConfig::declare_library(Settings& settings) {
                 "For a flag to pass between a GPU and the proxy, the CPU thread that drives its "
                 "HCA, either way. Measured on an H100."});
   settings.add(proxy_time, Unit::Duration,
-               {"collective.proxy_time", "500ns", "0ns", "1ms", Origin::Fitted,
-                "What the proxy spends on each slice that it sends or receives, one at a time."});
+               {"collective.proxy_time", "1us", "0ns", "1ms", Origin::Fitted,
+                "One pass of the proxy over its connections, in which it takes a slice of each."});
   settings.add(proxy_scan_rate, Unit::Rate,
-               {"collective.proxy_scan_rate", "100Gb/s", "1Gb/s", "160000Gb/s", Origin::Fitted,
+               {"collective.proxy_scan_rate", "200Gb/s", "1Gb/s", "160000Gb/s", Origin::Fitted,
                 "How fast the proxy reads an LL slice to check its flags, before it sends it."});
   settings.mark_quoted_in_bytes();
   for (const Protocol each : {Protocol::LL, Protocol::LL128, Protocol::Simple}) {
@@ -232,7 +231,7 @@ void NodeConfig::resolve_node() {
     return static_cast<BitRate>(static_cast<double>(usual) * static_cast<double>(channel_rate) /
                                 static_cast<double>(own.costs.channel_rate));
   };
-  unless_set(warp_load_rate, in_proportion(own.costs.warp_load_rate));
+  unless_set(warp_store_rate, in_proportion(own.costs.warp_store_rate));
   unless_set(warp_add_rate, in_proportion(own.costs.warp_add_rate));
 }
 

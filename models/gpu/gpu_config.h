@@ -37,7 +37,7 @@ struct NodeConfig {
   BitRate channel_rate;
   double store_cost;
   double remote_store_cost;
-  BitRate warp_load_rate;
+  BitRate warp_store_rate;
   BitRate warp_add_rate;
 };
 

@@ -17,7 +17,7 @@ struct GpuCosts {
   Time switch_latency;
   BitRate channel_rate;
   double remote_store_cost;
-  BitRate warp_load_rate;
+  BitRate warp_store_rate;
   BitRate warp_add_rate;
   Time launch_latency;
   Time ll128_setup;

@@ -42,6 +42,9 @@ class NetworkConnection {
   const Host& receiver() const { return receiver_.host; }
   bool ends_at(Lid lid, std::uint32_t queue_pair) const;
 
+  /// When the sending proxy will have taken the last slice that it knows of.
+  Time& last_pass() { return last_pass_; }
+
   /// The receiver is to take that many slices of a stream. The listener must live until all have
   /// been received and acknowledged.
   void expect(Listener& listener, std::int64_t slices);
@@ -97,6 +100,7 @@ class NetworkConnection {
   std::uint32_t parts_;     ///< The queue pairs that each slice is split over.
   std::uint32_t turn_ = 0;  ///< The queue pair of the next post.
   bool expects_reordering_;
+  Time last_pass_ = 0;
   boost::container::small_vector<Stream, 1> streams_;
   RingQueue<Transfer> transfers_;
   // Counts of transfers, which may wrap around.

@@ -45,15 +45,23 @@ void NetworkPipe::carry(Slice slice, const Step&, Time fence) {
   slice.data = nullptr;
   const Time scanning =
       config_.protocol == Protocol::LL
-          ? time_at(config_.gpu.proxy_scan_rate, with_flags(Protocol::LL, slice.bytes))
+          ? host_.time_in_proxy(config_.gateway, time_at(config_.gpu.proxy_scan_rate,
+                                                         with_flags(Protocol::LL, slice.bytes)))
           : 0;
   slices_.push(std::move(slice));
-  const Time in_proxy = host_.time_in_proxy(config_.gateway, config_.gpu.proxy_time + scanning);
-  last_ready_ = std::max(last_ready_, host_.now() + fence + flag_latency_ + in_proxy);
-  host_.after(last_ready_ - host_.now(), [this] {
+  host_.after(next_pass(fence + flag_latency_ + scanning), [this] {
     ++ready_;
     post_ready_slices();
   });
+}
+
+void NetworkPipe::pass_empty() { next_pass(flag_latency_); }
+
+Time NetworkPipe::next_pass(Time delay) {
+  // The GPUs that share a connection are served in the same pass.
+  Time& own = config_.is_shared ? last_pass_ : connection_.last_pass();
+  own = std::max(own, host_.now() + delay) + config_.gpu.proxy_time;
+  return own - host_.now();
 }
 
 void NetworkPipe::post_ready_slices() {
@@ -73,11 +81,10 @@ void NetworkPipe::on_clear_to_send() {
 void NetworkPipe::on_acknowledged() { note_freed(host_.now() + flag_latency_); }
 
 void NetworkPipe::on_received(Time began) {
-  const Time in_proxy = host_.time_in_proxy(config_.receiver, config_.gpu.proxy_time);
   // With LL and LL128 the GPU polls the lines as they land, and does not wait for its proxy.
   if (config_.protocol != Protocol::Simple)
     return note_arrived({began + config_.write_latency, host_.now()});
-  const Time at = host_.now() + in_proxy + config_.flush_latency + flag_latency_;
+  const Time at = host_.now() + config_.gpu.proxy_time + config_.flush_latency + flag_latency_;
   note_arrived({at, at});
 }
 

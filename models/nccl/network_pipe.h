@@ -12,8 +12,7 @@ namespace inflight {
 class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
  public:
   struct Config {
-    int gateway;  ///< The member whose proxy and HCA send.
-    int receiver;
+    int gateway;     ///< The member whose proxy and HCA send.
     bool is_shared;  ///< Whether other pipes may use its connection at the same time.
     Protocol protocol;
     int depth;
@@ -28,6 +27,7 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   void open_receiver(const Load& load, PipeUser& user) override;
   /// The proxy sends only whole slices.
   void stream() override {}
+  void pass_empty() override;
 
  private:
   void carry(Slice slice, const Step& step, Time fence) override;
@@ -35,6 +35,9 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   void allocate(const Load& load, const NetworkConnection::Host& end,
                 std::optional<RegisteredBuffer>& buffer);
   Bytes offset_of(std::int64_t slice) const { return slice % depth_ * stride_; }
+  /// The proxy polls its connections in a loop, and takes one slice of each in a pass. Returns how
+  /// long from now it will have taken a slice whose flag it can see after `delay`.
+  Time next_pass(Time delay);
   void post_ready_slices();
   void on_clear_to_send() override;
   void on_acknowledged() override;
@@ -50,7 +53,7 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   std::int64_t ready_ = 0;  ///< Slices that the sender's proxy knows to be ready.
   std::int64_t posted_ = 0;
   std::int64_t taken_ = 0;
-  Time last_ready_ = 0;
+  Time last_pass_ = 0;
 };
 
 }  // namespace inflight

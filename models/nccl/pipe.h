@@ -80,6 +80,8 @@ class Pipe {
     is_streaming_ = true;
     note_arrived({host_.now() + flag_latency_, kNever});
   }
+  /// The sender passes a slice of no lines, which takes no slot and which nobody waits for.
+  virtual void pass_empty() {}
   /// The sender has stored the whole slice, and raises its flag after `fence`.
   void send(Slice slice, const Step& step, Time fence) {
     if (sent_++ >= depth_) frees_.pop();

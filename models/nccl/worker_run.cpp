@@ -180,7 +180,7 @@ void WorkerRun::pass_empty_step(const Step& step) {
   not_before_ += barrier_time();
   for (const Peer& target : step.targets) {
     if (layout.node_of(target.member) == layout.node_of(member_)) continue;
-    run_.time_in_proxy(layout.gateway(member_, target.member), run_.config_.proxy_time);
+    run_.pipe(*this, target, true).pass_empty();
     if (protocol_ == Protocol::LL128) not_before_ += fence_time();
   }
 }
@@ -225,7 +225,7 @@ void WorkerRun::begin_if_ready() {
 void WorkerRun::move_data() {
   run_.gpus_.note_copying(gpu_, cost_.block / run_.scheduled_.tuning.channels);
   const Time block_left = cost_.block - (run_.now() - not_before_);
-  not_before_ += std::max(cost_.later_rounds, cost_.block);
+  not_before_ += std::max(cost_.in_warps, cost_.block);
   // A spare warp does the last slice's fence meanwhile, and must join the closing barrier.
   if (synchronises_) not_before_ = std::max(not_before_, fence_end_);
   jobs_left_ = 1;
