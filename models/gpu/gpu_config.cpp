@@ -71,10 +71,14 @@ void NodeConfig::declare_node(Settings& settings) {
   settings.add(switch_latency, Unit::Duration,
                {"node.nvlink.switch_latency", "auto", "0ns", "1ms", Origin::Fitted,
                 "The round trip of a load that NVSwitch reduces. auto: by the GPU.", with_nvls});
-  settings.add(nvlink_fence_time, Unit::Duration,
-               {"node.nvlink.fence_time", "auto", "0ns", "1ms", Origin::Fitted,
-                "The system-wide fence of the Simple protocol, on a GPU that works with others "
-                "over NVLink. auto: by the GPU."});
+  settings.add(
+      nvlink_fence_time, Unit::Duration,
+      {"node.nvlink.fence_time", "auto", "0ns", "1ms", Origin::Fitted,
+       "A system-wide fence on a GPU that works with others over NVLink. auto: by the GPU."});
+  settings.add(
+      fence_interval, Unit::Duration,
+      {"node.nvlink.fence_interval", "auto", "0ns", "1ms", Origin::Fitted,
+       "The least time between the starts of two such fences of one GPU. auto: by the GPU."});
   settings.add(fence_time, Unit::Duration,
                {"node.fence_time", "700ns", "0ns", "1ms", Origin::Fitted,
                 "The same on a GPU that uses no NVLink. Measured on an H100.", in_kernels});
@@ -84,21 +88,22 @@ void NodeConfig::declare_node(Settings& settings) {
                 "its GPU. auto: by the GPU.",
                 in_kernels});
   settings.mark_quoted_in_bytes();
-  settings.add(store_cost, {"node.store_cost", "3.33", "0.01", "100", Origin::Fitted,
+  settings.add(store_cost, {"node.store_cost", "auto", "0.01", "100", Origin::Fitted,
                             "How many times as long the block takes to store a byte as to load "
-                            "one. Measured on an H100.",
+                            "one. auto: by the GPU.",
                             in_kernels});
   settings.add(remote_store_cost, {"node.nvlink.store_cost", "auto", "0.01", "100", Origin::Fitted,
                                    "The same for a store into another GPU. auto: by the GPU."});
-  settings.add(warp_add_rate, Unit::Rate,
-               {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-                "What one warp of that block fetches and adds with the Simple protocol, one "
-                "operand after another. auto: by the GPU, in proportion to node.channel_rate.",
+  settings.add(warp_load_rate, Unit::Rate,
+               {"node.warp_load_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+                "What one warp of that block fetches of a step's first operand, with the Simple "
+                "protocol. auto: by the GPU, in proportion to node.channel_rate.",
                 in_kernels});
   settings.mark_quoted_in_bytes();
-  settings.add(warp_store_rate, Unit::Rate,
-               {"node.warp_store_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-                "What the warp then stores, one copy after another. auto: likewise.", in_kernels});
+  settings.add(
+      warp_add_rate, Unit::Rate,
+      {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+       "What it fetches and adds of each operand after the first. auto: likewise.", in_kernels});
   settings.mark_quoted_in_bytes();
 }
 
@@ -155,11 +160,6 @@ void GpuConfig::declare_library(Settings& settings) {
   settings.add(simple_setup, Unit::Duration,
                {"collective.simple_setup", "auto", "0ns", "1s", Origin::Fitted,
                 "The same for Simple. auto: by the GPU."});
-  settings.add(ll128_fence_time, Unit::Duration,
-               {"collective.ll128_fence_time", "auto", "0ns", "1ms", Origin::Fitted,
-                "The fence with which LL128 ends a step to the network, on a GPU that also uses "
-                "NVLink. auto: by the GPU.",
-                with_one_gpu(*this)});
   settings.add(proxy_latency, Unit::Duration,
                {"collective.proxy_latency", "1275ns", "0ns", "1ms", Origin::Fitted,
                 "For a flag to pass between a GPU and the proxy, the CPU thread that drives its "
@@ -224,14 +224,16 @@ void NodeConfig::resolve_node() {
   switch_efficiency = std::clamp(switch_efficiency, 0.01, 1.0);
   unless_set(nvlink_latency, own.costs.nvlink_latency);
   unless_set(nvlink_fence_time, own.costs.nvlink_fence_time);
+  unless_set(fence_interval, own.costs.fence_interval);
   unless_set(switch_latency, own.costs.switch_latency);
   unless_set(channel_rate, own.costs.channel_rate);
+  unless_set(store_cost, own.costs.store_cost);
   unless_set(remote_store_cost, own.costs.remote_store_cost);
   const auto in_proportion = [&](BitRate usual) {
     return static_cast<BitRate>(static_cast<double>(usual) * static_cast<double>(channel_rate) /
                                 static_cast<double>(own.costs.channel_rate));
   };
-  unless_set(warp_store_rate, in_proportion(own.costs.warp_store_rate));
+  unless_set(warp_load_rate, in_proportion(own.costs.warp_load_rate));
   unless_set(warp_add_rate, in_proportion(own.costs.warp_add_rate));
 }
 
@@ -242,7 +244,6 @@ void GpuConfig::resolve() {
   unless_set(launch_latency, costs.launch_latency);
   unless_set(ll128_setup, costs.ll128_setup);
   unless_set(simple_setup, costs.simple_setup);
-  unless_set(ll128_fence_time, costs.ll128_fence_time);
   for (std::size_t index = 0; index < step_time.size(); ++index)
     unless_set(step_time[index], costs.step_time[index]);
   for (std::size_t index = 0; index < round_time.size(); ++index) {

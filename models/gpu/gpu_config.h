@@ -32,12 +32,13 @@ struct NodeConfig {
   double switch_efficiency;
   Time nvlink_latency;
   Time nvlink_fence_time;
+  Time fence_interval;
   Time switch_latency;
   Time fence_time;
   BitRate channel_rate;
   double store_cost;
   double remote_store_cost;
-  BitRate warp_store_rate;
+  BitRate warp_load_rate;
   BitRate warp_add_rate;
 };
 
@@ -64,7 +65,6 @@ struct GpuConfig : NodeConfig {
   Time launch_latency;
   Time ll128_setup;
   Time simple_setup;
-  Time ll128_fence_time;
   Time proxy_latency;
   Time proxy_time;
   BitRate proxy_scan_rate;

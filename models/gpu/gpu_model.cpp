@@ -9,10 +9,10 @@ constexpr Time kNs = kNanosecond;
 
 // tests/validation/fit.py fits these to the calibration sites, and prints them in this form.
 // clang-format off
-constexpr GpuCosts kVolta{0.8, 0.8, 300 * kNs, 2500 * kNs, 0 * kNs, 60000 * kMBps, 4, 5000 * kMBps, 5000 * kMBps, 3500 * kNs, 8000 * kNs, 5000 * kNs, 3000 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {500 * kNs, 800 * kNs}, {2, 1}};
-constexpr GpuCosts kAmpere{0.78, 0.8, 400 * kNs, 3000 * kNs, 0 * kNs, 70000 * kMBps, 4, 7000 * kMBps, 7000 * kMBps, 7500 * kNs, 8000 * kNs, 5000 * kNs, 3000 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {550 * kNs, 900 * kNs}, {2, 1}};
-constexpr GpuCosts kHopper{0.83, 0.8, 350 * kNs, 2500 * kNs, 1500 * kNs, 97400 * kMBps, 4, 9000 * kMBps, 9000 * kMBps, 4000 * kNs, 8000 * kNs, 5000 * kNs, 3000 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {450 * kNs, 800 * kNs}, {2, 1}};
-constexpr GpuCosts kBlackwell{0.83, 0.8, 700 * kNs, 6000 * kNs, 2000 * kNs, 110000 * kMBps, 4, 9000 * kMBps, 9000 * kMBps, 7200 * kNs, 8000 * kNs, 5000 * kNs, 3000 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {450 * kNs, 800 * kNs}, {2, 1}};
+constexpr GpuCosts kVolta{0.8, 0.8, 300 * kNs, 2500 * kNs, 0 * kNs, 60000 * kMBps, 3.33, 4, 5000 * kMBps, 5000 * kMBps, 3500 * kNs, 8000 * kNs, 5000 * kNs, 100 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {500 * kNs, 800 * kNs}, {2, 1}};
+constexpr GpuCosts kAmpere{0.78, 0.8, 400 * kNs, 3000 * kNs, 0 * kNs, 70000 * kMBps, 3.33, 4, 7000 * kMBps, 7000 * kMBps, 7500 * kNs, 8000 * kNs, 5000 * kNs, 100 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {550 * kNs, 900 * kNs}, {2, 1}};
+constexpr GpuCosts kHopper{0.83, 0.8, 350 * kNs, 2500 * kNs, 1500 * kNs, 97400 * kMBps, 3.33, 4, 9000 * kMBps, 9000 * kMBps, 4000 * kNs, 8000 * kNs, 5000 * kNs, 100 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {450 * kNs, 800 * kNs}, {2, 1}};
+constexpr GpuCosts kBlackwell{0.83, 0.8, 700 * kNs, 6000 * kNs, 2000 * kNs, 110000 * kMBps, 3.33, 4, 9000 * kMBps, 9000 * kMBps, 7200 * kNs, 8000 * kNs, 5000 * kNs, 100 * kNs, {200 * kNs, 500 * kNs, 1500 * kNs}, {450 * kNs, 800 * kNs}, {2, 1}};
 // clang-format on
 
 }  // namespace

@@ -16,13 +16,14 @@ struct GpuCosts {
   Time nvlink_fence_time;
   Time switch_latency;
   BitRate channel_rate;
+  double store_cost;
   double remote_store_cost;
-  BitRate warp_store_rate;
+  BitRate warp_load_rate;
   BitRate warp_add_rate;
   Time launch_latency;
   Time ll128_setup;
   Time simple_setup;
-  Time ll128_fence_time;
+  Time fence_interval;
   std::array<Time, 3> step_time;   ///< By protocol.
   std::array<Time, 2> round_time;  ///< Of LL and LL128.
   std::array<double, 2> line_cost;

@@ -50,6 +50,14 @@ class Gpus {
     port(gpu).in.add(time_on_link(bytes, switching), client);
   }
 
+  /// Starts a system-wide fence that must reach over NVLink, and returns when it will have ended.
+  Time fence(Time now, int gpu) {
+    Time& free = port(gpu).fence_free;
+    const Time start = std::max(free, now);
+    free = start + config_.fence_interval;
+    return start + config_.nvlink_fence_time;
+  }
+
   /// Gives a GPU's proxy thread that much to do after its other work, and returns when it is done.
   Time use_proxy(Time now, int gpu, Time work) {
     Time& free = port(gpu).proxy_free;
@@ -74,6 +82,7 @@ class Gpus {
     SharedResource out;
     SharedResource in;
     Time copying = 0;
+    Time fence_free = 0;
     Time proxy_free = 0;
     Bytes bytes_sent = 0;
   };

@@ -10,14 +10,22 @@ namespace {
 
 constexpr int kMaxSearchedChannels = 32;
 
+/// NCCL knows an HCA by its link and its PCIe, of which a Gen3 lane counts as 0.75 GB/s.
+double path_gbytes(const Fabric& fabric, int hca) {
+  const auto& pcie = fabric.config().hca.pcie;
+  const double planned =
+      std::ldexp(0.75 * static_cast<double>(pcie.lanes), static_cast<int>(pcie.generation) - 3);
+  // Its search plans on 48 for a 400G link, which Gen5 is meant to fill.
+  return std::min(static_cast<double>(fabric.rate({hca, 0})) / 8e9, planned / 0.96);
+}
+
 }  // namespace
 
 GroupLayout::GroupLayout(const Gpus& gpus, std::vector<int> members)
     : gpus_(gpus),
       members_(std::move(members)),
       rails_(size()),
-      rail_gbytes_(static_cast<double>(gpus.fabric().rate({gpus.hca_of(members_.at(0)), 0})) /
-                   8e9) {
+      rail_gbytes_(path_gbytes(gpus.fabric(), gpus.hca_of(members_.at(0)))) {
   std::map<int, int> index_of;
   std::set<int> hcas;
   for (int member = 0; member < size(); ++member) {
@@ -37,7 +45,9 @@ GroupLayout::GroupLayout(const Gpus& gpus, std::vector<int> members)
 }
 
 double GroupLayout::planned_nvlink_gbytes() const {
-  return 0.8 * static_cast<double>(config().nvlink_rate) / 8e9;
+  // It counts the links, and knows their rate by the generation, so it cannot see a faster one.
+  return 0.8 * static_cast<double>(std::min(config().nvlink_rate, config().model().nvlink_rate)) /
+         8e9;
 }
 
 int GroupLayout::searched_channels() const {

@@ -36,7 +36,7 @@ class GroupLayout {
   int rails() const { return rails_; }
   /// Whether all nodes have as many members and as many heads.
   bool is_even() const { return is_even_; }
-  /// The rate of one HCA's link, in 10^9 bytes a second.
+  /// The rate of one HCA's link, or of its PCIe if that is less, in 10^9 bytes a second.
   double rail_gbytes() const { return rail_gbytes_; }
   /// The rate that NCCL plans on for a GPU's NVLink, in the same unit.
   double planned_nvlink_gbytes() const;

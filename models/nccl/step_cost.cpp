@@ -14,17 +14,12 @@ Time round_of(const StepShape& shape, const GpuConfig& config) {
   // LL polls all its sources at once, and LL128 one after another. Both fetch the input meanwhile.
   if (shape.protocol == Protocol::LL) return config.round_time[0];
   if (shape.protocol == Protocol::LL128) return config.round_time[1] * std::max(shape.sources, 1);
-  const int operands = shape.sources + shape.remote_sources + (shape.has_input ? 1 : 0);
-  return time_at(config.warp_add_rate, operands * kWarpBytes.back()) +
-         shape.remote_sources * 2 * config.nvlink_latency +
-         (shape.has_switch_load ? config.switch_latency : 0);
-}
-
-/// What a warp of the Simple protocol takes to store its results of one round.
-Time storing_of(const StepShape& shape, const GpuConfig& config) {
-  if (shape.protocol != Protocol::Simple) return 0;
-  const int copies = shape.local_targets + shape.remote_targets + (shape.has_output ? 1 : 0);
-  return time_at(config.warp_store_rate, copies * std::min(shape.bytes, kWarpBytes.back()));
+  const int in_memory = shape.sources + shape.remote_sources + (shape.has_input ? 1 : 0);
+  const Time first = shape.has_switch_load ? config.switch_latency
+                                           : time_at(config.warp_load_rate, kWarpBytes.back());
+  const int others = shape.has_switch_load ? in_memory : std::max(in_memory - 1, 0);
+  return first + time_at(config.warp_add_rate, others * kWarpBytes.back()) +
+         shape.remote_sources * 2 * config.nvlink_latency;
 }
 
 Time block_time_of(const StepShape& shape, const GpuConfig& config) {
@@ -61,9 +56,7 @@ StepCost cost_of(const StepShape& shape, const GpuConfig& config) {
   if (shape.copies_for_each_peer) return cost_for_each_peer(shape, config);
   const Bytes each_round = shape.warps * kWarpBytes[static_cast<std::size_t>(shape.protocol)];
   const Time round = round_of(shape, config);
-  const std::int64_t rounds = divide_up(shape.bytes, each_round);
-  return {round, (rounds - 1) * round + rounds * storing_of(shape, config),
-          block_time_of(shape, config)};
+  return {round, (divide_up(shape.bytes, each_round) - 1) * round, block_time_of(shape, config)};
 }
 
 }  // namespace inflight

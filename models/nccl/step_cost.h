@@ -29,9 +29,9 @@ struct StepShape {
 /// A warp works in rounds: it loads a few lines of each operand, waits for them, and stores the
 /// result. So a step is bound either by its warps' waiting or by the block's loads and stores.
 struct StepCost {
-  Time round = 0;     ///< The wait for one round's loads.
-  Time in_warps = 0;  ///< What a warp takes for its rounds, after the first wait.
-  Time block = 0;     ///< How long the loads and stores take if the block does nothing else.
+  Time round = 0;         ///< The wait for one round's loads.
+  Time later_rounds = 0;  ///< The waits of all rounds but the first.
+  Time block = 0;         ///< How long the loads and stores take if the block does nothing else.
 };
 
 StepCost cost_of(const StepShape& shape, const GpuConfig& config);

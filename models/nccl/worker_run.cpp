@@ -127,11 +127,11 @@ void WorkerRun::count_operands() {
 }
 
 void WorkerRun::start() {
-  const GpuConfig& config = run_.config_;
-  const Time setup = protocol_ == Protocol::LL ? 0
-                     : streams()               ? config.ll128_setup
-                                               : config.simple_setup;
-  not_before_ = run_.now() + (has_pipes_ ? setup : 0);
+  // NCCL has kernels of their own only for LL and for sends, and calls the rest through a table.
+  const bool has_setup =
+      protocol_ != Protocol::LL && !run_.call_.is_exchange() && has_pipes_;
+  const Time setup = streams() ? run_.config_.ll128_setup : run_.config_.simple_setup;
+  not_before_ = run_.now() + (has_setup ? setup : 0);
   go_to_next_step();
 }
 
@@ -181,7 +181,8 @@ void WorkerRun::pass_empty_step(const Step& step) {
   for (const Peer& target : step.targets) {
     if (layout.node_of(target.member) == layout.node_of(member_)) continue;
     run_.pipe(*this, target, true).pass_empty();
-    if (protocol_ == Protocol::LL128) not_before_ += fence_time();
+    if (protocol_ == Protocol::LL128)
+      not_before_ += run_.uses_nvlink_ ? run_.config_.nvlink_fence_time : run_.config_.fence_time;
   }
 }
 
@@ -189,10 +190,9 @@ Time WorkerRun::barrier_time() const {
   return run_.call_.members > 1 ? run_.config_.step_time[static_cast<std::size_t>(protocol_)] : 0;
 }
 
-Time WorkerRun::fence_time() const {
-  const GpuConfig& config = run_.config_;
-  if (!run_.uses_nvlink_) return config.fence_time;
-  return streams() ? config.ll128_fence_time : config.nvlink_fence_time;
+Time WorkerRun::start_fence() {
+  if (!run_.uses_nvlink_) return run_.config_.fence_time;
+  return run_.gpus_.fence(run_.now(), gpu_) - run_.now();
 }
 
 void WorkerRun::on_slice() {
@@ -225,7 +225,7 @@ void WorkerRun::begin_if_ready() {
 void WorkerRun::move_data() {
   run_.gpus_.note_copying(gpu_, cost_.block / run_.scheduled_.tuning.channels);
   const Time block_left = cost_.block - (run_.now() - not_before_);
-  not_before_ += std::max(cost_.in_warps, cost_.block);
+  not_before_ += std::max(cost_.later_rounds, cost_.block);
   // A spare warp does the last slice's fence meanwhile, and must join the closing barrier.
   if (synchronises_) not_before_ = std::max(not_before_, fence_end_);
   jobs_left_ = 1;
@@ -322,7 +322,7 @@ void WorkerRun::finish_step() {
       protocol_ == Protocol::Simple
           ? synchronises_ && (sends_to_network_ || (shape_.bytes > 0 && !targets_.empty()))
           : protocol_ == Protocol::LL128 && sends_to_network_;
-  const Time fence = fences ? fence_time() : 0;
+  const Time fence = fences ? start_fence() : 0;
   if (fences) fence_end_ = run_.now() + fence;
   not_before_ = run_.now() + (streams() ? fence : 0);
   slots_out_ += static_cast<int>(targets_.size());

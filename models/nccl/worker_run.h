@@ -51,7 +51,8 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   bool has_no_lines(const Step& step) const;
   void pass_empty_step(const Step& step);
   Time barrier_time() const;
-  Time fence_time() const;
+  /// Returns how long it will take.
+  Time start_fence();
   void begin_if_ready();
   void move_data();
   void use_nvlink();
