@@ -165,11 +165,13 @@ void GpuConfig::declare_library(Settings& settings) {
                 "For a flag to pass between a GPU and the proxy, the CPU thread that drives its "
                 "HCA, either way. Measured on an H100."});
   settings.add(proxy_time, Unit::Duration,
-               {"collective.proxy_time", "1us", "0ns", "1ms", Origin::Fitted,
-                "One pass of the proxy over its connections, in which it takes a slice of each."});
+               {"collective.proxy_time", "auto", "0ns", "1ms", Origin::Fitted,
+                "One pass of the proxy over its connections, in which it takes a slice of each. "
+                "auto: by the GPU, for the servers of its time."});
   settings.add(proxy_scan_rate, Unit::Rate,
-               {"collective.proxy_scan_rate", "200Gb/s", "1Gb/s", "160000Gb/s", Origin::Fitted,
-                "How fast the proxy reads an LL slice to check its flags, before it sends it."});
+               {"collective.proxy_scan_rate", "auto", "1Gb/s", "160000Gb/s", Origin::Fitted,
+                "How fast the proxy reads an LL slice to check its flags, before it sends it. "
+                "auto: likewise."});
   settings.mark_quoted_in_bytes();
   for (const Protocol each : {Protocol::LL, Protocol::LL128, Protocol::Simple}) {
     settings.add(step_time[static_cast<std::size_t>(each)], Unit::Duration,
@@ -244,6 +246,8 @@ void GpuConfig::resolve() {
   unless_set(launch_latency, costs.launch_latency);
   unless_set(ll128_setup, costs.ll128_setup);
   unless_set(simple_setup, costs.simple_setup);
+  unless_set(proxy_time, costs.proxy_time);
+  unless_set(proxy_scan_rate, costs.proxy_scan_rate);
   for (std::size_t index = 0; index < step_time.size(); ++index)
     unless_set(step_time[index], costs.step_time[index]);
   for (std::size_t index = 0; index < round_time.size(); ++index) {

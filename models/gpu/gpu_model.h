@@ -13,8 +13,9 @@ struct GpuCosts {
   double nvlink_efficiency;
   double switch_efficiency;
   Time nvlink_latency;
-  Time nvlink_fence_time;
   Time switch_latency;
+  Time nvlink_fence_time;
+  Time fence_interval;
   BitRate channel_rate;
   double store_cost;
   double remote_store_cost;
@@ -23,10 +24,11 @@ struct GpuCosts {
   Time launch_latency;
   Time ll128_setup;
   Time simple_setup;
-  Time fence_interval;
-  std::array<Time, 3> step_time;   ///< By protocol.
-  std::array<Time, 2> round_time;  ///< Of LL and LL128.
-  std::array<double, 2> line_cost;
+  std::array<Time, 3> step_time;    ///< By protocol.
+  std::array<Time, 2> round_time;   ///< Of LL and LL128.
+  std::array<double, 2> line_cost;  ///< Of LL and LL128.
+  Time proxy_time;
+  BitRate proxy_scan_rate;
 };
 
 /// One kind of GPU.
