@@ -10,13 +10,13 @@ std::unique_ptr<IcrcTwin> IcrcTwin::make(const HcaCore& core, const LinkConfig& 
   auto twin = std::make_unique<IcrcTwin>();
   twin->client_ = TwinClient<IcrcBlock>::make(core.runtime.twins, core.name, {link.clock});
   twin->is_ethernet_ = link.is_ethernet();
-  twin->has_payload_ = core.runtime.payload;
+  twin->runtime_ = &core.runtime;
   return twin->client_ ? std::move(twin) : nullptr;
 }
 
 void IcrcTwin::check(Packet& packet, const std::function<void(Packet&)>& pass) {
-  const Octets octets = is_ethernet_ ? roce_invariant_bytes(packet, has_payload_)
-                                     : encode_packet(packet, has_payload_);
+  const Octets octets = is_ethernet_ ? roce_invariant_bytes(packet, runtime_->payload)
+                                     : encode_packet(packet, runtime_->payload);
   const Bytes length = static_cast<Bytes>(octets.size()) - (is_ethernet_ ? 0 : kVcrcBytes);
   const auto conclude = [&packet, pass](Time late, const IcrcBlock::Result& result) {
     if (result.good != (packet.damage == Damage::None)) {

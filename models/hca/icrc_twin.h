@@ -18,7 +18,7 @@ class IcrcTwin {
 
  private:
   std::unique_ptr<TwinClient<IcrcBlock>> client_;
-  bool has_payload_ = false;
+  const Runtime* runtime_ = nullptr;
   bool is_ethernet_ = false;
 };
 

@@ -6,6 +6,7 @@
 
 #include "models/base/containers.h"
 #include "models/base/file_drafts.h"
+#include "models/fabric/faults.h"
 #include "testbenches/run/call_series.h"
 #include "testbenches/run/job_setup.h"
 #include "testbenches/run/simulation.h"
@@ -131,14 +132,16 @@ class CollectiveDriver final : public WorkloadDriver {
             ? CallSeries{sweep_.warm_ups.value_or(CallSeries::kWarmUps), iterations, iterations}
             : CallSeries::shortest_for(collective.kind, row.bytes, ranks,
                                        simulation.fabric().nodes());
-    row.iterations = series.timed;
-
     std::optional<Time> time;
-    if (!sweep_.has_own_counts() && series.timed > 1)
+    if (!sweep_.has_own_counts() && series.timed > 1) {
       time = time_in_copy(simulation, series, series.workload(collective, ranks));
+      // A fault is set for a time in one call, and must not strike the calls that were only added.
+      if (!time && !parse_faults(context_.scenario.fabric.faults).empty()) series.timed = 1;
+    }
+    row.iterations = series.timed;
     if (time) series = {};
     const Workload workload = series.workload(collective, ranks);
-    const Time own_time = run_calls(simulation, series, workload, true, row);
+    const Time own_time = run_calls(simulation, series, workload, row);
     set_time(time.value_or(own_time), bus_factor(collective.kind, ranks), row);
     set_counts(result_.last, simulation.fabric(), row);
 
@@ -159,9 +162,8 @@ class CollectiveDriver final : public WorkloadDriver {
  private:
   /// Returns the time of a call. Skew and stragglers delay every call, and count in it.
   Time run_calls(Simulation& simulation, const CallSeries& series, const Workload& workload,
-                 bool checks_payload, SweepRow& row) {
+                 SweepRow& row) {
     ReplayOptions options = replay_options(sweep_, context_.scenario);
-    options.checks_payload = checks_payload;
     options.keeps_history = true;
     std::optional<BackgroundTraffic> flows;
     if (sweep_.background) {
@@ -189,10 +191,11 @@ class CollectiveDriver final : public WorkloadDriver {
     std::optional<std::string> bytes = Process::answer_of_copy([&] {
       FileDrafts::discard_all();
       for (Observer* observer : context_.control.observers) observer->begin_unrecorded_copy();
+      simulation.fabric().runtime().payload = false;  // It changes no time.
       Time& limit = simulation.limits().simulated_time;
       limit = std::min(limit, kNever / (2 * series.calls())) * series.calls();
       SweepRow row;
-      time = run_calls(simulation, series, workload, false, row);
+      time = run_calls(simulation, series, workload, row);
       is_clean = simulation.runtime().drops.packets() == 0;
       usage = host_usage(usage);
       Archive answer;

@@ -226,9 +226,8 @@ void JobRunner::enter_call(OperationId id) {
   running_.insert(index);
   plan_.communicators[planned.communicator]->start(
       member, planned,
-      payload_ && options_.checks_payload
-          ? make_input(planned.call, member, seed_, options_.tensors)
-          : std::vector<std::byte>(payload_ ? planned.call.input_bytes(member) : 0),
+      payload_ ? make_input(planned.call, member, seed_, options_.tensors)
+               : std::vector<std::byte>(),
       [this, id] {
         finish_call(id);
         programs_.start_ready();
@@ -257,8 +256,7 @@ void JobRunner::finish_call(OperationId id) {
 
   if (CallState& call = calls_[index]; ++call.finished == planned.call.members) {
     const CallData data = plan_.communicators[planned.communicator]->finish(planned.call);
-    if (payload_ && options_.checks_payload)
-      call.record.score = score_call(planned.call, data, !call.record.tree.empty());
+    if (payload_) call.record.score = score_call(planned.call, data, !call.record.tree.empty());
     running_.erase(index);
     note_end(index);
   }

@@ -16,7 +16,6 @@ struct ReplayOptions {
   Algorithms algorithms = standard_algorithms();
   GpuConfig gpu;
   std::optional<UserTensors> tensors;  ///< For a payload run, in place of seeded data.
-  bool checks_payload = true;          ///< If not, a payload run carries zeros and has no score.
   std::function<void()> on_done;       ///< Called when the last operation has finished.
   std::vector<int> placement;          ///< Each rank's GPU. If empty, rank r is on GPU r.
   Time start = 0;

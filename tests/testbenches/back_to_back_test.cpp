@@ -98,6 +98,26 @@ TEST(BackToBack, ALossInALaterCallIsShown) {
   EXPECT_GT(later_losses, 0);
 }
 
+TEST(BackToBack, AFaultAfterTheFirstCallStrikesOnlyCallsThatWereAskedFor) {
+  const std::string command =
+      "collective all_reduce -b 1K" + set("fabric.nodes=4 hca.timeout=10us");
+  const std::string cut = command + set(fmt::format("fabric.faults=node1:down@{:.0f}ns",
+                                                    1.5 * simulate(command)["/time_ns"]));
+  EXPECT_EQ(simulate(cut)["/rows/0/iterations"], 1);
+  EXPECT_EQ(run_inflight(cut + " -n 3").code, 3);
+}
+
+TEST(BackToBack, PayloadAndRtlChangeNeitherTheTimeNorWhatIsCounted) {
+  for (const char* algorithm : {"ring", "sharp", "sharp_host"}) {
+    const std::string command =
+        fmt::format("collective all_reduce -b 32K --algo {}", algorithm) + set("fabric.nodes=3");
+    const Result plain = simulate(command);
+    EXPECT_GT(plain["/rows/0/iterations"], 1);
+    for (const char* flags : {" --payload", " --payload --rtl icrc --rtl alu --rtl responder"})
+      EXPECT_EQ(simulate(command + flags).at("/rows"), plain.at("/rows")) << algorithm << flags;
+  }
+}
+
 TEST(BackToBack, ARankThatIsStillInTheCallBeforeIsNoStraggler) {
   const std::string command = "collective broadcast -b 8 -n 20" + set("fabric.nodes=32");
   EXPECT_NE(simulate(command).text("/bottleneck/kind"), "straggler");
