@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "models/nccl/algorithm.h"
 
