@@ -76,9 +76,8 @@ int channels_by_traffic(const CollectiveCall& call, const GroupLayout& layout, P
 
 int collnet_channels(const GroupLayout& layout) {
   constexpr int kMax = 64;
-  // The first CollNet gave half of its channels to the way up, and half to the way down.
-  if (layout.config().nccl_minor() <= 8) return layout.channels() / 2;
-  if (layout.size() == layout.nodes()) return layout.channels();
+  if (layout.size() == layout.nodes() || layout.config().nccl_minor() <= 8)
+    return layout.channels();
   return std::min(std::max(layout.channels(), 3 * layout.searched_channels()), kMax);
 }
 

@@ -105,8 +105,12 @@ bool WorkerRun::find_pipes(const Peers& peers, bool sends, Ends& ends) {
 void WorkerRun::count_operands() {
   const GroupLayout& layout = run_.layout_;
   shape_.sources = shape_.remote_sources = shape_.local_targets = shape_.remote_targets = 0;
-  shape_.has_switch_load = sends_to_network_ = false;
+  shape_.has_switch_load = sends_to_network_ = receives_from_network_ = false;
+  const auto is_on_network = [&](const Peer& peer) {
+    return peer.path == Path::Tree || layout.node_of(peer.member) != layout.node_of(member_);
+  };
   for (const End& source : sources_) {
+    receives_from_network_ = receives_from_network_ || is_on_network(source.peer);
     if (source.peer.path == Path::SwitchReduce) {
       shape_.has_switch_load = true;
     } else {
@@ -120,16 +124,14 @@ void WorkerRun::count_operands() {
     } else {
       ++(gpu == gpu_ ? shape_.local_targets : shape_.remote_targets);
     }
-    sends_to_network_ = sends_to_network_ || peer.path == Path::Tree ||
-                        layout.node_of(peer.member) != layout.node_of(member_);
+    sends_to_network_ = sends_to_network_ || is_on_network(peer);
   }
   shape_.remote_targets += has_multicast ? 1 : 0;
 }
 
 void WorkerRun::start() {
   // NCCL has kernels of their own only for LL and for sends, and calls the rest through a table.
-  const bool has_setup =
-      protocol_ != Protocol::LL && !run_.call_.is_exchange() && has_pipes_;
+  const bool has_setup = protocol_ != Protocol::LL && !run_.call_.is_exchange() && has_pipes_;
   const Time setup = streams() ? run_.config_.ll128_setup : run_.config_.simple_setup;
   not_before_ = run_.now() + (has_setup ? setup : 0);
   go_to_next_step();
@@ -207,7 +209,10 @@ void WorkerRun::on_room() {
 }
 
 void WorkerRun::begin_if_ready() {
-  Time room = not_before_;
+  // The flags of a connection to the proxy lie in host memory, and Simple reads them for each
+  // slice.
+  const bool polls_host = !streams() && (sends_to_network_ || receives_from_network_);
+  Time room = not_before_ + (polls_host ? run_.config_.proxy_latency : 0);
   for (const End& target : targets_) room = std::max(room, target.pipe->room_at());
   Time slices = 0;
   for (const End& source : sources_) slices = std::max(slices, source.pipe->next_arrival().first);

@@ -69,6 +69,7 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   bool has_pipes_ = false;  ///< A plain copy has no connections to set up.
   bool synchronises_ = false;
   bool sends_to_network_ = false;
+  bool receives_from_network_ = false;
   int slots_out_ = 0;
   int jobs_left_ = 0;  ///< On shared resources.
   StepShape shape_;

@@ -13,6 +13,10 @@ CONNECTX5 = "--config docs/examples/connectx5.yaml"
 B200_SERVER = "--config docs/examples/b200_server.yaml"
 A100 = "--preset quantum"
 H100 = "--preset quantum2"
+# Where a source names no release of NCCL, it gets one from its GPU's time.
+A100_RELEASE = "collective.nccl=2.18"
+H100_RELEASE = "collective.nccl=2.26"
+B200_RELEASE = "collective.nccl=2.28"
 
 # By set: its products, then the settings that its source states.
 MACHINES = {
@@ -37,16 +41,16 @@ MACHINES = {
     "c11": (A100, "node.hcas=4 collective.collnet=true collective.nccl=2.8"),
     "c40": (H100, "collective.nccl=2.26"),
     "c45": (H100, "collective.nccl=2.29"),
-    "c47": (B200_SERVER, ""),
-    "c48": (f"--preset roce {B200_SERVER}", ""),
-    "c50": (A100, "collective.qps_per_connection=2"),
-    "c52": (A100, ""),
-    "c53": (A100, ""),
+    "c47": (B200_SERVER, B200_RELEASE),
+    "c48": (f"--preset roce {B200_SERVER}", B200_RELEASE),
+    "c50": (A100, f"{A100_RELEASE} collective.qps_per_connection=2"),
+    "c52": (A100, A100_RELEASE),
+    "c53": (A100, A100_RELEASE),
     "c54": (A100, "node.hcas=4 collective.nccl=2.8"),
     "c55": (f"--preset quantum {CONNECTX5}", "node.gpu=v100 node.hcas=2 collective.nccl=2.8"),
     "c61": ("", "node.gpu=gb200 node.nvlink.domain=64 collective.nccl=2.29"),
     "c62": ("", "node.gpu=gb200 node.nvlink.domain=72"),
-    "c63": (H100, ""),
+    "c63": (H100, H100_RELEASE),
     "c64": ("-d fp16", ""),
     "s01": (
         f"--preset quantum {CONNECTX5}",
@@ -54,7 +58,7 @@ MACHINES = {
     ),
     "s02": ("--preset quantum", ""),
     "s40": ("--preset quantum", "link.rate=100Gb/s fabric.nodes=128"),
-    "s41": (A100, "collective.collnet=true"),
+    "s41": (A100, f"{A100_RELEASE} collective.collnet=true"),
     "e01": ("--preset roce --config docs/examples/dcqcn_paper.yaml", ""),
 }
 
