@@ -60,8 +60,10 @@ class LeastLoaded final : public PortSelector {
   int select(const Packet& packet, const ForwardingTable::Ports& choices, int listed,
              OutputView& outputs) override {
     if (packet.has(Packet::kAdaptive)) {
-      return grade_ == 0 ? least_loaded(packet, choices, listed, outputs, random_)
-                         : deal(packet, choices, listed, outputs);
+      if (grade_ > 0) return deal(packet, choices, listed, outputs);
+      // So many ties even out that a hash serves, and the run then needs no second seed.
+      RandomStream ties(flow_of(packet) ^ hashes_.next());
+      return least_loaded(packet, choices, listed, outputs, ties);
     }
     if (outputs.leads_on(listed, packet)) return listed;
     const auto other = std::find_if(choices.begin(), choices.end(),
@@ -91,6 +93,7 @@ class LeastLoaded final : public PortSelector {
 
   Time grade_;
   RandomStream random_;
+  RandomStream hashes_{0};
   std::unordered_map<Lid, std::size_t> turns_;
 };
 

@@ -130,7 +130,7 @@ void SwitchConfig::declare(Settings& settings) {
       load_grade, Unit::Duration,
       {"switch.load_grade", "0ns", "0ns", "1s", Origin::Assumed,
        "Adaptive routing grades ports by their wait in steps of this, and deals each destination's "
-       "packets round those of the best grade. 0 takes the very least, at random among equals.",
+       "packets round those of the best grade. 0 takes the very least, by a hash among equals.",
        needs("fabric.routing", {"adaptive"}, Feature::AdaptiveRouting)});
   settings.add(
       notification_interval, Unit::Duration,

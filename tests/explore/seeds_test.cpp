@@ -51,7 +51,8 @@ TEST(Seeds, EachMechanismIsNamedWhereItActsAndOnlyThere) {
   };
   const std::vector<Case> cases{
       {"routing", ring + " --preset roce" + kTwoLeaves, ring + " --preset roce"},
-      {"routing", ring + kTwoLeaves + set("fabric.routing=adaptive"), ring + kTwoLeaves},
+      {"routing", ring + kTwoLeaves + set("fabric.routing=adaptive switch.load_grade=1us"),
+       ring + kTwoLeaves},
       {"congestion marking", incast + " --preset roce",
        incast + " --preset roce" + set("switch.ecn.marks=false")},
       {"congestion marking", marked + set("switch.fecn.gap=3"), marked},

@@ -143,12 +143,12 @@ TEST(Collectives, AnOversubscribedTreeHoldsAllToAllToItsUplinks) {
 }
 
 TEST(Collectives, HopsAreCountedOnEveryLink) {
-  // From each node, 2 x 3 steps of two slices, each with 32 packets and a clear-to-send, over two
-  // links.
+  // From each node, 2 x 3 steps of two slices, each with a clear-to-send, 32 packets and an empty
+  // write, over two links.
   EXPECT_EQ(simulate("collective all_reduce -b 1M --algo ring" +
                      set("fabric.nodes=4 collective.channels=1 collective.protocol=simple"))
                 ["/totals/data_packet_hops"],
-            4 * 6 * 2 * (32 + 1) * 2);
+            4 * 6 * 2 * (1 + 32 + 1) * 2);
   EXPECT_EQ(simulate("collective all_reduce -b 1M --algo sharp" +
                      set("fabric.nodes=4 fabric.nodes_per_leaf=2"))["/totals/data_packet_hops"],
             (4 + 2) * 256 * 2);

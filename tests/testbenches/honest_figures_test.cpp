@@ -147,7 +147,7 @@ TEST_F(OffloadedShare, OneCauseGivesOneWarningWithACount) {
   rows += "all,all_reduce,1MiB,bf16,a\nall,reduce_scatter,256KiB,bf16,b\n";
   const Result result(run(rows, "fabric.nodes_per_leaf=4").out);
   ASSERT_EQ(result.at("/warnings").as_array().size(), 1) << result.text("/warnings");
-  EXPECT_THAT(result.text("/warnings/0"), Mentions("reduce_scatter ran as ring", "(4 calls"));
+  EXPECT_THAT(result.text("/warnings/0"), Mentions("reduce_scatter ran as pat", "(4 calls"));
 }
 
 }  // namespace

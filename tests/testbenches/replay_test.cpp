@@ -144,6 +144,8 @@ TEST_F(ReplayTest, Sharp800gHoldsLineRateOnAllPortsWithReductionAndUnicastMixed)
   config.declare(settings);
   options.gpu.declare(settings);
   apply_preset(settings, "sharp-800g");
+  // Among 64 ranks NCCL would give the send one channel, which cannot fill a link.
+  options.gpu.channels_per_net_peer = 8;
   ranks(64);
   std::vector<int> all(64);
   std::iota(all.begin(), all.end(), 0);
