@@ -133,7 +133,7 @@ TEST(LoadReports, NeverTakeMoreThanTheirShareOfASlowOrBusyWire) {
   for (const auto& [settings, gbits] : {std::pair("switch.notification_interval=1ps", 400),
                                         {"fabric.faults=leaf0.port17:rate=1Gb/s@0ns", 1}}) {
     const Result result = on_spectrum_x(
-        "collective alltoall -b 1M --counters",
+        "traffic uniform --size 1M --counters",
         std::string("fabric.nodes=32 fabric.nodes_per_leaf=16 fabric.spines=16 ") + settings);
     const double report_ns = (14 + 2 * 32 + 4 + 20) * 8.0 / gbits;
     EXPECT_LE(result.counter("leaf0.port17", "load_reports"),

@@ -59,6 +59,17 @@ TEST_F(TracedSend, KeepsItsGroupInAConvertedTable) {
   EXPECT_EQ(run(copy)["/time_ns"], run(original)["/time_ns"]);
 }
 
+TEST_F(TracedSend, MovesToItsReplicasGroupWhenTheJobIsWidened) {
+  const std::string trace =
+      folder_.write("pipeline.csv",
+                    "inflight,1\nranks,4\nranks,operation,peer,size,group\n"
+                    "0 1,group,,,pp\n2 3,group,,,pp\n0 2,group,,,dp\n1 3,group,,,dp\n"
+                    "0 2,send,rank+1,1KiB,pp\n1 3,receive,rank-1,,\nall,all_reduce,,4B,dp\n");
+  // A send in a group that lacks its ranks would be refused.
+  const Result result = simulate("run --data-parallel 5 --payload", {"--trace", trace});
+  EXPECT_EQ(result["/payload/checked"], 5 * 1024 + 10);
+}
+
 TEST_F(TracedSend, IsRefusedInAGroupThatLacksItsPeer) {
   const Finished refused = run_inflight("run", {"--trace", table(16, 9, "0..7")});
   EXPECT_EQ(refused.code, 2);

@@ -100,6 +100,8 @@ TEST(KnownTrap, NcclLogPeersAreTranslatedThroughTheirGroup) {
   ASSERT_EQ(trace.workload.messages.size(), 1U);
   EXPECT_EQ(trace.workload.messages[0].from, 1);
   EXPECT_EQ(trace.workload.messages[0].to, 3);
+  EXPECT_EQ(trace.workload.groups.at(trace.workload.messages[0].group.value_or(-1)).ranks,
+            (std::vector{1, 3}));
 }
 
 TEST(NcclLog, CountsBecomeARanksInput) {
