@@ -40,20 +40,17 @@ Time last_end(const History& history, int call) {
 
 CallSeries CallSeries::shortest_for(CollectiveKind kind, Bytes size, int ranks, int nodes) {
   if (ranks == 1) return {0, 1, kIterations};
+  // Where a rank needs only its neighbours, calls overlap, and take a while to find their pace.
+  const bool overlaps = has_root(kind) || kind == CollectiveKind::SendRecv;
   // A rough cost of simulating one call: its packets, and its steps if it goes round a ring.
-  const bool is_chain = has_root(kind);
-  const double steps = static_cast<double>(ranks) * (is_chain ? 1 : ranks);
+  const double steps = static_cast<double>(ranks) * (overlaps ? 1 : ranks);
   const double cost =
       static_cast<double>(size) * (kind == CollectiveKind::AllToAll ? ranks : nodes) + steps * kKiB;
-  // The calls of a chain overlap, so one call never shows their pace, and short ones take a while
-  // to fill the chain.
-  int timed = 1;
-  if (is_chain) {
-    timed = cost <= 16 * kMiB ? kIterations : cost <= 256 * kMiB ? 6 : 2;
-  } else if (cost <= 256 * kMiB) {
-    timed = cost <= 4 * kMiB ? 5 : 3;
-  }
-  return {0, timed, kIterations};
+  if (!overlaps) return {0, cost <= 4 * kMiB ? 5 : cost <= 256 * kMiB ? 3 : 1, kIterations};
+  // One call of a chain never shows the pace, since its last rank starts so late.
+  const double fewest = has_root(kind) ? 2 : 1;
+  return {0, static_cast<int>(std::clamp<double>(640 * kMiB / cost, fewest, kIterations)),
+          kIterations};
 }
 
 Workload CallSeries::workload(const Collective& collective, int ranks) const {

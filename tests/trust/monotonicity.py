@@ -5,6 +5,9 @@ Two properties must hold: a faster link never slows a call by over 10%, and a ca
 than one of twice its size. NCCL's own rules make such steps, where they change the algorithm, the
 protocol, the channels or the chunk. So a pair is excused if its two calls were tuned differently,
 and the property holds once both have the same tuning.
+
+One more step is not NCCL's. A RoCE link that is faster than PCIe fills the receiver's queue, and
+DCQCN then cuts the rate too far. That is excused if the property holds without DCQCN.
 """
 
 import argparse
@@ -83,6 +86,9 @@ class Call:
         rows = result_of(self.command(f" -e {largest}"))["rows"]
         return [(replace(self, size=self.size << index), row) for index, row in enumerate(rows)]
 
+    def time(self) -> float:
+        return result_of(self.command())["rows"][0]["time_ns"]
+
     def time_as(self, row: Row, channels: int) -> float:
         """With the tuning of `row`, but at most that many channels."""
         forced = replace(self, algorithm=row.get("variant", row["algorithm"])).with_settings(
@@ -94,7 +100,7 @@ class Call:
         if "tree" in row:
             threshold = "0B" if row["tree"] == "streaming" else "1GiB"
             forced = forced.with_settings(f"sharp.llt.threshold={threshold}")
-        return result_of(forced.command())["rows"][0]["time_ns"]
+        return forced.time()
 
 
 def draw(dice: random.Random, most_bytes: int) -> tuple[Call, str, int]:
@@ -119,6 +125,12 @@ def draw(dice: random.Random, most_bytes: int) -> tuple[Call, str, int]:
     return call, faster, most_bytes // senders
 
 
+def is_held_by_dcqcn(call: Call) -> bool:
+    result = result_of(call.command())
+    outruns_pcie = any("PCIe carries" in warning for warning in result["warnings"])
+    return outruns_pcie and result["config"]["hca.congestion_control"] == "dcqcn"
+
+
 def judge(slow: tuple[Call, Row], fast: tuple[Call, Row], limit: float) -> tuple[str, str]:
     """Whether `slow` takes over `limit` times as long as `fast`, which has more to do."""
     (slow_call, slow_row), (fast_call, fast_row) = slow, fast
@@ -136,6 +148,12 @@ def judge(slow: tuple[Call, Row], fast: tuple[Call, Row], limit: float) -> tuple
         for channels in sorted({slow_row["channels"], fast_row["channels"]})
     ):
         return f"excused by the {changed[0].removesuffix('_bytes')}", text
+    if is_held_by_dcqcn(slow_call):
+        plain = [
+            call.with_settings("hca.congestion_control=none") for call in (slow_call, fast_call)
+        ]
+        if plain[0].time() <= limit * plain[1].time():
+            return "excused by DCQCN", text
     return "FAILED", text
 
 
