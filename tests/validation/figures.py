@@ -47,7 +47,7 @@ class Comparison:
     model: float
     ran_as: str = ""  # A collective's algorithm and protocol.
     # If it was projected from smaller sizes: the largest of them, and how far the projection from
-    # half that size is from this one.
+    # half that size is from this one. A ring that is scaled from one loop has no drift.
     simulated_bytes: int | None = None
     drift: float | None = None
 

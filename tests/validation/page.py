@@ -93,13 +93,13 @@ def other_sets_table(comparisons: list[Comparison]) -> str:
 
 
 def projections_text(comparisons: list[Comparison]) -> str:
-    drifts = [abs(each.drift) for each in comparisons if each.drift is not None]
+    projected = [each for each in comparisons if each.simulated_bytes]
     unsettled: dict[str, list[float]] = {}
     for series in by_series(comparisons):
         if (drift := max(abs(each.drift or 0) for each in series)) > SETTLED:
             unsettled.setdefault(series[0].figure.set, []).append(drift)
     places = [f"{len(own)} of {name} (by up to {max(own):.0%})" for name, own in unsettled.items()]
-    text = f"{len(drifts)} of the {len(comparisons)} figures are projected."
+    text = f"{len(projected)} of the {len(comparisons)} figures are projected."
     return text + (f" These series had not settled: {', '.join(places)}." if places else "")
 
 

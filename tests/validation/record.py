@@ -2,7 +2,6 @@
 
 import csv
 import statistics
-from dataclasses import replace
 
 from commands import command_for
 from figures import ROOT, Comparison, Figure
@@ -43,12 +42,9 @@ def read_record(figures: list[Figure]) -> list[Comparison]:
             raise ValueError(
                 f"{RECORD} lacks {figure.set} {figure.series}; run that set with --update"
             )
-        each = Comparison(figure, float(row["model"]), row["ran_as"])
-        if row["drift"]:
-            each = replace(
-                each, simulated_bytes=int(row["simulated_bytes"]), drift=float(row["drift"])
-            )
-        comparisons.append(each)
+        simulated = int(row["simulated_bytes"]) if row["simulated_bytes"] else None
+        drift = float(row["drift"]) if row["drift"] else None
+        comparisons.append(Comparison(figure, float(row["model"]), row["ran_as"], simulated, drift))
     return comparisons
 
 

@@ -3,6 +3,9 @@
 Once a call fills its pipelines, its time grows in a straight line with its size. So a large size is
 projected along the line through two smaller ones, which are run with the algorithm, the protocol,
 the channels and the chunk of the large one. They are doubled until the projection settles.
+
+A ring's slices shrink in a call that is less than one loop, which is a chunk for each rank in each
+channel. So its line is taken only through whole loops, and a long ring is scaled from one.
 """
 
 import math
@@ -10,12 +13,13 @@ import re
 from dataclasses import dataclass, replace
 
 from commands import algorithm_of, collective_command, measured_bytes, set_flags
-from figures import KIB, Comparison, Figure
+from figures import KIB, MIB, Comparison, Figure
 from simulator import STOPPED, SimulationError, Simulator
 
 # Prices are in packet hops, of which a core simulates a few million a second.
 ALWAYS_SIMULATED = 1.5e6
 MOST_SIMULATED = 4.5e7
+LONG_LOOP = 5e6  # From this price on, the rest of a call is under 1% of one loop of its ring.
 SETTLED = 0.01  # The change in a projection when the sizes behind it are doubled.
 # A call that takes less than this many times as long as one of half its size is bound by latency.
 # Its time may grow in a straight line too, but too slowly.
@@ -36,7 +40,7 @@ class Tuning:
     algorithm: str
     protocol: str
     channels: int
-    chunk: str
+    chunk: int
 
 
 @dataclass(frozen=True)
@@ -94,10 +98,11 @@ class Sweep:
         words = collective_command(self.first, f"-b {size} -n 1 -w 0", self.asked)
         words += set_flags("collective.skew=10s limit.simulated_time=1ns")
         waiting = self.simulator.run(words, STOPPED)["partial"]["unfinished"][0]
-        found = re.search(r"runs as (\w+) (\w+) x(\d+), in chunks of (\w+)$", waiting)
+        found = re.search(r"runs as (\w+) (\w+) x(\d+), in chunks of (\d+)(B|KiB|MiB)$", waiting)
         if not found or self.asked not in ("auto", found[1]):
             raise SimulationError(f"inflight {' '.join(words)}\nfell back: {waiting}")
-        return Tuning(found[1], found[2], int(found[3]), found[4])
+        chunk = int(found[4]) * {"B": 1, "KiB": KIB, "MiB": MIB}[found[5]]
+        return Tuning(found[1], found[2], int(found[3]), chunk)
 
     def call(self, size: int, tuning: Tuning) -> Call:
         if (size, tuning) not in self.forced_calls:
@@ -117,12 +122,20 @@ class Sweep:
     def drift(self, size: int, tuning: Tuning, top: int) -> float:
         return self.time_on_line(size, tuning, top // 2) / self.time_on_line(size, tuning, top) - 1
 
+    def loop(self, tuning: Tuning) -> int:
+        """The first power of two that holds a loop of a ring. Other algorithms have no loops."""
+        if tuning.algorithm != "ring":
+            return 0
+        ranks = (self.first.nodes or 1) * (self.first.gpus or 1)
+        return 1 << (ranks * tuning.channels * tuning.chunk - 1).bit_length()
+
     def top_for(self, tuning: Tuning, largest: int) -> int:
         """The largest size to simulate, of those up to `largest` that have this tuning."""
         top = largest
         if price(self.first, top) > 2 * ALWAYS_SIMULATED:
             while price(self.first, top) > ALWAYS_SIMULATED:
                 top //= 2
+        top = min(max(top, 2 * self.loop(tuning)), largest)
         while top < largest:
             drift = abs(self.drift(largest, tuning, top))
             growth = self.call(top, tuning).time_ns / self.call(top // 2, tuning).time_ns
@@ -138,9 +151,15 @@ class Sweep:
         return top
 
     def project(self, figure: Figure, tuning: Tuning, largest: int) -> Comparison:
-        size, top = measured_bytes(figure), self.top_for(tuning, largest)
+        size, loop = measured_bytes(figure), self.loop(tuning)
+        is_long = price(figure, loop) >= LONG_LOOP
+        top = loop if is_long else self.top_for(tuning, largest)
         if size <= top:
             return self.comparison(figure, self.call(size, tuning))
+        if is_long:
+            call = self.call(top, tuning)
+            scaled = replace(call, time_ns=call.time_ns * size / top)
+            return replace(self.comparison(figure, scaled), simulated_bytes=top)
         call = replace(self.call(top, tuning), time_ns=self.time_on_line(size, tuning, top))
         return replace(
             self.comparison(figure, call), simulated_bytes=top, drift=self.drift(size, tuning, top)

@@ -79,9 +79,10 @@ def series_line(series: list[Comparison]) -> str:
     for before, each in zip([None, *series], series, strict=False):
         if before is None or before.ran_as != each.ran_as:
             words.append(f"[{size_text(each.figure.bytes)} {each.ran_as}".strip() + "]")
-        words.append(f"{'' if each.drift is None else '~'}{100 * each.error:+.0f}")
-    if (last := series[-1]).drift is not None:
-        words.append(f"(from {size_text(last.simulated_bytes)}, drift {last.drift:+.1%})")
+        words.append(f"{'~' if each.simulated_bytes else ''}{100 * each.error:+.0f}")
+    if (last := series[-1]).simulated_bytes:
+        drift = "" if last.drift is None else f", drift {last.drift:+.1%}"
+        words.append(f"(from {size_text(last.simulated_bytes)}{drift})")
     return " ".join(words)
 
 
