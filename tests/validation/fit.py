@@ -15,10 +15,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from commands import collective_command, measured_bytes
-from figures import KIB, Figure, load_figures
+from figures import GIB, KIB, Figure, load_figures
 from simulator import SimulationError, Simulator
 from sweeps import Sweep, Tuning, price
-from targets import NCCL_SETS, is_large_all_reduce
+from targets import NCCL_SETS
 
 LL, LL128, SIMPLE = ("ll",), ("ll128",), ("simple",)
 ALL = LL + LL128 + SIMPLE
@@ -50,11 +50,12 @@ COSTS = {
 }
 # What is measured directly, or what that generation does not have.
 NO_NVLS = ("node.nvlink.switch_efficiency", "node.nvlink.switch_latency")
+SCAN_RATE = "collective.proxy_scan_rate"  # Only c02 with one GPU a node shows it alone.
 HELD = {
     "v100": (*NO_NVLS, "node.store_cost"),
-    "a100": (*NO_NVLS, "node.store_cost"),
-    "h100": ("node.channel_rate", "node.store_cost"),
-    "b200": (),
+    "a100": (*NO_NVLS, "node.store_cost", SCAN_RATE),
+    "h100": ("node.channel_rate", "node.store_cost", SCAN_RATE),
+    "b200": (SCAN_RATE,),
 }
 SLOW_IN_C04 = ("all_reduce", "alltoall")  # Its source warns of them.
 UNITS = {"ps": 1e-3, "ns": 1, "us": 1e3, "b/s": 1e-6, "Kb/s": 1e-3, "Mb/s": 1, "Gb/s": 1e3, "": 1}
@@ -62,6 +63,7 @@ MOST_EFFICIENCY = 0.9  # NVLink's packets have headers.
 SMALL_ERROR = 0.04  # Up to here an error counts by its square.
 MOST_PRICE = 1.5e5
 LARGE_PRICE = 5e5  # Of the two sizes that a large one is projected from.
+LARGE_WEIGHT = 4  # One large size stands for several that are not run.
 
 Vector = list[float]
 
@@ -87,7 +89,7 @@ def parts_of(simulator: Simulator, figures: list[Figure]) -> list[Part]:
             by_protocol[call.ran_as.split()[1]].append(sizes[size])
     parts = [Part(own, protocol) for protocol, own in by_protocol.items()]
     largest = max(sizes)
-    has_large_sizes = largest >= 1 << 30 and largest not in cheap
+    has_large_sizes = largest >= GIB and largest not in cheap
     if has_large_sizes and (sweep.first.nodes or 1) <= (4 if sweep.asked == "tree" else 2):
         tuning = sweep.tuning_of(largest)
         parts.append(Part([sizes[largest]], tuning.protocol, tuning))
@@ -146,7 +148,10 @@ class Fit:
         # A set with many figures counts more than one with few, but not in proportion.
         figures = [each for part in self.parts for each in part.figures]
         counts = Counter(each.set for each in figures)
-        weights = [counts[each.set] ** -0.5 * (2 if is_large_all_reduce(each) else 1) for each in figures]
+        weights = [
+            counts[each.set] ** -0.5 * (LARGE_WEIGHT if measured_bytes(each) >= GIB else 1)
+            for each in figures
+        ]
         self.weights = [each / sum(weights) for each in weights]
 
     @staticmethod
