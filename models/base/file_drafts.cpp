@@ -125,4 +125,6 @@ void FileDrafts::set_observer(Observer* observer) { draft_observer = observer; }
 
 void FileDrafts::discard_all() { discards_drafts = true; }
 
+bool FileDrafts::are_discarded() { return discards_drafts; }
+
 }  // namespace inflight

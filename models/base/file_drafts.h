@@ -47,6 +47,7 @@ class FileDrafts {
   static void set_observer(Observer* observer);
   /// For a forked copy whose files are not wanted: from now on every draft is /dev/null.
   static void discard_all();
+  static bool are_discarded();
 
  private:
   struct Draft {

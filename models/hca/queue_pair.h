@@ -69,18 +69,6 @@ struct alignas(64) QueuePair {
     MemberEvent<Holes, &Holes::on_overdue> timer{*this};
   };
 
-  /// A CNP that is owed for a mark, and waits for the gap after the last one to end.
-  struct OwedCnp {
-    OwedCnp(QueuePair& its_owner, ReceiveEngine& its_engine)
-        : owner(its_owner), engine(its_engine) {}
-    void on_due();
-
-    QueuePair& owner;
-    ReceiveEngine& engine;
-    Endpoint to;
-    MemberEvent<OwedCnp, &OwedCnp::on_due> timer{*this};
-  };
-
   bool cached = true;
   bool is_paced = false;  ///< By congestion control, or its tenant's limit.
   bool listed = false;    ///< Whether it waits for a turn at the send engine.
@@ -110,7 +98,6 @@ struct alignas(64) QueuePair {
   RingQueue<Departure> timed;   ///< Requests whose round trips congestion control wants.
   std::int64_t last_timed = 0;
   Time next_notification = 0;
-  std::unique_ptr<OwedCnp> owed_cnp;
   bool is_measured = true;
   std::unique_ptr<Holes> holes;
   std::int64_t rnr_retries = 0;

@@ -318,29 +318,15 @@ void ReceiveEngine::take_nak(QueuePair& queue_pair, std::uint8_t code, Time now)
   if (is_ethernet_) ++core_.counters.np_ecn_marked_roce_packets;
   // A control that goes by delay has no use for marks, and a RoCE NIC without any sends no CNPs.
   if (queue_pair.congestion ? queue_pair.congestion->times_round_trips() : is_ethernet_) return;
-  const Endpoint to = is_datagram(marked.opcode)
-                          ? Endpoint{marked.source, marked.body->source_queue_pair}
-                          : queue_pair.connection.remote();
-  std::unique_ptr<QueuePair::OwedCnp>& owed = queue_pair.owed_cnp;
-  if (now >= queue_pair.next_notification) {
-    if (owed) core_.calendar.cancel(owed->timer);
-    return send_cnp(queue_pair, to);
-  }
-  if (!owed) owed = std::make_unique<QueuePair::OwedCnp>(queue_pair, *this);
-  owed->to = to;
-  core_.calendar.schedule(owed->timer, queue_pair.next_notification);
-}
-
-void QueuePair::OwedCnp::on_due() { engine.send_cnp(owner, to); }
-
-void ReceiveEngine::send_cnp(QueuePair& queue_pair, const Endpoint& to) {
-  const Time now = core_.calendar.now();
+  if (now < queue_pair.next_notification) return;
   queue_pair.next_notification = now + notification_gap_;
   ++core_.counters.np_cnp_sent;
   Packet& packet = core_.runtime.packets.take();
   queue_pair.connection.reply(packet, Opcode::CongestionNotification, 0, 0);
-  packet.destination = to.lid;
-  packet.queue_pair = to.queue_pair;
+  if (is_datagram(marked.opcode)) {
+    packet.destination = marked.source;
+    packet.queue_pair = marked.body->source_queue_pair;
+  }
   packet.psn = 0;
   if (const std::int64_t level = core_.config.transport.cnp_service_level; level != kAuto) {
     packet.service_level = static_cast<std::uint8_t>(level);

@@ -32,7 +32,6 @@ class ReceiveEngine {
   void plan(Time now);
   /// For selective repeat: sends a NAK for each gap that has stood for hca.reorder_timeout.
   void ask_for_holes(QueuePair& queue_pair);
-  void send_cnp(QueuePair& queue_pair, const Endpoint& to);
 
  private:
   void add_to_queue(Packet& packet) {

@@ -211,6 +211,7 @@ Pipe& CallRun::pipe(const WorkerRun& worker, const Peer& peer, bool sends) {
     found.owned = std::make_unique<Pipe>(host, depth, latency);
   } else {
     const NetworkPipe::Config config{layout_.gateway(from, to),
+                                     to,
                                      peer.path == Peer::Path::Shared,
                                      worker.protocol(),
                                      depth,

@@ -107,7 +107,8 @@ int GroupLayout::gateway(int from, int to) const {
   for (const int other : nodes_[node_of(from)].members) {
     if (gpus_.node_of(gpu_of(other)) == gpus_.node_of(gpu_of(from)) &&
         gpus_.rail_of(gpu_of(other)) == rail)
-      return config().pxn || share_pcie_switch(from, other) ? other : from;
+      return (config().pxn && config().nccl_minor() > 8) || share_pcie_switch(from, other) ? other
+                                                                                           : from;
   }
   return from;
 }

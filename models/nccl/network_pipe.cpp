@@ -20,6 +20,7 @@ void NetworkPipe::allocate(const Load& load, const NetworkConnection::Host& end,
 void NetworkPipe::open_sender(const Load& load, PipeUser& user) {
   Pipe::open_sender(load, user);
   allocate(load, connection_.sender(), source_);
+  if (config_.is_shared) last_pass_ = host_.now() + take_up(config_.gateway);
 }
 
 void NetworkPipe::open_receiver(const Load& load, PipeUser& user) {
@@ -32,9 +33,14 @@ void NetworkPipe::open_receiver(const Load& load, PipeUser& user) {
   const auto offer = [this, slots] {
     for (std::int64_t slot = 0; slot < slots; ++slot) connection_.clear_to_send(*this);
   };
+  if (!config_.is_shared) return offer();
+  take_up(config_.receiver);
   // The other receives of its batch must join the first clear-to-send.
-  if (config_.is_shared) return host_.after(0, offer);
-  offer();
+  host_.after(0, [this, offer] { host_.after(host_.time_in_proxy(config_.receiver, 0), offer); });
+}
+
+Time NetworkPipe::take_up(int member) {
+  return host_.time_in_proxy(member, config_.gpu.proxy_time);
 }
 
 void NetworkPipe::carry(Slice slice, const Step&, Time fence) {

@@ -12,7 +12,8 @@ namespace inflight {
 class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
  public:
   struct Config {
-    int gateway;     ///< The member whose proxy and HCA send.
+    int gateway;  ///< The member whose proxy and HCA send.
+    int receiver;
     bool is_shared;  ///< Whether other pipes may use its connection at the same time.
     Protocol protocol;
     int depth;
@@ -38,6 +39,8 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   /// The proxy polls its connections in a loop, and takes one slice of each in a pass. Returns how
   /// long from now it will have taken a slice whose flag it can see after `delay`.
   Time next_pass(Time delay);
+  /// The proxy takes up a call's sends and receives one by one, unlike a collective's channels.
+  Time take_up(int member);
   void post_ready_slices();
   void on_clear_to_send() override;
   void on_acknowledged() override;

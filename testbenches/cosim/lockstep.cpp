@@ -45,6 +45,7 @@ const Words* Lockstep::clock() {
 
 bool Lockstep::clock_cycle(std::int64_t cycle) {
   if (cycles_clocked_++ == options_.waves_from && !options_.waves.empty() &&
+      !FileDrafts::are_discarded() &&
       !instance_.open_waves(waves_draft_.emplace("--out").add(options_.waves))) {
     waves_draft_.reset();
   }
@@ -80,7 +81,7 @@ void Lockstep::finish() {
   if (waves_draft_) {
     close_waves(instance_, *waves_draft_, options_.waves);
     waves_draft_->publish();
-  } else if (writer_ && !options_.waves.empty()) {
+  } else if (writer_ && !options_.waves.empty() && !FileDrafts::are_discarded()) {
     // An earlier run's waves would pass for those of these vectors.
     std::remove(options_.waves.c_str());
   }

@@ -1,3 +1,4 @@
+#include <sys/stat.h>
 #include <boost/property_tree/ptree.hpp>
 #include <boost/property_tree/xml_parser.hpp>
 
@@ -59,6 +60,17 @@ TEST(Verify, AFailureIsInTheJunitFileWithTheCommandThatRepeatsIt) {
   };
   EXPECT_EQ(without_warning(again.err), without_warning(run.err));
   EXPECT_GT(std::filesystem::directory_iterator(scratch.path() / "waves")->file_size(), 500);
+}
+
+TEST(Verify, WavesNeverReplaceAPipeOrADevice) {
+  const ScratchFolder scratch;
+  const std::string command = "verify credit --test directed.streaming --waves";
+  ASSERT_EQ(run_inflight(command, {scratch.path().string()}).code, 0);
+  const std::filesystem::path waves = std::filesystem::directory_iterator(scratch.path())->path();
+  std::filesystem::remove(waves);
+  ASSERT_EQ(mkfifo(waves.c_str(), 0600), 0);
+  EXPECT_EQ(run_inflight(command, {scratch.path().string()}).code, 2);
+  EXPECT_TRUE(std::filesystem::is_fifo(waves));
 }
 
 TEST(Verify, ABitThatNeverChangesIsNotToggled) {

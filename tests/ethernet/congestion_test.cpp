@@ -47,29 +47,13 @@ TEST(Dcqcn, AReceiverSpacesItsCnpsAndSendsThemOnTheirOwnPriority) {
         "switch.ecn.kmin=0B switch.ecn.kmax=0B hca.dcqcn.rpg_min_dec_fac=100 " + settings);
   };
   const Result result = run("hca.dcqcn.min_time_between_cnps=50us");
-  // Each flow gets one at its first mark, and one at the end of every gap that it reaches into.
-  EXPECT_NEAR(result.counter("node7", "np_cnp_sent"), 2 * (1 + result["/time_ns"] / 50000), 2);
+  EXPECT_NEAR(result.counter("node7", "np_cnp_sent"), 2 * result["/time_ns"] / 50000, 2);
   EXPECT_EQ(result.counter("node7.port1", "tx_prio6_packets"),
             result.counter("node7", "np_cnp_sent"));
   EXPECT_EQ(result.counter("node7", "np_ecn_marked_roce_packets"),
             result.counter("switch0", "ecn_marked"));
   EXPECT_GT(run("hca.cnp_service_level=5").counter("node7.port1", "tx_prio5_packets"), 400);
   EXPECT_EQ(run("switch.ecn.marks=false").counter("switch0", "ecn_marked"), 0);
-}
-
-TEST(Dcqcn, MarksWithinTheGapBringOneCnpAtItsEnd) {
-  // Both flows' marks come in the first few microseconds, and compute keeps the run going.
-  const ScratchFolder folder;
-  const Result result = simulate(
-      "run --preset roce --counters" +
-          set("switch.ecn.kmin=0B switch.ecn.kmax=0B hca.dcqcn.min_time_between_cnps=50us"),
-      {"--trace",
-       folder.write(
-           "burst.csv",
-           "inflight,1\nranks,3\nranks,operation,peer,size,mode,time\n"
-           "0..1,send,2,64KiB,eager,\n2,receive,0,,,\n2,receive,1,,,\n2,compute,,,,200us\n")});
-  EXPECT_GT(result.counter("node2", "np_ecn_marked_roce_packets"), 20);
-  EXPECT_EQ(result.counter("node2", "np_cnp_sent"), 2 * 2);
 }
 
 TEST(Dcqcn, WithoutCongestionControlMarksAreCountedAndNotAnswered) {

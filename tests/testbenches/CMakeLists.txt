@@ -26,3 +26,6 @@ inflight_test(exchange
   SOURCES connection_test.cpp exchange_test.cpp message_group_test.cpp pat_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::run)
 add_dependencies(exchange_tests inflight)
+
+inflight_test(gpu SOURCES gpu_costs_test.cpp nvlink_domain_test.cpp LIBRARIES GTest::gtest_main)
+add_dependencies(gpu_tests inflight)

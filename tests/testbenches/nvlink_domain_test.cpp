@@ -43,8 +43,10 @@ TEST(Domain, CarriesEveryCollectiveRight) {
 }
 
 TEST(Domain, MustBeWholeNodes) {
-  expect_input_error("collective all_reduce" + set("node.gpus=8 node.nvlink.domain=12"),
-                     {"node.nvlink.domain", "multiple of node.gpus"});
+  const Finished run =
+      run_inflight("collective all_reduce" + set("node.gpus=8 node.nvlink.domain=12"));
+  EXPECT_EQ(run.code, 2);
+  EXPECT_THAT(run.err, Mentions("node.nvlink.domain", "multiple of node.gpus"));
 }
 
 TEST(Rings, KeepToTheirRailsWithAndWithoutPxn) {
@@ -52,7 +54,8 @@ TEST(Rings, KeepToTheirRailsWithAndWithoutPxn) {
     for (const std::string pxn : {"true", "false"}) {
       const Result result = simulate(
           "collective all_reduce -b 16M --algo ring" +
-          set(fmt::format("fabric.topology=rail fabric.nodes=4 node.gpu={} collective.pxn={}", gpu, pxn)));
+          set(fmt::format("fabric.topology=rail fabric.nodes=4 node.gpu={} collective.pxn={}", gpu,
+                          pxn)));
       EXPECT_GT(result["/tier_bytes/host"], 16 << 20);
       EXPECT_EQ(result["/tier_bytes/uplink"], 0) << gpu << " " << pxn;
     }
@@ -62,7 +65,8 @@ TEST(Rings, KeepToTheirRailsWithAndWithoutPxn) {
 TEST(Fp8, IsNotReducedByNvlsNorByALongRing) {
   const auto choice = [](const std::string& type, const std::string& settings) {
     return simulate("collective all_reduce -b 64M -d " + type + set(settings))
-        .at("/rows/0/algorithm").as_string();
+        .at("/rows/0/algorithm")
+        .as_string();
   };
   const std::string node = "node.gpu=b200 node.gpus=8 fabric.nodes=1";
   EXPECT_EQ(choice("bf16", node), "nvls");
@@ -74,8 +78,9 @@ TEST(Fp8, IsNotReducedByNvlsNorByALongRing) {
 
 TEST(Channels, GetAtLeast32KiBOfTraffic) {
   const auto channels = [](const std::string& size) {
-    return simulate("collective all_reduce --algo ring -b " + size +
-                    set("fabric.nodes=1 node.gpus=8 collective.protocol=ll128"))["/rows/0/channels"];
+    return simulate(
+        "collective all_reduce --algo ring -b " + size +
+        set("fabric.nodes=1 node.gpus=8 collective.protocol=ll128"))["/rows/0/channels"];
   };
   // An all-reduce counts twice its size. 32 cells go two to a channel, since there are only 24.
   EXPECT_EQ(channels("64K"), 4);

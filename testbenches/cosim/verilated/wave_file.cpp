@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <tuple>
 #include <vector>
 
@@ -13,6 +14,9 @@ WaveFile::WaveFile(const std::string& path, const std::function<void(VerilatedFs
     : writer_(std::make_unique<VerilatedFstC>()) {
   attach(writer_.get());
   attempt([&] {
+    // The writer deletes whatever has that name, which must not be a device or a pipe.
+    if (std::error_code absent; std::filesystem::is_other(path, absent))
+      throw std::system_error(ESPIPE, std::generic_category());
     writer_->open(path.c_str());
     if (!writer_->isOpen()) throw std::system_error(errno, std::generic_category());
   });
