@@ -96,14 +96,13 @@ void NodeConfig::declare_node(Settings& settings) {
                                    "The same for a store into another GPU. auto: by the GPU."});
   settings.add(warp_load_rate, Unit::Rate,
                {"node.warp_load_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-                "What one warp of that block fetches of a step's first operand, with the Simple "
-                "protocol. auto: by the GPU, in proportion to node.channel_rate.",
+                "What one warp of that block fetches, with the Simple protocol, of its input and "
+                "then of its first source. auto: by the GPU, in proportion to node.channel_rate.",
                 in_kernels});
   settings.mark_quoted_in_bytes();
-  settings.add(
-      warp_add_rate, Unit::Rate,
-      {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
-       "What it fetches and adds of each operand after the first. auto: likewise.", in_kernels});
+  settings.add(warp_add_rate, Unit::Rate,
+               {"node.warp_add_rate", "auto", "1Mb/s", "160000Gb/s", Origin::Fitted,
+                "What it fetches and adds of each further source. auto: likewise.", in_kernels});
   settings.mark_quoted_in_bytes();
 }
 

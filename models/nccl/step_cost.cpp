@@ -14,12 +14,14 @@ Time round_of(const StepShape& shape, const GpuConfig& config) {
   // LL polls all its sources at once, and LL128 one after another. Both fetch the input meanwhile.
   if (shape.protocol == Protocol::LL) return config.round_time[0];
   if (shape.protocol == Protocol::LL128) return config.round_time[1] * std::max(shape.sources, 1);
-  const int in_memory = shape.sources + shape.remote_sources + (shape.has_input ? 1 : 0);
-  const Time first = shape.has_switch_load ? config.switch_latency
-                                           : time_at(config.warp_load_rate, kWarpBytes.back());
-  const int others = shape.has_switch_load ? in_memory : std::max(in_memory - 1, 0);
-  return first + time_at(config.warp_add_rate, others * kWarpBytes.back()) +
-         shape.remote_sources * 2 * config.nvlink_latency;
+  // NCCL compiles in the input and one source, and adds any others in a loop that is not unrolled.
+  const int slices = shape.sources + shape.remote_sources;
+  const int others = shape.has_switch_load ? slices : std::max(slices - 1, 0);
+  const int compiled_in = slices - others + (shape.has_input ? 1 : 0);
+  return time_at(config.warp_load_rate, compiled_in * kWarpBytes.back()) +
+         time_at(config.warp_add_rate, others * kWarpBytes.back()) +
+         shape.remote_sources * 2 * config.nvlink_latency +
+         (shape.has_switch_load ? config.switch_latency : 0);
 }
 
 Time block_time_of(const StepShape& shape, const GpuConfig& config) {

@@ -46,10 +46,10 @@ TEST(Latency, SimpleHasAFenceAndBothProxiesInEachHop) {
 TEST(Latency, EachProtocolTakesOnlyItsOwnSetup) {
   for (const std::string protocol : {"ll", "ll128", "simple"}) {
     for (const std::string setup : {"ll128", "simple"}) {
-      EXPECT_NEAR(times_on_the_path("all_reduce -b 1K --algo ring",
-                                    "collective.protocol=" + protocol,
-                                    fmt::format("collective.{}_setup", setup)),
-                  protocol == setup ? 1 : 0, 0.002)
+      EXPECT_NEAR(
+          times_on_the_path("all_reduce -b 1K --algo ring", "collective.protocol=" + protocol,
+                            fmt::format("collective.{}_setup", setup)),
+          protocol == setup ? 1 : 0, 0.002)
           << protocol << " " << setup;
     }
   }
@@ -79,7 +79,8 @@ TEST(Node, ARingInItRunsAtNvlinksRate) {
     const Result result = simulate(
         "collective all_reduce -b 8G --algo ring" +
         set("fabric.nodes=1 node.gpus=8 collective.protocol=simple node.nvlink.efficiency=0.25 "
-            "node.channel_rate=160000Gb/s node.gpu=" + gpu));
+            "node.channel_rate=160000Gb/s node.gpu=" +
+            gpu));
     EXPECT_NEAR(result["/rows/0/busbw_GBps"], gbytes / 4, 0.01 * gbytes / 4) << gpu;
   }
 }
@@ -90,7 +91,8 @@ TEST(Node, ARingInItRunsAtItsBlocksRate) {
                     set("fabric.nodes=1 node.gpus=8 collective.protocol=simple "
                         "collective.channels=2 node.channel_rate=22GB/s "
                         "collective.step_time.simple=0ns node.warp_load_rate=1000GB/s "
-                        "node.warp_add_rate=1000GB/s " + costs))["/rows/0/busbw_GBps"];
+                        "node.warp_add_rate=1000GB/s " +
+                        costs))["/rows/0/busbw_GBps"];
   };
   // In 15 steps a block loads 22 slices, stores 8 in its output, and passes on 14.
   EXPECT_NEAR(rate("node.store_cost=1 node.nvlink.store_cost=1"), 2 * 22 * 14 / 44.0, 0.1);
@@ -108,10 +110,10 @@ TEST(Node, ATreeRunsAtTheRateThatItsBusiestWarpsAdd) {
                                     "node.warp_add_rate={}MB/s",
                                     nodes, megabytes)))["/rows/0/algbw_GBps"];
   };
-  // The root's 19 warps add two operands to their own, and an inner node's 11 add three.
-  EXPECT_NEAR(rate(2, 10), 0.01 * 19 / 2, 0.001);
-  EXPECT_NEAR(rate(4, 10), 0.01 * 11 / 3, 0.0004);
-  EXPECT_NEAR(rate(4, 20), 0.02 * 11 / 3, 0.0008);
+  // The root's 19 warps have one further source, and an inner node's 11 have two.
+  EXPECT_NEAR(rate(2, 10), 0.01 * 19, 0.002);
+  EXPECT_NEAR(rate(4, 10), 0.01 * 11 / 2, 0.0005);
+  EXPECT_NEAR(rate(4, 20), 0.02 * 11 / 2, 0.001);
 }
 
 TEST(Node, LinesPassThroughAChainWithoutWaitingForTheirSlice) {
@@ -120,7 +122,8 @@ TEST(Node, LinesPassThroughAChainWithoutWaitingForTheirSlice) {
       return time_of("broadcast -b 480000 --algo ring",
                      fmt::format("fabric.nodes=1 node.gpus=8 collective.channels=1 "
                                  "node.nvlink.efficiency=1 collective.protocol={} "
-                                 "node.nvlink.rate={}", protocol, rate));
+                                 "node.nvlink.rate={}",
+                                 protocol, rate));
     };
     return (time("1GB/s") - time("2GB/s")) * 2 / (protocol == "simple" ? 480000 : 512000);
   };
@@ -130,9 +133,10 @@ TEST(Node, LinesPassThroughAChainWithoutWaitingForTheirSlice) {
 
 TEST(Protocols, OnlyLLWaitsForTheProxyToReadItsFlags) {
   const auto time = [](const std::string& protocol, const std::string& rate) {
-    return time_of("broadcast -b 4M --algo ring",
-                   fmt::format("fabric.nodes=2 collective.protocol={} collective.proxy_scan_rate={}",
-                               protocol, rate));
+    return time_of(
+        "broadcast -b 4M --algo ring",
+        fmt::format("fabric.nodes=2 collective.protocol={} collective.proxy_scan_rate={}", protocol,
+                    rate));
   };
   // One thread reads twice the payload, for all four channels.
   EXPECT_NEAR(time("ll", "1GB/s") / (8 << 20), 1, 0.005);
@@ -148,7 +152,8 @@ TEST(Protocols, AnLL128ReceiverWorksOnASliceWhileItArrives) {
                      fmt::format("fabric.nodes=2 link.rate=10Gb/s collective.channels=1 "
                                  "node.store_cost=1 collective.line_cost.ll128=1 "
                                  "node.warp_load_rate=9GB/s collective.protocol={} "
-                                 "node.channel_rate={}", protocol, rate));
+                                 "node.channel_rate={}",
+                                 protocol, rate));
     };
     return time("10GB/s") - time("20GB/s");
   };
@@ -163,7 +168,8 @@ TEST(Protocols, NoReceiverWorksOnASliceBeforeItArrives) {
     const auto time = [&](const std::string& length) {
       return time_of("broadcast -b 8K --algo ring",
                      fmt::format("fabric.nodes=3 collective.channels=1 node.channel_rate=1Gb/s "
-                                 "collective.protocol={} link.length={}", protocol, length));
+                                 "collective.protocol={} link.length={}",
+                                 protocol, length));
     };
     EXPECT_NEAR(time("2km") - time("1km"), 4 * 5050, 5) << protocol;
   }
@@ -172,9 +178,11 @@ TEST(Protocols, NoReceiverWorksOnASliceBeforeItArrives) {
 TEST(Slots, ASenderRunsAheadByEightSmallCallsAndNoMore) {
   // The mean of the root's time and its receiver's, which comes late to every call.
   const auto time = [](int calls) {
-    return calls * simulate(fmt::format("collective broadcast -b 64 -w 0 -n {}", calls) +
-                            set("fabric.nodes=1 node.gpus=2 collective.stragglers=1:10ms"))
-                       ["/rows/0/time_ns"] / 1e7;
+    return calls *
+           simulate(
+               fmt::format("collective broadcast -b 64 -w 0 -n {}", calls) +
+               set("fabric.nodes=1 node.gpus=2 collective.stragglers=1:10ms"))["/rows/0/time_ns"] /
+           1e7;
   };
   EXPECT_NEAR(time(8), (0 + 8) / 2.0, 0.05);
   EXPECT_NEAR(time(20), (12 + 20) / 2.0, 0.05);
