@@ -103,7 +103,7 @@ def errors_of(simulator: Simulator, part: Part) -> Vector:
         top = sizes[0]
         # The pipelines of a tree or of SHARP fill only after several of their large chunks.
         scale = 1 if part.tuning.algorithm in ("ring", "pairwise") else 4
-        while price(sweep.first, top) > scale * LARGE_PRICE:
+        while price(sweep.first, top) > scale * LARGE_PRICE and top >= 4 * sweep.loop(part.tuning):
             top //= 2
         time_ns = sweep.time_on_line(sizes[0], part.tuning, top)
         calls = {sizes[0]: replace(sweep.call(top, part.tuning), time_ns=time_ns)}
@@ -111,6 +111,10 @@ def errors_of(simulator: Simulator, part: Part) -> Vector:
         calls = sweep.simulate(sizes, sweep.asked)
     compared = [sweep.comparison(each, calls[measured_bytes(each)]) for each in part.figures]
     return [math.log(each.model / each.figure.value) for each in compared]
+
+
+def joined(parts: list[Vector]) -> Vector:
+    return [each for part in parts for each in part]
 
 
 def dot(one: Vector, other: Vector) -> float:
@@ -178,7 +182,7 @@ class Fit:
         return list(self.pool.map(of, range(len(self.parts))))
 
     def loss(self, errors: list[Vector]) -> float:
-        return dot(self.weights, [math.hypot(1, each / SMALL_ERROR) - 1 for each in sum(errors, [])])
+        return dot(self.weights, [math.hypot(1, each / SMALL_ERROR) - 1 for each in joined(errors)])
 
     def step(self, slopes: list[Vector], errors: Vector, damping: float) -> Vector:
         change = [0.0] * len(slopes)
@@ -191,11 +195,11 @@ class Fit:
         return change
 
     def improve(self, keys: list[str], errors: list[Vector], nudge: float) -> list[Vector]:
-        flat: Vector = sum(errors, [])
+        flat: Vector = joined(errors)
         slopes = []
         for key in keys:
             nudged = self.errors({**self.values, key: self.values[key] * math.exp(nudge)}, errors, COSTS[key])
-            slopes.append([(a - b) / nudge for a, b in zip(sum(nudged, []), flat, strict=True)])
+            slopes.append([(a - b) / nudge for a, b in zip(joined(nudged), flat, strict=True)])
         trials = [(self.values, errors)]
         for damping in (3e-5, 3e-4):
             values = dict(self.values)
@@ -224,7 +228,7 @@ def main() -> int:
         for step in range(arguments.steps + 1):
             if step > 0:
                 errors = fit.improve(keys, errors, 0.06 * (-1) ** step)
-            sizes = [abs(each) for each in sum(errors, [])]
+            sizes = [abs(each) for each in joined(errors)]
             print(f"step {step}: {len(sizes)} figures, loss {fit.loss(errors):.3f}, median error {statistics.median(sizes):.1%}", flush=True)
     except SimulationError as error:
         print(f"error: {error}", file=sys.stderr)
