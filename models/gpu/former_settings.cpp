@@ -64,7 +64,7 @@ std::vector<std::string> migrate_former_settings(const Settings& settings, GpuCo
     gpu.warp_add_rate = kAuto;
     warnings.emplace_back(
         "node.warp_add_rate is taken as auto, since its value is what an earlier release stored "
-        "for auto. It is now the rate at which a warp fetches every operand, the first included");
+        "for auto. It is now the rate at which a warp adds each source after its first");
   }
   return warnings;
 }

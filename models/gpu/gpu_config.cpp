@@ -152,10 +152,12 @@ void GpuConfig::declare_library(Settings& settings) {
       launch_latency, Unit::Duration,
       {"collective.launch_latency", "auto", "0ns", "1s", Origin::Fitted,
        "From a call until its kernel, if it uses LL, takes its first step. auto: by the GPU."});
-  settings.add(
-      ll128_setup, Unit::Duration,
-      {"collective.ll128_setup", "auto", "0ns", "1s", Origin::Fitted,
-       "What a worker of LL128 takes on top of that, before its first step. auto: by the GPU."});
+  settings.add(multi_block_setup, Unit::Duration,
+               {"collective.multi_block_setup", "auto", "0ns", "1s", Origin::Fitted,
+                "What a kernel of several channels takes on top of that. auto: by the GPU."});
+  settings.add(ll128_setup, Unit::Duration,
+               {"collective.ll128_setup", "auto", "0ns", "1s", Origin::Fitted,
+                "What a worker of LL128 then takes before its first step. auto: by the GPU."});
   settings.add(simple_setup, Unit::Duration,
                {"collective.simple_setup", "auto", "0ns", "1s", Origin::Fitted,
                 "The same for Simple. auto: by the GPU."});
@@ -243,6 +245,7 @@ void GpuConfig::resolve() {
   const GpuCosts& costs = model().costs;
   if (cpu == "auto") cpu = model().cpu;
   unless_set(launch_latency, costs.launch_latency);
+  unless_set(multi_block_setup, costs.multi_block_setup);
   unless_set(ll128_setup, costs.ll128_setup);
   unless_set(simple_setup, costs.simple_setup);
   unless_set(proxy_time, costs.proxy_time);

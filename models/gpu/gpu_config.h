@@ -63,6 +63,7 @@ struct GpuConfig : NodeConfig {
   std::int64_t qps_per_connection;
   std::int64_t service_level;
   Time launch_latency;
+  Time multi_block_setup;
   Time ll128_setup;
   Time simple_setup;
   Time proxy_latency;

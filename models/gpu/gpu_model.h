@@ -22,6 +22,7 @@ struct GpuCosts {
   BitRate warp_load_rate;
   BitRate warp_add_rate;
   Time launch_latency;
+  Time multi_block_setup;
   Time ll128_setup;
   Time simple_setup;
   std::array<Time, 3> step_time;    ///< By protocol.

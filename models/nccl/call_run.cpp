@@ -102,7 +102,9 @@ void CallRun::start(int member, std::vector<std::byte> input, std::function<void
     if (block) open_next_batch(member, *block);
   }
   if (kernel.tree) kernel.tree->start();
-  after(call_.members == 1 ? 0 : config_.launch_latency, [this, member] {
+  const Time launch =
+      config_.launch_latency + (kernel.blocks.size() > 1 ? config_.multi_block_setup : 0);
+  after(call_.members == 1 ? 0 : launch, [this, member] {
     for (const std::unique_ptr<Block>& block : kernels_[member].blocks) {
       if (!block) continue;
       for (WorkerRun& worker : block->workers) worker.start();

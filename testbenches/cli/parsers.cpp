@@ -10,7 +10,6 @@
 #include "testbenches/cli/completion.h"
 #include "testbenches/cli/declared_files.h"
 #include "testbenches/cosim/contracts/contract.h"
-#include "testbenches/run/call_series.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/host.h"
 #include "traces/training/training.h"
@@ -171,9 +170,9 @@ CLI::App* add_collective(CLI::App& app, CollectiveArguments& arguments) {
             "The last size; 32M if neither is given");
   add_number(*command, "-f,--stepfactor", arguments.factor, 2, 1 << 20, "From one size to the next")
       ->capture_default_str();
-  add_number(*command, "-n,--iters", arguments.iterations, 1, CallSeries::kMaxCalls,
+  add_number(*command, "-n,--iters", arguments.iterations, 1, CollectiveSweep::kMaxCalls,
              "Calls to time back to back; unless told, as few as give the time of 20");
-  add_number(*command, "-w,--warmup_iters", arguments.warm_ups, 0, CallSeries::kMaxCalls,
+  add_number(*command, "-w,--warmup_iters", arguments.warm_ups, 0, CollectiveSweep::kMaxCalls,
              "Calls before those; 1 with -n unless told");
   add_algorithm_option(*command, arguments.algorithm);
   command->add_option("-d,--dtype", arguments.type,

@@ -119,6 +119,8 @@ struct PerftestRow {
 
 /// One collective over all GPUs, at one size after another, as nccl-tests times it.
 struct CollectiveSweep {
+  static constexpr int kMaxCalls = 10000;  ///< Of `iterations`, and of `warm_ups`.
+
   CollectiveKind kind = CollectiveKind::AllReduce;
   std::vector<Bytes> sizes = {};            ///< By default 32 MiB, or all of `tensors`.
   std::optional<DataType> type = {};        ///< By default fp32, or that of `tensors`.

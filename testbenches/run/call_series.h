@@ -10,7 +10,6 @@ struct CallSeries {
   /// nccl-tests' defaults for -w and -n.
   static constexpr int kWarmUps = 1;
   static constexpr int kIterations = 20;
-  static constexpr int kMaxCalls = 10000;
 
   int warm_ups = 0;
   int timed = 1;

@@ -88,8 +88,8 @@ class CollectiveDriver final : public WorkloadDriver {
     require(all_of(sweep.sizes, [](Bytes size) { return size >= 0 && size <= kMaxBenchmarkSize; }),
             "a collective's size must be from 0 to " + readable_bytes(kMaxBenchmarkSize));
     const auto require_count = [](const char* flag, std::optional<int> count, int least) {
-      require(!count || (*count >= least && *count <= CallSeries::kMaxCalls),
-              fmt::format("{} must be from {} to {}", flag, least, CallSeries::kMaxCalls));
+      require(!count || (*count >= least && *count <= CollectiveSweep::kMaxCalls),
+              fmt::format("{} must be from {} to {}", flag, least, CollectiveSweep::kMaxCalls));
     };
     require_count("--iters", sweep.iterations, 1);
     require_count("--warmup_iters", sweep.warm_ups, 0);

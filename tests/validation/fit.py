@@ -36,6 +36,7 @@ COSTS = {
     "node.warp_load_rate": SIMPLE,
     "node.warp_add_rate": SIMPLE,
     "collective.launch_latency": ALL,
+    "collective.multi_block_setup": ALL,
     "collective.ll128_setup": LL128,
     "collective.simple_setup": SIMPLE,
     "collective.step_time.ll": LL,
@@ -48,18 +49,27 @@ COSTS = {
     "collective.proxy_time": ALL,
     "collective.proxy_scan_rate": LL,
 }
-# What is measured directly, or what that generation does not have.
+# What is measured directly, and what that generation lacks or its measurements do not show.
 NO_NVLS = ("node.nvlink.switch_efficiency", "node.nvlink.switch_latency")
 SCAN_RATE = "collective.proxy_scan_rate"  # Only c02 with one GPU a node shows it alone.
 HELD = {
-    "v100": (*NO_NVLS, "node.store_cost"),
-    "a100": (*NO_NVLS, "node.store_cost", SCAN_RATE),
+    "v100": (*NO_NVLS, "node.store_cost", "node.warp_add_rate", "node.nvlink.efficiency"),
+    "a100": (*NO_NVLS, "node.store_cost", "node.warp_add_rate", SCAN_RATE),
     "h100": ("node.channel_rate", "node.store_cost", SCAN_RATE),
     "b200": (SCAN_RATE,),
 }
 SLOW_IN_C04 = ("all_reduce", "alltoall")  # Its source warns of them.
 UNITS = {"ps": 1e-3, "ns": 1, "us": 1e3, "b/s": 1e-6, "Kb/s": 1e-3, "Mb/s": 1, "Gb/s": 1e3, "": 1}
-MOST_EFFICIENCY = 0.9  # NVLink's packets have headers.
+# What is physically possible. A round waits for the L2 cache, and NVLink's packets have headers.
+LEAST = {
+    "collective.line_cost.ll": 1,
+    "collective.line_cost.ll128": 1,
+    "collective.round_time.ll": 300,
+    "collective.round_time.ll128": 300,
+    "collective.launch_latency": 2800,
+    "node.nvlink.latency": 200,
+}
+MOST = {"node.nvlink.efficiency": 0.9, "node.nvlink.switch_efficiency": 0.9}
 SMALL_ERROR = 0.04  # Up to here an error counts by its square.
 MOST_PRICE = 1.5e5
 LARGE_PRICE = 5e5  # Of the two sizes that a large one is projected from.
@@ -201,12 +211,11 @@ class Fit:
             nudged = self.errors({**self.values, key: self.values[key] * math.exp(nudge)}, errors, COSTS[key])
             slopes.append([(a - b) / nudge for a, b in zip(joined(nudged), flat, strict=True)])
         trials = [(self.values, errors)]
-        for damping in (3e-5, 3e-4):
+        for damping in (2e-5, 2e-4, 2e-3):
             values = dict(self.values)
             for key, change in zip(keys, self.step(slopes, flat, damping), strict=True):
                 values[key] *= math.exp(min(max(change, -0.7), 0.7))
-                if "efficiency" in key:
-                    values[key] = min(values[key], MOST_EFFICIENCY)
+                values[key] = min(max(values[key], LEAST.get(key, 0)), MOST.get(key, math.inf))
             trials.append((values, self.errors(values)))
         self.values, errors = min(trials, key=lambda trial: self.loss(trial[1]))
         return errors
