@@ -10,6 +10,7 @@
 #include "testbenches/cli/completion.h"
 #include "testbenches/cli/declared_files.h"
 #include "testbenches/cosim/contracts/contract.h"
+#include "testbenches/run/run.h"
 #include "testbenches/system/command_files.h"
 #include "testbenches/system/host.h"
 #include "traces/training/training.h"

@@ -9,7 +9,6 @@
 #include "models/base/text.h"
 #include "testbenches/output/sections.h"
 #include "testbenches/output/table.h"
-#include "testbenches/run/call_series.h"
 
 namespace inflight {
 namespace {
@@ -75,7 +74,8 @@ std::string calls_by_size(const std::vector<SweepRow>& rows, int SweepRow::*call
 
 std::string calls_text(const std::vector<SweepRow>& rows, const CollectiveSweep& sweep) {
   std::string text = "# Timed: " + calls_by_size(rows, &SweepRow::iterations);
-  if (!sweep.has_own_counts()) text += fmt::format(", projected to -n {}", CallSeries::kIterations);
+  if (!sweep.has_own_counts())
+    text += fmt::format(", projected to -n {}", CollectiveSweep::kIterations);
   if (all_of(rows, [](const SweepRow& row) { return row.counted_calls == 1; }))
     return text + ". Counts are of one call.\n";
   return fmt::format("{}. Bytes by tier and payload are of one call, and other counts of {}.\n",

@@ -119,6 +119,9 @@ struct PerftestRow {
 
 /// One collective over all GPUs, at one size after another, as nccl-tests times it.
 struct CollectiveSweep {
+  /// nccl-tests' defaults for -w and -n.
+  static constexpr int kWarmUps = 1;
+  static constexpr int kIterations = 20;
   static constexpr int kMaxCalls = 10000;  ///< Of `iterations`, and of `warm_ups`.
 
   CollectiveKind kind = CollectiveKind::AllReduce;

@@ -1,5 +1,7 @@
 #include "testbenches/run/call_series.h"
 
+#include "testbenches/run/benchmarks.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -39,18 +41,21 @@ Time last_end(const History& history, int call) {
 }  // namespace
 
 CallSeries CallSeries::shortest_for(CollectiveKind kind, Bytes size, int ranks, int nodes) {
-  if (ranks == 1) return {0, 1, kIterations};
+  if (ranks == 1) return {0, 1, CollectiveSweep::kIterations};
   // Where a rank needs only its neighbours, calls overlap, and take a while to find their pace.
   const bool overlaps = has_root(kind) || kind == CollectiveKind::SendRecv;
   // A rough cost of simulating one call: its packets, and its steps if it goes round a ring.
   const double steps = static_cast<double>(ranks) * (overlaps ? 1 : ranks);
   const double cost =
       static_cast<double>(size) * (kind == CollectiveKind::AllToAll ? ranks : nodes) + steps * kKiB;
-  if (!overlaps) return {0, cost <= 4 * kMiB ? 5 : cost <= 256 * kMiB ? 3 : 1, kIterations};
+  if (!overlaps)
+    return {0, cost <= 4 * kMiB ? 5 : cost <= 256 * kMiB ? 3 : 1, CollectiveSweep::kIterations};
   // One call of a chain never shows the pace, since its last rank starts so late.
   const double fewest = has_root(kind) ? 2 : 1;
-  return {0, static_cast<int>(std::clamp<double>(640 * kMiB / cost, fewest, kIterations)),
-          kIterations};
+  return {
+      0,
+      static_cast<int>(std::clamp<double>(640 * kMiB / cost, fewest, CollectiveSweep::kIterations)),
+      CollectiveSweep::kIterations};
 }
 
 Workload CallSeries::workload(const Collective& collective, int ranks) const {

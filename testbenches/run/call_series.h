@@ -7,10 +7,6 @@ namespace inflight {
 /// One collective, called several times as nccl-tests does: warm-up calls, a barrier, and then the
 /// timed calls, which each rank queues back to back.
 struct CallSeries {
-  /// nccl-tests' defaults for -w and -n.
-  static constexpr int kWarmUps = 1;
-  static constexpr int kIterations = 20;
-
   int warm_ups = 0;
   int timed = 1;
   /// The timed calls that the figure is for. Those that are not simulated keep the others' pace.

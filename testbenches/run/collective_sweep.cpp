@@ -126,12 +126,12 @@ class CollectiveDriver final : public WorkloadDriver {
             fmt::format("--root {}: the ranks are 0 to {}", collective.root, ranks - 1));
     SweepRow row;
     collective.bytes = set_size(collective, size, ranks, row);
-    const int iterations = sweep_.iterations.value_or(CallSeries::kIterations);
-    CallSeries series =
-        sweep_.has_own_counts()
-            ? CallSeries{sweep_.warm_ups.value_or(CallSeries::kWarmUps), iterations, iterations}
-            : CallSeries::shortest_for(collective.kind, row.bytes, ranks,
-                                       simulation.fabric().nodes());
+    const int iterations = sweep_.iterations.value_or(CollectiveSweep::kIterations);
+    CallSeries series = sweep_.has_own_counts()
+                            ? CallSeries{sweep_.warm_ups.value_or(CollectiveSweep::kWarmUps),
+                                         iterations, iterations}
+                            : CallSeries::shortest_for(collective.kind, row.bytes, ranks,
+                                                       simulation.fabric().nodes());
     std::optional<Time> time;
     if (!sweep_.has_own_counts() && series.timed > 1) {
       time = time_in_copy(simulation, series, series.workload(collective, ranks));
