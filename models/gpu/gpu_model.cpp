@@ -34,23 +34,23 @@ GpuCosts volta() {
 
 GpuCosts ampere() {
   GpuCosts costs{};
-  costs.nvlink_efficiency = 0.772;
-  costs.nvlink_latency = 289 * kNs;
-  costs.nvlink_fence_time = 2030 * kNs;
-  costs.fence_interval = 130 * kNs;
-  costs.channel_rate = 43100 * kMBps;
+  costs.nvlink_efficiency = 0.773;
+  costs.nvlink_latency = 321 * kNs;
+  costs.nvlink_fence_time = 2470 * kNs;
+  costs.fence_interval = 131 * kNs;
+  costs.channel_rate = 41900 * kMBps;
   costs.store_cost = 3.33;
-  costs.remote_store_cost = 5.25;
-  costs.warp_load_rate = 7590 * kMBps;
+  costs.remote_store_cost = 5.99;
+  costs.warp_load_rate = 9550 * kMBps;
   costs.warp_add_rate = 5000 * kMBps;
-  costs.launch_latency = 6680 * kNs;
-  costs.multi_block_setup = 2740 * kNs;
-  costs.ll128_setup = 14600 * kNs;
-  costs.simple_setup = 6690 * kNs;
-  costs.step_time = {59 * kNs, 592 * kNs, 2260 * kNs};
-  costs.round_time = {874 * kNs, 1130 * kNs};
-  costs.line_cost = {1, 1.13};
-  costs.proxy_time = 832 * kNs;
+  costs.launch_latency = 6560 * kNs;
+  costs.multi_block_setup = 2930 * kNs;
+  costs.ll128_setup = 14400 * kNs;
+  costs.simple_setup = 5580 * kNs;
+  costs.step_time = {45 * kNs, 556 * kNs, 2460 * kNs};
+  costs.round_time = {898 * kNs, 613 * kNs};
+  costs.line_cost = {1, 1.08};
+  costs.proxy_time = 746 * kNs;
   costs.proxy_scan_rate = 20000 * kMBps;
   return costs;
 }

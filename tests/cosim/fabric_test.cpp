@@ -90,7 +90,7 @@ INSTANTIATE_TEST_SUITE_P(
 TEST(Cosimulation, ASaturatingAllReduceWithIncastSkewAndLossesReachesTheCorners) {
   const std::string run = "run --algo sharp --payload" +
                           set("fabric.spines=2 collective.skew=5us sharp.slots=64 "
-                              "link.bit_error_rate=1e-8 hca.timeout=8us") +
+                              "link.bit_error_rate=1e-8 hca.timeout=16us") +
                           " --seed 2";
   const std::string trace = source_path("traces/samples/incast");
   const double model = transfer_time(simulate(run, {"--trace", trace}));

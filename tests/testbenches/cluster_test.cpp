@@ -33,7 +33,7 @@ TEST(Clusters, HostsRunOnTheirRails) {
                                   {"--trace", cluster_file("rails_step.csv"), "--set", fabric}));
   };
   const double built_in = time_on("fabric.topology=rail", "node.gpus=4");
-  EXPECT_NEAR(built_in, 960e3, 10e3);
+  EXPECT_NEAR(built_in, 980e3, 10e3);
   for (const char* gpus : {"node.gpus=4 fabric.topology=file", ""})
     EXPECT_EQ(time_on("fabric.file=" + cluster_file("rails.ibnetdiscover"), gpus), built_in);
 }
@@ -90,14 +90,17 @@ TEST(Clusters, ABuiltInTopologyRunsAlikeFromEachFormOfFile) {
     std::string settings;
     for (const std::string& word : split(shape, " "))
       settings += set(starts_with(word, "node.") ? word : "fabric." + word);
+    // Adaptive routing breaks ties by the ports' numbers, which each form of file shuffles.
+    const std::string routes = set("fabric.routing=static");
     SCOPED_TRACE(fmt::format("round {}: {}", round, shape));
     for (const std::string algorithm : {"ring", "sharp"}) {
-      const std::string command = "collective all_reduce -b 1M --algo " + algorithm;
+      const std::string command = "collective all_reduce -b 1M --algo " + algorithm + routes;
       EXPECT_EQ(row_time(simulate_on(path, command)), row_time(simulate(command + settings)))
           << algorithm;
     }
-    EXPECT_EQ(transfer_time(simulate("run", {"--trace", trace, "--set", "fabric.file=" + path})),
-              transfer_time(simulate("run" + settings, {"--trace", trace})));
+    EXPECT_EQ(
+        transfer_time(simulate("run" + routes, {"--trace", trace, "--set", "fabric.file=" + path})),
+        transfer_time(simulate("run" + routes + settings, {"--trace", trace})));
   }
 }
 

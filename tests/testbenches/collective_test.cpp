@@ -134,7 +134,9 @@ TEST(Tuner, ChoosesAsNcclDoes) {
   // Between two nodes a tree has more than the ring's rate.
   EXPECT_EQ(choice("64M", "fabric.nodes=2 node.gpus=2 collective.nccl=2.18"), "ring simple");
   EXPECT_EQ(choice("128M", "fabric.nodes=2 node.gpus=2 collective.nccl=2.18"), "tree simple");
-  EXPECT_EQ(choice("128M", "fabric.nodes=2 node.gpus=2"), "nvls_tree simple");
+  // With two heads, NVLS tree plans on 48 x 0.85 x 2 x 4 / 6 = 54 GB/s, and the tree on 56.
+  EXPECT_EQ(choice("128M", "fabric.nodes=2 node.gpus=2"), "tree simple");
+  EXPECT_EQ(choice("128M", "fabric.nodes=2 node.gpus=4"), "nvls_tree simple");
 }
 
 // tests/validation holds each algorithm to its measured rate.

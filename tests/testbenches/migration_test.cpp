@@ -28,7 +28,7 @@ std::vector<std::string> stale_keys(const Result& result) {
 
 TEST(Migration, AStoredFileWithoutTheLinesThatItIsWarnedOfGivesTodaysTimes) {
   const std::string sweep =
-      "collective all_reduce -b 1K -e 4M -f 8" + set("fabric.nodes=1 node.gpus=8 node.gpu=b200");
+      "collective all_reduce -b 1K -e 4M -f 8" + set("fabric.nodes=1 node.gpus=8");
   const Result stored = simulate(sweep + " --config " + kReleased + "/settings.yaml");
   const std::vector<std::string> keys = stale_keys(stored);
   EXPECT_THAT(keys,

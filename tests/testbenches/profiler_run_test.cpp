@@ -142,9 +142,9 @@ TEST(ProfilerRun, NoFabricCanSaveTheComputeThatACallHid) {
   const Result result = simulate("run --mirror 16 --algo sharp --trace",
                                  {source_path("traces/samples/ddp_gradients.json")});
   // The sample has 3.9 ms of compute in one chain, though only 2.5 ms is on the critical path.
-  EXPECT_NEAR(1 - 3.9e6 / result["/time_ns"], 0.11, 0.005);
+  EXPECT_NEAR(1 - 3.9e6 / result["/time_ns"], 0.12, 0.005);
   EXPECT_THAT(result.text("/bottleneck/evidence"),
-              Mentions("11% is the most that any fabric could save"));
+              Mentions("12% is the most that any fabric could save"));
 }
 
 }  // namespace

@@ -146,6 +146,8 @@ TEST_F(ReplayTest, Sharp800gHoldsLineRateOnAllPortsWithReductionAndUnicastMixed)
   apply_preset(settings, "sharp-800g");
   // Among 64 ranks NCCL would give the send one channel, which cannot fill a link.
   options.gpu.channels_per_net_peer = 8;
+  // The switch is under test, so the GPUs must not hold it back.
+  options.gpu.channel_rate = 160'000'000'000'000;
   ranks(64);
   std::vector<int> all(64);
   std::iota(all.begin(), all.end(), 0);

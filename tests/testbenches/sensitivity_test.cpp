@@ -43,7 +43,7 @@ TEST(Sensitivity, ALowLatencyTreeNeedsItsShareOfTheSwitchsOperations) {
 
 TEST(Sensitivity, ARingOfFourHasSevenStepsAndSixHops) {
   EXPECT_NEAR(change(kSmallRing + set("fabric.nodes=4 collective.protocol=ll128"), "/time_ns",
-                     "collective.step_time.ll128=1us", "collective.step_time.ll128=2us")
+                     "collective.round_time.ll128=1us", "collective.round_time.ll128=2us")
                   .gain(),
               7000, 2);
   EXPECT_NEAR(change(kSmallRing + set("fabric.nodes=1 node.gpus=4"), "/time_ns",

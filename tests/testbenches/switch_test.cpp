@@ -256,9 +256,10 @@ TEST(Presets, EachFillsItsLinksAndItsAlusKeepUpWithEveryPort) {
                                                          {"quantum2", 64, 400},
                                                          {"quantum-x800", 144, 800},
                                                          {"sharp-800g", 64, 800}}) {
-    const Result result = simulate(fmt::format(
-        "collective all_reduce -b 8M -e 16M --algo sharp --preset {} --set fabric.nodes={}", preset,
-        ports));
+    const Result result =
+        simulate(fmt::format("collective all_reduce -b 8M -e 16M --algo sharp --preset {} --set "
+                             "fabric.nodes={} --set collective.channels=8",
+                             preset, ports));
     EXPECT_EQ(result.at("/config/fabric.topology"), "single_switch");
     EXPECT_EQ(result.text("/warnings"), "[]");
     EXPECT_NEAR(8.0 * (8 << 20) / (result["/rows/1/time_ns"] - result["/rows/0/time_ns"]),

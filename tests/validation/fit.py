@@ -58,7 +58,8 @@ HELD = {
     "h100": ("node.channel_rate", "node.store_cost", SCAN_RATE),
     "b200": (SCAN_RATE,),
 }
-SLOW_IN_C04 = ("all_reduce", "alltoall")  # Its source warns of them.
+# The source of c04 calls these slow, and c11 ran an older CollNet than the one modelled.
+LEFT_OUT = (("c04", "all_reduce"), ("c04", "alltoall"), ("c11", "all_reduce"))
 UNITS = {"ps": 1e-3, "ns": 1, "us": 1e3, "b/s": 1e-6, "Kb/s": 1e-3, "Mb/s": 1, "Gb/s": 1e3, "": 1}
 # What is physically possible. A round waits for the L2 cache, and NVLink's packets have headers.
 LEAST = {
@@ -149,8 +150,7 @@ class Fit:
         simulator = Simulator(program, settings, None)
         series = defaultdict(list)
         for figure in load_figures():
-            is_slow = figure.set == "c04" and figure.test in SLOW_IN_C04
-            if figure.set in NCCL_SETS and figure.role == "calibration" and not is_slow:
+            if figure.set in NCCL_SETS and figure.role == "calibration" and (figure.set, figure.test) not in LEFT_OUT:
                 series[figure.set, figure.series].append(figure)
         self.parts: list[Part] = []
         for figures in series.values():
