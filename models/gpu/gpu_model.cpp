@@ -83,7 +83,7 @@ GpuCosts hopper() {
 GpuCosts blackwell() {
   GpuCosts costs{};
   costs.nvlink_efficiency = 0.789;
-  costs.switch_efficiency = 0.485;
+  costs.switch_efficiency = 0.52;
   costs.nvlink_latency = 930 * kNs;
   costs.switch_latency = 6600 * kNs;
   costs.nvlink_fence_time = 1840 * kNs;

@@ -58,6 +58,7 @@ void Gpus::report(Statistics& node) const {
     gpu.add(metric::kNvlinkSending, port.out.work());
     gpu.add(metric::kNvlinkReceiving, port.in.work());
     gpu.add(metric::kCopying, port.copying);
+    gpu.add(metric::kInProxy, port.in_proxy);
   }
 }
 

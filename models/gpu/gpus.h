@@ -60,6 +60,7 @@ class Gpus {
 
   /// Gives a GPU's proxy thread that much to do after its other work, and returns when it is done.
   Time use_proxy(Time now, int gpu, Time work) {
+    port(gpu).in_proxy += work;
     Time& free = port(gpu).proxy_free;
     return free = std::max(free, now) + work;
   }
@@ -82,6 +83,7 @@ class Gpus {
     SharedResource out;
     SharedResource in;
     Time copying = 0;
+    Time in_proxy = 0;
     Time fence_free = 0;
     Time proxy_free = 0;
     Bytes bytes_sent = 0;

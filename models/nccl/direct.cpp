@@ -65,6 +65,7 @@ class DirectMember {
         member_(member),
         rail_(std::find(heads_.begin(), heads_.end(), member) - heads_.begin()),
         shape_(shape),
+        is_within_node_(layout.nodes() == 1),
         in_nvswitch_(shape.in_nvswitch),
         loops_(call, tuning, channel, call.bytes, tuning.chunk * heads()) {
     if (layout.nodes() == 1 || !is_head()) return;
@@ -100,7 +101,13 @@ class DirectMember {
   std::int64_t heads() const { return static_cast<std::int64_t>(heads_.size()); }
   bool is_head() const { return rail_ < heads(); }
   ByteRange part(std::int64_t loop, std::int64_t rail) const {
-    return loops_.part(loops_.of({0, call_.bytes}, loop), rail, heads());
+    const ByteRange whole = loops_.of({0, call_.bytes}, loop);
+    // Within one node NVLS gives each head at least this, so a small call needs few heads.
+    constexpr Bytes kLeastPart = 16 * kKiB;
+    if (!is_within_node_ || whole.bytes >= heads() * kLeastPart)
+      return loops_.part(whole, rail, heads());
+    const Bytes offset = std::min(rail * kLeastPart, whole.bytes);
+    return {whole.offset + offset, std::min(kLeastPart, whole.bytes - offset)};
   }
 
   /// Each member starts with another head, so that they do not all crowd one port. A head without
@@ -169,6 +176,7 @@ class DirectMember {
   int member_;
   std::int64_t rail_;
   Shape shape_;
+  bool is_within_node_;
   bool in_nvswitch_;
   Loops loops_;
   std::optional<Peer> above_;
@@ -195,6 +203,8 @@ class Direct final : public CollectiveAlgorithm {
     const GpuModel::Generation generation = layout.config().model().generation;
     if (generation < GpuModel::kHopper)
       return fmt::format("the NVSwitch of {} does not reduce", layout.config().gpu);
+    if (layout.config().nccl_minor() <= 8)
+      return fmt::format("NCCL {} has no NVLS", layout.config().nccl);
     if (layout.size() == layout.nodes()) return "NVLS needs several GPUs in a node";
     const bool has_type = size_of(call.type) >= (is_float(call.type) ? 2 : 4);
     if (!has_type) return fmt::format("NCCL's NVLS does not reduce {}", name_of(call.type));

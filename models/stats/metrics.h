@@ -112,7 +112,8 @@ constexpr Metric kLostToMemory{"lost_to_memory"};
 constexpr Metric kNvlinkBytesSent{"nvlink_bytes_sent"};
 constexpr Metric kNvlinkSending{"nvlink_sending"};
 constexpr Metric kNvlinkReceiving{"nvlink_receiving"};
-constexpr Metric kCopying{"copying"};  ///< Loading and storing: the mean over a call's channels.
+constexpr Metric kInProxy{"in_proxy"};  ///< The work that a GPU's proxy does one after another.
+constexpr Metric kCopying{"copying"};   ///< Loading and storing: the mean over a call's channels.
 
 }  // namespace metric
 }  // namespace inflight

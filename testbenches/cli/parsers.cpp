@@ -95,7 +95,7 @@ void add_algorithm_option(CLI::App& command, std::string& algorithm) {
   command
       .add_option("--algo", algorithm,
                   "auto, ring, tree, sharp, sharp_host, collnet_chain, collnet_direct, nvls, "
-                  "nvls_tree or pairwise")
+                  "nvls_tree, pat or pairwise")
       ->capture_default_str();
 }
 

@@ -133,10 +133,13 @@ class CollectiveDriver final : public WorkloadDriver {
                             : CallSeries::shortest_for(collective.kind, row.bytes, ranks,
                                                        simulation.fabric().nodes());
     std::optional<Time> time;
-    if (!sweep_.has_own_counts() && series.timed > 1) {
-      time = time_in_copy(simulation, series, series.workload(collective, ranks));
-      // A fault is set for a time in one call, and must not strike the calls that were only added.
-      if (!time && !parse_faults(context_.scenario.fabric.faults).empty()) series.timed = 1;
+    if (!sweep_.has_own_counts()) {
+      // A fault is set for a time in one call, and must not strike calls that were only added.
+      if (any_of(parse_faults(context_.scenario.fabric.faults),
+                 [](const Fault& fault) { return fault.at > 0; }))
+        series = {};
+      if (series.timed > 1)
+        time = time_in_copy(simulation, series, series.workload(collective, ranks));
     }
     row.iterations = series.timed;
     if (time) series = {};

@@ -87,6 +87,8 @@ INSTANTIATE_TEST_SUITE_P(
              "fabric.nodes=1 node.gpus=8 node.gpu=a100", "nvlink", "GPU", "node.nvlink.rate"},
         Case{"ThreadBlocks", "collective all_reduce -b 64M --algo ring",
              "fabric.nodes=1 node.gpus=8 collective.channels=2", "gpu", "GPU", "node.channel_rate"},
+        Case{"Proxy", "collective alltoall -b 64K", "fabric.nodes=8 node.gpus=8", "proxy", "GPU",
+             "collective.proxy_time"},
         Case{"Pfc", "traffic incast --senders 2 --size 32M --window 16M --preset roce",
              "hca.congestion_control=none link.length=1000m switch.buffer.size=14MB "
              "switch.buffer.alpha=1/64",

@@ -107,6 +107,14 @@ TEST(BackToBack, AFaultAfterTheFirstCallStrikesOnlyCallsThatWereAskedFor) {
   EXPECT_EQ(run_inflight(cut + " -n 3").code, 3);
 }
 
+TEST(BackToBack, AFaultThatLosesNothingDoesNotSlowAddedCallsEither) {
+  const std::string command = "collective all_reduce -b 4M" + set("fabric.nodes=4");
+  const double alone = simulate(command + " -n 1 -w 0")["/rows/0/time_ns"];
+  EXPECT_EQ(simulate(command + set(fmt::format("fabric.faults=node1:rate=100Gb/s@{:.0f}ns",
+                                               1.2 * alone)))["/rows/0/time_ns"],
+            alone);
+}
+
 TEST(BackToBack, PayloadAndRtlChangeNeitherTheTimeNorWhatIsCounted) {
   for (const char* algorithm : {"ring", "sharp", "sharp_host"}) {
     const std::string command =

@@ -42,6 +42,12 @@ TEST(Domain, CarriesEveryCollectiveRight) {
   }
 }
 
+TEST(Domain, GivesASmallNvlsCallToOneHead) {
+  const Result result = simulate("collective all_reduce -b 4 -e 4K -f 32 --algo nvls" +
+                                 set("node.gpu=gb200 fabric.nodes=18"));
+  EXPECT_NEAR(result["/rows/2/time_ns"] / result["/rows/0/time_ns"], 1, 0.03);
+}
+
 TEST(Domain, MustBeWholeNodes) {
   const Finished run =
       run_inflight("collective all_reduce" + set("node.gpus=8 node.nvlink.domain=12"));

@@ -120,6 +120,9 @@ void add_gpu_findings(const ReplayResult& result, const ReplayOptions& options,
       advise_raising("node.nvlink.rate", gpu.nvlink_rate, Unit::Rate));
   add("gpu", {metric::kCopying}, "thread blocks were loading and storing",
       advise_raising("node.channel_rate", gpu.channel_rate, Unit::Rate));
+  add("proxy", {metric::kInProxy}, "proxy thread was busy",
+      {"send fewer and larger messages, or use a faster CPU", "collective.proxy_time",
+       format_quantity(gpu.proxy_time / 2, Unit::Duration)});
 }
 
 }  // namespace
