@@ -77,7 +77,8 @@ void TreePort::answer_in_trial(const std::vector<TreeClient::Contribution>& cont
                std::max(time_at(static_cast<BitRate>(rate), length), posting);
   // The HCA fetches the request and then the data, and writes the result: five crossings of PCIe.
   const HcaConfig& hca = fabric.hca;
-  const Time in_hca = hca.post_time + 5 * hca.pcie.latency + hca.gpu_memory_latency + hca.tx_latency + hca.rx_latency + hca.poll_time;
+  const Time in_hca = hca.post_time + 5 * hca.pcie.latency + hca.gpu_memory_latency +
+                      hca.tx_latency + hca.rx_latency + hca.poll_time;
   host_.after(link_free_ + in_hca - host_.now(), [this, results] { on_results(results); });
 }
 

@@ -65,11 +65,14 @@ TEST(Verify, AFailureIsInTheJunitFileWithTheCommandThatRepeatsIt) {
 TEST(Verify, WavesNeverReplaceAPipeOrADevice) {
   const ScratchFolder scratch;
   const auto exit_code = [&] {
-    return run_process({"sh", "-c", "cd \"$0\" && \"$1\" verify voq --test directed.streaming --waves",
-                        scratch.path(), built_path("bin/inflight")}).code;
+    return run_process({"sh", "-c",
+                        "cd \"$0\" && \"$1\" verify voq --test directed.streaming --waves",
+                        scratch.path(), built_path("bin/inflight")})
+        .code;
   };
   ASSERT_EQ(exit_code(), 0);
-  const std::filesystem::path waves = std::filesystem::directory_iterator(scratch.path() / "waves")->path();
+  const std::filesystem::path waves =
+      std::filesystem::directory_iterator(scratch.path() / "waves")->path();
   std::filesystem::remove(waves);
   ASSERT_EQ(mkfifo(waves.c_str(), 0600), 0);
   EXPECT_EQ(exit_code(), 2);

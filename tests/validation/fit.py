@@ -150,7 +150,11 @@ class Fit:
         simulator = Simulator(program, settings, None)
         series = defaultdict(list)
         for figure in load_figures():
-            if figure.set in NCCL_SETS and figure.role == "calibration" and (figure.set, figure.test) not in LEFT_OUT:
+            if (
+                figure.set in NCCL_SETS
+                and figure.role == "calibration"
+                and (figure.set, figure.test) not in LEFT_OUT
+            ):
                 series[figure.set, figure.series].append(figure)
         self.parts: list[Part] = []
         for figures in series.values():
@@ -181,13 +185,22 @@ class Fit:
             return f"{key}={value:.4f}"
         return f"{key}={round(value)}{'Mb/s' if 'rate' in key else 'ns'}"
 
-    def errors(self, values: dict[str, float], known: list[Vector] | None = None, protocols: tuple[str, ...] = ALL) -> list[Vector]:
+    def errors(
+        self,
+        values: dict[str, float],
+        known: list[Vector] | None = None,
+        protocols: tuple[str, ...] = ALL,
+    ) -> list[Vector]:
         """Those of other protocols are taken from `known`."""
         simulator = Simulator(self.program, [self.setting(*each) for each in values.items()], None)
 
         def of(index: int) -> Vector:
             part = self.parts[index]
-            return known[index] if known and part.protocol not in protocols else errors_of(simulator, part)
+            return (
+                known[index]
+                if known and part.protocol not in protocols
+                else errors_of(simulator, part)
+            )
 
         return list(self.pool.map(of, range(len(self.parts))))
 
@@ -197,10 +210,19 @@ class Fit:
     def step(self, slopes: list[Vector], errors: Vector, damping: float) -> Vector:
         change = [0.0] * len(slopes)
         for _ in range(5):
-            expected = [error + dot(change, list(column)) for error, column in zip(errors, zip(*slopes, strict=True), strict=True)]
-            weights = [weight / math.hypot(1, error / SMALL_ERROR) for weight, error in zip(self.weights, expected, strict=True)]
+            expected = [
+                error + dot(change, list(column))
+                for error, column in zip(errors, zip(*slopes, strict=True), strict=True)
+            ]
+            weights = [
+                weight / math.hypot(1, error / SMALL_ERROR)
+                for weight, error in zip(self.weights, expected, strict=True)
+            ]
             weighted = [[a * b for a, b in zip(row, weights, strict=True)] for row in slopes]
-            matrix = [[dot(row, other) + (damping if i == j else 0) for j, other in enumerate(slopes)] for i, row in enumerate(weighted)]
+            matrix = [
+                [dot(row, other) + (damping if i == j else 0) for j, other in enumerate(slopes)]
+                for i, row in enumerate(weighted)
+            ]
             change = solve(matrix, [-dot(row, errors) for row in weighted])
         return change
 
@@ -208,7 +230,9 @@ class Fit:
         flat: Vector = joined(errors)
         slopes = []
         for key in keys:
-            nudged = self.errors({**self.values, key: self.values[key] * math.exp(nudge)}, errors, COSTS[key])
+            nudged = self.errors(
+                {**self.values, key: self.values[key] * math.exp(nudge)}, errors, COSTS[key]
+            )
             slopes.append([(a - b) / nudge for a, b in zip(joined(nudged), flat, strict=True)])
         trials = [(self.values, errors)]
         for damping in (2e-5, 2e-4, 2e-3):
@@ -226,11 +250,17 @@ def main() -> int:
     parser.add_argument("program", type=Path, help="the inflight program")
     parser.add_argument("gpu", choices=HELD)
     parser.add_argument("--steps", type=int, default=3, help="steps to take")
-    parser.add_argument("--only", default="", metavar="PATTERN", help="fit only the costs that match")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="another start")
+    parser.add_argument(
+        "--only", default="", metavar="PATTERN", help="fit only the costs that match"
+    )
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="another start"
+    )
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     arguments = parser.parse_args()
-    keys = [key for key in COSTS if key not in HELD[arguments.gpu] and re.search(arguments.only, key)]
+    keys = [
+        key for key in COSTS if key not in HELD[arguments.gpu] and re.search(arguments.only, key)
+    ]
     try:
         fit = Fit(arguments.program, arguments.gpu, arguments.set, arguments.jobs)
         errors = fit.errors(fit.values)
@@ -238,7 +268,10 @@ def main() -> int:
             if step > 0:
                 errors = fit.improve(keys, errors, 0.06 * (-1) ** step)
             sizes = [abs(each) for each in joined(errors)]
-            print(f"step {step}: {len(sizes)} figures, loss {fit.loss(errors):.3f}, median error {statistics.median(sizes):.1%}", flush=True)
+            print(
+                f"step {step}: {len(sizes)} figures, loss {fit.loss(errors):.3f}, median error {statistics.median(sizes):.1%}",
+                flush=True,
+            )
     except SimulationError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
