@@ -136,8 +136,10 @@ TEST(Collectives, EachReachesItsLinkBound) {
 TEST(Collectives, AnOversubscribedTreeHoldsAllToAllToItsUplinks) {
   // Four nodes a leaf each send half their buffer over one uplink.
   const double bound = 4 * (16 << 20) / 2.0 * 8 / kGoodput;
-  const double time = simulate("collective alltoall -b 16M" +
-                               set("fabric.nodes_per_leaf=4 fabric.spines=1"))["/time_ns"];
+  const double time =
+      simulate("collective alltoall -b 16M" +
+               set("fabric.nodes_per_leaf=4 fabric.spines=1 collective.launch_latency=0ns "
+                   "collective.proxy_time=0ns"))["/time_ns"];
   EXPECT_GT(time, bound);
   EXPECT_LT(time, 1.2 * bound);
 }

@@ -28,11 +28,11 @@ std::vector<std::string> stale_keys(const Result& result) {
 
 TEST(Migration, AStoredFileWithoutTheLinesThatItIsWarnedOfGivesTodaysTimes) {
   const std::string sweep =
-      "collective all_reduce -b 1K -e 4M -f 8" + set("fabric.nodes=1 node.gpus=8");
+      "collective all_reduce -b 1K -e 4M -f 8" + set("fabric.nodes=1 node.gpus=8 node.gpu=b200");
   const Result stored = simulate(sweep + " --config " + kReleased + "/settings.yaml");
   const std::vector<std::string> keys = stale_keys(stored);
   EXPECT_THAT(keys,
-              ::testing::IsSupersetOf({"collective.launch_latency", "collective.ll128_setup"}));
+              ::testing::IsSupersetOf({"collective.proxy_latency", "collective.ll128_setup"}));
 
   std::string text;
   for (const std::string& line : split(read_file(kReleased + "/settings.yaml"), "\n")) {

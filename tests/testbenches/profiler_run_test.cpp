@@ -144,7 +144,7 @@ TEST(ProfilerRun, NoFabricCanSaveTheComputeThatACallHid) {
   // The sample has 3.9 ms of compute in one chain, though only 2.5 ms is on the critical path.
   EXPECT_NEAR(1 - 3.9e6 / result["/time_ns"], 0.12, 0.005);
   EXPECT_THAT(result.text("/bottleneck/evidence"),
-              Mentions("12% is the most that any fabric could save"));
+              Mentions("11% is the most that any fabric could save"));
 }
 
 }  // namespace

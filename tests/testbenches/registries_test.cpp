@@ -24,7 +24,9 @@ constexpr const char* kFastGpus = " --set node.channel_rate=160000Gb/s";
 TEST(OwnTopology, OnARingOfSwitchesARingCollectiveCrossesOneUplinkAtLineRate) {
   const Result result =
       simulate_own("collective all_gather -b 96M --algo ring" +
-                   set("fabric.topology=torus fabric.nodes=6 torus.width=6") + kFastGpus);
+                   set("fabric.topology=torus fabric.nodes=6 torus.width=6 "
+                       "collective.launch_latency=0ns collective.simple_setup=0ns") +
+                   kFastGpus);
   // Each packet is on two host links and one uplink.
   EXPECT_EQ(result["/tier_bytes/host"], 2 * result["/tier_bytes/uplink"]);
   const double five_shards = 5 * 4096 * kPacketTime;

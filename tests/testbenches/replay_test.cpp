@@ -148,6 +148,7 @@ TEST_F(ReplayTest, Sharp800gHoldsLineRateOnAllPortsWithReductionAndUnicastMixed)
   options.gpu.channels_per_net_peer = 8;
   // The switch is under test, so the GPUs must not hold it back.
   options.gpu.channel_rate = 160'000'000'000'000;
+  options.gpu.launch_latency = options.gpu.proxy_time = options.gpu.proxy_latency = 0;
   ranks(64);
   std::vector<int> all(64);
   std::iota(all.begin(), all.end(), 0);

@@ -95,7 +95,9 @@ class BuildRun {
     if (options.waves_folder) {
       report.waves =
           fmt::format("{}/{}.{}.{}.fst", *options.waves_folder, report_.name, name, seed);
-      if (!instance.open_waves(drafts_.add(report.waves))) {
+      // FST needs a regular file, and a pipe would block until something read it.
+      if (std::error_code absent; std::filesystem::is_other(report.waves, absent) ||
+                                  !instance.open_waves(drafts_.add(report.waves))) {
         throw InputError(fmt::format("--waves: cannot write {}, or {} was built with NO_WAVES",
                                      report.waves, report_.entry.describe()));
       }
