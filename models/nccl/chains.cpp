@@ -13,13 +13,13 @@ using Flow = AggregationHeader::Flow;
 
 /// How NCCL divides a block's 20 warps between the way up and the way down. A tree's root goes both
 /// ways at once. With Simple, each worker that sends keeps one more warp for its fences.
-struct Warps {
+struct ChainWarps {
   int up;
   int down;
   int root;
 };
-constexpr Warps kSimpleWarps{11, 7, 19};
-constexpr Warps kLowLatencyWarps{14, 6, 20};
+constexpr ChainWarps kSimpleWarps{11, 7, 19};
+constexpr ChainWarps kLowLatencyWarps{14, 6, 20};
 
 /// A member's neighbours in a tree of members.
 struct Links {
@@ -69,7 +69,7 @@ class Tree final : public CollectiveAlgorithm {
 
   std::vector<Worker> workers(const CollectiveCall& call, const GroupLayout& layout,
                               const Tuning& tuning, int member) const override {
-    const Warps warps = tuning.protocol == Protocol::Simple ? kSimpleWarps : kLowLatencyWarps;
+    const ChainWarps warps = tuning.protocol == Protocol::Simple ? kSimpleWarps : kLowLatencyWarps;
     std::vector<Worker> workers;
     for (int channel = 0; channel < tuning.channels; ++channel) {
       const Links links = links_of(layout, channel, member);

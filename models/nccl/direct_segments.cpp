@@ -12,15 +12,15 @@ using Path = Peer::Path;
 using Flow = AggregationHeader::Flow;
 
 /// How NCCL divides a block's 20 warps.
-struct Warps {
+struct SegmentWarps {
   int all_rails;  ///< Those that scatter to every head, or gather from them.
   int own_rail;   ///< Those that reduce or spread the rail's buffer.
   int segment;    ///< Those that move the member's own segment from or to the tree.
 };
 
-Warps warps_of(const GroupLayout& layout, bool in_nvswitch) {
-  if (in_nvswitch) return layout.nodes() == 1 ? Warps{8, 12, 0} : Warps{8, 6, 6};
-  return layout.size() == layout.nodes() ? Warps{0, 10, 10} : Warps{8, 8, 4};
+SegmentWarps segment_warps_of(const GroupLayout& layout, bool in_nvswitch) {
+  if (in_nvswitch) return layout.nodes() == 1 ? SegmentWarps{8, 12, 0} : SegmentWarps{8, 6, 6};
+  return layout.size() == layout.nodes() ? SegmentWarps{0, 10, 10} : SegmentWarps{8, 8, 4};
 }
 
 /// In a group of warps that sends, one only raises the flags.
@@ -53,7 +53,7 @@ class SegmentMember {
                          },
                          warps});
     };
-    const Warps warps = warps_of(layout_, in_nvswitch_);
+    const SegmentWarps warps = segment_warps_of(layout_, in_nvswitch_);
     if (gathers_) {
       if (has_tree()) add(sending(warps.segment), &SegmentMember::send_segment);
       add(peers() > 0 ? sending(warps.own_rail) : warps.own_rail, &SegmentMember::spread);

@@ -94,13 +94,14 @@ TEST(Clusters, ABuiltInTopologyRunsAlikeFromEachFormOfFile) {
     const std::string routes = set("fabric.routing=static");
     SCOPED_TRACE(fmt::format("round {}: {}", round, shape));
     for (const std::string algorithm : {"ring", "sharp"}) {
-      const std::string command = "collective all_reduce -b 1M --algo " + algorithm + routes;
+      const std::string command =
+          fmt::format("collective all_reduce -b 1M --algo {}{}", algorithm, routes);
       EXPECT_EQ(row_time(simulate_on(path, command)), row_time(simulate(command + settings)))
           << algorithm;
     }
     EXPECT_EQ(
         transfer_time(simulate("run" + routes, {"--trace", trace, "--set", "fabric.file=" + path})),
-        transfer_time(simulate("run" + routes + settings, {"--trace", trace})));
+        transfer_time(simulate(fmt::format("run{}{}", routes, settings), {"--trace", trace})));
   }
 }
 
