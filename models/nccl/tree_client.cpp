@@ -9,7 +9,11 @@
 
 namespace inflight {
 
+namespace {
+
 using Flow = AggregationHeader::Flow;
+
+}  // namespace
 
 RailTree::RailTree(Fabric& fabric, const TreePlan& plan, bool is_low_latency)
     : fabric_(fabric),
