@@ -79,9 +79,10 @@ void NodeConfig::declare_node(Settings& settings) {
       fence_interval, Unit::Duration,
       {"node.nvlink.fence_interval", "auto", "0ns", "1ms", Origin::Fitted,
        "The least time between the starts of two such fences of one GPU. auto: by the GPU."});
-  settings.add(fence_time, Unit::Duration,
-               {"node.fence_time", "700ns", "0ns", "1ms", Origin::Fitted,
-                "The same on a GPU that uses no NVLink. Measured on an H100.", in_kernels});
+  settings.add(
+      fence_time, Unit::Duration,
+      {"node.fence_time", "700ns", "0ns", "1ms", Origin::Fitted,
+       "A system-wide fence on a GPU that uses no NVLink. Measured on an H100.", in_kernels});
   settings.add(channel_rate, Unit::Rate,
                {"node.channel_rate", "auto", "1Gb/s", "160000Gb/s", Origin::Fitted,
                 "What one channel's thread block loads and stores, together, as it copies within "
@@ -148,16 +149,15 @@ void GpuConfig::declare_library(Settings& settings) {
   settings.add(service_level, Unit::Count,
                {"collective.sl", "0", "0", "15", Origin::Scenario,
                 "Service level of collectives and messages."});
-  settings.add(
-      launch_latency, Unit::Duration,
-      {"collective.launch_latency", "auto", "0ns", "1s", Origin::Fitted,
-       "From a call until its kernel, if it uses LL, takes its first step. auto: by the GPU."});
+  settings.add(launch_latency, Unit::Duration,
+               {"collective.launch_latency", "auto", "0ns", "1s", Origin::Fitted,
+                "From a call until its kernel starts. auto: by the GPU."});
   settings.add(multi_block_setup, Unit::Duration,
                {"collective.multi_block_setup", "auto", "0ns", "1s", Origin::Fitted,
                 "What a kernel of several channels takes on top of that. auto: by the GPU."});
   settings.add(ll128_setup, Unit::Duration,
                {"collective.ll128_setup", "auto", "0ns", "1s", Origin::Fitted,
-                "What a worker of LL128 then takes before its first step. auto: by the GPU."});
+                "The time that LL128 then needs before its first step. auto: by the GPU."});
   settings.add(simple_setup, Unit::Duration,
                {"collective.simple_setup", "auto", "0ns", "1s", Origin::Fitted,
                 "The same for Simple. auto: by the GPU."});

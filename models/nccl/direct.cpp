@@ -17,7 +17,8 @@ struct Shape {
   bool over_tree;    ///< Between nodes: the double binary tree. Otherwise SHARP.
 };
 
-/// The warps that move each worker's data. One of three or more that sends has another for fences.
+/// The warps that move each worker's data. A sending worker with three or more warps keeps one of
+/// them for its fences, which is not counted here.
 struct Warps {
   int scatter;
   int reduce;

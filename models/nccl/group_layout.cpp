@@ -45,7 +45,7 @@ GroupLayout::GroupLayout(const Gpus& gpus, std::vector<int> members)
 }
 
 double GroupLayout::planned_nvlink_gbytes() const {
-  // It counts the links, and knows their rate by the generation, so it cannot see a faster one.
+  // NCCL takes a link's rate from the GPU's generation, so it cannot see a faster NVLink.
   return 0.8 * static_cast<double>(std::min(config().nvlink_rate, config().model().nvlink_rate)) /
          8e9;
 }

@@ -130,7 +130,7 @@ void WorkerRun::count_operands() {
 }
 
 void WorkerRun::start() {
-  // NCCL has kernels of their own only for LL and for sends, and calls the rest through a table.
+  // NCCL compiles LL and sends into their kernels, and reaches other code through a table.
   const bool has_setup = protocol_ != Protocol::LL && !run_.call_.is_exchange() && has_pipes_;
   const Time setup = streams() ? run_.config_.ll128_setup : run_.config_.simple_setup;
   not_before_ = run_.now() + (has_setup ? setup : 0);
