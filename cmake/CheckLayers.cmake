@@ -54,7 +54,8 @@ layer(testbenches/analysis/study ${results} testbenches/analysis/explore)
 layer(testbenches/output testbenches/analysis/verdict testbenches/analysis/study
       testbenches/cosim/bench/regression.h)
 # These two are observers, which watch the fabric while it runs.
-layer(testbenches/output/sampling models/kernel models/fabric/fabric_statistics.h)
+layer(testbenches/output/sampling models/kernel models/fabric/fabric_statistics.h
+      testbenches/run/skipped_work.h)
 layer(testbenches/output/recorders testbenches/output testbenches/run)
 layer(testbenches/cli testbenches/output testbenches/run/run.h testbenches/cosim/rtl_options.h
       testbenches/cosim/bench/vector_replay.h testbenches/cosim/contracts/contract.h

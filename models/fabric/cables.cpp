@@ -20,8 +20,12 @@ void overwrite(Statistics& node, const Statistics& seen) {
 }  // namespace
 
 Cables::Cables(const FabricPlan& plan, const std::vector<Device*>& devices, Runtime& runtime,
-               ChangeHandler on_change)
-    : plan_(plan), calendar_(runtime.calendar), on_change_(std::move(on_change)) {
+               JobClock& clock, ChangeHandler on_change)
+    : plan_(plan),
+      calendar_(runtime.calendar),
+      on_change_(std::move(on_change)),
+      fault_(
+          clock, [this] { bring_on_fault(); }, Event::Kind::Background) {
   const Topology& topology = plan.topology;
   for (const Topology::Device& device : topology.devices) ports_.emplace_back(device.ports.size());
   for (const CableEnd& near : topology.all_ports()) {
@@ -38,7 +42,7 @@ Cables::Cables(const FabricPlan& plan, const std::vector<Device*>& devices, Runt
           fault.text, topology.port_path(end)));
     }
   }
-  if (!plan.faults.empty()) calendar_.schedule(fault_, plan.faults.front().at);
+  if (!plan.faults.empty()) fault_.set(plan.faults.front().at);
 }
 
 Cables::~Cables() = default;
@@ -83,7 +87,7 @@ void Cables::bring_on_fault() {
   }
   SC_REPORT_INFO_VERB(report_type::kFault, fault.text.c_str(), sc_core::SC_HIGH);
   if (is_up_or_down) on_change_(fault.cable, fault.kind == Fault::Kind::Up);
-  if (faults_done_ < plan_.faults.size()) calendar_.schedule(fault_, plan_.faults[faults_done_].at);
+  if (faults_done_ < plan_.faults.size()) fault_.set(plan_.faults[faults_done_].at);
 }
 
 std::vector<Fault> Cables::faults_ahead() const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/fabric/fabric_plan.h"
+#include "models/kernel/job_clock.h"
 #include "models/link/link_port.h"
 
 namespace inflight {
@@ -24,7 +25,7 @@ class Cables {
 
   /// `devices` are in the topology's order. Throws InputError for a fault that a port cannot take.
   Cables(const FabricPlan& plan, const std::vector<Device*>& devices, Runtime& runtime,
-         ChangeHandler on_change);
+         JobClock& clock, ChangeHandler on_change);
   ~Cables();
 
   /// Null for a port of a user's own making.
@@ -32,6 +33,7 @@ class Cables {
   /// Of what leaves by `sender`.
   WireMonitor& monitor(const CableEnd& sender) const { return *port(sender).monitor; }
   BitRate rate(const CableEnd& sender) const;
+  std::size_t faults_done() const { return faults_done_; }
   /// The faults that have not come yet.
   std::vector<Fault> faults_ahead() const;
   /// Adds the counts of those of the device's ports that are not LinkPorts to its `node`.
@@ -56,7 +58,7 @@ class Cables {
   std::vector<std::vector<Port>> ports_;
   std::vector<std::unique_ptr<ProtocolChecker>> checkers_;
   std::size_t faults_done_ = 0;
-  MemberEvent<Cables, &Cables::bring_on_fault> fault_{*this, Event::Kind::Background};
+  JobClock::Alarm fault_;
 };
 
 }  // namespace inflight

@@ -37,7 +37,10 @@ SwitchPlan plan_switch(const FabricPlan& fabric, int device) {
 }
 
 Fabric::Fabric(FabricPlan plan, Runtime& runtime)
-    : plan_(std::move(plan)), runtime_(runtime), trees_(std::make_unique<ReductionTrees>(*this)) {
+    : plan_(std::move(plan)),
+      runtime_(runtime),
+      job_clock_(std::make_unique<JobClock>(runtime.calendar)),
+      trees_(std::make_unique<ReductionTrees>(*this)) {
   for (const std::string& warning : plan_.warnings)
     SC_REPORT_WARNING(report_type::kPlan, warning.c_str());
   for (int device = 0; device < topology().size(); ++device) {
@@ -54,7 +57,7 @@ Fabric::Fabric(FabricPlan plan, Runtime& runtime)
     }
   }
   cables_ = std::make_unique<Cables>(
-      plan_, devices_, runtime,
+      plan_, devices_, runtime, *job_clock_,
       [this](const CableEnd& end, bool up) { subnet_->on_cable_change(end, up); });
   subnet_ = std::make_unique<SubnetManager>(plan_, runtime.calendar,
                                             [this](int device) -> ForwardingTable& {
@@ -83,6 +86,14 @@ std::unique_ptr<SwitchDevice> Fabric::make_switch(const DeviceSite& site) const 
 }
 
 Switch* Fabric::our_switch(int device) const { return dynamic_cast<Switch*>(devices_[device]); }
+
+std::size_t Fabric::faults_done() const { return cables_->faults_done(); }
+
+Time Fabric::next_fault() const {
+  return faults_done() < plan_.faults.size() ? plan_.faults[faults_done()].at : kNever;
+}
+
+bool Fabric::is_rerouting() const { return subnet_->is_rerouting(); }
 
 Verbs& Fabric::hca(int index) { return *hcas_.at(index); }
 
@@ -139,9 +150,13 @@ Statistics Fabric::statistics() const {
     sample(device, Sample::Everything,
            tree.child(kDevicesNode).child(topology().devices[device].name));
   }
+  report_whole(tree);
+  return tree;
+}
+
+void Fabric::report_whole(Statistics& tree) const {
   runtime_.drops.report(tree.child(kDropsNode));
   runtime_.packet_latency.report(tree.child(kPacketLatencyNode));
-  return tree;
 }
 
 void Fabric::sample(int device, Sample part, Statistics& node) const {

@@ -13,6 +13,7 @@ namespace inflight {
 struct SwitchPlan;
 class Cables;
 class Device;
+class JobClock;
 class MemoryModule;
 class ReductionTrees;
 class SubnetManager;
@@ -34,6 +35,13 @@ class Fabric {
   const FabricConfig& config() const { return plan_.config; }
   const Topology& topology() const { return plan_.topology; }
   Runtime& runtime() const { return runtime_; }
+  /// The clock by which faults come.
+  JobClock& job_clock() const { return *job_clock_; }
+  /// The faults that have come, and when the next will, or kNever.
+  std::size_t faults_done() const;
+  Time next_fault() const;
+  /// Whether the tables have yet to follow a fault.
+  bool is_rerouting() const;
 
   int nodes() const { return static_cast<int>(config().shape.nodes); }
   /// Those of the nodes in use, which are counted node by node.
@@ -56,6 +64,8 @@ class Fabric {
 
   /// A snapshot of all that has been counted so far. models/stats/metrics.h has its layout.
   Statistics statistics() const;
+  /// Adds the part of that which belongs to no device.
+  void report_whole(Statistics& tree) const;
   /// Fills in `node` with a part of one device's statistics. This is a Sampler.
   void sample(int device, Sample part, Statistics& node) const;
   /// See HcaDevice::acknowledged_packets.
@@ -77,6 +87,7 @@ class Fabric {
 
   FabricPlan plan_;
   Runtime& runtime_;
+  std::unique_ptr<JobClock> job_clock_;
   std::vector<std::unique_ptr<MemoryModule>> memories_;
   std::vector<std::unique_ptr<HcaDevice>> hcas_;
   std::vector<std::unique_ptr<SwitchDevice>> switches_;

@@ -22,6 +22,7 @@ class SubnetManager {
   /// Returns the group's LID. Throws InputError.
   Lid add_multicast_group(std::vector<int> hcas);
   void on_cable_change(const CableEnd& cable, bool up);
+  bool is_rerouting() const { return !changes_.empty(); }
 
  private:
   struct Change {

@@ -49,16 +49,23 @@ Gpus::Gpus(const Gpus& real, Scheduler& trial)
 
 Gpus::Port& Gpus::make_port(int gpu) { return *(ports_[gpu] = std::make_unique<Port>(scheduler_)); }
 
+void Gpus::count(int gpu, const GpuUse& use) {
+  GpuUse& all = port(gpu).use;
+  for (const auto part : {&GpuUse::nvlink_bytes_sent, &GpuUse::nvlink_sending,
+                          &GpuUse::nvlink_receiving, &GpuUse::copying, &GpuUse::in_proxy})
+    all.*part += use.*part;
+}
+
 void Gpus::report(Statistics& node) const {
   for (int index = 0; index < count(); ++index) {
     if (!ports_[index]) continue;
-    const Port& port = *ports_[index];
+    const GpuUse& use = ports_[index]->use;
     Statistics& gpu = node.child("gpu" + std::to_string(index));
-    gpu.add(metric::kNvlinkBytesSent, port.bytes_sent);
-    gpu.add(metric::kNvlinkSending, port.out.work());
-    gpu.add(metric::kNvlinkReceiving, port.in.work());
-    gpu.add(metric::kCopying, port.copying);
-    gpu.add(metric::kInProxy, port.in_proxy);
+    gpu.add(metric::kNvlinkBytesSent, use.nvlink_bytes_sent);
+    gpu.add(metric::kNvlinkSending, use.nvlink_sending);
+    gpu.add(metric::kNvlinkReceiving, use.nvlink_receiving);
+    gpu.add(metric::kCopying, use.copying);
+    gpu.add(metric::kInProxy, use.in_proxy);
   }
 }
 

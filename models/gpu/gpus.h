@@ -16,6 +16,15 @@ inline Time time_at(BitRate rate, Bytes bytes) {
   return static_cast<Time>(8.0 * kSecond * static_cast<double>(bytes) / static_cast<double>(rate));
 }
 
+/// What a call has asked of one GPU. The metrics of the same names say what each is.
+struct GpuUse {
+  Bytes nvlink_bytes_sent = 0;
+  Time nvlink_sending = 0;
+  Time nvlink_receiving = 0;
+  Time copying = 0;
+  Time in_proxy = 0;
+};
+
 /// Every GPU behind a fabric, numbered node by node, with its NVLink port and its proxy thread. The
 /// NVSwitches do not block, so only the ports are contended.
 class Gpus {
@@ -40,15 +49,12 @@ class Gpus {
 
   /// Whether NVSwitch only forwards a transfer, or also reduces or copies it.
   enum class Switching : std::uint8_t { Plain, Collective };
-  /// These start a transfer on one direction of a GPU's NVLink port.
-  void send(int gpu, Bytes bytes, Switching switching, SharedResource::Client& client) {
-    Port& own = port(gpu);
-    own.bytes_sent += bytes;
-    own.out.add(time_on_link(bytes, switching), client);
+  Time time_on_link(Bytes bytes, Switching switching) const {
+    return static_cast<Time>(byte_time_[static_cast<std::size_t>(switching)] *
+                             static_cast<double>(bytes));
   }
-  void receive(int gpu, Bytes bytes, Switching switching, SharedResource::Client& client) {
-    port(gpu).in.add(time_on_link(bytes, switching), client);
-  }
+  /// One direction of a GPU's NVLink port.
+  SharedResource& nvlink(int gpu, bool sends) { return sends ? port(gpu).out : port(gpu).in; }
 
   /// Starts a system-wide fence that must reach over NVLink, and returns when it will have ended.
   Time fence(Time now, int gpu) {
@@ -60,13 +66,11 @@ class Gpus {
 
   /// Gives a GPU's proxy thread that much to do after its other work, and returns when it is done.
   Time use_proxy(Time now, int gpu, Time work) {
-    port(gpu).in_proxy += work;
     Time& free = port(gpu).proxy_free;
     return free = std::max(free, now) + work;
   }
 
-  /// `time` is what one channel spent, divided by the call's number of channels.
-  void note_copying(int gpu, Time time) { port(gpu).copying += time; }
+  void count(int gpu, const GpuUse& use);
 
   /// Adds a child, such as "gpu3", for each GPU that has done anything.
   void report(Statistics& node) const;
@@ -82,19 +86,13 @@ class Gpus {
 
     SharedResource out;
     SharedResource in;
-    Time copying = 0;
-    Time in_proxy = 0;
     Time fence_free = 0;
     Time proxy_free = 0;
-    Bytes bytes_sent = 0;
+    GpuUse use;
   };
 
   Port& port(int gpu) { return ports_[gpu] ? *ports_[gpu] : make_port(gpu); }
   Port& make_port(int gpu);
-  Time time_on_link(Bytes bytes, Switching switching) const {
-    return static_cast<Time>(byte_time_[static_cast<std::size_t>(switching)] *
-                             static_cast<double>(bytes));
-  }
 
   Fabric& fabric_;
   Scheduler& scheduler_;

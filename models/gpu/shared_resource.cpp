@@ -7,7 +7,6 @@ namespace inflight {
 
 void SharedResource::add(Time work, Client& client) {
   catch_up();
-  work_ += work;
   const Job job{service_ + static_cast<double>(work), &client};
   jobs_.insert(std::partition_point(jobs_.begin(), jobs_.end(),
                                     [&](const Job& other) { return other.end > job.end; }),

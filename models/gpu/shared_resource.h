@@ -24,9 +24,6 @@ class SharedResource {
   /// `work` is how long the job would take alone. The client is told from a later event.
   void add(Time work, Client& client);
 
-  /// The work of all jobs so far.
-  Time work() const { return work_; }
-
  private:
   struct Job {
     double end;  ///< The value of `service_` at which it is done.
@@ -42,7 +39,6 @@ class SharedResource {
   double service_ =
       0;  ///< What a job would have received had it been there since the last idle time.
   Time updated_ = 0;
-  Time work_ = 0;
   MemberEvent<SharedResource, &SharedResource::end_jobs> next_end_{*this};
 };
 

@@ -41,6 +41,10 @@ Loops::Loops(const CollectiveCall& call, const Tuning& tuning, int channel, Byte
       channels_(tuning.channels),
       count_(std::max<Bytes>(divide_up(part({0, longest}, 0, channels_).bytes, loop_bytes), 1)) {}
 
+void repeat_each_step(std::vector<Worker>& workers) {
+  for (Worker& worker : workers) worker.rhythm.steps = 1;
+}
+
 TreePlace place_in_double_tree(int nodes, int node, bool second) {
   if (!second) return place_in_first_tree(nodes, node);
   // The second is the first's mirror image, or for an odd number the first shifted by one.

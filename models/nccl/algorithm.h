@@ -10,6 +10,7 @@
 #include "models/link/packet.h"
 #include "models/nccl/collective_call.h"
 #include "models/nccl/group_layout.h"
+#include "models/nccl/rhythm.h"
 
 namespace inflight {
 
@@ -91,6 +92,7 @@ struct Worker {
   /// If set, a payload run calls this to do a step, whose offsets then mean nothing. It is given
   /// the sources' slices, and returns the targets'.
   std::function<Slice(std::int64_t index, std::vector<Slice>, CallData&)> compute = {};
+  Rhythm rhythm = {};
 };
 
 /// How one call is cut up.

@@ -41,6 +41,9 @@ class Loops {
   std::int64_t count_;
 };
 
+/// For workers that take one step in each loop.
+void repeat_each_step(std::vector<Worker>& workers);
+
 /// A node's neighbours in one of NCCL's two binary trees. The inner nodes of one are leaves in the
 /// other.
 struct TreePlace {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <utility>
 
 #include "models/base/containers.h"
@@ -39,7 +40,10 @@ CallRun::CallRun(Communicator& communicator, const ScheduledCall& scheduled)
       has_payload_(gpus_.fabric().runtime().payload && !gpus_.is_trial()),
       uses_nvlink_(layout_.size() > layout_.nodes()),
       reads_from_senders_(config_.model().generation == GpuModel::kAmpere),
-      kernels_(call_.members) {
+      kernels_(call_.members),
+      watcher_(communicator.watcher_),
+      uses_trees_(scheduled.algorithm->needs_trees(layout_)) {
+  data_.uses.resize(layout_.size());
   data_.inputs.resize(has_payload_ ? call_.members : 0);
   data_.outputs.resize(data_.inputs.size());
 }
@@ -72,6 +76,7 @@ void CallRun::on_timer() {
 }
 
 Time CallRun::time_in_proxy(int member, Time work) {
+  data_.uses[member].in_proxy += work;
   return gpus_.use_proxy(now(), layout_.gpu_of(member), work) - now();
 }
 
@@ -101,6 +106,10 @@ void CallRun::start(int member, std::vector<std::byte> input, std::function<void
   for (const std::unique_ptr<Block>& block : kernel.blocks) {
     if (block) open_next_batch(member, *block);
   }
+  if (members_started_ == call_.members && !call_.is_exchange()) {
+    for (auto& [key, strand] : strands_) strand.close();
+  }
+  last_step_ = now();
   if (kernel.tree) kernel.tree->start();
   const Time launch =
       config_.launch_latency + (kernel.blocks.size() > 1 ? config_.multi_block_setup : 0);
@@ -122,19 +131,56 @@ std::list<WorkerRun>::iterator CallRun::open_next_batch(int member, Block& block
     block.workers.emplace_back(*this, member, std::move(block.later.back()),
                                block.running > 1 ? &block.memory_port : nullptr);
     block.later.pop_back();
+    if (!block.workers.back().has_strand()) ++loose_workers_;
   }
   if (block.later.empty()) block.later.shrink_to_fit();
   return std::prev(block.workers.end(), block.running);
 }
 
-void CallRun::on_worker_done(int member, int channel, double fill) {
+Strand* CallRun::strand_for(WorkerRun& worker, const Worker& steps, const Peer& peer, bool sends,
+                            bool receives_from_fabric) {
+  const Rhythm& rhythm = steps.rhythm;
+  if (watcher_ == nullptr || rhythm.steps == 0 || steps.steps / rhythm.steps < Strand::kMinRounds)
+    return nullptr;
+  const auto [channel, from, to, path] = key_of(worker, peer, sends);
+  const auto key = call_.is_exchange() ? std::tuple(channel, from, to)
+                                       : std::tuple(uses_trees_ ? 0 : channel, 0, 0);
+  const std::int64_t rounds = steps.steps / rhythm.steps;
+  const auto [entry, is_new] = strands_.try_emplace(key, rhythm, rounds, *watcher_);
+  Strand& strand = entry->second;
+  require(strand.join(worker, rhythm, rounds, receives_from_fabric),
+          "workers that exchange slices have different rounds");
+  if (call_.is_exchange() && !is_new) strand.close();
+  return &strand;
+}
+
+std::optional<std::vector<Strand*>> CallRun::strands(Time quiet_since) {
+  std::vector<Strand*> moving;
+  // A contribution that waits for other members is in the fabric, and its timers run.
+  if (members_started_ < call_.members)
+    return last_step_ < quiet_since && !uses_trees_ ? std::optional(moving) : std::nullopt;
+  if (loose_workers_ > 0) return {};
+  for (auto& [key, strand] : strands_) {
+    if (strand.has_ended()) continue;
+    if (strand.is_ending() || (!strand.is_whole() && strand.last_moved() >= quiet_since)) return {};
+    if (strand.is_whole()) moving.push_back(&strand);
+  }
+  if (moving.empty()) return {};
+  return moving;
+}
+
+void CallRun::on_worker_done(const WorkerRun& worker, double fill) {
+  const int member = worker.member();
+  const int channel = worker.channel();
+  if (!worker.has_strand()) --loose_workers_;
+  if (watcher_ != nullptr) watcher_->on_change();
   Kernel& kernel = kernels_[member];
   kernel.fill = std::max(kernel.fill, fill);
   if (Block& block = *kernel.blocks[channel]; --block.running == 0 && !block.later.empty()) {
     // A large all-to-all has a million pipes, of which few are in use at a time.
-    block.workers.remove_if([](WorkerRun& worker) { return worker.close_if_drained(); });
-    for (auto worker = open_next_batch(member, block); worker != block.workers.end(); ++worker)
-      worker->start();
+    block.workers.remove_if([](WorkerRun& each) { return each.close_if_drained(); });
+    for (auto next = open_next_batch(member, block); next != block.workers.end(); ++next)
+      next->start();
   }
   count_unacknowledged(member, -1);
 }
@@ -165,7 +211,14 @@ void CallRun::on_slot_back(int member) {
 
 CallData CallRun::finish() {
   is_finished_ = true;
+  data_.share_left_out =
+      static_cast<double>(steps_left_out_) / static_cast<double>(std::max<std::int64_t>(steps_, 1));
+  // A proxy works on whole rounds, so its part follows the steps.
+  for (GpuUse& use : data_.uses) {
+    use.in_proxy = std::llround(static_cast<double>(use.in_proxy) / (1 - data_.share_left_out));
+  }
   CallData data = std::move(data_);
+  data_.uses.resize(layout_.size());
   leave_if_drained();
   return data;
 }

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "models/nccl/running_call.h"
+#include "models/nccl/strand.h"
 #include "models/nccl/timer_queue.h"
 #include "models/nccl/tree_port.h"
 #include "models/nccl/worker_run.h"
@@ -23,6 +24,7 @@ class CallRun final : public RunningCall,
 
   void start(int member, std::vector<std::byte> input, std::function<void()> on_finish) override;
   double progress() const override;
+  std::optional<std::vector<Strand*>> strands(Time quiet_since) override;
   CallData finish() override;
 
  private:
@@ -71,7 +73,10 @@ class CallRun final : public RunningCall,
   void close_pipe(const WorkerRun& worker, const Peer& peer, bool sends);
   /// Returns the first of the workers that it has opened.
   std::list<WorkerRun>::iterator open_next_batch(int member, Block& block);
-  void on_worker_done(int member, int channel, double fill);
+  /// Null if the worker's rounds are not to be left out.
+  Strand* strand_for(WorkerRun& worker, const Worker& steps, const Peer& peer, bool sends,
+                     bool receives_from_fabric);
+  void on_worker_done(const WorkerRun& worker, double fill);
   void on_slot_back(int member);
   void end_kernel(int member);
   void leave_if_drained();
@@ -94,8 +99,14 @@ class CallRun final : public RunningCall,
   std::int64_t members_started_ = 0;
   std::int64_t members_drained_ = 0;
   std::int64_t steps_ = 0;
-  std::int64_t steps_done_ = 0;
-  Step step_;  ///< The step that a worker described last.
+  std::int64_t steps_done_ = 0;  ///< With those that were left out.
+  std::int64_t steps_left_out_ = 0;
+  Time last_step_ = 0;
+  PaceWatcher* watcher_;
+  bool uses_trees_;
+  std::map<std::tuple<int, int, int>, Strand> strands_;
+  std::int64_t loose_workers_ = 0;  ///< Those that are open, not done, and in no strand.
+  Step step_;                       ///< The step that a worker described last.
   TimerQueue<Timer> timers_;
   MemberEvent<CallRun, &CallRun::on_timer> timer_{*this};
 };

@@ -97,6 +97,7 @@ class Tree final : public CollectiveAlgorithm {
                          },
                          warps.down});
     }
+    repeat_each_step(workers);
     return workers;
   }
 
@@ -216,6 +217,7 @@ class CollNetChain final : public CollectiveAlgorithm {
                          [own](std::int64_t index, Step& step) { own.send_down(index, step); },
                          kSimpleWarps.down});
     }
+    repeat_each_step(workers);
     return workers;
   }
 };

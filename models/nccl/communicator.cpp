@@ -30,6 +30,7 @@ void Communicator::join_trees(const TreeGrant& grant) {
     const TreeGrant::Kind& granted = is_low_latency ? grant.low_latency : grant.streaming;
     Trees& trees = is_low_latency ? low_latency_ : streaming_;
     trees.refusal = granted.refusal;
+    trees.plans = granted.rails;
     for (const TreePlan& plan : granted.rails)
       trees.rails.push_back(std::make_unique<RailTree>(gpus_.fabric(), plan, is_low_latency));
   }
@@ -81,6 +82,11 @@ CallData Communicator::finish(const CollectiveCall& call) {
   return std::shared_ptr(runs_.at(call.id))->finish();
 }
 
+void Communicator::count(const std::vector<GpuUse>& uses) {
+  for (int member = 0; member < static_cast<int>(uses.size()); ++member)
+    gpus_.count(layout_.gpu_of(member), uses[member]);
+}
+
 void Communicator::end_kernel(int member, double fill, std::function<void()> on_finish) {
   backlogs_[member].on_room = std::move(on_finish);
   drain(member, -fill);
@@ -97,6 +103,11 @@ bool Communicator::owns(Lid lid, std::uint32_t queue_pair) const {
   const auto ends_there = [&](const auto& owner) { return owner->ends_at(lid, queue_pair); };
   return any_of(streaming_.rails, ends_there) || any_of(low_latency_.rails, ends_there) ||
          any_of(connections_, [&](const auto& entry) { return ends_there(entry.second); });
+}
+
+std::optional<std::vector<Strand*>> Communicator::strands(const CollectiveCall& call,
+                                                          Time quiet_since) const {
+  return runs_.at(call.id)->strands(quiet_since);
 }
 
 double Communicator::progress(const CollectiveCall& call) const {

@@ -12,8 +12,10 @@
 namespace inflight {
 
 class NetworkConnection;
+class PaceWatcher;
 class RailTree;
 class RunningCall;
+class Strand;
 
 /// A call, and how it is to run.
 struct ScheduledCall {
@@ -23,8 +25,10 @@ struct ScheduledCall {
   bool is_low_latency = false;  ///< Which trees it takes, if it needs any.
 };
 
-/// What a payload run leaves of a call, by member.
+/// What a call leaves, by member. All but the first two are only of a payload run.
 struct CallData {
+  std::vector<GpuUse> uses;
+  double share_left_out = 0;  ///< Of its steps.
   std::vector<std::vector<std::byte>> inputs;
   std::vector<std::vector<std::byte>> outputs;
   /// For a reduction, how each range of the result was made, by offset.
@@ -44,6 +48,10 @@ class Communicator {
   /// The HCAs of each of its rails.
   std::vector<std::vector<int>> rails() const;
   void join_trees(const TreeGrant& grant);
+  /// Those of that kind that it was granted, by rail.
+  const std::vector<TreePlan>& tree_plans(bool is_low_latency) const {
+    return (is_low_latency ? low_latency_ : streaming_).plans;
+  }
   /// Why the call cannot use the group's trees of that kind, or empty if it can. The trees must
   /// have been requested.
   std::string tree_refusal(const CollectiveCall& call, bool is_low_latency) const;
@@ -54,8 +62,15 @@ class Communicator {
              std::function<void()> on_finish);
   /// Ends a call that every member has finished, and returns its data.
   CallData finish(const CollectiveCall& call);
+  /// Adds what a call has used to its GPUs' statistics.
+  void count(const std::vector<GpuUse>& uses);
   /// From 0 to 1, for a call that has started and not finished.
   double progress(const CollectiveCall& call) const;
+  /// From now on its calls form strands, which tell `watcher` of their pace.
+  void watch(PaceWatcher& watcher) { watcher_ = &watcher; }
+  /// The strands of a started call that are under way. Nothing if it has other work under way too,
+  /// or has moved since `quiet_since` with a part of it that waits for members.
+  std::optional<std::vector<Strand*>> strands(const CollectiveCall& call, Time quiet_since) const;
   /// Whether one of its connections ends at that queue pair.
   bool owns(Lid lid, std::uint32_t queue_pair) const;
 
@@ -68,6 +83,7 @@ class Communicator {
 
   struct Trees {
     std::vector<std::unique_ptr<RailTree>> rails;
+    std::vector<TreePlan> plans;
     std::string refusal;
   };
 
@@ -85,6 +101,7 @@ class Communicator {
 
   Gpus& gpus_;
   GroupLayout layout_;
+  PaceWatcher* watcher_ = nullptr;
   std::map<ConnectionKey, std::unique_ptr<NetworkConnection>> connections_;
   Trees streaming_;
   Trees low_latency_;

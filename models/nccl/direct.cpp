@@ -81,21 +81,22 @@ class DirectMember {
   }
 
   void add_workers(int channel, std::vector<Worker>& workers) const {
-    const auto add = [&](std::int64_t steps, int warps,
+    const auto add = [&](std::int64_t steps_of_loop, int warps,
                          void (DirectMember::*describe)(std::int64_t, Step&) const) {
       if (warps == 0) return;
-      workers.push_back({channel, steps,
+      workers.push_back({channel, loops_.count() * steps_of_loop,
                          [own = *this, describe](std::int64_t index, Step& step) {
                            (own.*describe)(index, step);
                          },
                          warps});
+      workers.back().rhythm.steps = static_cast<int>(steps_of_loop);
     };
     const Warps warps =
         warps_of(shape_, above_.has_value(), is_head(), static_cast<int>(members_.size()));
-    add(loops_.count() * heads(), warps.scatter, &DirectMember::scatter);
-    if (is_head()) add(loops_.count(), warps.reduce, &DirectMember::reduce);
-    if (above_) add(loops_.count(), warps.pass_down, &DirectMember::pass_down);
-    add(loops_.count() * heads(), warps.gather, &DirectMember::gather);
+    add(heads(), warps.scatter, &DirectMember::scatter);
+    if (is_head()) add(1, warps.reduce, &DirectMember::reduce);
+    if (above_) add(1, warps.pass_down, &DirectMember::pass_down);
+    add(heads(), warps.gather, &DirectMember::gather);
   }
 
  private:

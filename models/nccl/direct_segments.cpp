@@ -215,6 +215,7 @@ class WithSegments final : public CollectiveAlgorithm {
     std::vector<Worker> workers;
     for (int channel = 0; channel < tuning.channels; ++channel)
       SegmentMember(call, layout, tuning, in_nvswitch_, channel, member).add_workers(workers);
+    repeat_each_step(workers);
     return workers;
   }
 

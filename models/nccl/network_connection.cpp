@@ -93,8 +93,12 @@ void NetworkConnection::expect(Listener& listener, std::int64_t slices) {
   streams_.push_back({&listener, slices, 0});
 }
 
+NetworkConnection::Stream& NetworkConnection::stream_of(const Listener& listener) {
+  return *find_if(streams_, [&](const Stream& stream) { return stream.listener == &listener; });
+}
+
 void NetworkConnection::clear_to_send(Listener& listener) {
-  ++find_if(streams_, [&](const Stream& stream) { return stream.listener == &listener; })->room;
+  ++stream_of(listener).room;
   while (!streams_.empty()) {
     const auto last = streams_.begin() +
                       static_cast<std::ptrdiff_t>(std::min(streams_.size(), kMaxSlicesOfRequest));

@@ -48,6 +48,10 @@ class NetworkConnection {
   /// The receiver is to take that many slices of a stream. The listener must live until all have
   /// been received and acknowledged.
   void expect(Listener& listener, std::int64_t slices);
+  /// It must still expect some that it has not asked for.
+  void expect_fewer(Listener& listener, std::int64_t slices) {
+    stream_of(listener).slices -= slices;
+  }
   /// The receiver has room for one more of them.
   void clear_to_send(Listener& listener);
   /// The sender writes the stream's next slice, for which it has had a clear-to-send.
@@ -87,6 +91,7 @@ class NetworkConnection {
     std::vector<RingQueue<Time>> early;
   };
 
+  Stream& stream_of(const Listener& listener);
   Transfer& transfer(std::uint32_t number) { return transfers_[number - retired_]; }
   /// The number after the last transfer of the request that starts at `first`.
   std::uint32_t end_of_request(std::uint32_t first);

@@ -39,6 +39,11 @@ void NetworkPipe::open_receiver(const Load& load, PipeUser& user) {
   host_.after(0, [this, offer] { host_.after(host_.time_in_proxy(config_.receiver, 0), offer); });
 }
 
+void NetworkPipe::leave_out(std::int64_t slices) {
+  cts_due_ -= slices;
+  connection_.expect_fewer(*this, slices);
+}
+
 Time NetworkPipe::take_up(int member) {
   return host_.time_in_proxy(member, config_.gpu.proxy_time);
 }

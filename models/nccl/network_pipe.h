@@ -26,6 +26,8 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
 
   void open_sender(const Load& load, PipeUser& user) override;
   void open_receiver(const Load& load, PipeUser& user) override;
+  std::int64_t spare_slices() const override { return cts_due_ - 1; }
+  void leave_out(std::int64_t slices) override;
   /// The proxy sends only whole slices.
   void stream() override {}
   void pass_empty() override;

@@ -120,8 +120,10 @@ Worker transfer_worker(const Transfer& transfer, int index, bool sends, int warp
   };
   // Given three warps, a sender spares one for its fences.
   const bool spares_one = sends && transfer.cut.protocol == Protocol::Simple && warps >= 3;
-  return {0, slices_of(part, transfer.cut.chunk), describe, spares_one ? warps - 1 : warps,
-          transfer.cut.protocol};
+  Worker worker{0, slices_of(part, transfer.cut.chunk), describe, spares_one ? warps - 1 : warps,
+                transfer.cut.protocol};
+  worker.rhythm.steps = 1;
+  return worker;
 }
 
 Worker copy_worker(const Transfer& send, const Transfer& receive, int index, int warps) {

@@ -203,6 +203,7 @@ class Pat final : public CollectiveAlgorithm {
       Worker& added = workers.emplace_back(
           Worker{channel, worker->steps(),
                  [worker](std::int64_t index, Step& step) { worker->describe(index, step); }});
+      added.rhythm.steps = static_cast<int>(worker->steps() / loops.count());
       added.compute = [worker](std::int64_t index, std::vector<Slice> operands, CallData& data) {
         return worker->compute(index, std::move(operands), data);
       };

@@ -66,6 +66,10 @@ class Pipe {
   virtual void open_sender(const Load& /*load*/, PipeUser& user) { sender_ = &user; }
   virtual void open_receiver(const Load& /*load*/, PipeUser& user) { receiver_ = &user; }
 
+  /// How many of the receiver's slices could still be left out, and leaves out that many.
+  virtual std::int64_t spare_slices() const { return kNever; }
+  virtual void leave_out(std::int64_t /*slices*/) {}
+
   /// When the sender finds room for its next slice, or kNever if that is not yet known.
   Time room_at() const {
     if (sent_ < depth_) return 0;

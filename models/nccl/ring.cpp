@@ -93,6 +93,17 @@ class LapWorker {
 
   std::int64_t steps() const { return loops_ * hops_ * slices_; }
 
+  /// A round is a hop, or in a small ring a whole lap.
+  Rhythm rhythm() const {
+    // LL and LL128 pass no slice for an empty chunk, so the hops would differ.
+    if (slices_ == 1 && share_of(call_.members - 1).bytes < loops_ * call_.element()) return {};
+    const Bytes largest = part_of(share_of(0), call_.element(), 0, loops_).bytes;
+    constexpr int kMinMembersForHops = 12;
+    if (call_.members < kMinMembersForHops) return {static_cast<int>(slices_ * hops_), 1, 0, largest};
+    return {static_cast<int>(slices_), static_cast<int>(hops_),
+            call_.kind == CollectiveKind::AllReduce ? call_.members - 1 : 0, largest};
+  }
+
   void operator()(std::int64_t index, Step& step) const {
     const bool reduces = call_.kind != CollectiveKind::AllGather;
     const std::int64_t hop = index / slices_ % hops_;
@@ -160,9 +171,11 @@ class RingAlgorithm final : public CollectiveAlgorithm {
       const Ring ring(layout, channel, member);
       if (is_chain(call.kind)) {
         workers.push_back(chain_worker(call, tuning, channel, ring));
+        workers.back().rhythm.steps = 1;
       } else {
         const LapWorker laps(call, layout, tuning, channel, ring);
         workers.push_back({channel, laps.steps(), laps});
+        workers.back().rhythm = laps.rhythm();
       }
       workers.back().warps = warps_for(tuning.protocol);
     }

@@ -11,6 +11,7 @@ class RunningCall {
 
   virtual void start(int member, std::vector<std::byte> input, std::function<void()> on_finish) = 0;
   virtual double progress() const = 0;
+  virtual std::optional<std::vector<Strand*>> strands(Time /*quiet_since*/) { return {}; }
   /// The run leaves its communicator then, or as soon after as it can.
   virtual CallData finish() = 0;
 };

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <boost/container/flat_map.hpp>
 #include <utility>
 
 #include "models/base/errors.h"
@@ -50,23 +49,82 @@ const Step& WorkerRun::describe(std::int64_t index) {
   return step;
 }
 
-/// Goes through the steps once beforehand, as NCCL's host side does for its proxy.
+template <class Visit>
+void WorkerRun::for_each_kind_of_step(std::int64_t begin, std::int64_t end, const Visit& visit) {
+  const Rhythm& rhythm = worker_.rhythm;
+  rhythm.for_each_phase(begin, end, [&](std::int64_t round, std::int64_t times) {
+    for (int index = 0; index < rhythm.steps; ++index)
+      visit(describe(round * rhythm.steps + index), times);
+  });
+}
+
+template <class Use>
+void WorkerRun::count_use(std::int64_t times, const Use& use) {
+  std::vector<GpuUse>& uses = run_.data_.uses;
+  uses[member_].copying += times * (cost_.block / run_.scheduled_.tuning.channels);
+  if (shape_.bytes == 0 ||
+      (!shape_.has_switch_load && shape_.remote_sources + shape_.remote_targets == 0))
+    return;
+  const Bytes bytes = with_flags(protocol_, shape_.bytes);
+  const auto transfer = [&](int member, bool sends, Switching switching) {
+    const Time time = run_.gpus_.time_on_link(bytes, switching);
+    (sends ? uses[member].nvlink_sending : uses[member].nvlink_receiving) += times * time;
+    if (sends) uses[member].nvlink_bytes_sent += times * bytes;
+    use(run_.gpus_.nvlink(run_.layout_.gpu_of(member), sends), time);
+  };
+  for (const End& source : sources_) {
+    if (source.peer.path == Path::SwitchReduce) {
+      transfer(source.holder, true, Switching::Collective);
+    } else if (source.holder != member_) {
+      transfer(source.holder, true, Switching::Plain);
+      transfer(member_, false, Switching::Plain);
+    }
+  }
+  if (shape_.has_switch_load) transfer(member_, false, Switching::Collective);
+  bool has_multicast = false;
+  for (const End& target : targets_) {
+    if (target.peer.path == Path::SwitchMulticast) {
+      transfer(target.holder, false, Switching::Collective);
+      if (!std::exchange(has_multicast, true)) transfer(member_, true, Switching::Collective);
+    } else if (target.holder != member_) {
+      transfer(member_, true, Switching::Plain);
+      transfer(target.holder, false, Switching::Plain);
+    }
+  }
+}
+
+void WorkerRun::add_load(const Step& step, std::int64_t times, Loads& loads) const {
+  if (has_no_lines(step)) return;
+  for (const bool sends : {false, true}) {
+    for (const Peer& peer : sends ? step.targets : step.sources) {
+      Pipe::Load& load = loads[{sends, peer.member, peer.path}];
+      load.slices += times;
+      load.window = worker_.window;
+      load.largest = std::max({load.largest, step.bytes, step.request.length});
+    }
+  }
+}
+
+/// Goes through the steps beforehand, as NCCL's host side does for its proxy.
 void WorkerRun::open_pipes() {
-  boost::container::flat_map<std::tuple<bool, int, Path>, Pipe::Load> loads;
-  for (std::int64_t index = 0; index < worker_.steps; ++index) {
-    const Step& step = describe(index);
-    if (has_no_lines(step)) continue;
-    if (run_.has_payload_ && step.rail.layout == nullptr && !worker_.compute)
-      run_.require(fits(step.input, step.bytes, run_.data_.inputs[member_]) &&
-                       fits(step.output, step.bytes, run_.data_.outputs[member_]),
-                   "a step reaches outside its member's input or output");
-    for (const bool sends : {false, true}) {
-      for (const Peer& peer : sends ? step.targets : step.sources) {
-        Pipe::Load& load = loads[{sends, peer.member, peer.path}];
-        ++load.slices;
-        load.window = worker_.window;
-        load.largest = std::max({load.largest, step.bytes, step.request.length});
-      }
+  Loads loads;
+  const Rhythm& rhythm = worker_.rhythm;
+  if (rhythm.steps > 0 && !run_.has_payload_) {
+    const auto add = [&](const Step& step, std::int64_t times) { add_load(step, times, loads); };
+    // A small call may leave the last round empty.
+    const std::int64_t rounds = worker_.steps / rhythm.steps;
+    for_each_kind_of_step(0, rounds - 1, add);
+    for_each_kind_of_step(rounds - 1, rounds, add);
+    for (auto& [end, load] : loads) load.largest = std::max(load.largest, rhythm.largest);
+  } else {
+    for (std::int64_t index = 0; index < worker_.steps; ++index) {
+      const Step& step = describe(index);
+      if (run_.has_payload_ && step.rail.layout == nullptr && !worker_.compute &&
+          !has_no_lines(step))
+        run_.require(fits(step.input, step.bytes, run_.data_.inputs[member_]) &&
+                         fits(step.output, step.bytes, run_.data_.outputs[member_]),
+                     "a step reaches outside its member's input or output");
+      add_load(step, 1, loads);
     }
   }
   has_pipes_ = !loads.empty();
@@ -76,7 +134,37 @@ void WorkerRun::open_pipes() {
                  "a step has a peer that is no member of the call");
     Pipe& pipe = run_.pipe(*this, {member, path}, sends);
     (pipe.*(sends ? &Pipe::open_sender : &Pipe::open_receiver))(load, *this);
+    if (!sends && is_on_network({member, path})) ever_receives_from_network_ = true;
   }
+  if (!has_pipes_) return;
+  const auto& [sends, member, path] = loads.begin()->first;
+  strand_ = run_.strand_for(*this, worker_, {member, path}, sends, ever_receives_from_network_);
+}
+
+std::int64_t WorkerRun::spare_rounds() {
+  std::int64_t spare = kNever;
+  if (!ever_receives_from_network_) return spare;
+  // The second round takes from every source, even in a ring.
+  Loads loads;
+  for_each_kind_of_step(1, 2, [&](const Step& step, std::int64_t) { add_load(step, 1, loads); });
+  for (const auto& [end, load] : loads) {
+    if (const auto& [sends, member, path] = end; !sends)
+      spare = std::min(spare, run_.pipe(*this, {member, path}, false).spare_slices() / load.slices);
+  }
+  return spare;
+}
+
+void WorkerRun::leave_out(std::int64_t begin, std::int64_t end) {
+  for_each_kind_of_step(begin, end, [&](const Step& step, std::int64_t times) {
+    if (does_nothing(step)) return;
+    prepare(step);
+    count_use(times, [](SharedResource&, Time) {});
+    for (const End& source : sources_) source.pipe->leave_out(times);
+  });
+  // That has overwritten the step in hand.
+  prepare(describe(next_));
+  run_.steps_done_ += (end - begin) * worker_.rhythm.steps;
+  run_.steps_left_out_ += (end - begin) * worker_.rhythm.steps;
 }
 
 /// Most steps have the same peers as the step before, and then keep its pipes. Returns whether
@@ -97,32 +185,33 @@ bool WorkerRun::find_pipes(const Peers& peers, bool sends, Ends& ends) {
     int holder = sends != is_fetched ? peer.member : member_;
     if (layout.node_of(peer.member) != layout.node_of(member_))
       holder = sends && protocol_ != Protocol::LL ? layout.holder(member_, peer.member) : member_;
-    ends.push_back({peer, &run_.pipe(*this, peer, sends), layout.gpu_of(holder)});
+    ends.push_back({peer, &run_.pipe(*this, peer, sends), holder});
   }
   return true;
 }
 
-void WorkerRun::count_operands() {
+bool WorkerRun::is_on_network(const Peer& peer) const {
   const GroupLayout& layout = run_.layout_;
+  return peer.path == Path::Tree || layout.node_of(peer.member) != layout.node_of(member_);
+}
+
+void WorkerRun::count_operands() {
   shape_.sources = shape_.remote_sources = shape_.local_targets = shape_.remote_targets = 0;
   shape_.has_switch_load = sends_to_network_ = receives_from_network_ = false;
-  const auto is_on_network = [&](const Peer& peer) {
-    return peer.path == Path::Tree || layout.node_of(peer.member) != layout.node_of(member_);
-  };
   for (const End& source : sources_) {
     receives_from_network_ = receives_from_network_ || is_on_network(source.peer);
     if (source.peer.path == Path::SwitchReduce) {
       shape_.has_switch_load = true;
     } else {
-      ++(source.gpu == gpu_ ? shape_.sources : shape_.remote_sources);
+      ++(source.holder == member_ ? shape_.sources : shape_.remote_sources);
     }
   }
   bool has_multicast = false;
-  for (const auto& [peer, pipe, gpu] : targets_) {
+  for (const auto& [peer, pipe, holder] : targets_) {
     if (peer.path == Path::SwitchMulticast) {
       has_multicast = true;
     } else {
-      ++(gpu == gpu_ ? shape_.local_targets : shape_.remote_targets);
+      ++(holder == member_ ? shape_.local_targets : shape_.remote_targets);
     }
     sends_to_network_ = sends_to_network_ || is_on_network(peer);
   }
@@ -134,6 +223,7 @@ void WorkerRun::start() {
   const bool has_setup = protocol_ != Protocol::LL && !run_.call_.is_exchange() && has_pipes_;
   const Time setup = streams() ? run_.config_.ll128_setup : run_.config_.simple_setup;
   not_before_ = run_.now() + (has_setup ? setup : 0);
+  if (run_.watcher_ != nullptr) run_.watcher_->on_change();
   go_to_next_step();
 }
 
@@ -144,31 +234,42 @@ bool WorkerRun::close_if_drained() {
   return true;
 }
 
+void WorkerRun::prepare(const Step& step) {
+  shape_.bytes = step.bytes;
+  shape_.has_input = step.input.has_value();
+  shape_.has_output = step.output.has_value();
+  shape_.copies_for_each_peer = step.rail.is_each_peers;
+  synchronises_ = step.synchronises;
+  request_ = step.request;
+  const bool has_new_sources = find_pipes(step.sources, false, sources_);
+  if (find_pipes(step.targets, true, targets_) || has_new_sources) count_operands();
+  // A group of one launches no kernel.
+  if (run_.call_.members > 1) cost_ = step.moves_data ? cost_of(shape_, run_.config_) : StepCost{};
+}
+
+void WorkerRun::advance() {
+  ++next_;
+  ++run_.steps_done_;
+  const int steps = worker_.rhythm.steps;
+  if (strand_ == nullptr || next_ % steps != 0) return;
+  next_ = steps * strand_->end_round(next_ / steps - 1, ever_receives_from_network_, run_.now());
+}
+
 void WorkerRun::go_to_next_step() {
-  for (; next_ < worker_.steps; ++next_, ++run_.steps_done_) {
+  for (; next_ < worker_.steps; advance()) {
     const Step& step = describe(next_);
     if (does_nothing(step)) continue;
     if (has_no_lines(step)) {
       pass_empty_step(step);
       continue;
     }
-    shape_.bytes = step.bytes;
-    shape_.has_input = step.input.has_value();
-    shape_.has_output = step.output.has_value();
-    shape_.copies_for_each_peer = step.rail.is_each_peers;
-    synchronises_ = step.synchronises;
-    request_ = step.request;
-    const bool has_new_sources = find_pipes(step.sources, false, sources_);
-    if (find_pipes(step.targets, true, targets_) || has_new_sources) count_operands();
-    // A group of one launches no kernel.
-    if (run_.call_.members > 1)
-      cost_ = step.moves_data ? cost_of(shape_, run_.config_) : StepCost{};
+    prepare(step);
     state_ = State::AwaitsPipes;
     return begin_if_ready();
   }
   state_ = State::Idle;
   run_.set_timer(std::max(not_before_, fence_end_),
-                 {this, [this] { run_.on_worker_done(member_, worker_.channel, fill_); }});
+                 {this, [this] { run_.on_worker_done(*this, fill_); }});
 }
 
 /// A small call leaves some of a ring's chunks empty.
@@ -228,7 +329,6 @@ void WorkerRun::begin_if_ready() {
 }
 
 void WorkerRun::move_data() {
-  run_.gpus_.note_copying(gpu_, cost_.block / run_.scheduled_.tuning.channels);
   const Time block_left = cost_.block - (run_.now() - not_before_);
   not_before_ += std::max(cost_.later_rounds, cost_.block);
   // A spare warp does the last slice's fence meanwhile, and must join the closing barrier.
@@ -238,44 +338,14 @@ void WorkerRun::move_data() {
     ++jobs_left_;
     memory_port_->add(block_left, *this);
   }
-  if (shape_.bytes > 0 &&
-      (shape_.has_switch_load || shape_.remote_sources + shape_.remote_targets > 0))
-    use_nvlink();
+  count_use(1, [this](SharedResource& port, Time time) {
+    ++jobs_left_;
+    port.add(time, *this);
+  });
   if (streams()) {
     for (const End& target : targets_) target.pipe->stream();
   }
   on_served();
-}
-
-void WorkerRun::use_nvlink() {
-  const Bytes bytes = with_flags(protocol_, shape_.bytes);
-  const auto send = [&](int gpu, Switching switching) {
-    ++jobs_left_;
-    run_.gpus_.send(gpu, bytes, switching, *this);
-  };
-  const auto receive = [&](int gpu, Switching switching) {
-    ++jobs_left_;
-    run_.gpus_.receive(gpu, bytes, switching, *this);
-  };
-  for (const End& source : sources_) {
-    if (source.peer.path == Path::SwitchReduce) {
-      send(source.gpu, Switching::Collective);
-    } else if (source.gpu != gpu_) {
-      send(source.gpu, Switching::Plain);
-      receive(gpu_, Switching::Plain);
-    }
-  }
-  if (shape_.has_switch_load) receive(gpu_, Switching::Collective);
-  bool has_multicast = false;
-  for (const End& target : targets_) {
-    if (target.peer.path == Path::SwitchMulticast) {
-      receive(target.gpu, Switching::Collective);
-      if (!std::exchange(has_multicast, true)) send(gpu_, Switching::Collective);
-    } else if (target.gpu != gpu_) {
-      send(gpu_, Switching::Plain);
-      receive(target.gpu, Switching::Plain);
-    }
-  }
 }
 
 void WorkerRun::on_served() {
@@ -308,7 +378,8 @@ void WorkerRun::finish_step() {
   std::vector<Slice> operands;
   for (const End& source : sources_) {
     Slice operand = source.pipe->take();
-    if (operand.bytes != shape_.bytes) {
+    // Across a cut, a ring's slice meets the step of another hop, which may be a little shorter.
+    if (operand.bytes != shape_.bytes && (strand_ == nullptr || !strand_->was_cut())) {
       throw InternalError(fmt::format("{}: member {} expected {} bytes in channel {}, and got {}",
                                       run_.scheduled_.algorithm->name(), member_, shape_.bytes,
                                       worker_.channel, operand.bytes));
@@ -340,8 +411,8 @@ void WorkerRun::finish_step() {
     pipe.send(own_results.empty() ? result : own_results[index], run_.step_, fence);
     fill_ = std::max(fill_, pipe.fill());
   }
-  ++next_;
-  ++run_.steps_done_;
+  run_.last_step_ = run_.now();
+  advance();
   go_to_next_step();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/flat_map.hpp>
 #include <boost/container/small_vector.hpp>
 
 #include "models/nccl/pipe.h"
@@ -7,6 +8,7 @@
 namespace inflight {
 
 class CallRun;
+class Strand;
 
 /// One worker of a running kernel, which goes through its steps in order.
 ///
@@ -28,15 +30,23 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   Protocol protocol() const { return protocol_; }
   void prefetch_pipes() const;
 
+  bool has_strand() const { return strand_ != nullptr; }
+  /// How many rounds its pipes could do without.
+  std::int64_t spare_rounds();
+  /// Tells its pipes of rounds that it will not do, and counts what they would have used.
+  void leave_out(std::int64_t begin, std::int64_t end);
+
  private:
   enum class State : std::uint8_t { Idle, AwaitsPipes, Works, AwaitsLastLines };
 
   struct End {
     Peer peer;
     Pipe* pipe;
-    int gpu;  ///< Whose memory is read or written.
+    int holder;  ///< The member whose memory is read or written.
   };
   using Ends = boost::container::small_vector<End, 1>;
+  /// By whether it sends, the peer and the path.
+  using Loads = boost::container::flat_map<std::tuple<bool, int, Peer::Path>, Pipe::Load>;
 
   void on_slice() override;
   void on_room() override;
@@ -44,9 +54,16 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
 
   bool streams() const { return protocol_ != Protocol::Simple; }
   const Step& describe(std::int64_t index);
+  /// Calls `visit` with one step for each kind among those rounds, and how many it stands for.
+  template <class Visit>
+  void for_each_kind_of_step(std::int64_t begin, std::int64_t end, const Visit& visit);
+  void add_load(const Step& step, std::int64_t times, Loads& loads) const;
   void open_pipes();
   bool find_pipes(const Peers& peers, bool sends, Ends& ends);
+  bool is_on_network(const Peer& peer) const;
   void count_operands();
+  void prepare(const Step& step);
+  void advance();
   void go_to_next_step();
   bool has_no_lines(const Step& step) const;
   void pass_empty_step(const Step& step);
@@ -55,7 +72,9 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   Time start_fence();
   void begin_if_ready();
   void move_data();
-  void use_nvlink();
+  /// Counts what the prepared step uses, and calls `use` with each NVLink port and its time there.
+  template <class Use>
+  void count_use(std::int64_t times, const Use& use);
   void finish_if_done();
   Slice compute(std::vector<Slice> operands);
   void finish_step();
@@ -67,6 +86,7 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   Protocol protocol_;
   State state_ = State::Idle;
   bool has_pipes_ = false;  ///< A plain copy has no connections to set up.
+  bool ever_receives_from_network_ = false;
   bool synchronises_ = false;
   bool sends_to_network_ = false;
   bool receives_from_network_ = false;
@@ -81,6 +101,7 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   Step::Request request_;
   double fill_ = 0;  ///< That of the fullest pipe after its last slice.
   std::int64_t next_ = 0;
+  Strand* strand_ = nullptr;
   Worker worker_;
 };
 

@@ -1,6 +1,7 @@
 #include "models/stats/statistics.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <set>
 
@@ -101,6 +102,16 @@ void Statistics::add_array(const Metric& metric, const Array& elements) {
   own.insert(own.end(), elements.data() + shared, elements.data() + size);
 }
 
+Statistics Statistics::take_child(std::string_view name) {
+  const auto found = children_.find(name);
+  return found == children_.end() ? Statistics() : std::move(children_.extract(found).mapped());
+}
+
+Statistics::Array Statistics::take_array(const Metric& metric) {
+  Array* own = find(arrays_, metric);
+  return own == nullptr ? Array() : std::exchange(*own, {});
+}
+
 void Statistics::clear() {
   values_.clear();
   arrays_.clear();
@@ -150,6 +161,23 @@ Statistics& Statistics::add(const Statistics& later, std::int64_t times) {
   for (const auto& [metric, elements] : later.arrays_)
     add_array(metric, multiplied(elements, factor(metric)));
   for (const auto& [name, node] : later.children_) child(name).add(node, times);
+  return *this;
+}
+
+Statistics& Statistics::add_scaled(const Statistics& stretch, long double factor) {
+  const auto scaled = [factor](const Metric& metric, Value value) {
+    if (metric.kind != Metric::Sum || factor == 1) return value;
+    return static_cast<Value>(std::round(static_cast<long double>(value) * factor));
+  };
+  for (const auto& [metric, value] : stretch.values_) {
+    if (metric.kind != Metric::Level) add(metric, scaled(metric, value));
+  }
+  for (const auto& entry : stretch.arrays_) {
+    Array elements = entry.second;
+    for (Value& element : elements) element = scaled(entry.first, element);
+    if (entry.first.kind != Metric::Level) add_array(entry.first, elements);
+  }
+  for (const auto& [name, node] : stretch.children_) child(name).add_scaled(node, factor);
   return *this;
 }
 

@@ -59,6 +59,9 @@ class Statistics {
   void add_array(const Metric& metric, const Range& elements) {
     add_array(metric, Array(std::begin(elements), std::end(elements)));
   }
+  /// These remove a part and return it, or an empty one if there is none.
+  Statistics take_child(std::string_view name);
+  Array take_array(const Metric& metric);
   /// Removes every figure but keeps the nodes, so that filling them again allocates nothing.
   void clear();
 
@@ -80,6 +83,8 @@ class Statistics {
   /// Appends a later stretch of time, `times` times over, or merges the statistics of other
   /// instances. Sums add up, peaks and minima take the extreme, and the levels of `later` win.
   Statistics& add(const Statistics& later, std::int64_t times = 1);
+  /// The same for a share of a stretch, whose sums are rounded. The levels stay as they are.
+  Statistics& add_scaled(const Statistics& stretch, long double factor);
   Statistics& operator+=(const Statistics& later) { return add(later); }
   /// Leaves what happened since an earlier snapshot of the same run. Only sums change: peaks,
   /// minima and levels stay those of the later snapshot, so `earlier + (later - earlier) == later`.

@@ -36,6 +36,7 @@ struct SimulationArguments : SettingArguments {
   std::optional<std::string> tensors;
 
   std::string seed = "1";
+  bool exact = false;
   bool payload = false;
   bool counters = false;
   bool latencies = false;

@@ -60,6 +60,8 @@ void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
       "Show the counters, with each lane's occupancy and stalls, and packet latencies");
   command.add_flag("--latencies", arguments.latencies,
                    "Show packet latencies, and an Ethernet switch's queue depths");
+  command.add_flag("--exact", arguments.exact,
+                   "Simulate every packet, even where the work repeats");
   command.add_flag("--payload", arguments.payload, "Carry real data and check every element");
   CLI::Option* rtl = add_value(command, "--rtl", "BLOCK[@INSTANCE][:shadow|:drive|:model]",
                                arguments.rtl.selections,
@@ -289,8 +291,8 @@ void add_study_options(CLI::App& command, StudyArguments& arguments) {
         ->allow_extra_args(false)
         ->group(group);
   }
-  command.add_flag_callback("--payload", [&shared] { shared.emplace_back("--payload"); })
-      ->group(group);
+  for (const std::string flag : {"--exact", "--payload"})
+    command.add_flag_callback(flag, [&shared, flag] { shared.push_back(flag); })->group(group);
   // Without "--", the command would be taken for the next subcommand, or refused in other words.
   command.prefix_command();
 }

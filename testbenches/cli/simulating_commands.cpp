@@ -20,6 +20,7 @@ Scenario base_scenario(const SimulationArguments& arguments) {
   Scenario scenario = scenario_of(arguments);
   scenario.seed = seed;
   scenario.payload = arguments.payload;
+  scenario.exact = arguments.exact;
   scenario.recording.counters = arguments.counters;
   scenario.recording.latencies = arguments.latencies;
   scenario.rtl = arguments.rtl;

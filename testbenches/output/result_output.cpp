@@ -223,7 +223,8 @@ Section counts_section(const Result& result, const Section& counters, const std:
                          {{"data_packet_hops", hops},
                           {"dropped_packets", drop_log.packets()},
                           {"retransmitted_packets", resent},
-                          {"pause_frames", pauses}}}},
+                          {"pause_frames", pauses}}},
+                        {"skipped", {{"share", result.skipped.share()}}}},
                        pauses > 0 ? "# " + counted(pauses, "PFC frame") + "\n" : ""};
   const Section latency = latency_section(result);
   const Section seed = seed_section(result);
@@ -248,6 +249,12 @@ Section counts_section(const Result& result, const Section& counters, const std:
       rtl.text +
       fmt::format("# Simulated {} in {:.2f} s of CPU time\n", counted(hops, "data-packet hop"),
                   host_usage(result.in_copies).cpu_seconds);
+  if (const double share = result.skipped.share(); share > 0) {
+    all.text += fmt::format(
+        "# Skipped {:.1f}% of the work, as repeats of what was measured; --exact simulates it "
+        "all\n",
+        std::floor(1000 * share) / 10);
+  }
   return all;
 }
 

@@ -19,6 +19,11 @@ struct PlannedCall : ScheduledCall {
   std::string fallback = {};  ///< Why the algorithm asked for is not the one used, if it is not.
 };
 
+/// Roughly in proportion to the time that it takes to simulate.
+inline double work_of(const CollectiveCall& call) {
+  return static_cast<double>(call.whole_bytes() + 4 * kKiB) * (call.members - 1);
+}
+
 /// How a workload's communication maps onto a fabric.
 struct CollectivePlan {
   /// One for each group, then one for each ordered pair of ranks that exchange messages.

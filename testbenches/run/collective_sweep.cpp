@@ -59,7 +59,7 @@ void set_time(Time time, double bus_share, SweepRow& row) {
 }
 
 /// The row describes the first call, but a wrong element of any call counts.
-void set_counts(const ReplayResult& replayed, const Fabric& fabric, SweepRow& row) {
+void set_counts(const ReplayResult& replayed, Simulation& simulation, SweepRow& row) {
   const auto calls = static_cast<int>(replayed.collectives.size());
   row.counted_calls = calls;
   row.record = replayed.collectives.front();
@@ -68,9 +68,9 @@ void set_counts(const ReplayResult& replayed, const Fabric& fabric, SweepRow& ro
   row.end = replayed.end;
   row.nvlink_bytes = replayed.nvlink_bytes / calls;
   if (calls == 1) return;
-  const Statistics statistics = fabric.statistics();
+  const Statistics statistics = simulation.statistics();
   for (const Tier tier : {Tier::Host, Tier::Uplink, Tier::Core}) {
-    const Bytes bytes = bytes_on(tier, fabric.topology(), statistics);
+    const Bytes bytes = bytes_on(tier, simulation.fabric().topology(), statistics);
     row.tier_bytes_of_other_calls[tier] = bytes - bytes / calls;
   }
 }
@@ -146,7 +146,7 @@ class CollectiveDriver final : public WorkloadDriver {
     const Workload workload = series.workload(collective, ranks);
     const Time own_time = run_calls(simulation, series, workload, row);
     set_time(time.value_or(own_time), bus_factor(collective.kind, ranks), row);
-    set_counts(result_.last, simulation.fabric(), row);
+    set_counts(result_.last, simulation, row);
 
     for (Observer* observer : context_.control.observers)
       observer->on_replay("", workload, result_.last);
@@ -171,6 +171,7 @@ class CollectiveDriver final : public WorkloadDriver {
     std::optional<BackgroundTraffic> flows;
     if (sweep_.background) {
       flows.emplace(simulation, *sweep_.background);
+      options.has_background = true;
       options.on_done = [&] { flows->stop(); };
     }
     result_.last = replay(simulation, workload, options);

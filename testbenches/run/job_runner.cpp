@@ -9,6 +9,7 @@
 #include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/base/rank_delays.h"
+#include "testbenches/run/skipping/skipper.h"
 
 namespace inflight {
 namespace {
@@ -55,10 +56,12 @@ Bytes bytes_moved_by(const CollectiveCall& call) {
 
 }  // namespace
 
-JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options)
+JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options,
+                     Skipper* skipper)
     : workload_(workload),
       options_(options),
-      scheduler_(simulation.scheduler()),
+      clock_(simulation.fabric().job_clock()),
+      skipper_(skipper),
       payload_(simulation.runtime().payload),
       seed_(simulation.runtime().seed),
       gpus_(simulation.fabric(), options.gpu),
@@ -66,8 +69,8 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
       plan_(plan_collectives(workload, placement_, options.algorithm, options.algorithms, gpus_)),
       calls_(plan_.calls.size()),
       ranks_(workload.programs.size()),
-      programs_(workload, starts_of(workload, options), scheduler_, *this),
-      rdma_(gpus_, scheduler_,
+      programs_(workload, starts_of(workload, options), clock_, *this),
+      rdma_(gpus_, simulation.scheduler(),
             [this](int message, bool has_arrived) { on_rdma_completion(message, has_arrived); }),
       rdma_states_(workload.messages.size()),
       stragglers_(parse_rank_delays(options.gpu.stragglers)) {
@@ -78,6 +81,7 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
 void JobRunner::prepare() {
   for (std::size_t index = 0; index < calls_.size(); ++index) prepare_call(index);
   for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) prepare_memberships(rank);
+  if (skipper_ != nullptr) skipper_->expect(plan_);
 }
 
 void JobRunner::prepare_call(std::size_t index) {
@@ -85,7 +89,7 @@ void JobRunner::prepare_call(std::size_t index) {
   const CollectiveCall& call = planned.call;
   CallRecord& record = calls_[index].record;
   record.bytes = bytes_moved_by(call);
-  total_work_ += work_of(index);
+  total_work_ += work_of(call);
   if (planned.algorithm == nullptr) {
     record.algorithm = kPlainRdma;
     return;
@@ -121,11 +125,6 @@ void JobRunner::prepare_memberships(int rank) {
     }
     for (const int step : steps) membership.operations.push(step);
   }
-}
-
-double JobRunner::work_of(std::size_t index) const {
-  const CollectiveCall& call = plan_.calls[index].call;
-  return static_cast<double>(call.whole_bytes() + 4 * kKiB) * (call.members - 1);
 }
 
 std::size_t JobRunner::call_of(OperationId id) const {
@@ -170,7 +169,7 @@ void JobRunner::on_delay_over(OperationId id) {
 }
 
 void JobRunner::note_entry(OperationId id) {
-  const Time now = scheduler_.now();
+  const Time now = clock_.now();
   CallState& call = calls_[call_of(id)];
   OperationRecord& own = programs_.record(id);
   own.reached = own.start = now;
@@ -185,7 +184,7 @@ void JobRunner::note_entry(OperationId id) {
 }
 
 void JobRunner::note_start(std::size_t index) {
-  const Time now = scheduler_.now();
+  const Time now = clock_.now();
   calls_[index].record.start = now;
   calls_[index].has_begun = true;
   for (const int rank : std::exchange(calls_[index].waiting, {})) {
@@ -201,9 +200,9 @@ void JobRunner::leave(OperationId id) {
   const bool was_waiting = early != call.waiting.end();
   if (was_waiting) call.waiting.erase(early);
   programs_.splitter(id.rank).end(was_waiting ? TimeSplitter::Waiting : TimeSplitter::Transferring,
-                                  scheduler_.now());
+                                  clock_.now());
   // A receive that came when its data was there was held back by nothing but its own rank.
-  if (OperationRecord& own = programs_.record(id); own.reached < scheduler_.now()) {
+  if (OperationRecord& own = programs_.record(id); own.reached < clock_.now()) {
     own.cause = call.last_entry.cause;
     own.last_rank = call.last_entry.last_rank;
     own.start = call.last_entry.start;
@@ -212,8 +211,8 @@ void JobRunner::leave(OperationId id) {
 }
 
 void JobRunner::note_end(std::size_t index) {
-  calls_[index].record.end = scheduler_.now();
-  work_done_ += work_of(index);
+  calls_[index].record.end = clock_.now();
+  work_done_ += work_of(plan_.calls[index].call);
 }
 
 void JobRunner::enter_call(OperationId id) {
@@ -224,14 +223,16 @@ void JobRunner::enter_call(OperationId id) {
   if (calls_[index].started == planned.call.members) note_start(index);
   add_channels(id.rank, planned.tuning.channels);
   running_.insert(index);
-  plan_.communicators[planned.communicator]->start(
-      member, planned,
-      payload_ ? make_input(planned.call, member, seed_, options_.tensors)
-               : std::vector<std::byte>(),
-      [this, id] {
-        finish_call(id);
-        programs_.start_ready();
-      });
+  Communicator& communicator = *plan_.communicators[planned.communicator];
+  const auto on_exit = [this, id] {
+    finish_call(id);
+    programs_.start_ready();
+  };
+  if (skipper_ != nullptr) return skipper_->enter(planned, communicator, member, on_exit);
+  communicator.start(member, planned,
+                     payload_ ? make_input(planned.call, member, seed_, options_.tensors)
+                              : std::vector<std::byte>(),
+                     on_exit);
 }
 
 void JobRunner::add_channels(int rank, int channels) {
@@ -255,8 +256,12 @@ void JobRunner::finish_call(OperationId id) {
   leave(id);
 
   if (CallState& call = calls_[index]; ++call.finished == planned.call.members) {
-    const CallData data = plan_.communicators[planned.communicator]->finish(planned.call);
-    if (payload_) call.record.score = score_call(planned.call, data, !call.record.tree.empty());
+    if (skipper_ == nullptr) {
+      Communicator& communicator = *plan_.communicators[planned.communicator];
+      const CallData data = communicator.finish(planned.call);
+      communicator.count(data.uses);
+      if (payload_) call.record.score = score_call(planned.call, data, !call.record.tree.empty());
+    }
     running_.erase(index);
     note_end(index);
   }
@@ -300,7 +305,10 @@ double JobRunner::progress() const {
   double done = work_done_;
   for (const std::size_t index : running_) {
     const PlannedCall& planned = plan_.calls[index];
-    done += work_of(index) * plan_.communicators[planned.communicator]->progress(planned.call);
+    done +=
+        work_of(planned.call) *
+        (skipper_ != nullptr ? skipper_->progress(planned)
+                             : plan_.communicators[planned.communicator]->progress(planned.call));
   }
   return total_work_ > 0 ? done / total_work_ : 1;
 }

@@ -12,12 +12,16 @@
 
 namespace inflight {
 
+class Skipper;
+
 /// Carries out one job's collectives and messages as its ranks reach them. Both are called calls,
 /// and are numbered as in CollectivePlan::calls.
 class JobRunner final : private ProgramRunner::Owner {
  public:
   /// The workload and the options must outlive it.
-  JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options);
+  /// Without a `skipper`, every packet is simulated.
+  JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options,
+            Skipper* skipper);
 
   CollectivePlan& plan() { return plan_; }
   /// Call it once the plan has its trees.
@@ -65,7 +69,6 @@ class JobRunner final : private ProgramRunner::Owner {
 
   void prepare_call(std::size_t index);
   void prepare_memberships(int rank);
-  double work_of(std::size_t index) const;
   std::size_t call_of(OperationId id) const;
   std::string describe_call(std::size_t index) const;
   std::vector<Time> step_ends() const;
@@ -89,7 +92,8 @@ class JobRunner final : private ProgramRunner::Owner {
 
   const Workload& workload_;
   const ReplayOptions& options_;
-  Scheduler& scheduler_;
+  JobClock& clock_;
+  Skipper* skipper_;
   bool payload_;
   std::uint64_t seed_;
   Gpus gpus_;

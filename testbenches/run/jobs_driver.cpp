@@ -94,6 +94,7 @@ class JobsDriver final : public WorkloadDriver {
     std::vector<ReplayJob> jobs;
     for (const Job& job : set_.jobs) {
       jobs.push_back({&job.trace.workload, replay_options(job, scenario_)});
+      jobs.back().options.has_background = !flows.empty();
       jobs.back().options.on_unfinished = [&](const FinishedWork& work) {
         result_.finished.push_back(work);
       };
@@ -149,6 +150,7 @@ class JobsDriver final : public WorkloadDriver {
     const std::optional<std::string> answer = Process::answer_of_copy([&] {
       Simulation::Options options;
       options.seed = scenario_.seed;
+      options.exact = context_.is_exact() || !set_.storage.empty();
       options.limits = scenario_.limits;
       Simulation simulation(context_.result.plan, options);
       return std::to_string(

@@ -24,9 +24,9 @@ bool takes_a_unit(const Operation& operation) {
 }  // namespace
 
 ProgramRunner::ProgramRunner(const Workload& workload, const std::vector<Time>& starts,
-                             Scheduler& scheduler, Owner& owner)
+                             JobClock& clock, Owner& owner)
     : workload_(workload),
-      scheduler_(scheduler),
+      clock_(clock),
       owner_(owner),
       ranks_(workload.programs.size()),
       timers_(ranks_.size()) {
@@ -39,7 +39,7 @@ ProgramRunner::ProgramRunner(const Workload& workload, const std::vector<Time>& 
     ++ranks_[trigger.target.rank].blockers[trigger.target.operation];
   }
   for (Rank& rank : ranks_) std::sort(rank.triggers.begin(), rank.triggers.end());
-  scheduler_.schedule(timer_, 0);
+  timer_.set(0);
 }
 
 void ProgramRunner::prepare_rank(int index, Time start) {
@@ -70,7 +70,7 @@ void ProgramRunner::release(OperationId id, OperationId cause) {
 }
 
 void ProgramRunner::on_timer() {
-  const Time now = scheduler_.now();
+  const Time now = clock_.now();
   while (!first_operations_.empty() && first_operations_.begin()->first <= now)
     release(first_operations_.extract(first_operations_.begin()).mapped(),
             OperationRecord::kNoCause);
@@ -107,13 +107,12 @@ void ProgramRunner::start_ready() {
     }
     start(id);
   }
-  scheduler_.schedule(
-      timer_, std::min(timers_.next(),
-                       first_operations_.empty() ? kNever : first_operations_.begin()->first));
+  timer_.set(std::min(timers_.next(),
+                      first_operations_.empty() ? kNever : first_operations_.begin()->first));
 }
 
 void ProgramRunner::start(OperationId id) {
-  const Time now = scheduler_.now();
+  const Time now = clock_.now();
   const Operation& started = operation(id);
   if (started.duration >= kNever - now) {
     throw InputError(fmt::format("rank {} runs for longer than the {} that a run can last", id.rank,
@@ -124,14 +123,12 @@ void ProgramRunner::start(OperationId id) {
   timers_.add(id, now, started.duration, started.kind == Kind::Compute);
 }
 
-void ProgramRunner::delay(OperationId id, Time time) {
-  timers_.add(id, scheduler_.now(), time, false);
-}
+void ProgramRunner::delay(OperationId id, Time time) { timers_.add(id, clock_.now(), time, false); }
 
 void ProgramRunner::finish(OperationId id) {
   Rank& rank = ranks_[id.rank];
   --rank.left;
-  record(id).end = end_ = scheduler_.now();
+  record(id).end = end_ = clock_.now();
   for (int edge = rank.first_successor[id.operation]; edge < rank.first_successor[id.operation + 1];
        ++edge)
     release({id.rank, rank.successors[edge]}, id);

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "models/kernel/scheduler.h"
+#include "models/kernel/job_clock.h"
 #include "testbenches/run/critical_path.h"
 #include "testbenches/run/operation_timers.h"
 #include "testbenches/run/time_split.h"
@@ -29,9 +29,8 @@ class ProgramRunner {
   };
 
   /// `starts` has a time for each rank.
-  ProgramRunner(const Workload& workload, const std::vector<Time>& starts, Scheduler& scheduler,
+  ProgramRunner(const Workload& workload, const std::vector<Time>& starts, JobClock& clock,
                 Owner& owner);
-  ~ProgramRunner() { scheduler_.cancel(timer_); }
 
   const Operation& operation(OperationId id) const {
     return workload_.programs[id.rank][id.operation];
@@ -39,13 +38,13 @@ class ProgramRunner {
   bool is_ready(OperationId id) const { return ranks_[id.rank].blockers[id.operation] == 0; }
   std::size_t left(int rank) const { return ranks_[rank].left; }
 
-  bool awaits_timer() const { return timer_.pending(); }
+  bool awaits_timer() const { return timer_.is_set(); }
 
   void delay(OperationId id, Time time);
   /// Call start_ready() after this, and after any change that may have moved a timer.
   void finish(OperationId id);
   void start_ready();
-  void set_speed(int rank, double speed) { timers_.set_speed(rank, scheduler_.now(), speed); }
+  void set_speed(int rank, double speed) { timers_.set_speed(rank, clock_.now(), speed); }
 
   TimeSplitter& splitter(int rank) { return ranks_[rank].splitter; }
   OperationRecord& record(OperationId id) { return history_[id.rank][id.operation]; }
@@ -70,7 +69,7 @@ class ProgramRunner {
   void on_timer();
 
   const Workload& workload_;
-  Scheduler& scheduler_;
+  JobClock& clock_;
   Owner& owner_;
   std::vector<Rank> ranks_;
   History history_;
@@ -81,7 +80,7 @@ class ProgramRunner {
   std::deque<OperationId> ready_;
   std::size_t left_ = 0;
   Time end_ = 0;
-  MemberEvent<ProgramRunner, &ProgramRunner::on_timer> timer_{*this};
+  JobClock::Alarm timer_{clock_, [this] { on_timer(); }};
 };
 
 }  // namespace inflight

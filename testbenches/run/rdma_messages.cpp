@@ -59,8 +59,11 @@ void RdmaMessages::Copy::on_served() {
 void RdmaMessages::send(int message, int from_gpu, int to_gpu, Bytes bytes) {
   if (gpus_.domain_of(from_gpu) == gpus_.domain_of(to_gpu)) {
     Copy& copy = copying_.try_emplace(message, *this, message).first->second;
-    gpus_.send(from_gpu, bytes, Gpus::Switching::Plain, copy);
-    return gpus_.receive(to_gpu, bytes, Gpus::Switching::Plain, copy);
+    const Time time = gpus_.time_on_link(bytes, Gpus::Switching::Plain);
+    gpus_.count(from_gpu, {bytes, time, 0});
+    gpus_.count(to_gpu, {0, 0, time});
+    gpus_.nvlink(from_gpu, true).add(time, copy);
+    return gpus_.nvlink(to_gpu, false).add(time, copy);
   }
   const int from = gpus_.hca_of(from_gpu);
   const int to = gpus_.hca_of(to_gpu);

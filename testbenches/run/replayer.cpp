@@ -8,6 +8,7 @@
 #include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/run/job_runner.h"
+#include "testbenches/run/skipping/skipper.h"
 #include "traces/workload/workload_check.h"
 
 namespace inflight {
@@ -15,11 +16,24 @@ namespace {
 
 class Jobs final : public Simulation::Driver {
  public:
-  Jobs(Simulation& simulation, const std::vector<ReplayJob>& jobs) : jobs_(jobs) {
+  Jobs(Simulation& simulation, const std::vector<ReplayJob>& jobs)
+      : simulation_(simulation), jobs_(jobs) {
+    const auto is_plain_rdma = [](const Message& message) {
+      return message.mode != Message::Mode::Library;
+    };
+    if (simulation.may_skip() && none_of(jobs, [&](const ReplayJob& job) {
+          return job.options.has_background || any_of(job.workload->messages, is_plain_rdma);
+        })) {
+      const Time limit = simulation.limits().simulated_time;
+      skipper_.emplace(simulation.fabric(), limit > 0 ? limit : kNever, simulation.on_skipped());
+    }
     std::vector<CollectivePlan*> plans;
     plans.reserve(jobs.size());
     for (const ReplayJob& job : jobs)
-      plans.push_back(&runners_.emplace_back(simulation, *job.workload, job.options).plan());
+      plans.push_back(&runners_
+                           .emplace_back(simulation, *job.workload, job.options,
+                                         skipper_ ? &*skipper_ : nullptr)
+                           .plan());
     grant_trees(plans, simulation.fabric());
     for (JobRunner& runner : runners_) runner.prepare();
   }
@@ -49,6 +63,13 @@ class Jobs final : public Simulation::Driver {
 
   std::vector<ReplayResult> results() { return transformed(runners_, &JobRunner::result); }
 
+  void hand_over_skipped_work() {
+    if (!skipper_) return;
+    Statistics counts;
+    skipper_->add_to(counts);
+    simulation_.add_skipped(counts, {skipper_->work(), skipper_->work_skipped()});
+  }
+
   void hand_over_finished_work() {
     for (std::size_t job = 0; job < jobs_.size(); ++job) {
       if (jobs_[job].options.on_unfinished)
@@ -68,7 +89,9 @@ class Jobs final : public Simulation::Driver {
     return lines;
   }
 
+  Simulation& simulation_;
   const std::vector<ReplayJob>& jobs_;
+  std::optional<Skipper> skipper_;
   std::deque<JobRunner> runners_;
 };
 
@@ -104,9 +127,11 @@ std::vector<ReplayResult> replay(Simulation& simulation, const std::vector<Repla
   try {
     simulation.run(driver);
   } catch (const UnfinishedRun&) {
+    driver.hand_over_skipped_work();
     driver.hand_over_finished_work();
     throw;
   }
+  driver.hand_over_skipped_work();
   std::vector<ReplayResult> results = driver.results();
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     const CriticalPath& path = results[job].critical_path;

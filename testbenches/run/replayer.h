@@ -26,7 +26,8 @@ struct ReplayOptions {
   std::function<void(const FinishedWork&)> on_unfinished;
   std::string name;  ///< For messages, where there are several jobs.
   bool keeps_history = false;
-  double compute_scale = 1;  ///< That the workload has had already; only for advice.
+  bool has_background = false;  ///< Other traffic runs beside it, so that nothing can be skipped.
+  double compute_scale = 1;     ///< That the workload has had already; only for advice.
 };
 
 /// Runs `workload` to its end on a fresh simulation. Throws StallError for

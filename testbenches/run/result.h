@@ -9,6 +9,7 @@
 #include "testbenches/cosim/tally.h"
 #include "testbenches/run/replay_result.h"
 #include "testbenches/run/scenario.h"
+#include "testbenches/run/skipped_work.h"
 #include "testbenches/system/host.h"
 
 namespace inflight {
@@ -79,6 +80,7 @@ struct Result {
   std::variant<JobsResult, CollectiveResult, PerftestResult, TrafficResult> workload = {};
   PayloadScore payload = {};
   Statistics statistics = {};  ///< Summed over the sizes.
+  Skipped skipped = {};        ///< Likewise. The statistics include it.
 
   /// Each of several sizes runs on a fresh fabric. Use and limits are reported for the last.
   struct LastSize {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/run/mismatch_recorder.h"
 #include "testbenches/run/simulation.h"
@@ -87,6 +88,12 @@ class Run {
     Simulation::Options options;
     options.seed = scenario_.seed;
     options.payload = scenario_.payload;
+    options.exact = context_.is_exact();
+    if (any_of(observers_, std::mem_fn(&Observer::wants_skipped_work))) {
+      options.on_skipped = [this](const SkippedWork& work) {
+        for (Observer* observer : observers_) observer->on_skipped(work);
+      };
+    }
     options.statistics = recording.counters;
     options.latencies = recording.counters || recording.latencies ||
                         std::holds_alternative<TrafficOptions>(scenario_.workload);

@@ -19,6 +19,11 @@ class Observer {
 
   /// Before the fabric is built. It may turn on what it needs of `recording`.
   virtual void prepare(const FabricPlan& /*plan*/, Recording& /*recording*/) {}
+  /// Whether it must see every packet, so that no work may be skipped. If not, it should go by
+  /// Fabric::job_clock(), and it is told of all skipped work if it wants_skipped_work().
+  virtual bool needs_every_packet() const { return true; }
+  virtual bool wants_skipped_work() const { return false; }
+  virtual void on_skipped(const SkippedWork& /*work*/) {}
   /// Before any traffic. Returns warnings.
   virtual std::vector<std::string> attach(Fabric& fabric, Scheduler& scheduler) = 0;
   /// A job, or one size of a collective, has finished.

@@ -140,6 +140,11 @@ void RunContext::warn_of_calls(const std::vector<const CallRecord*>& calls,
             "--algo is " + scenario.algorithm);
 }
 
+bool RunContext::is_exact() const {
+  return scenario.exact || scenario.payload || !scenario.rtl.selections.empty() ||
+         any_of(control.observers, std::mem_fn(&Observer::needs_every_packet));
+}
+
 void RunContext::enter(RunPhase phase) const {
   if (control.on_phase) control.on_phase(phase);
 }

@@ -20,6 +20,8 @@ class RunContext {
   /// Warns of the algorithms and settings that were asked for, and that `calls` did not use.
   void warn_of_calls(const std::vector<const CallRecord*>& calls,
                      const std::vector<const CallRecord*>& messages = {});
+  /// Whether the scenario or an observer needs every packet.
+  bool is_exact() const;
   void enter(RunPhase phase) const;
   void note_progress(double share_done) const;
 

@@ -43,6 +43,7 @@ struct ScenarioFields {
   std::string algorithm = "auto";  ///< Of collectives, as --algo takes it.
   std::uint64_t seed = 1;
   bool payload = false;  ///< Whether real data is carried and checked.
+  bool exact = false;    ///< Whether every packet is simulated, even where the work repeats.
   RtlOptions rtl;
   Recording recording;
   FabricPolicies policies;

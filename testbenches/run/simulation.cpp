@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "models/kernel/calendar.h"
 #include "models/kernel/report.h"
 #include "testbenches/run/memory_estimates.h"
@@ -48,6 +49,20 @@ Runtime& Simulation::prepared_runtime(const Options& options) {
 
 Scheduler& Simulation::scheduler() { return *calendar_; }
 
+bool Simulation::may_skip() const {
+  const FabricPlan& plan = fabric_.plan();
+  const bool has_random_errors =
+      plan.config.link.bit_error_rate > 0 ||
+      any_of(plan.faults, [](const Fault& fault) { return fault.bit_error_rate > 0; });
+  // A device of the user's own may have state and counts that no statistics show.
+  return !options_.exact && !runtime_.payload && !has_random_errors && plan.devices.empty();
+}
+
+void Simulation::add_skipped(const Statistics& counts, const Skipped& work) {
+  skipped_counts_ += counts;
+  skipped_ += work;
+}
+
 std::string Simulation::describe(const PacketLabel& packet) const {
   const bool is_flow_control = packet.wire_bytes == kFlowControlBytes;
   const std::string text =
@@ -64,7 +79,7 @@ std::string Simulation::describe(const PacketLabel& packet) const {
 }
 
 void Simulation::run(const Driver& driver) {
-  Supervisor supervisor(options_, driver, fabric_, *calendar_);
+  Supervisor supervisor(options_, driver, fabric_);
   MemoryWatch memory;
   calendar_->set_heartbeat([&] {
     memory.check();

@@ -8,6 +8,7 @@
 #include "models/fabric/fabric.h"
 #include "models/link/runtime.h"
 #include "testbenches/run/run_limits.h"
+#include "testbenches/run/skipped_work.h"
 
 namespace inflight {
 
@@ -19,6 +20,8 @@ class Simulation {
   struct Options {
     std::uint64_t seed = 1;
     bool payload = false;
+    bool exact = true;  ///< Otherwise a replay skips what repeats, where the fabric allows that.
+    std::function<void(const SkippedWork&)> on_skipped = {};
     // These three are as in Runtime.
     bool statistics = false;
     bool latencies = false;
@@ -39,6 +42,13 @@ class Simulation {
   const Runtime& runtime() const { return runtime_; }
   Scheduler& scheduler();
   RunLimits& limits() { return options_.limits; }
+
+  bool may_skip() const;
+  const std::function<void(const SkippedWork&)>& on_skipped() const { return options_.on_skipped; }
+  void add_skipped(const Statistics& counts, const Skipped& work);
+  const Skipped& skipped() const { return skipped_; }
+  /// The fabric's, with the work that was skipped.
+  Statistics statistics() const { return fabric_.statistics() + skipped_counts_; }
 
   /// What a driver tells the simulation of its work.
   class Driver {
@@ -71,6 +81,8 @@ class Simulation {
   Fabric fabric_;
   Options options_;
   const Driver* driver_ = nullptr;
+  Statistics skipped_counts_;
+  Skipped skipped_;
 };
 
 }  // namespace inflight

@@ -28,14 +28,15 @@ struct SizeOutcome {
 
   Kind kind = Kind::Finished;
   std::string statistics;
+  Skipped skipped;
   std::string message;  ///< Why it stopped.
   RunProgress progress;
 };
 
 void archive_fields(Archive& archive, SizeOutcome& outcome) {
   RunProgress& progress = outcome.progress;
-  archive(outcome.kind, outcome.statistics, outcome.message, progress.reason, progress.reached,
-          progress.share_done, progress.unfinished);
+  archive(outcome.kind, outcome.statistics, outcome.skipped, outcome.message, progress.reason,
+          progress.reached, progress.share_done, progress.unfinished);
 }
 
 /// Roughly in proportion to the time that it takes to simulate.
@@ -142,6 +143,7 @@ bool SizeSeries::measure_in_copy(Simulation& simulation) {
     return false;
   }
   add_statistics(Statistics::deserialize(outcome.statistics));
+  context_.result.skipped += outcome.skipped;
   if (outcome.kind == SizeOutcome::Kind::Stopped)
     throw UnfinishedRun(outcome.message, outcome.progress);
   transfer_finished_sizes(answer);
@@ -160,13 +162,17 @@ std::string SizeSeries::answer_as_copy(Simulation& simulation) {
     measure_next(simulation);
   } catch (const UnfinishedRun& run) {
     outcome = {run.progress.was_stopped() ? SizeOutcome::Kind::Stopped : SizeOutcome::Kind::Failed,
-               "", run.what(), run.progress};
+               "",
+               {},
+               run.what(),
+               run.progress};
   } catch (const std::exception&) {
     outcome.kind = SizeOutcome::Kind::Failed;
   }
   for (Observer* observer : context_.control.observers) observer->end_copy();
   if (outcome.kind != SizeOutcome::Kind::Failed)
-    outcome.statistics = simulation.fabric().statistics().serialize();
+    outcome.statistics = simulation.statistics().serialize();
+  outcome.skipped = simulation.skipped();
   Archive answer;
   answer(outcome);
   if (outcome.kind == SizeOutcome::Kind::Finished) {
@@ -196,7 +202,8 @@ void SizeSeries::add_statistics(const Statistics& of_one_size) {
 
 void SizeSeries::collect_statistics(Simulation& simulation) {
   Result& result = context_.result;
-  Statistics own = simulation.fabric().statistics();
+  Statistics own = simulation.statistics();
+  result.skipped += simulation.skipped();
   if (sizes_.size() == 1) {
     result.statistics = std::move(own);
   } else {

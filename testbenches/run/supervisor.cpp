@@ -34,16 +34,16 @@ Time longest_recovery(const FabricConfig& config) {
 }  // namespace
 
 Supervisor::Supervisor(const Simulation::Options& options, const Simulation::Driver& driver,
-                       const Fabric& fabric, Scheduler& scheduler)
+                       const Fabric& fabric)
     : options_(options),
       driver_(driver),
       fabric_(fabric),
-      scheduler_(scheduler),
+      clock_(fabric.job_clock()),
       livelock_time_(options.limits.livelock == kAuto ? longest_recovery(fabric.config())
                                                       : options.limits.livelock) {
   stop_if_out_of_wall_time();
   if (const Time limit = options.limits.simulated_time; limit > 0)
-    scheduler.schedule(time_up_, std::max(limit + 1, scheduler.now()));
+    time_up_.set(std::max(limit + 1, clock_.now()));
 }
 
 void Supervisor::on_heartbeat() {
@@ -69,7 +69,7 @@ void Supervisor::on_time_up() {
 }
 
 void Supervisor::look_for_livelock(double share_done) {
-  const Time now = scheduler_.now();
+  const Time now = clock_.now();
   if (share_done != mark_.share_done || driver_.awaits_timer()) mark_ = {now, share_done};
   if (++mark_.heartbeats % kBusyHeartbeats != 0) return;
   // Once the work is done, all that is left is for the background's last messages to arrive.
@@ -87,20 +87,20 @@ void Supervisor::look_for_livelock(double share_done) {
 
 void Supervisor::on_failure(const StallError& failure) const {
   throw UnfinishedRun(failure.what(),
-                      {"failure", scheduler_.now(), driver_.progress(), driver_.unfinished()});
+                      {"failure", clock_.now(), driver_.progress(), driver_.unfinished()});
 }
 
 void Supervisor::on_idle() const {
   if (!driver_.unfinished().empty()) {
     report_stall("deadlock", fmt::format("the run stalled at {}, with nothing left that can move:",
-                                         readable_time(scheduler_.now())));
+                                         readable_time(clock_.now())));
   }
   if (const std::vector<std::string> held = fabric_.unfinished(); !held.empty())
     throw InternalError("all work finished, but the fabric is not at rest:" + listed(held));
 }
 
 void Supervisor::stop_if_unfinished(const std::string& reason, const std::string& cause) {
-  RunProgress progress{reason, scheduler_.now(), driver_.progress(), driver_.unfinished()};
+  RunProgress progress{reason, clock_.now(), driver_.progress(), driver_.unfinished()};
   if (progress.unfinished.empty() && !driver_.awaits_timer()) {
     // The last acknowledgements are worth waiting for, but a background may drain for minutes.
     if (++stops_deferred_ <= kBusyHeartbeats) return;
@@ -117,7 +117,7 @@ void Supervisor::stop_if_unfinished(const std::string& reason, const std::string
 void Supervisor::report_stall(const std::string& reason, const std::string& headline) const {
   const std::vector<std::string> waiting = driver_.unfinished();
   throw UnfinishedRun(headline + listed(waiting) + listed(fabric_.unfinished()),
-                      {reason, scheduler_.now(), driver_.progress(), waiting});
+                      {reason, clock_.now(), driver_.progress(), waiting});
 }
 
 }  // namespace inflight

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/kernel/scheduler.h"
+#include "models/kernel/job_clock.h"
 #include "testbenches/run/simulation.h"
 
 namespace inflight {
@@ -10,8 +10,7 @@ class Supervisor {
  public:
   /// All must outlive it.
   Supervisor(const Simulation::Options& options, const Simulation::Driver& driver,
-             const Fabric& fabric, Scheduler& scheduler);
-  ~Supervisor() { scheduler_.cancel(time_up_); }
+             const Fabric& fabric);
 
   /// Call it every few thousand events.
   void on_heartbeat();
@@ -38,12 +37,12 @@ class Supervisor {
   const Simulation::Options& options_;
   const Simulation::Driver& driver_;
   const Fabric& fabric_;
-  Scheduler& scheduler_;
+  JobClock& clock_;
   Time livelock_time_;
   Mark mark_;
   bool is_time_up_ = false;
   std::int64_t stops_deferred_ = 0;
-  MemberEvent<Supervisor, &Supervisor::on_time_up> time_up_{*this, Event::Kind::Background};
+  JobClock::Alarm time_up_{clock_, [this] { on_time_up(); }, Event::Kind::Background};
 };
 
 }  // namespace inflight

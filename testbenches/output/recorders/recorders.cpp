@@ -44,15 +44,24 @@ class FabricRecorders final : public Recorders {
       captured_port_ = from_flag("--pcap-at", find_cable, plan.topology, *port);
   }
 
+  bool needs_every_packet() const override {
+    return options_.capture || options_.waves || options_.follow;
+  }
+  bool wants_skipped_work() const override { return options_.history || options_.timeline; }
+  void on_skipped(const SkippedWork& work) override {
+    if (history_) history_->add(work);
+  }
+
   /// The files are checked here, so that a slip costs no waiting.
   std::vector<std::string> attach(Fabric& fabric, Scheduler& scheduler) override {
-    scheduler_ = &scheduler;
+    clock_ = &fabric.job_clock();
     if (options_.capture) capture_.emplace(*options_.capture, fabric.config().link.framing());
     if (options_.timeline) prepare_output_file(*options_.timeline, "--timeline");
     const Sampler sampler = [&fabric](int device, Sample part, Statistics& node) {
       fabric.sample(device, part, node);
     };
-    if (options_.history || timeline_) history_.emplace(fabric.topology(), sampler, scheduler);
+    if (options_.history || timeline_)
+      history_.emplace(fabric.topology(), sampler, fabric.job_clock());
     if (options_.waves) {
       prepare_output_file(*options_.waves, "--vcd");
       waves_.emplace(fabric.plan(), sampler, scheduler, options_.watched, options_.sample_interval);
@@ -95,7 +104,7 @@ class FabricRecorders final : public Recorders {
   }
 
   void end_copy() override {
-    const Time end = std::max(scheduler_->now(), capture_ ? capture_->flush() : 0) + 1;
+    const Time end = std::max(clock_->now(), capture_ ? capture_->flush() : 0) + 1;
     if (waves_) waves_->end_part(end);
     end_watching(end);
     origin_ += divide_up(end + kNanosecond, kMicrosecond) * kMicrosecond;
@@ -156,7 +165,7 @@ class FabricRecorders final : public Recorders {
 
   RecorderOptions options_;
   CableEnd captured_port_{};
-  Scheduler* scheduler_ = nullptr;
+  const JobClock* clock_ = nullptr;
   std::optional<LinkCapture> capture_;
   std::optional<FabricHistory> history_;
   std::optional<CounterWaves> waves_;

@@ -67,13 +67,13 @@ std::vector<int> levels_of(const Topology& topology) {
 
 }  // namespace
 
-FabricHistory::FabricHistory(const Topology& topology, Sampler sampler, Scheduler& scheduler)
-    : topology_(topology),
-      sampler_(std::move(sampler)),
-      scheduler_(scheduler),
-      interval_(kFirstInterval) {
-  for (const CableEnd& end : topology.all_ports())
-    ports_.push_back({end, topology.port_name(end), topology.port(end).tier});
+FabricHistory::FabricHistory(const Topology& topology, Sampler sampler, JobClock& clock)
+    : topology_(topology), sampler_(std::move(sampler)), clock_(clock), interval_(kFirstInterval) {
+  for (int device = 0; device < topology.size(); ++device) {
+    first_port_.push_back(ports_.size());
+    for (const CableEnd& end : topology.ports_of(device))
+      ports_.push_back({end, topology.port_name(end), topology.port(end).tier});
+  }
   for (const char* tier : kTierNames)
     tiers_.insert(
         tiers_.end(),
@@ -83,9 +83,67 @@ FabricHistory::FabricHistory(const Topology& topology, Sampler sampler, Schedule
     switches_.insert(
         switches_.end(),
         {{name, "buffer_bytes", true}, {name, "alu_use", false}, {name, "slots", true}});
-    alu_busy_.push_back(0);
   }
-  scheduler_.schedule(sample_, interval_);
+  alu_busy_.resize(topology.size() - topology.hcas);
+  alus_.resize(alu_busy_.size());
+  peaks_.resize(alu_busy_.size());
+  sample_.set(interval_);
+}
+
+float FabricHistory::Tally::show(Time counted_now, Time capacity) {
+  counted = counted_now;
+  const Time part = std::clamp<Time>(total() - shown, 0, capacity);
+  shown += part;
+  return share(part, capacity);
+}
+
+template <class Add>
+void FabricHistory::spread(const SkippedWork& work, double time, Tally& tally, const Add& add_to) {
+  if (time <= 0) return;
+  tally.skipped += std::llround(time * work.scale);
+  const double rate = time * work.scale / static_cast<double>(work.end - work.begin);
+  for (Time index = work.begin / interval_;
+       index < static_cast<Time>(link_shares_.size()) && index * interval_ < work.end; ++index) {
+    const Time within =
+        std::min(work.end, (index + 1) * interval_) - std::max(work.begin, index * interval_);
+    const Time part = std::llround(rate * static_cast<double>(within));
+    tally.shown += part;
+    add_to(index, part);
+  }
+}
+
+void FabricHistory::add(const SkippedWork& work) {
+  const auto raise = [&](std::uint16_t& value, Time part) {
+    value = packed(std::min(static_cast<float>(value) / kWhole + share(part, interval_), 1.0F));
+  };
+  for (const auto& [place, measured_at, counts] : work.parts) {
+    const int chip = place.device - topology_.hcas;
+    const Statistics& aggregation = (*counts)[kAggregationNode];
+    if (place.port >= 0) {
+      const std::size_t port = first_port_[place.device] + place.port;
+      spread(work, counts->real(metric::kBusy), ports_[port].busy,
+             [&](Time index, Time part) { raise(link_shares_[index][port].load, part); });
+      spread(work, counts->real(metric::kStalled), ports_[port].stalled,
+             [&](Time index, Time part) { raise(link_shares_[index][port].stall, part); });
+    } else if (chip >= 0) {
+      spread(work, aggregation.real(metric::kAluBusy), alu_busy_[chip], [&](Time index, Time part) {
+        float& use = switches_[3 * chip + 1].values[index];
+        use = std::min(use + share(part, alus_[chip] * interval_), 1.0F);
+      });
+    }
+    if (chip >= 0 && place.port < 0) repeat_peaks(work, chip, measured_at - topology_.hcas);
+  }
+}
+
+void FabricHistory::repeat_peaks(const SkippedWork& work, int chip, int measured_at) {
+  for (const int kind : {0, 1}) {
+    std::vector<float>& values = switches_[3 * chip + 2 * kind].values;
+    const auto last = std::min(static_cast<std::size_t>((work.end - 1) / interval_), values.size());
+    for (auto index = static_cast<std::size_t>(work.begin / interval_); index <= last; ++index) {
+      float& value = index < values.size() ? values[index] : peaks_[chip].skipped[kind];
+      value = std::max(value, peaks_[measured_at].latest[kind]);
+    }
+  }
 }
 
 void FabricHistory::sample() {
@@ -95,7 +153,7 @@ void FabricHistory::sample() {
     std::for_each(switches_.begin(), switches_.end(), halve);
     interval_ *= 2;
   }
-  scheduler_.schedule(sample_, scheduler_.now() + interval_);
+  sample_.set(clock_.in_fabric() + interval_);
 }
 
 void FabricHistory::finish() {
@@ -106,9 +164,7 @@ void FabricHistory::finish() {
 void FabricHistory::sample_devices() {
   std::vector<Shares>& shares = link_shares_.emplace_back();
   shares.reserve(ports_.size());
-  const auto gained = [&](Time& before, Time now) {
-    return packed(share(now - std::exchange(before, now), interval_));
-  };
+  const auto gained = [&](Tally& tally, Time now) { return packed(tally.show(now, interval_)); };
   auto port = ports_.begin();
   for (int device = 0; device < topology_.size(); ++device) {
     Statistics& node = topology_.is_switch(device) ? switch_node_ : hca_node_;
@@ -160,14 +216,17 @@ void FabricHistory::add_to_tiers(const std::vector<Shares>& interval) {
 
 void FabricHistory::add_switch(std::size_t index, const Statistics& node) {
   const Statistics& aggregation = node[kAggregationNode];
-  // An ALU's time is counted when it is booked, so the excess of one interval is left to the next.
-  const Time capacity = aggregation[metric::kAlus] * interval_;
-  const Time busy = std::min(aggregation[metric::kAluBusy] - alu_busy_[index], capacity);
-  alu_busy_[index] += busy;
-  switches_[3 * index].values.push_back(static_cast<float>(node[metric::kRecentPeakBytes]));
-  switches_[3 * index + 1].values.push_back(share(busy, capacity));
-  switches_[3 * index + 2].values.push_back(
-      static_cast<float>(aggregation[metric::kRecentPeakSlots]));
+  alus_[index] = aggregation[metric::kAlus];
+  switches_[3 * index + 1].values.push_back(
+      alu_busy_[index].show(aggregation[metric::kAluBusy], alus_[index] * interval_));
+  Peaks& peaks = peaks_[index];
+  for (const int kind : {0, 1}) {
+    const auto peak = static_cast<float>(kind == 0 ? node[metric::kRecentPeakBytes]
+                                                   : aggregation[metric::kRecentPeakSlots]);
+    if (peak > 0) peaks.latest[kind] = peak;
+    switches_[3 * index + 2 * kind].values.push_back(
+        std::max(peak, std::exchange(peaks.skipped[kind], 0)));
+  }
 }
 
 std::vector<const FabricHistory::Series*> FabricHistory::notable() const {
@@ -204,8 +263,8 @@ json::object FabricHistory::json(Time communicating) const {
                      {"port", topology.port_path(port.end)},
                      {"to", topology.far_end(port.end).device},
                      {"tier", kTierNames[static_cast<std::size_t>(port.tier)]},
-                     {"load", rounded(share(port.busy, communicating))},
-                     {"stall", rounded(share(port.stalled, communicating))}});
+                     {"load", rounded(share(port.busy.total(), communicating))},
+                     {"stall", rounded(share(port.stalled.total(), communicating))}});
   }
   json::array times;
   while (times.size() < tiers_.front().values.size())

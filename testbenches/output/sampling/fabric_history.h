@@ -1,12 +1,14 @@
 #pragma once
 
+#include <array>
 #include <boost/json/object.hpp>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include "models/fabric/fabric_statistics.h"
-#include "models/kernel/scheduler.h"
+#include "models/kernel/job_clock.h"
+#include "testbenches/run/skipped_work.h"
 
 namespace inflight {
 
@@ -22,9 +24,10 @@ class FabricHistory {
   };
 
   /// `topology` must outlive it.
-  FabricHistory(const Topology& topology, Sampler sampler, Scheduler& scheduler);
-  ~FabricHistory() { scheduler_.cancel(sample_); }
+  FabricHistory(const Topology& topology, Sampler sampler, JobClock& clock);
 
+  /// Spreads the work evenly over its time.
+  void add(const SkippedWork& work);
   /// Once, after the run.
   void finish();
   Time interval() const { return interval_; }
@@ -34,12 +37,30 @@ class FabricHistory {
   boost::json::object json(Time communicating) const;
 
  private:
+  /// A time that only grows. What is too much for one interval is left to the next: time is counted
+  /// when it is booked, and a call that is simulated late does more than an interval's work in one.
+  struct Tally {
+    Time counted = 0;  ///< By the fabric.
+    Time skipped = 0;
+    Time shown = 0;  ///< In the intervals so far.
+
+    Time total() const { return counted + skipped; }
+    /// Returns the next interval's share of `capacity`.
+    float show(Time counted_now, Time capacity);
+  };
+
   struct Port {
     CableEnd end;
     std::string name;
     Tier tier;
-    Time busy = 0;
-    Time stalled = 0;
+    Tally busy = {};
+    Tally stalled = {};
+  };
+
+  /// Of a switch's buffer and of its slots.
+  struct Peaks {
+    std::array<float, 2> latest{};   ///< Of the last interval in which packets filled any.
+    std::array<float, 2> skipped{};  ///< For the interval in progress.
   };
 
   /// Of one port in one interval, in 65535ths.
@@ -50,25 +71,32 @@ class FabricHistory {
 
   void sample();
   void sample_devices();
+  /// Calls `add_to` with each sampled interval that the work lies in, and its part of `time`.
+  template <class Add>
+  void spread(const SkippedWork& work, double time, Tally& tally, const Add& add_to);
+  void repeat_peaks(const SkippedWork& work, int chip, int measured_at);
   void halve_links();
   void add_to_tiers(const std::vector<Shares>& interval);
   void add_switch(std::size_t index, const Statistics& node);
 
   const Topology& topology_;
   Sampler sampler_;
-  Scheduler& scheduler_;
+  JobClock& clock_;
   Time interval_;
   std::vector<Port> ports_;
   /// By interval and port. Keeping only a tier's busiest would make early intervals, which were
   /// shorter when they were sampled, look busier than late ones.
   std::vector<std::vector<Shares>> link_shares_;
-  std::vector<Time> alu_busy_;
+  std::vector<std::size_t> first_port_;  ///< By device.
+  std::vector<Tally> alu_busy_;
+  std::vector<std::int64_t> alus_;
+  std::vector<Peaks> peaks_;
   /// Filled in for one device after another, so that sampling allocates nothing.
   Statistics hca_node_;
   Statistics switch_node_;
   std::vector<Series> tiers_;     ///< Three for each.
   std::vector<Series> switches_;  ///< Likewise.
-  MemberEvent<FabricHistory, &FabricHistory::sample> sample_{*this, Event::Kind::Background};
+  JobClock::Alarm sample_{clock_, [this] { sample(); }, Event::Kind::Background};
 };
 
 }  // namespace inflight

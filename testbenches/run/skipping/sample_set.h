@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "models/gpu/gpus.h"
+
+namespace inflight {
+
+struct CallCounts;
+
+/// All that can make one call of a kind go otherwise than another. Times count from the entry of
+/// its last member.
+struct Circumstances {
+  /// Another call that contended with it.
+  struct Rival {
+    std::uint64_t key;  ///< Its kind, and the places that they share.
+    Time begin;         ///< Each is kNever if it had not come yet.
+    Time end;
+  };
+
+  std::vector<Time> leads;    ///< By member: how long it waited for the last.
+  std::vector<Rival> rivals;  ///< By key, and then by `begin`.
+};
+
+/// One simulated call.
+struct CallSample {
+  Circumstances circumstances;
+  std::vector<Time> exits;  ///< By member.
+  /// Whether it kept one pace for so long that most of its rounds were left out.
+  bool was_steady = false;
+  std::vector<GpuUse> uses = {};
+  std::shared_ptr<const CallCounts> counts = nullptr;
+
+  // SampleSet fills these in.
+  Time first_exit = 0;
+  Time mean_exit = 0;
+  Time last_exit = 0;
+};
+
+/// The samples of one kind of call, and whether they tell how the next will go.
+class SampleSet {
+ public:
+  using Sample = std::shared_ptr<const CallSample>;
+
+  /// If `can_wait`, no member can end before the last has come, however late that is.
+  explicit SampleSet(bool can_wait) : can_wait_(can_wait) {}
+
+  /// Whether samples are still worth their cost.
+  bool wants_samples() const;
+  void add(CallSample sample);
+
+  /// Whether a call is likely to be repeated from a sample, so that its members should be held.
+  bool is_promising() const { return credit_ > 0; }
+  /// How long the first member of such a call may be held for the last, or kNever.
+  Time patience(int member) const;
+  /// Once they have waited so long, members have done all that they can without the rest.
+  Time settling_time() const;
+  /// How long after its last entry a held call should first be looked up.
+  Time first_look() const;
+
+  struct Answer {
+    Sample sample;  ///< The call is to end as this one did.
+    /// Otherwise, when to ask again. If that is kNever too, the call must be simulated.
+    Time again = kNever;
+  };
+  /// For a held call, `elapsed` after its last entry.
+  Answer look_up(const Circumstances& circumstances, Time elapsed);
+  /// A held call had to be simulated after all.
+  void note_miss();
+
+ private:
+  struct Near {
+    const Sample* sample;
+    double distance;  ///< As a share of its time.
+  };
+
+  double distance(const Circumstances& circumstances, const CallSample& sample, Time elapsed) const;
+  std::vector<Near> near(const Circumstances& circumstances, Time elapsed) const;
+  /// Those of them that may stand for the call, if any.
+  std::vector<Near> trusted(std::vector<Near> samples) const;
+  void note_hit();
+
+  bool can_wait_;
+  std::vector<Sample> samples_;
+  Time shortest_ = kNever;
+  int credit_ = 0;
+  std::int64_t taken_ = 0;
+  std::int64_t hits_ = 0;
+  std::int64_t repeats_ = 0;
+  std::int64_t next_check_ = 0;  ///< The count of repeats at which one is simulated again.
+};
+
+}  // namespace inflight
