@@ -35,11 +35,14 @@ Calendar::Calendar(const sc_core::sc_module_name& name, int tick_bits)
   sensitive << wake_;
 }
 
+void Calendar::elaborate() {
+  if (!sc_core::sc_start_of_simulation_invoked()) sc_core::sc_start(sc_core::SC_ZERO_TIME);
+}
+
 void Calendar::run() {
   running_ = true;
   try {
-    // The first start elaborates, which may itself schedule work.
-    if (!sc_core::sc_start_of_simulation_invoked()) sc_core::sc_start(sc_core::SC_ZERO_TIME);
+    elaborate();  // That may itself schedule work.
     if (!idle()) sc_core::sc_start();
   } catch (const sc_core::sc_report&) {
     if (failure_) std::rethrow_exception(failure_);

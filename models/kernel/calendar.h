@@ -20,6 +20,9 @@ class Calendar final : public sc_core::sc_module, public Scheduler {
 
   explicit Calendar(const sc_core::sc_module_name& name, int tick_bits = kTickBits);
 
+  /// Has SystemC elaborate and start the modules, unless it has already. No time passes.
+  static void elaborate();
+
   /// For drivers without their own sc_start: simulates until idle(). An exception from an event
   /// comes out as it was thrown, where sc_start would make an sc_report of it.
   void run();

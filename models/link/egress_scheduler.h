@@ -76,6 +76,7 @@ class EgressScheduler {
 
   /// Whether flow control held the lane back when that was last tried.
   bool is_blocked(VirtualLane lane) const { return (blocked_lanes_ & bit_of(lane)) != 0; }
+  bool is_empty() const { return filled_lanes_ == 0; }
   const EgressQueues& queues(VirtualLane lane) const { return lanes_[lane]; }
   const LaneTables& tables() const { return arbiter_.tables(); }
   /// See TwinClient::lag. It is taken off the transmit latency, as far as that goes.

@@ -125,6 +125,7 @@ void LinkPort::report(Statistics& device) const {
 
 void LinkPort::describe_unfinished(const std::string& peer_path, const LinkPort* peer,
                                    std::vector<std::string>& lines) const {
+  if (is_unused() && peer != nullptr && peer->is_unused()) return;
   const auto add = [&](const std::string& rest) {
     if (!rest.empty()) lines.push_back(path_ + " " + rest);
   };

@@ -65,6 +65,8 @@ class LinkPort final : public LinkEnd {
  private:
   tlm::tlm_sync_enum nb_transport_fw(Packet& packet, LinkPhase& phase,
                                      sc_core::sc_time& delay) override;
+  /// Whether it has never sent anything, and has nothing to send.
+  bool is_unused() const { return wire_.free() == 0 && egress_.is_empty(); }
   /// Returns whether the packet goes on.
   bool receive_damaged(Packet& packet, LinkPhase phase);
 

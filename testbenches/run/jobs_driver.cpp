@@ -7,9 +7,9 @@
 #include "models/base/containers.h"
 #include "testbenches/run/job_setup.h"
 #include "testbenches/run/simulation.h"
+#include "testbenches/run/times_alone.h"
 #include "testbenches/run/traffic.h"
 #include "testbenches/run/workload_driver.h"
-#include "testbenches/system/process.h"
 #include "traces/workload/workload_check.h"
 #include "traces/workload/workload_summary.h"
 
@@ -78,9 +78,12 @@ class JobsDriver final : public WorkloadDriver {
 
   void before_building() override {
     if (is_single()) return;
+    // Storage flows keep the shared run from skipping, and its times are compared with these.
+    const bool exact = context_.is_exact() || !set_.storage.empty();
+    result_.alone = times_alone(set_.jobs, exact, context_.result);
     std::vector<std::string> unfinished;
-    for (const Job& job : set_.jobs) {
-      if (!result_.alone.emplace_back(time_alone(job))) unfinished.push_back(job.name);
+    for (std::size_t job = 0; job < set_.jobs.size(); ++job) {
+      if (!result_.alone[job]) unfinished.push_back(set_.jobs[job].name);
     }
     if (unfinished.empty() || scenario_.limits.is_out_of_wall_time()) return;
     context_.warn({fmt::format(
@@ -144,21 +147,6 @@ class JobsDriver final : public WorkloadDriver {
 
   /// Whether the scenario had one workload, and not a JobSet.
   bool is_single() const { return set_.jobs.front().name.empty(); }
-
-  /// On the same fabric and nodes with nothing beside it, and without RTL.
-  std::optional<Time> time_alone(const Job& job) const {
-    const std::optional<std::string> answer = Process::answer_of_copy([&] {
-      Simulation::Options options;
-      options.seed = scenario_.seed;
-      options.exact = context_.is_exact() || !set_.storage.empty();
-      options.limits = scenario_.limits;
-      Simulation simulation(context_.result.plan, options);
-      return std::to_string(
-          replay(simulation, job.trace.workload, replay_options(job, scenario_)).end -
-          job.replay.start);
-    });
-    return answer ? std::optional<Time>(std::stoll(*answer)) : std::nullopt;
-  }
 
   std::deque<BackgroundTraffic> start_storage(Simulation& simulation) const {
     std::deque<BackgroundTraffic> flows;

@@ -24,6 +24,13 @@ class Archive {
 
   const std::string& bytes() const { return bytes_; }
 
+  template <class... Values>
+  static std::string packed(Values&... values) {
+    Archive archive;
+    archive(values...);
+    return std::move(archive.bytes_);
+  }
+
  private:
   template <class Value>
   void transfer(Value& value) {

@@ -52,6 +52,17 @@ void prefer_huge_pages([[maybe_unused]] Bytes bytes) {
 #endif
 }
 
+void tidy_heap() {
+#ifdef __GLIBC__
+  // A request that no free block can meet sorts up to 10,000 of them.
+  constexpr int kRequests = 1000;
+  for (int request = 0; request < kRequests; ++request) {
+    void* volatile const block = std::malloc(kMiB);
+    std::free(block);
+  }
+#endif
+}
+
 std::optional<std::filesystem::path> data_folder() {
   std::error_code absent;
   const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", absent);

@@ -23,6 +23,10 @@ HostUsage host_usage(const HostUsage& others = {});
 /// Only what is then used takes memory. Without glibc and transparent huge pages it does nothing.
 void prefer_huge_pages(Bytes bytes);
 
+/// Has the allocator sort what has been freed now. It puts that off until it needs to, and then
+/// every forked copy would do it again, and so copy most pages of the heap.
+void tidy_heap();
+
 /// Where the samples, the RTL and the manual are, if the running program is an installed one.
 std::optional<std::filesystem::path> data_folder();
 
