@@ -35,7 +35,8 @@ layer(models/cost models/fabric)
 layer(traces models/base)
 layer(testbenches/system models/base)
 # The checker of models/numeric shares none of its arithmetic.
-layer(testbenches/run/numbers models/base models/numeric/reduction_order.h)
+layer(testbenches/run/numbers models/base models/numeric/reduction_order.h
+      models/numeric/vector_loop.h)
 layer(testbenches/cosim/verilated <verilated)
 layer(testbenches/cosim/contracts models/sharp)
 layer(testbenches/golden testbenches/cosim/contracts)

@@ -46,8 +46,8 @@ class RandomStream {
   /// The same as with an empty name and Chance::None, for use as a hash.
   explicit RandomStream(std::uint64_t seed) : state_(seed) { state_ = next(); }
 
-  /// Passes over one number.
-  void skip() { state_ += 0x9e3779b97f4a7c15U; }
+  /// Passes over that many numbers.
+  void skip(std::uint64_t count = 1) { state_ += count * 0x9e3779b97f4a7c15U; }
 
   std::uint64_t next() {
     note_draw(chance_);

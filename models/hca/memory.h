@@ -22,20 +22,31 @@ class Memory {
 
   bool holds_bytes() const { return holds_bytes_; }
 
-  /// Returns the address of `size` zeroed bytes.
-  std::uint64_t allocate(Bytes size, bool on_gpu = false);
+  /// Returns the address of `size` zeroed bytes. They are kept in that many equal `slots`, each of
+  /// which takes room only once it is used.
+  std::uint64_t allocate(Bytes size, bool on_gpu = false, int slots = 1);
   void free(std::uint64_t address) { blocks_.erase(address); }
 
-  /// Null unless all `size` bytes lie in one allocation.
+  /// Null unless all `size` bytes lie in one slot of an allocation.
   std::byte* find(std::uint64_t address, Bytes size);
   /// The same, but throws InternalError.
   std::byte* at(std::uint64_t address, Bytes size);
+  /// Moves the bytes out of the slot at `address`, which then reads as zeros again.
+  std::vector<std::byte> take(std::uint64_t address);
 
  private:
+  struct Block {
+    Bytes slot_bytes;
+    std::vector<std::vector<std::byte>> slots;
+  };
+
+  /// Null if there is none. `offset` gets the place of `address` in it.
+  std::vector<std::byte>* slot_at(std::uint64_t address, Bytes& offset);
+
   bool holds_bytes_;
   std::uint64_t next_host_ = kHostBase;
   std::uint64_t next_gpu_ = kGpuBase;
-  std::map<std::uint64_t, std::vector<std::byte>> blocks_;
+  std::map<std::uint64_t, Block> blocks_;
 };
 
 }  // namespace inflight

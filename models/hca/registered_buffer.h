@@ -9,10 +9,10 @@ namespace inflight {
 class RegisteredBuffer {
  public:
   RegisteredBuffer(Verbs& hca, Memory& memory, Bytes bytes, bool on_gpu = false,
-                   std::optional<std::uint32_t> key = {})
+                   std::optional<std::uint32_t> key = {}, int slots = 1)
       : hca_(hca),
         memory_(memory),
-        address_(memory.allocate(bytes, on_gpu)),
+        address_(memory.allocate(bytes, on_gpu, slots)),
         key_(hca.register_memory({address_, bytes, kAllAccess, on_gpu, key})) {}
   RegisteredBuffer(const RegisteredBuffer&) = delete;
   RegisteredBuffer& operator=(const RegisteredBuffer&) = delete;
@@ -25,6 +25,8 @@ class RegisteredBuffer {
   MemoryAddress at(Bytes offset = 0) const { return {key_, offset}; }
   /// Only in a run that carries payload.
   std::byte* data(Bytes offset, Bytes bytes) const { return memory_.at(address_ + offset, bytes); }
+  /// The same. See Memory::take.
+  std::vector<std::byte> take(Bytes offset) const { return memory_.take(address_ + offset); }
 
  private:
   Verbs& hca_;

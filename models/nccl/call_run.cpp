@@ -45,7 +45,6 @@ CallRun::CallRun(Communicator& communicator, const ScheduledCall& scheduled)
       uses_trees_(scheduled.algorithm->needs_trees(layout_)) {
   data_.uses.resize(layout_.size());
   data_.inputs.resize(has_payload_ ? call_.members : 0);
-  data_.outputs.resize(data_.inputs.size());
 }
 
 void CallRun::after(Time delay, std::function<void()> action) {
@@ -80,10 +79,10 @@ Time CallRun::time_in_proxy(int member, Time work) {
   return gpus_.use_proxy(now(), layout_.gpu_of(member), work) - now();
 }
 
-void CallRun::start(int member, std::vector<std::byte> input, std::function<void()> on_finish) {
+void CallRun::start(int member, CallInput input, std::function<void()> on_finish) {
   if (has_payload_) {
     data_.inputs[member] = std::move(input);
-    data_.outputs[member].resize(call_.output_bytes(member));
+    data_.outputs.open(member, call_.output_bytes(member));
   }
   ++members_started_;
   Kernel& kernel = kernels_[member];

@@ -22,7 +22,7 @@ class CallRun final : public RunningCall,
   CallRun(Communicator& communicator, const ScheduledCall& scheduled);
   ~CallRun() override { scheduler_.cancel(timer_); }
 
-  void start(int member, std::vector<std::byte> input, std::function<void()> on_finish) override;
+  void start(int member, CallInput input, std::function<void()> on_finish) override;
   double progress() const override;
   std::optional<std::vector<Strand*>> strands(Time quiet_since) override;
   CallData finish() override;

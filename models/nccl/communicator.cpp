@@ -69,7 +69,7 @@ RailTree& Communicator::tree_of(int head, bool is_low_latency) {
               .rails.at(std::find(heads.begin(), heads.end(), head) - heads.begin());
 }
 
-void Communicator::start(int member, const ScheduledCall& scheduled, std::vector<std::byte> input,
+void Communicator::start(int member, const ScheduledCall& scheduled, CallInput input,
                          std::function<void()> on_finish) {
   std::shared_ptr<RunningCall>& run = runs_[scheduled.call.id];
   if (!run && scheduled.algorithm->name() == kHostSharp)

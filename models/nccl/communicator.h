@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/nccl/algorithm.h"
+#include "models/nccl/call_buffers.h"
 #include "models/numeric/reduction_order.h"
 #include "models/topology/aggregation_manager.h"
 
@@ -29,8 +30,8 @@ struct ScheduledCall {
 struct CallData {
   std::vector<GpuUse> uses;
   double share_left_out = 0;  ///< Of its steps.
-  std::vector<std::vector<std::byte>> inputs;
-  std::vector<std::vector<std::byte>> outputs;
+  std::vector<CallInput> inputs;
+  CallOutputs outputs;
   /// For a reduction, how each range of the result was made, by offset.
   std::map<Bytes, ReductionOrder> orders;
 };
@@ -58,7 +59,7 @@ class Communicator {
 
   /// Starts one member's part of `scheduled`, which must outlive it. `input` is empty except in a
   /// payload run. `on_finish` is called from a later event, once the member's kernel has ended.
-  void start(int member, const ScheduledCall& scheduled, std::vector<std::byte> input,
+  void start(int member, const ScheduledCall& scheduled, CallInput input,
              std::function<void()> on_finish);
   /// Ends a call that every member has finished, and returns its data.
   CallData finish(const CollectiveCall& call);

@@ -50,13 +50,12 @@ HostRun::HostRun(Communicator& communicator, const ScheduledCall& scheduled)
       operation_bytes_(communicator.tree_of(0, scheduled.is_low_latency).largest_message()),
       operations_(std::max<Bytes>(divide_up(call_.bytes, operation_bytes_), 1)) {
   data_.inputs.resize(fabric_.runtime().payload ? call_.members : 0);
-  data_.outputs.resize(data_.inputs.size());
 }
 
-void HostRun::start(int member, std::vector<std::byte> input, std::function<void()> on_finish) {
+void HostRun::start(int member, CallInput input, std::function<void()> on_finish) {
   if (fabric_.runtime().payload) {
     data_.inputs[member] = std::move(input);
-    data_.outputs[member].resize(call_.bytes);
+    data_.outputs.open(member, call_.bytes);
   }
   processes_.emplace_back(*this, member, std::move(on_finish));
 }

@@ -13,7 +13,7 @@ class HostRun final : public RunningCall, public std::enable_shared_from_this<Ho
  public:
   HostRun(Communicator& communicator, const ScheduledCall& scheduled);
 
-  void start(int member, std::vector<std::byte> input, std::function<void()> on_finish) override;
+  void start(int member, CallInput input, std::function<void()> on_finish) override;
   double progress() const override;
   CallData finish() override;
 

@@ -175,6 +175,7 @@ void NetworkConnection::on_request_completed(End& end, Time began) {
   }
   for (; retired_ != sender_.completed && retired_ != receiver_.completed; ++retired_)
     transfers_.pop();
+  if (transfers_.empty() && streams_.empty()) transfers_ = {};
 }
 
 }  // namespace inflight

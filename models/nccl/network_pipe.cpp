@@ -13,8 +13,10 @@ NetworkPipe::NetworkPipe(PipeHost& host, const Config& config, NetworkConnection
 void NetworkPipe::allocate(const Load& load, const NetworkConnection::Host& end,
                            std::optional<RegisteredBuffer>& buffer) {
   stride_ = with_flags(config_.protocol, load.largest);
-  buffer.emplace(end.hca, end.memory, stride_ * std::min<std::int64_t>(depth_, load.slices),
-                 config_.protocol != Protocol::LL || &end == &connection_.receiver());
+  const auto slots = static_cast<int>(std::clamp<std::int64_t>(load.slices, 1, depth_));
+  buffer.emplace(end.hca, end.memory, stride_ * slots,
+                 config_.protocol != Protocol::LL || &end == &connection_.receiver(), std::nullopt,
+                 slots);
 }
 
 void NetworkPipe::open_sender(const Load& load, PipeUser& user) {
@@ -89,7 +91,11 @@ void NetworkPipe::on_clear_to_send() {
   post_ready_slices();
 }
 
-void NetworkPipe::on_acknowledged() { note_freed(host_.now() + flag_latency_); }
+void NetworkPipe::on_acknowledged() {
+  // Few slots are in use at a time, so this keeps a payload run in the cache.
+  if (connection_.sender().memory.holds_bytes()) source_->take(offset_of(freed_));
+  note_freed(host_.now() + flag_latency_);
+}
 
 void NetworkPipe::on_received(Time began) {
   // With LL and LL128 the GPU polls the lines as they land, and does not wait for its proxy.
@@ -102,8 +108,9 @@ void NetworkPipe::on_received(Time began) {
 Slice NetworkPipe::deliver() {
   Slice slice = slices_.pop();
   if (connection_.receiver().memory.holds_bytes()) {
-    const std::byte* const data = target_->data(offset_of(taken_), slice.bytes);
-    slice.data = std::make_shared<std::vector<std::byte>>(data, data + slice.bytes);
+    std::vector<std::byte> data = target_->take(offset_of(taken_));
+    data.resize(slice.bytes);
+    slice.data = std::make_shared<std::vector<std::byte>>(std::move(data));
   }
   ++taken_;
   if (cts_due_ > 0) {

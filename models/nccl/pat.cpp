@@ -78,8 +78,9 @@ class PatWorker {
     const ByteRange place = place_at(index);
     if (!reduces_ && index % steps_of_loop() == 0) {
       const ByteRange own = range_of(0, place);
-      std::copy_n(data.inputs[member_].begin() + place.offset, own.bytes,
-                  data.outputs[member_].begin() + own.offset);
+      std::vector<std::byte> values(own.bytes);
+      data.inputs[member_](place.offset, own.bytes, values.data());
+      data.outputs.write(member_, own.offset, own.bytes, values.data());
     }
     if (move->sends) return pack(*move, place, data);
     unpack(*move, operands.front(), place, data);
@@ -111,11 +112,11 @@ class PatWorker {
     const Bytes bytes = place.bytes * static_cast<Bytes>(move.chunks.size());
     auto packed = std::make_shared<std::vector<std::byte>>(bytes);
     Slice slice{bytes, packed};
-    auto next = packed->begin();
+    std::byte* next = packed->data();
     for (const int chunk : move.chunks) {
       if (!reduces_) {
         const ByteRange range = range_of(chunk - move.reach, place);
-        std::copy_n(data.outputs[member_].begin() + range.offset, range.bytes, next);
+        data.outputs.read(member_, range.offset, range.bytes, next);
       } else if (has_data(chunk, place)) {
         const Slice sum = sum_of(chunk, place, data);
         std::copy(sum.data->begin(), sum.data->end(), next);
@@ -127,12 +128,12 @@ class PatWorker {
   }
 
   void unpack(const Move& move, const Slice& slice, ByteRange place, CallData& data) {
-    auto next = slice.data->begin();
+    const std::byte* next = slice.data->data();
     auto part = slice.parts.begin();
     for (const int chunk : move.chunks) {
       if (!reduces_) {
         const ByteRange range = range_of(chunk, place);
-        std::copy_n(next, range.bytes, data.outputs[member_].begin() + range.offset);
+        data.outputs.write(member_, range.offset, range.bytes, next);
       } else if (chunk < call_.members && has_data(chunk - move.reach, place)) {
         sums_[chunk] = {part->bytes,
                         std::make_shared<std::vector<std::byte>>(next, next + part->bytes),

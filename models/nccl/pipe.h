@@ -125,11 +125,11 @@ class Pipe {
   const int depth_;
   const Time flag_latency_;
   std::int64_t sent_ = 0;  ///< Includes the slice that carry() is given.
+  std::int64_t freed_ = 0;
   RingQueue<Slice> slices_;
 
  private:
   bool is_streaming_ = false;
-  std::int64_t freed_ = 0;
   RingQueue<Arrival> arrivals_;
   RingQueue<Time> frees_;  ///< When each slot comes free, until the sender fills it again.
   PipeUser* sender_ = nullptr;

@@ -9,7 +9,7 @@ class RunningCall {
  public:
   virtual ~RunningCall() = default;
 
-  virtual void start(int member, std::vector<std::byte> input, std::function<void()> on_finish) = 0;
+  virtual void start(int member, CallInput input, std::function<void()> on_finish) = 0;
   virtual double progress() const = 0;
   virtual std::optional<std::vector<Strand*>> strands(Time /*quiet_since*/) { return {}; }
   /// The run leaves its communicator then, or as soon after as it can.

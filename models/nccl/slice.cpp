@@ -25,23 +25,27 @@ void for_each_piece(const CollectiveCall& call, const Step& step, Bytes offset, 
   }
 }
 
-Slice load(const CollectiveCall& call, const Step& step, int member, const CallData& data) {
-  auto values = std::make_shared<std::vector<std::byte>>(step.bytes);
+using Values = std::shared_ptr<std::vector<std::byte>>;
+
+/// Puts the member's input into `values`, which the slice then shares.
+Slice load(const CollectiveCall& call, const Step& step, int member, const CallData& data,
+           const Values& values) {
+  values->resize(step.bytes);
   for_each_piece(call, step, *step.input, [&](ByteRange piece, Bytes place) {
-    std::copy_n(data.inputs[member].begin() + piece.offset, piece.bytes, values->begin() + place);
+    data.inputs[member](piece.offset, piece.bytes, values->data() + place);
   });
-  if (!reduces(call.kind)) return {step.bytes, std::move(values)};
+  if (!reduces(call.kind)) return {step.bytes, values};
   Lineage::Pointer lineage = Lineage::of({Kind::Input, member});
   if (call.op == ReduceOp::Avg && is_float(call.type)) {
     scale(call.type, {}, values->data(), step.bytes / call.element(), call.members);
     lineage = Lineage::of({Kind::Scale}, lineage);
   }
-  return {step.bytes, std::move(values), {{step.bytes, std::move(lineage)}}};
+  return {step.bytes, values, {{step.bytes, std::move(lineage)}}};
 }
 
-Slice reduced(const CollectiveCall& call, const std::vector<Slice>& operands) {
+/// Works in `values`, which are the first operand's own or a copy of them.
+Slice reduced(const CollectiveCall& call, const std::vector<Slice>& operands, Values values) {
   const Bytes bytes = operands.front().bytes;
-  auto values = std::make_shared<std::vector<std::byte>>(*operands.front().data);
   Lineage::Pointer lineage = operands.front().parts.at(0).lineage;
   for (std::size_t index = 1; index < operands.size(); ++index) {
     reduce_into(call.op, call.type, {}, values->data(), operands[index].data->data(),
@@ -68,8 +72,7 @@ void end_average(const CollectiveCall& call, Slice& sum) {
 void store(const CollectiveCall& call, const Step& step, int member, const Slice& result,
            CallData& data) {
   for_each_piece(call, step, *step.output, [&](ByteRange piece, Bytes place) {
-    std::copy_n(result.data->begin() + place, piece.bytes,
-                data.outputs[member].begin() + piece.offset);
+    data.outputs.write(member, piece.offset, piece.bytes, result.data->data() + place);
     Bytes offset = piece.offset;
     for (const Slice::Part& part : parts_within(result.parts, place, piece.bytes)) {
       if (data.orders.count(offset) == 0)
@@ -115,9 +118,15 @@ std::vector<Slice::Part> parts_within(const std::vector<Slice::Part>& parts, Byt
 Slice compute_step(const CollectiveCall& call, const Step& step, int member,
                    std::vector<Slice> operands, CallData& data) {
   if (step.bytes == 0) return {};
-  if (step.input) operands.insert(operands.begin(), load(call, step, member, data));
+  const auto values = std::make_shared<std::vector<std::byte>>();
+  if (step.input) {
+    operands.insert(operands.begin(), load(call, step, member, data, values));
+  } else if (operands.size() > 1) {
+    *values = *operands.front().data;
+  }
   if (operands.empty()) return {};
-  Slice result = operands.size() > 1 ? reduced(call, operands) : std::move(operands.front());
+  Slice result =
+      operands.size() > 1 ? reduced(call, operands, values) : std::move(operands.front());
   if (divides(call, step)) end_average(call, result);
   if (step.output) store(call, step, member, result, data);
   return result;

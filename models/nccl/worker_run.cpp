@@ -17,8 +17,8 @@ bool does_nothing(const Step& step) {
   return !step.input && step.sources.empty() && step.targets.empty();
 }
 
-bool fits(std::optional<Bytes> offset, Bytes bytes, const std::vector<std::byte>& buffer) {
-  return !offset || (*offset >= 0 && *offset + bytes <= static_cast<Bytes>(buffer.size()));
+bool fits(std::optional<Bytes> offset, Bytes bytes, Bytes buffer) {
+  return !offset || (*offset >= 0 && *offset + bytes <= buffer);
 }
 
 }  // namespace
@@ -121,8 +121,8 @@ void WorkerRun::open_pipes() {
       const Step& step = describe(index);
       if (run_.has_payload_ && step.rail.layout == nullptr && !worker_.compute &&
           !has_no_lines(step))
-        run_.require(fits(step.input, step.bytes, run_.data_.inputs[member_]) &&
-                         fits(step.output, step.bytes, run_.data_.outputs[member_]),
+        run_.require(fits(step.input, step.bytes, run_.call_.input_bytes(member_)) &&
+                         fits(step.output, step.bytes, run_.call_.output_bytes(member_)),
                      "a step reaches outside its member's input or output");
       add_load(step, 1, loads);
     }

@@ -7,6 +7,7 @@
 
 #include "models/base/errors.h"
 #include "models/numeric/float_codec.h"
+#include "models/numeric/vector_loop.h"
 
 namespace inflight {
 namespace {
@@ -58,27 +59,6 @@ struct Operands {
   std::int64_t count;
   VectorUnit unit;
 };
-
-template <class Loop>
-[[gnu::flatten]] void run_on_baseline(Loop loop) {
-  loop();
-}
-
-#ifdef __x86_64__
-/// The loop is compiled a second time in here. Without FMA, which would round differently.
-template <class Loop>
-[[gnu::flatten, gnu::target("avx2")]] void run_on_avx2(Loop loop) {
-  loop();
-}
-#endif
-
-template <class Loop>
-void run_on([[maybe_unused]] VectorUnit unit, Loop loop) {
-#ifdef __x86_64__
-  if (unit == VectorUnit::Avx2) return run_on_avx2(loop);
-#endif
-  run_on_baseline(loop);
-}
 
 // The loops take everything by value: a store through std::byte* could change anything else, and
 // then they would not vectorise.
@@ -210,8 +190,10 @@ void scale(DataType type, NumericRules rules, std::byte* data, std::int64_t coun
     using Native = typename decltype(floats)::Native;
     const double factor = floats.widen(floats.narrow(static_cast<Native>(1.0 / members)));
     // A double holds the product of two narrower floats exactly, so it is rounded once.
-    change_each<Bits, Bits>(data, data, count, [floats, factor](Bits bits) {
-      return floats.narrow(double{floats.widen(bits)} * factor);
+    run_on(best_vector_unit(), [=] {
+      change_each<Bits, Bits>(data, data, count, [floats, factor](Bits bits) {
+        return floats.narrow(double{floats.widen(bits)} * factor);
+      });
     });
   });
 }

@@ -35,7 +35,7 @@ Time OutputLoads::own_load(int port, Bytes beyond) const {
   return ports_[port].link->wire().serialization(std::min(datapath_->backlog(port) + beyond, kGiB));
 }
 
-Time OutputLoads::load(int port, const Packet& packet) {
+[[gnu::flatten]] Time OutputLoads::load(int port, const Packet& packet) {
   const Bytes beyond = ports_[port].link->flow_control().held_by_peer(packet.lane);
   return std::min(own_load(port, beyond) + reported_load(port, packet.destination), kNever);
 }

@@ -178,7 +178,11 @@ std::optional<WorkRequest> Requester::retire() {
     --fetches_queued_;
     --fetches_in_flight_;
   }
-  return queue_.pop().request;
+  const WorkRequest request = queue_.pop().request;
+  // An all-to-all has thousands of idle queue pairs. The next busy one gets this memory, still
+  // cached.
+  if (queue_.empty()) queue_ = {};
+  return request;
 }
 
 WorkRequest Requester::flush() {

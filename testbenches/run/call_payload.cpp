@@ -1,8 +1,7 @@
 #include "testbenches/run/call_payload.h"
 
 #include <fmt/core.h>
-
-#include <boost/crc.hpp>
+#include <zlib.h>
 
 #include "models/base/containers.h"
 #include "models/base/errors.h"
@@ -11,31 +10,67 @@
 namespace inflight {
 namespace {
 
-using Buffers = std::vector<const std::byte*>;
+/// Reduces the members' inputs again, in pieces that stay in the cache.
+class Oracle {
+ public:
+  Oracle(const CollectiveCall& call, const CallData& data)
+      : call_(call),
+        data_(data),
+        // An odd number of cache lines, so that the members' pieces fall in different sets.
+        piece_(std::max<Bytes>(256 * kKiB / call.members / kLine, 64) / 2 * 2 * kLine + kLine),
+        values_((call.members + 1) * piece_) {
+    for (int member = 0; member < call.members; ++member) inputs_.push_back(piece_of(member));
+  }
 
-Buffers starts_of(const std::vector<std::vector<std::byte>>& buffers) {
-  return transformed(buffers, [](const std::vector<std::byte>& buffer) { return buffer.data(); });
-}
+  /// Adds the result's error to `report`, and shows each piece of the result to `visitor`.
+  void reduce(const ReductionOrder& order, ErrorReport& report,
+              const CallOutputs::Visitor& visitor = {}) {
+    std::byte* const result = piece_of(call_.members);
+    ReductionOrder part{0, 0, order.steps};
+    for (Bytes done = 0; done < order.bytes; done += piece_) {
+      part.bytes = std::min(piece_, order.bytes - done);
+      for (int member = 0; member < call_.members; ++member)
+        data_.inputs[member](order.offset + done, part.bytes, piece_of(member));
+      evaluate(part, call_.op, call_.type, inputs_, result);
+      report.measure(call_.op, call_.type, inputs_, 0, part.bytes, result);
+      if (visitor) visitor(order.offset + done, part.bytes, result);
+    }
+  }
+
+ private:
+  static constexpr Bytes kLine = 64;
+
+  std::byte* piece_of(int member) { return values_.data() + member * piece_; }
+
+  const CollectiveCall& call_;
+  const CallData& data_;
+  Bytes piece_;
+  std::vector<std::byte> values_;  ///< A piece of each input, and then of the result.
+  std::vector<const std::byte*> inputs_;
+};
 
 std::string output_of(int member) { return fmt::format("member {}", member); }
 
 void check_reduction(const CollectiveCall& call, const CallData& data, CallScore& score) {
-  const Buffers inputs = starts_of(data.inputs);
-  std::vector<std::byte> expected;
-  Bytes covered = 0;
-  for (const auto& [offset, order] : data.orders) {
-    if (offset != covered || covered + order.bytes > call.bytes) break;
-    expected.resize(order.bytes);
-    evaluate(order, call.op, call.type, inputs, expected.data());
-    score.error.measure(call.op, call.type, inputs, offset, order.bytes, expected.data());
+  std::vector<std::string> names(call.members);
+  for (int member = 0; member < call.members; ++member) names[member] = output_of(member);
+  const auto compare = [&](Bytes offset, Bytes bytes, const std::byte* expected) {
     for (int member = 0; member < call.members; ++member) {
       const ByteRange result = call.result(member);
       const Bytes from = std::max(result.offset, offset);
-      const Bytes to = std::min(result.offset + result.bytes, offset + order.bytes);
-      if (from >= to) continue;
-      score.payload.compare(expected.data() + (from - offset), data.outputs[member].data() + from,
-                            to - from, call.element(), output_of(member), from);
+      const Bytes to = std::min(result.offset + result.bytes, offset + bytes);
+      data.outputs.visit(member, from, to - from,
+                         [&](Bytes at, Bytes piece, const std::byte* actual) {
+                           score.payload.compare(expected + (at - offset), actual, piece,
+                                                 call.element(), names[member], at);
+                         });
     }
+  };
+  Oracle oracle(call, data);
+  Bytes covered = 0;
+  for (const auto& [offset, order] : data.orders) {
+    if (offset != covered || covered + order.bytes > call.bytes) break;
+    oracle.reduce(order, score.error, compare);
     covered += order.bytes;
   }
   if (covered != call.bytes) {
@@ -44,8 +79,9 @@ void check_reduction(const CollectiveCall& call, const CallData& data, CallScore
 }
 
 /// For a sum or an average of floats.
-ErrorReport error_of_a_ring(const CollectiveCall& call, const Buffers& inputs) {
+ErrorReport error_of_a_ring(const CollectiveCall& call, const CallData& data) {
   const bool scales = call.op == ReduceOp::Avg;
+  Oracle oracle(call, data);
   ErrorReport report;
   for (int owner = 0; owner < call.members; ++owner) {
     const ByteRange segment = call.segment(owner);
@@ -55,21 +91,26 @@ ErrorReport error_of_a_ring(const CollectiveCall& call, const Buffers& inputs) {
       if (scales) order.steps.push_back({ReductionStep::Kind::Scale});
       if (hop > 1) order.steps.push_back({ReductionStep::Kind::Combine});
     }
-    std::vector<std::byte> result(segment.bytes);
-    evaluate(order, call.op, call.type, inputs, result.data());
-    report.measure(call.op, call.type, inputs, segment.offset, segment.bytes, result.data());
+    oracle.reduce(order, report);
   }
   return report;
 }
 
 /// Each output should be pieces of the inputs, end to end.
-PayloadScore check_copies(const CollectiveCall& call, Buffers inputs, const Buffers& outputs) {
+PayloadScore check_copies(const CollectiveCall& call, const CallData& data) {
   PayloadScore score;
+  std::vector<Bytes> taken(call.members);  // Of each input, by earlier members.
+  std::vector<std::byte> expected;
   for (int member = 0; member < call.members; ++member) {
+    const std::string name = output_of(member);
     Bytes offset = 0;
     const auto expect = [&](int from, Bytes bytes) {
-      score.compare(inputs[from], outputs[member] + offset, bytes, call.element(),
-                    output_of(member), offset);
+      data.outputs.visit(member, offset, bytes,
+                         [&](Bytes at, Bytes piece, const std::byte* actual) {
+                           expected.resize(std::max<std::size_t>(expected.size(), piece));
+                           data.inputs[from](taken[from] + at - offset, piece, expected.data());
+                           score.compare(expected.data(), actual, piece, call.element(), name, at);
+                         });
       offset += bytes;
     };
     if (call.kind == CollectiveKind::Broadcast) {
@@ -82,53 +123,80 @@ PayloadScore check_copies(const CollectiveCall& call, Buffers inputs, const Buff
       for (int from = 0; from < call.members; ++from) {
         const Bytes part = call.part_in_input(from, member).bytes;
         expect(from, part);
-        inputs[from] += part;
+        taken[from] += part;
       }
     }
   }
   return score;
 }
 
-}  // namespace
-
-void require_payload_support(const CollectiveCall& call) {
-  double bytes = 0;
+/// The CRC-32 of all members' results, end to end.
+std::uint32_t checksum_of_results(const CollectiveCall& call, const CallOutputs& outputs) {
+  uLong all = 0;
+  uLong own = 0;
+  ByteRange last;
   for (int member = 0; member < call.members; ++member) {
-    bytes += static_cast<double>(call.input_bytes(member) + call.output_bytes(member));
+    const ByteRange range = call.result(member);
+    if (member == 0 || range.offset != last.offset || range.bytes != last.bytes ||
+        !outputs.share_all_pages(member, member - 1)) {
+      own = 0;
+      outputs.visit(member, range.offset, range.bytes,
+                    [&](Bytes, Bytes piece, const std::byte* data) {
+                      own = crc32_z(own, reinterpret_cast<const Bytef*>(data), piece);
+                    });
+    }
+    all = crc32_combine(all, own, range.bytes);
+    last = range;
   }
-  // The connections' buffers are added once the call is planned: see require_memory_for_calls.
-  require_payload_memory(bytes, fmt::format("{} of {} on {} ranks", name_of(call.kind),
-                                            readable_bytes(call.bytes), call.members));
+  return static_cast<std::uint32_t>(all);
 }
 
-std::vector<std::byte> make_input(const CollectiveCall& call, int member, std::uint64_t seed,
-                                  const std::optional<UserTensors>& tensors) {
-  const Bytes bytes = call.input_bytes(member);
-  std::vector<std::byte> input(bytes);
+}  // namespace
+
+double bytes_of_outputs(const CollectiveCall& call) {
+  double bytes = 0;
+  for (int member = 0; member < call.members; ++member)
+    bytes += static_cast<double>(call.result(member).bytes);
+  const bool are_equal = call.kind == CollectiveKind::AllReduce ||
+                         call.kind == CollectiveKind::AllGather ||
+                         call.kind == CollectiveKind::Broadcast;
+  // Equal outputs share a page only once it is whole.
+  return are_equal ? std::min(bytes, 2 * bytes / call.members) : bytes;
+}
+
+void require_payload_support(const CollectiveCall& call) {
+  // The connections' buffers are added once the call is planned: see require_memory_for_calls.
+  require_payload_memory(bytes_of_outputs(call),
+                         fmt::format("{} of {} on {} ranks", name_of(call.kind),
+                                     readable_bytes(call.bytes), call.members));
+}
+
+CallInput make_input(const CollectiveCall& call, int member, std::uint64_t seed,
+                     const std::optional<UserTensors>& tensors) {
   if (tensors) {
-    tensors->fill(call.type, call.op, member, input.data(), bytes);
-  } else {
-    RandomStream random(seed, fmt::format("payload {} {}", call.id, member), Chance::None);
-    fill_tensor(random, call.type, call.op, member, input.data(), bytes);
+    const auto input = std::make_shared<std::vector<std::byte>>(call.input_bytes(member));
+    tensors->fill(call.type, call.op, member, input->data(), call.input_bytes(member));
+    return [input](Bytes offset, Bytes bytes, std::byte* data) {
+      std::copy_n(input->begin() + offset, bytes, data);
+    };
   }
-  return input;
+  const RandomStream start(seed, fmt::format("payload {} {}", call.id, member), Chance::None);
+  return
+      [start, type = call.type, op = call.op, member](Bytes offset, Bytes bytes, std::byte* data) {
+        RandomStream random = start;
+        fill_tensor(random, type, op, member, data, bytes, offset);
+      };
 }
 
 CallScore score_call(const CollectiveCall& call, const CallData& data, bool was_offloaded) {
   CallScore score;
-  boost::crc_32_type crc;
-  for (int member = 0; member < call.members; ++member) {
-    const ByteRange result = call.result(member);
-    crc.process_bytes(data.outputs[member].data() + result.offset, result.bytes);
-  }
-  score.checksum = crc.checksum();
+  score.checksum = checksum_of_results(call, data.outputs);
   if (!reduces(call.kind)) {
-    score.payload = check_copies(call, starts_of(data.inputs), starts_of(data.outputs));
+    score.payload = check_copies(call, data);
     return score;
   }
   check_reduction(call, data, score);
-  if (was_offloaded && score.error.elements > 0)
-    score.ring_error = error_of_a_ring(call, starts_of(data.inputs));
+  if (was_offloaded && score.error.elements > 0) score.ring_error = error_of_a_ring(call, data);
   return score;
 }
 

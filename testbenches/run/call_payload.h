@@ -9,12 +9,15 @@
 
 namespace inflight {
 
+/// About how much the members' outputs take together.
+double bytes_of_outputs(const CollectiveCall& call);
+
 /// Throws InputError if the call's data would not fit this machine.
 void require_payload_support(const CollectiveCall& call);
 
 /// From `tensors` if there are any, and otherwise from the seed.
-std::vector<std::byte> make_input(const CollectiveCall& call, int member, std::uint64_t seed,
-                                  const std::optional<UserTensors>& tensors);
+CallInput make_input(const CollectiveCall& call, int member, std::uint64_t seed,
+                     const std::optional<UserTensors>& tensors);
 
 /// Compares every member's result, bit for bit, with the inputs or with an independent evaluation
 /// of the order in which they were reduced. Throws MismatchError if a range has no such order.

@@ -229,10 +229,9 @@ void JobRunner::enter_call(OperationId id) {
     programs_.start_ready();
   };
   if (skipper_ != nullptr) return skipper_->enter(planned, communicator, member, on_exit);
-  communicator.start(member, planned,
-                     payload_ ? make_input(planned.call, member, seed_, options_.tensors)
-                              : std::vector<std::byte>(),
-                     on_exit);
+  communicator.start(
+      member, planned,
+      payload_ ? make_input(planned.call, member, seed_, options_.tensors) : CallInput(), on_exit);
 }
 
 void JobRunner::add_channels(int rank, int channels) {

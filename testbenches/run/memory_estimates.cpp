@@ -10,6 +10,7 @@
 
 #include "models/base/text.h"
 #include "models/nccl/pipe.h"
+#include "testbenches/run/call_payload.h"
 #include "testbenches/run/usable_memory.h"
 #include "traces/workload/workload_shape.h"
 
@@ -105,12 +106,11 @@ class CallMemory {
       note_connection(layout, key, slices, scale);
     if (call.kind == CollectiveKind::AllToAll)
       widest_exchange_ = std::max(widest_exchange_, call.members);
+    if (carries_payload_) buffers += bytes_of_outputs(call);
     for (int member = 0; member < call.members; ++member) {
       Running& largest = running_[layout.gpu_of(member)];
       largest.state = std::max(largest.state, state / call.members);
-      if (!carries_payload_) continue;
-      const auto data = static_cast<double>(call.input_bytes(member) + call.output_bytes(member));
-      largest.payload = std::max(largest.payload, data + buffers / call.members);
+      largest.payload = std::max(largest.payload, buffers / call.members);
     }
   }
 

@@ -360,8 +360,8 @@ TEST(Arithmetic, EveryVectorUnitGivesTheBitsOfTheScalarCode) {
         return results;
       };
       const auto scalar = compute(1, VectorUnit::Baseline);
-      EXPECT_TRUE(compute(kCount, VectorUnit::Baseline) == scalar);
-      EXPECT_TRUE(compute(kCount, best_vector_unit()) == scalar);
+      for (const VectorUnit unit : {VectorUnit::Baseline, VectorUnit::Avx2, VectorUnit::Avx512})
+        EXPECT_TRUE(compute(kCount, std::min(unit, best_vector_unit())) == scalar);
     }
   }
 }

@@ -30,14 +30,41 @@ CallData with_inputs(const CollectiveCall& call) {
   return data;
 }
 
+std::vector<std::byte> input_of(const CollectiveCall& call, const CallData& data, int member) {
+  std::vector<std::byte> input(call.bytes);
+  data.inputs[member](0, call.bytes, input.data());
+  return input;
+}
+
+void set_output(int member, const std::vector<std::byte>& values, CallData& data) {
+  data.outputs.open(member, values.size());
+  data.outputs.write(member, 0, values.size(), values.data());
+}
+
+CallData with_inputs_as_outputs(const CollectiveCall& call) {
+  CallData data = with_inputs(call);
+  for (int member = 0; member < call.members; ++member)
+    set_output(member, input_of(call, data, member), data);
+  return data;
+}
+
+void flip_a_bit(int member, Bytes offset, CallData& data) {
+  std::byte value{};
+  data.outputs.read(member, offset, 1, &value);
+  value ^= std::byte{1};
+  data.outputs.write(member, offset, 1, &value);
+}
+
 TEST(PayloadCheck, FindsAFlippedBitAWrongOrderAndAMissingMember) {
   const CollectiveCall call{0, CollectiveKind::AllReduce, DataType::Bf16, 3, 2000};
   CallData data = with_inputs(call);
   const ReductionOrder right{0, 2000, in_order({0, 1, 2})};
   std::vector<std::byte> sums(2000);
   evaluate(right, call.op, call.type,
-           {data.inputs[0].data(), data.inputs[1].data(), data.inputs[2].data()}, sums.data());
-  data.outputs.assign(3, sums);
+           {input_of(call, data, 0).data(), input_of(call, data, 1).data(),
+            input_of(call, data, 2).data()},
+           sums.data());
+  for (int member = 0; member < 3; ++member) set_output(member, sums, data);
   const auto check = [&](const ReductionOrder& order) {
     data.orders = {{0, order}};
     return score_call(call, data, false).payload;
@@ -48,15 +75,14 @@ TEST(PayloadCheck, FindsAFlippedBitAWrongOrderAndAMissingMember) {
   EXPECT_GT(check({0, 2000, in_order({2, 1, 0})}).wrong, 100);
   EXPECT_THROW(check({0, 2000, in_order({0, 1, 1})}), InternalError);
   EXPECT_THROW(check({0, 1000, right.steps}), MismatchError);
-  data.outputs[2][14] ^= std::byte{1};
+  flip_a_bit(2, 14, data);
   EXPECT_EQ(check(right).wrong, 1);
   EXPECT_THAT(check(right).first_wrong, Mentions("member 2 element 7"));
 }
 
 TEST(PayloadCheck, FindsAnAllToAllThatMovedNothing) {
   const CollectiveCall call{0, CollectiveKind::AllToAll, DataType::Fp32, 2, 800};
-  CallData data = with_inputs(call);
-  data.outputs = data.inputs;
+  CallData data = with_inputs_as_outputs(call);
   EXPECT_EQ(score_call(call, data, false).payload.wrong, 200);
 }
 
@@ -94,11 +120,39 @@ TEST(Payload, AnAverageOfFp16DoesNotOverflowWhereItsSumWould) {
 
 TEST(PayloadCheck, TheChecksumCoversEveryMember) {
   const CollectiveCall call{0, CollectiveKind::AllToAll, DataType::Fp32, 3, 1200};
-  CallData data = with_inputs(call);
-  data.outputs = data.inputs;
+  CallData data = with_inputs_as_outputs(call);
   const std::uint32_t before = score_call(call, data, false).checksum;
-  data.outputs[1][5] ^= std::byte{1};
+  flip_a_bit(1, 5, data);
   EXPECT_NE(score_call(call, data, false).checksum, before);
+}
+
+TEST(PayloadCheck, TheChecksumTellsApartOutputsThatWereEqual) {
+  const CollectiveCall call{0, CollectiveKind::Broadcast, DataType::Uint8, 3, 200'000};
+  CallData data = with_inputs(call);
+  for (int member = 0; member < 3; ++member) set_output(member, input_of(call, data, 0), data);
+  EXPECT_TRUE(data.outputs.share_all_pages(0, 2));
+  const CallScore before = score_call(call, data, false);
+  EXPECT_EQ(before.payload.wrong, 0);
+  flip_a_bit(2, 199'999, data);
+  const CallScore after = score_call(call, data, false);
+  EXPECT_NE(after.checksum, before.checksum);
+  EXPECT_EQ(after.payload.wrong, 1);
+}
+
+TEST(PayloadCheck, AnyPartOfASeededInputIsThatOfTheWhole) {
+  for (const DataType type : {DataType::Int8, DataType::Int16, DataType::Int64}) {
+    for (const ReduceOp op : {ReduceOp::Sum, ReduceOp::MinLoc, ReduceOp::LogicalOr}) {
+      CollectiveCall call{0, CollectiveKind::AllReduce, type, 2, 480};
+      call.op = op;
+      const CallData data = with_inputs(call);
+      const std::vector<std::byte> whole = input_of(call, data, 1);
+      for (Bytes offset = 0; offset < 40; ++offset) {
+        std::vector<std::byte> part(offset * offset / 4);
+        data.inputs[1](offset, part.size(), part.data());
+        EXPECT_TRUE(std::equal(part.begin(), part.end(), whole.begin() + offset)) << offset;
+      }
+    }
+  }
 }
 
 // In bf16, 256 + 1 is 256.

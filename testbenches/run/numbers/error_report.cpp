@@ -6,8 +6,9 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <optional>
 
+#include "models/base/containers.h"
+#include "models/numeric/vector_loop.h"
 #include "testbenches/run/numbers/float_format.h"
 
 namespace inflight {
@@ -89,50 +90,18 @@ long double ExactSum::over(int divisor) const {
   return negative ? -magnitude : magnitude;
 }
 
-/// Not a power of two, or one element's inputs would all fall in the same cache set.
-constexpr int kRowLength = 248;
+constexpr int kRowLength = 256;
 
-using Row = std::array<double, kRowLength>;
+/// Padded, or one element's inputs would all fall in the same cache set.
+template <class Value>
+struct alignas(64) RowOf : std::array<Value, kRowLength + 8> {};
+using Row = RowOf<double>;
 
-/// The exact results of a batch. Plain doubles give most, and the rest take ExactSum.
-class ExactResults {
- public:
-  ExactResults(const std::vector<Row>& rows, int count, DataType type, int divisor)
-      : rows_(rows), divisor_(divisor), safe_divisor_(type == DataType::Fp64 ? 1 << 9 : 1 << 28) {
-    for (const Row& row : rows) {
-      for (int i = 0; i < count; ++i) {
-        // Knuth's two-sum gives the error of an addition exactly, or NaN if it is not finite.
-        const double sum = sums_[i] + row[i];
-        const double added = sum - sums_[i];
-        errors_[i] += std::fabs((sums_[i] - (sum - added)) + (row[i] - added));
-        sums_[i] = sum;
-      }
-    }
-  }
-
-  /// Close enough to round as the exact result does. Empty if an input is not finite.
-  std::optional<long double> at(int i) const {
-    if (errors_[i] == 0 && divisor_ <= safe_divisor_) {
-      return static_cast<long double>(sums_[i]) / divisor_;
-    }
-    ExactSum sum;
-    for (const Row& row : rows_) {
-      if (!std::isfinite(row[i])) return std::nullopt;
-      sum.add(row[i]);
-    }
-    return sum.over(divisor_);
-  }
-
- private:
-  const std::vector<Row>& rows_;
-  int divisor_;
-  /// Up to here, a quotient is never so near a tie of the type that long double rounds it to one.
-  int safe_divisor_;
-  Row sums_{};
-  Row errors_{};
-};
-
-std::size_t bucket_of(std::uint64_t ulp) { return ulp < 2 ? ulp : 65 - __builtin_clzll(ulp - 1); }
+/// Without a branch, which errors of 0, 1 and 2 at random would mislead.
+std::size_t bucket_of(std::uint64_t ulp) {
+  const std::size_t above_one = 65 - __builtin_clzll((ulp - 1) | 1);
+  return std::min<std::uint64_t>(ulp, above_one);
+}
 
 std::string label_of(std::size_t bucket) {
   if (bucket < 3) return std::to_string(bucket);
@@ -141,84 +110,166 @@ std::string label_of(std::size_t bucket) {
   return fmt::format("{}-{}", below + 1, 2 * below);
 }
 
-std::uint64_t distance(const FloatFormat& format, double a, double b) {
-  const std::uint64_t to_a = format.steps_from_zero(a);
-  const std::uint64_t to_b = format.steps_from_zero(b);
-  if (std::signbit(a) != std::signbit(b)) return to_a + to_b;
-  return std::max(to_a, to_b) - std::min(to_a, to_b);
-}
+/// Scores a batch of elements. Each pass but the last is a loop without branches, which vectorises.
+class Scorer {
+ public:
+  Scorer(DataType type, int members, int divisor)
+      : format_(FloatFormat::of(type)), size_(size_of(type)), divisor_(divisor), inputs_(members) {}
 
-/// Counts one element. Returns whether it went into the histogram.
-bool score(ErrorReport& report, const FloatFormat& format, bool can_saturate,
-           std::optional<long double> exact, double ours) {
-  ++report.elements;
-  if (!exact) {
-    ++report.non_finite_inputs;
-    return false;
+  void score(const std::vector<const std::byte*>& inputs, Bytes offset, int count,
+             const std::byte* result, ErrorReport& report) {
+    count_ = count;
+    for (std::size_t member = 0; member < inputs.size(); ++member)
+      format_.decode(inputs[member] + offset, size_, count, inputs_[member].data());
+    format_.decode(result, size_, count, ours_.data());
+    bool are_all_exact = false;
+    run_on(unit_, [&] { are_all_exact = add_in_doubles(); });
+    if (!are_all_exact) add_the_rest_exactly();
+    run_on(unit_, [&] {
+      compare(report);
+      count_contributions(report);
+    });
+    add_errors(report);
   }
-  const double best = format.nearest(*exact);
-  if (std::isinf(best)) {
-    ++report.exact_overflows;
-    return false;
-  }
-  if (!std::isfinite(ours) ||
-      (can_saturate && ours != best && std::fabs(ours) == format.largest())) {
-    ++report.overflows;
-    return false;
-  }
-  const std::uint64_t ulp = distance(format, ours, best);
-  ++report.ulp_counts[bucket_of(ulp)];
-  report.max_ulp = std::max(report.max_ulp, ulp);
-  report.total_ulp += static_cast<double>(ulp);
-  report.squared_error += (ours - *exact) * (ours - *exact);
-  report.squared_exact += *exact * *exact;
-  report.lost_results += ours == 0 && best != 0 ? 1 : 0;
-  return true;
-}
 
-/// `last_places` are in the scale of the inputs, and zero for elements that do not count.
-void count_contributions(ErrorReport& report, const std::vector<Row>& rows, int count,
-                         const Row& last_places) {
-  // Counting in doubles keeps the loop to one vector type.
-  Row present{};
-  Row lost{};
-  for (const Row& row : rows) {
+ private:
+  /// Returns whether no addition has rounded.
+  bool add_in_doubles() {
+    // Up to here, a quotient is never so near a tie of the type that it is rounded to one.
+    const bool is_divisor_safe = divisor_ <= (size_ == 8 ? 1 << 9 : 1 << 28);
+    sums_.fill(0);
+    errors_.fill(is_divisor_safe ? 0 : 1);
+    const int count = count_;
+    for (const Row& row : inputs_) {
+      for (int i = 0; i < count; ++i) {
+        // Knuth's two-sum gives the error of an addition exactly, or NaN if it is not finite.
+        const double sum = sums_[i] + row[i];
+        const double added = sum - sums_[i];
+        errors_[i] += std::fabs((sums_[i] - (sum - added)) + (row[i] - added));
+        sums_[i] = sum;
+      }
+    }
+    const Rounding rounding = format_.plain_rounding();
+    const double divisor = divisor_;
+    std::int64_t inexact = 0;
     for (int i = 0; i < count; ++i) {
-      const double one = row[i] != 0 ? 1 : 0;
-      present[i] += one;
-      lost[i] += 2 * std::fabs(row[i]) < last_places[i] ? one : 0;
+      best_[i] = rounding.result(divisor == 1 ? sums_[i] : sums_[i] / divisor);
+      inexact += errors_[i] != 0 ? 1 : 0;
+    }
+    return inexact == 0;
+  }
+
+  void add_the_rest_exactly() {
+    for (int i = 0; i < count_; ++i) {
+      if (errors_[i] == 0) continue;
+      best_[i] = std::numeric_limits<double>::quiet_NaN();
+      if (!all_of(inputs_, [i](const Row& row) { return std::isfinite(row[i]); })) continue;
+      ExactSum sum;
+      for (const Row& row : inputs_) sum.add(row[i]);
+      exact_[i] = sum.over(divisor_);
+      best_[i] = format_.nearest(exact_[i]);
     }
   }
-  for (int i = 0; i < count; ++i) {
-    if (last_places[i] == 0) continue;
-    report.contributions += static_cast<std::int64_t>(present[i]);
-    report.lost_contributions += static_cast<std::int64_t>(lost[i]);
+
+  void compare(ErrorReport& report) {
+    const Spacing spacing = format_.spacing();
+    const double largest = format_.largest();
+    const double saturated = size_ == 1 ? largest : std::numeric_limits<double>::infinity();
+    const double divisor = divisor_;
+    std::int64_t with_inputs = 0;
+    std::int64_t in_range = 0;
+    std::int64_t compared = 0;
+    std::int64_t lost = 0;
+    std::uint64_t max_ulp = report.max_ulp;
+    const auto count_if = [](bool holds) -> std::int64_t { return holds ? 1 : 0; };
+    for (int i = 0, count = count_; i < count; ++i) {
+      const double ours = ours_[i];
+      const double best = best_[i];
+      const std::int64_t fits = count_if(std::fabs(best) <= largest);
+      const std::int64_t counts = fits & count_if(std::fabs(ours) <= largest) &
+                                  (count_if(ours == best) | count_if(std::fabs(ours) != saturated));
+      const std::uint64_t to_ours = spacing.steps_from_zero(ours);
+      const std::uint64_t to_best = spacing.steps_from_zero(best);
+      const bool signs_differ = (bits_of_double(ours) ^ bits_of_double(best)) >> 63 != 0;
+      const std::uint64_t ulp = signs_differ
+                                    ? to_ours + to_best
+                                    : std::max(to_ours, to_best) - std::min(to_ours, to_best);
+      ulps_[i] = ulp;
+      max_ulp = std::max(max_ulp, ulp & -counts);
+      const double last_place = spacing.last_place(ours) * divisor;
+      last_places_[i] = counts != 0 ? last_place : 0;
+      with_inputs += count_if(!std::isnan(best));
+      in_range += fits;
+      compared += counts;
+      lost += counts & count_if(ours == 0) & count_if(best != 0);
+    }
+    report.elements += count_;
+    report.non_finite_inputs += count_ - with_inputs;
+    report.exact_overflows += with_inputs - in_range;
+    report.overflows += in_range - compared;
+    report.lost_results += lost;
+    report.max_ulp = max_ulp;
   }
-}
+
+  void count_contributions(ErrorReport& report) const {
+    std::int64_t present = 0;
+    std::int64_t lost = 0;
+    for (const Row& row : inputs_) {
+      for (int i = 0, count = count_; i < count; ++i) {
+        const std::int64_t is_present = row[i] != 0 ? 1 : 0;
+        present += last_places_[i] != 0 ? is_present : 0;
+        lost += 2 * std::fabs(row[i]) < last_places_[i] ? is_present : 0;
+      }
+    }
+    report.contributions += present;
+    report.lost_contributions += lost;
+  }
+
+  void add_errors(ErrorReport& report) const {
+    long double squared_error = report.squared_error;
+    long double squared_exact = report.squared_exact;
+    double total_ulp = report.total_ulp;
+    for (int i = 0; i < count_; ++i) {
+      if (last_places_[i] == 0) continue;
+      ++report.ulp_counts[bucket_of(ulps_[i])];
+      total_ulp += static_cast<double>(ulps_[i]);
+      long double exact = sums_[i];
+      if (divisor_ != 1) exact /= divisor_;
+      if (errors_[i] != 0) exact = exact_[i];
+      squared_error += (ours_[i] - exact) * (ours_[i] - exact);
+      squared_exact += exact * exact;
+    }
+    report.squared_error = squared_error;
+    report.squared_exact = squared_exact;
+    report.total_ulp = total_ulp;
+  }
+
+  Row ours_;
+  Row sums_;
+  Row errors_;                ///< Zero where `sums_` is exact.
+  RowOf<long double> exact_;  ///< Only where it is not. Close enough to round as the exact result.
+  Row best_;                  ///< The exact result, rounded. NaN if an input is not finite.
+  RowOf<std::uint64_t> ulps_;
+  Row last_places_;  ///< In the scale of the inputs. Zero for elements outside the histogram.
+  const FloatFormat& format_;
+  Bytes size_;
+  int divisor_;
+  int count_ = 0;
+  VectorUnit unit_ = best_vector_unit();
+  std::vector<Row> inputs_;
+};
 
 }  // namespace
 
 void ErrorReport::measure(ReduceOp op, DataType type, const std::vector<const std::byte*>& inputs,
                           Bytes offset, Bytes bytes, const std::byte* result_at_offset) {
   if (!is_float(type) || (op != ReduceOp::Sum && op != ReduceOp::Avg)) return;
-  const FloatFormat& format = FloatFormat::of(type);
   const Bytes size = size_of(type);
-  const int divisor = op == ReduceOp::Avg ? static_cast<int>(inputs.size()) : 1;
-  std::vector<Row> rows(inputs.size());
-  Row ours{};
-  Row last_places{};
+  const auto members = static_cast<int>(inputs.size());
+  Scorer scorer(type, members, op == ReduceOp::Avg ? members : 1);
   for (Bytes done = 0; done < bytes; done += kRowLength * size) {
     const auto count = static_cast<int>(std::min<Bytes>(kRowLength, (bytes - done) / size));
-    for (std::size_t member = 0; member < inputs.size(); ++member) {
-      format.decode(inputs[member] + offset + done, size, count, rows[member].data());
-    }
-    format.decode(result_at_offset + done, size, count, ours.data());
-    const ExactResults exact(rows, count, type, divisor);
-    for (int i = 0; i < count; ++i) {
-      const bool counts = score(*this, format, size == 1, exact.at(i), ours[i]);
-      last_places[i] = counts ? format.last_place(ours[i]) * divisor : 0;
-    }
-    count_contributions(*this, rows, count, last_places);
+    scorer.score(inputs, offset + done, count, result_at_offset + done, *this);
   }
 }
 

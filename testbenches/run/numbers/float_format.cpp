@@ -3,25 +3,34 @@
 #include <array>
 #include <limits>
 
+#include "models/numeric/vector_loop.h"
+
 namespace inflight {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-std::uint64_t bits_of(double value) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof bits);
-  return bits;
+/// Calls `visit` with each element's index and offset. Mostly they are side by side, and a loop
+/// that knows so vectorises.
+template <class Element, class Visit>
+void for_each_element(Bytes stride, int count, Visit visit) {
+  if (stride != sizeof(Element)) {
+    for (Bytes i = 0; i < count; ++i) visit(i, i * stride);
+    return;
+  }
+  run_on(best_vector_unit(), [=] {
+    for (Bytes i = 0; i < count; ++i) visit(i, i * Bytes{sizeof(Element)});
+  });
 }
 
 template <class Stored, class Decode>
 void decode_each(const std::byte* data, Bytes stride, int count, double* values, Decode decode) {
-  for (int i = 0; i < count; ++i) {
+  for_each_element<Stored>(stride, count, [=](Bytes i, Bytes offset) {
     Stored stored;
-    std::memcpy(&stored, data + i * stride, sizeof stored);
+    std::memcpy(&stored, data + offset, sizeof stored);
     values[i] = decode(stored);
-  }
+  });
 }
 
 }  // namespace
@@ -41,63 +50,69 @@ const FloatFormat& FloatFormat::of(DataType type) {
 FloatFormat::FloatFormat(Bytes size, int fraction_bits, int least_exponent, double largest,
                          std::uint64_t nan)
     : size_(size),
-      fraction_bits_(fraction_bits),
-      epsilon_(std::ldexp(1.0, -fraction_bits)),
-      least_normal_(std::ldexp(1.0, least_exponent)),
+      spacing_{std::ldexp(1.0, least_exponent), std::ldexp(1.0, -fraction_bits), fraction_bits},
       largest_(largest),
       nan_(nan),
-      after_largest_(steps_from_zero(largest) + 1) {
-  if (size > 2) return;
-  const std::size_t positive = std::size_t{1} << (8 * size - 1);
-  for (double value = 0; value <= largest;) {
-    values_.push_back(static_cast<float>(value));
-    value += last_place(value);
-  }
-  if (after_largest_ != nan) values_.push_back(static_cast<float>(kInfinity));
-  values_.resize(positive, static_cast<float>(kNan));
-  for (std::size_t code = 0; code < positive; ++code) values_.push_back(-values_[code]);
+      after_largest_(spacing_.steps_from_zero(largest) + 1) {}
+
+Rounding FloatFormat::plain_rounding() const {
+  return {spacing_.least_normal, largest_, size_ == 8 ? 0 : 0x1p52 * spacing_.epsilon, 0,
+          kInfinity};
 }
 
 Rounding FloatFormat::rounding(NumericRules rules) const {
-  double overflow = after_largest_ == nan_ ? kNan : kInfinity;
-  if (size_ == 1 && rules.saturate_fp8) overflow = largest_;
-  return {least_normal_, largest_, size_ == 8 ? 0 : 0x1p52 * epsilon_,
-          rules.flush_subnormals ? least_normal_ : 0, overflow};
+  Rounding rounding = plain_rounding();
+  if (rules.flush_subnormals) rounding.least = spacing_.least_normal;
+  if (after_largest_ == nan_) rounding.overflow = kNan;
+  if (size_ == 1 && rules.saturate_fp8) rounding.overflow = largest_;
+  return rounding;
 }
 
 double FloatFormat::nearest(long double value) const {
   auto near = static_cast<double>(value);
   if (size_ == 8) return near;
   // An inexact value goes to its odd neighbour, which the second rounding cannot take for a tie.
-  if (near != value && bits_of(near) % 2 == 0) near = std::nexttoward(near, value);
-  return Rounding{least_normal_, largest_, 0x1p52 * epsilon_, 0, kInfinity}.result(near);
+  if (near != value && bits_of_double(near) % 2 == 0) near = std::nexttoward(near, value);
+  return plain_rounding().result(near);
 }
 
-std::uint64_t FloatFormat::steps_from_zero(double value) const {
-  const double binade = std::max(binade_of(value), least_normal_);
-  const std::uint64_t binades_below = (bits_of(binade) - bits_of(least_normal_)) >> 52;
-  return (binades_below << fraction_bits_) +
-         static_cast<std::int64_t>(std::fabs(value) / (binade * epsilon_));
+template <class Word>
+void FloatFormat::decode_as(const std::byte* data, Bytes stride, int count, double* values) const {
+  constexpr std::uint64_t kSign = std::uint64_t{1} << (8 * sizeof(Word) - 1);
+  const double infinity = after_largest_ == nan_ ? kNan : kInfinity;
+  decode_each<Word>(
+      data, stride, count, values,
+      [infinity, spacing = spacing_, largest = largest_,
+       after_largest = after_largest_](std::uint64_t code) {
+        const std::uint64_t steps = code & (kSign - 1);
+        const double finite = spacing.magnitude_at(steps);
+        const double beyond = steps == after_largest ? infinity : kNan;
+        const std::uint64_t sign = (code & kSign) << (64 - 8 * sizeof(Word));
+        return double_of_bits(bits_of_double(finite > largest ? beyond : finite) | sign);
+      });
 }
 
 void FloatFormat::decode(const std::byte* data, Bytes stride, int count, double* values) const {
   const auto same = [](double value) { return value; };
-  const auto listed = [table = values_.data()](std::size_t code) { return table[code]; };
   if (size_ == 8) return decode_each<double>(data, stride, count, values, same);
   if (size_ == 4) return decode_each<float>(data, stride, count, values, same);
-  if (size_ == 2) return decode_each<std::uint16_t>(data, stride, count, values, listed);
-  decode_each<std::uint8_t>(data, stride, count, values, listed);
+  if (size_ == 2) return decode_as<std::uint16_t>(data, stride, count, values);
+  decode_as<std::uint8_t>(data, stride, count, values);
 }
 
 template <class Word>
 void FloatFormat::encode_as(const double* values, int count, std::byte* data, Bytes stride) const {
-  for (int i = 0; i < count; ++i) {
-    const double value = values[i];
-    const std::uint64_t sign = bits_of(value) >> 63 << (8 * sizeof(Word) - 1);
-    const std::uint64_t magnitude = std::isfinite(value) ? steps_from_zero(value) : after_largest_;
-    const auto code = static_cast<Word>(std::isnan(value) ? nan_ : sign | magnitude);
-    std::memcpy(data + i * stride, &code, sizeof code);
-  }
+  for_each_element<Word>(
+      stride, count,
+      [=, spacing = spacing_, largest = largest_, nan = nan_, after_largest = after_largest_](
+          Bytes i, Bytes offset) {
+        const double value = values[i];
+        const std::uint64_t sign = bits_of_double(value) >> 63 << (8 * sizeof(Word) - 1);
+        const std::uint64_t magnitude =
+            std::fabs(value) <= largest ? spacing.steps_from_zero(value) : after_largest;
+        const auto code = static_cast<Word>(std::isnan(value) ? nan : sign | magnitude);
+        std::memcpy(data + offset, &code, sizeof code);
+      });
 }
 
 void FloatFormat::encode(const double* values, int count, std::byte* data, Bytes stride) const {

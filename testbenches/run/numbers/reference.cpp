@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "models/base/errors.h"
+#include "models/numeric/vector_loop.h"
 #include "testbenches/run/numbers/float_format.h"
 
 namespace inflight {
@@ -73,7 +74,7 @@ template <class Value>
 struct Batch {
   DataType type;
   int count;
-  std::array<Value, kBatch> values;
+  alignas(64) std::array<Value, kBatch> values;
   std::array<std::int32_t, kBatch> indices;
 };
 
@@ -110,8 +111,14 @@ void store(const Batch<Value>& batch, ReduceOp op, std::byte* data, Bytes stride
 
 template <class Value, class Function>
 void apply(Batch<Value>& lower, const Batch<Value>& upper, Function function) {
-  for (int i = 0, count = lower.count; i < count; ++i) {
-    lower.values[i] = static_cast<Value>(function(lower.values[i], upper.values[i]));
+  const auto loop = [function, count = lower.count, a = lower.values.data(),
+                     b = upper.values.data()] {
+    for (int i = 0; i < count; ++i) a[i] = static_cast<Value>(function(a[i], b[i]));
+  };
+  if constexpr (std::is_floating_point_v<Value>) {
+    run_on(best_vector_unit(), loop);
+  } else {
+    loop();
   }
 }
 

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 
+#include "models/numeric/vector_loop.h"
 #include "testbenches/run/numbers/tensors.h"
 
 namespace inflight {
@@ -36,48 +37,65 @@ Shape shape_of(DataType type, bool few_values) {
   return {sign | magnitude, values.least_exponent << values.fraction_bits};
 }
 
-/// Stores the low bytes of each `next()` as one Word. The last may be cut short.
-template <class Word, class Next>
-void fill_words(std::byte* data, Bytes bytes, Next next) {
+/// A part of a tensor, and the stream of the whole.
+struct Part {
+  RandomStream& random;
+  std::byte* data;
+  Bytes bytes;
+  Bytes offset;
+};
+
+/// Each Word of the tensor is the low bytes of `make(its index, a random number)`. The first and
+/// the last may be cut short.
+template <class Word, class Make>
+void fill_words(const Part& part, Make make) {
   constexpr Bytes kSize = sizeof(Word);
-  Bytes at = 0;
-  for (; at + kSize <= bytes; at += kSize) {
-    const auto word = static_cast<Word>(next());
-    std::memcpy(data + at, &word, kSize);
-  }
-  if (at >= bytes) return;
-  const auto word = static_cast<Word>(next());
-  std::memcpy(data + at, &word, bytes - at);
+  Bytes index = part.offset / kSize;
+  part.random.skip(index);
+  const auto fill_some = [&](Bytes at, Bytes skipped, Bytes bytes) {
+    const auto word = static_cast<Word>(make(index++, part.random.next()));
+    std::memcpy(part.data + at, reinterpret_cast<const std::byte*>(&word) + skipped, bytes);
+  };
+  const Bytes head = std::min((kSize - part.offset % kSize) % kSize, part.bytes);
+  if (head > 0) fill_some(0, part.offset % kSize, head);
+  const Bytes words = (part.bytes - head) / kSize;
+  run_on(best_vector_unit(), [make, index, words, data = part.data + head, &part] {
+    // A store to `data` cannot change a local copy, so its state stays in a register.
+    RandomStream local = part.random;
+    for (Bytes each = 0; each < words; ++each) {
+      const auto word = static_cast<Word>(make(index + each, local.next()));
+      std::memcpy(data + each * kSize, &word, kSize);
+    }
+    part.random = local;
+  });
+  index += words;
+  if (const Bytes at = head + words * kSize; at < part.bytes) fill_some(at, 0, part.bytes - at);
 }
 
-void fill_plain(RandomStream& random, DataType type, std::byte* data, Bytes bytes) {
+void fill_plain(const Part& part, DataType type) {
   const Shape one = shape_of(type, false);
   const std::uint64_t repeat = ones(64) / ones(8 * size_of(type));
-  fill_words<std::uint64_t>(data, bytes, [&, keep = one.keep * repeat, add = one.add * repeat] {
-    return (random.next() & keep) + add;
-  });
+  const Shape all{one.keep * repeat, one.add * repeat};
+  fill_words<std::uint64_t>(
+      part, [all](Bytes, std::uint64_t bits) { return (bits & all.keep) + all.add; });
 }
 
-void fill_pairs(RandomStream& random, DataType type, int member, std::byte* data, Bytes bytes) {
-  const Shape shape = shape_of(type, true);
-  const std::uint64_t index = static_cast<std::uint32_t>(member);
-  const auto value = [&] { return (random.next() & shape.keep) + shape.add; };
-  if (size_of(type) < 8) {
-    return fill_words<std::uint64_t>(data, bytes, [&] { return value() | index << 32; });
-  }
-  fill_words<std::uint64_t>(data, bytes,
-                            [&, half = 0U]() mutable { return half++ % 2 == 0 ? value() : index; });
+/// A value, and then the index in the upper half of a Pair.
+template <class Pair>
+void fill_pairs(const Part& part, DataType type, int member) {
+  const Pair index = Pair{static_cast<std::uint32_t>(member)} << 4 * sizeof(Pair);
+  fill_words<Pair>(part, [index, shape = shape_of(type, true)](Bytes, std::uint64_t bits) {
+    return ((bits & shape.keep) + shape.add) | index;
+  });
 }
 
 /// Over many members, an And of even chances is always false and an Or always true, which would
 /// hide a lost member. So the chance that an element decides the result goes by its position, from
 /// 1/2 to 1/2048, and at any number of members some results hang on a single one.
 template <class Word>
-void fill_deciding(RandomStream& random, ReduceOp op, std::byte* data, Bytes bytes) {
-  int position = 0;
-  fill_words<Word>(data, bytes, [&]() -> std::uint64_t {
-    position = position == 11 ? 1 : position + 1;
-    const std::uint64_t bits = random.next();
+void fill_deciding(const Part& part, ReduceOp op) {
+  fill_words<Word>(part, [op](Bytes index, std::uint64_t bits) -> std::uint64_t {
+    const Bytes position = index % 11 + 1;
     const bool decides = bits >> (64 - position) == 0;
     const auto any = static_cast<Word>(bits * 0x9e3779b97f4a7c15U);
     const Word truth = std::max<Word>(any, 1);
@@ -90,23 +108,18 @@ void fill_deciding(RandomStream& random, ReduceOp op, std::byte* data, Bytes byt
 }  // namespace
 
 void fill_tensor(RandomStream& random, DataType type, ReduceOp op, int member, std::byte* data,
-                 Bytes bytes) {
-  // A store to `data` cannot change a local copy, so its state stays in a register.
-  RandomStream local = random;
-  if (carries_index(op)) {
-    fill_pairs(local, type, member, data, bytes);
-  } else if (op == ReduceOp::Xor || applies_to(op, DataType::Fp32)) {
-    fill_plain(local, type, data, bytes);
-  } else if (op == ReduceOp::And || op == ReduceOp::Or || size_of(type) == 8) {
-    fill_deciding<std::uint64_t>(local, op, data, bytes);
-  } else if (size_of(type) == 4) {
-    fill_deciding<std::uint32_t>(local, op, data, bytes);
-  } else if (size_of(type) == 2) {
-    fill_deciding<std::uint16_t>(local, op, data, bytes);
-  } else {
-    fill_deciding<std::uint8_t>(local, op, data, bytes);
-  }
-  random = local;
+                 Bytes bytes, Bytes offset) {
+  __extension__ using WidePair = unsigned __int128;
+  const Part part{random, data, bytes, offset};
+  const Bytes size = size_of(type);
+  if (carries_index(op) && size == 8) return fill_pairs<WidePair>(part, type, member);
+  if (carries_index(op)) return fill_pairs<std::uint64_t>(part, type, member);
+  if (op == ReduceOp::Xor || applies_to(op, DataType::Fp32)) return fill_plain(part, type);
+  if (op == ReduceOp::And || op == ReduceOp::Or || size == 8)
+    return fill_deciding<std::uint64_t>(part, op);
+  if (size == 4) return fill_deciding<std::uint32_t>(part, op);
+  if (size == 2) return fill_deciding<std::uint16_t>(part, op);
+  fill_deciding<std::uint8_t>(part, op);
 }
 
 }  // namespace inflight

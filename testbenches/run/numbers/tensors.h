@@ -14,9 +14,10 @@ namespace inflight {
 
 /// Seeded input for `member`. Floats are like gradients: finite, of either sign, and spread over
 /// many binades, so that additions round. Logical operators get mostly true or mostly false
-/// elements, and minloc and maxloc get many ties, with `member` as the index.
+/// elements, and minloc and maxloc get many ties, with `member` as the index. `data` gets
+/// the tensor's bytes from `offset` on, and `random` is left behind them.
 void fill_tensor(RandomStream& random, DataType type, ReduceOp op, int member, std::byte* data,
-                 Bytes bytes);
+                 Bytes bytes, Bytes offset = 0);
 
 /// The user's .npy tensors: one file whose first axis is the rank (a 1-D file is one rank), or a
 /// folder of one file a rank, in natural order. Values are read when asked for.
