@@ -65,7 +65,7 @@ def run_htsim(program: Path, case: Case, matrix: Path, topology: Path) -> Run:
 
 
 def run_inflight(program: Path, case: Case, matrix: Path, *more: str) -> Run:
-    command = [str(program), "run", "--trace", str(matrix), "--preset", "roce"]
+    command = [str(program), "run", "--trace", str(matrix), "--preset", "roce", "--exact"]
     for setting in (
         "fabric.topology=fat_tree",
         f"fabric.nodes={case.hosts}",

@@ -30,9 +30,11 @@ void sum(benchmark::State& state, DataType type, VectorUnit unit) {
 BENCHMARK_CAPTURE(sum, fp32, DataType::Fp32, best_vector_unit());
 BENCHMARK_CAPTURE(sum, bf16, DataType::Bf16, best_vector_unit());
 BENCHMARK_CAPTURE(sum, fp16, DataType::Fp16, best_vector_unit());
+BENCHMARK_CAPTURE(sum, fp8, DataType::Fp8E4m3, best_vector_unit());
 BENCHMARK_CAPTURE(sum, fp32_baseline, DataType::Fp32, VectorUnit::Baseline);
 BENCHMARK_CAPTURE(sum, bf16_baseline, DataType::Bf16, VectorUnit::Baseline);
 BENCHMARK_CAPTURE(sum, fp16_baseline, DataType::Fp16, VectorUnit::Baseline);
+BENCHMARK_CAPTURE(sum, fp8_baseline, DataType::Fp8E4m3, VectorUnit::Baseline);
 
 }  // namespace
 }  // namespace inflight

@@ -8,7 +8,7 @@ namespace {
 
 void run(benchmark::State& state, const std::string& command) {
   while (state.KeepRunning()) {
-    const inflight::testing::Result result = inflight::testing::simulate(command);
+    const inflight::testing::Result result = inflight::testing::simulate(command + " --exact");
     const double seconds = result["/host/cpu_s"];
     state.SetIterationTime(seconds);
     state.counters["hops_per_cpu_s"] = result["/totals/data_packet_hops"] / seconds;
@@ -35,6 +35,13 @@ BENCHMARK_CAPTURE(run, sharp128_64MiB,
                   "collective all_reduce --algo sharp -b 64M --set fabric.nodes=128")
     ->Apply(repeated);
 BENCHMARK_CAPTURE(run, alltoall128_16MiB, "collective alltoall -b 16M --set fabric.nodes=128")
+    ->Apply(repeated);
+BENCHMARK_CAPTURE(run, payload8_bf16,
+                  "collective all_reduce --algo ring -b 16M -d bf16 --payload --set fabric.nodes=8")
+    ->Apply(repeated);
+BENCHMARK_CAPTURE(
+    run, payload8_fp8,
+    "collective all_reduce --algo ring -b 16M -d fp8_e4m3 --payload --set fabric.nodes=8")
     ->Apply(repeated);
 
 }  // namespace

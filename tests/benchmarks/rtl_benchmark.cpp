@@ -33,7 +33,8 @@ void clock_alone(benchmark::State& state, const std::string& module) {
 }
 
 testing::Result replay(const std::string& fabric, const std::vector<std::string>& rtl) {
-  std::vector<std::string> more{"--trace", testing::source_path("traces/samples/incast")};
+  std::vector<std::string> more{"--exact", "--trace",
+                                testing::source_path("traces/samples/incast")};
   more.insert(more.end(), rtl.begin(), rtl.end());
   return testing::simulate("run --set fabric.spines=2 " + fabric, more);
 }
