@@ -95,17 +95,20 @@ double share_within(const std::string& text) {
 ExitCode give_out(Study& study, const StudyResult& result, const StudyArguments& arguments,
                   bool as_csv) {
   const auto& say = study.request().launch.say;
-  const StudyOutput output = format_study(result);
-  if (as_csv && !output.notes.empty()) say(output.notes.substr(0, output.notes.size() - 1));
   // A --json after the -- counts as one before it.
   bool as_json = arguments.json;
   for (const Strings& words : arguments.commands)
     as_json = as_json || std::count(words.begin(), words.end(), "--json") > 0;
+  OutputOptions options;
+  options.json = as_json;
+  options.files = arguments.out.has_value();
+  StudyOutput output = format_study(result, options);
+  if (as_csv && !output.notes.empty()) say(output.notes.substr(0, output.notes.size() - 1));
   const auto save = [&] {
     if (arguments.out) write_text_files(*arguments.out, output.files, "--out");
   };
   try {
-    save_and_print({save}, as_json ? output.json
+    save_and_print({save}, as_json ? std::move(output.json)
                                    : printable(as_csv ? output.csv : output.text + output.notes));
   } catch (const InputError& error) {
     // It must not hide why the result is partial.

@@ -15,8 +15,14 @@ std::string quoted(json::string_view text) {
   return json::serialize(json::string_view(valid_utf8(text)));
 }
 
+struct PartialArray {
+  const json::value* array = nullptr;
+  ItemCompleter complete;
+};
+
 // Boost's own writer neither indents nor spells 1500 other than as 1.5E3.
-void write(const json::value& value, const std::string& indent, bool is_item, std::string& text) {
+void write(const json::value& value, const std::string& indent, bool is_item,
+           const PartialArray& partial, std::string& text) {
   if (value.is_double()) {
     text += fmt::format("{}", value.get_double());
   } else if (value.is_string()) {
@@ -25,7 +31,10 @@ void write(const json::value& value, const std::string& indent, bool is_item, st
     const char* separator = "[\n";
     for (const json::value& item : value.get_array()) {
       text += std::exchange(separator, ",\n") + indent + "  ";
-      write(item, indent + "  ", true, text);
+      json::value whole;
+      if (&value == partial.array)
+        partial.complete(&item - value.get_array().data(), (whole = item).as_object());
+      write(whole.is_null() ? item : whole, indent + "  ", true, partial, text);
     }
     text += "\n" + indent + "]";
   } else if (value.is_object() && !value.get_object().empty()) {
@@ -36,7 +45,7 @@ void write(const json::value& value, const std::string& indent, bool is_item, st
     for (const auto& member : object) {
       text += std::exchange(separator, ",");
       text += (one_line ? " " : "\n" + indent + "  ") + quoted(member.key()) + ": ";
-      write(member.value(), indent + "  ", false, text);
+      write(member.value(), indent + "  ", false, partial, text);
     }
     text += one_line ? " }" : "\n" + indent + "}";
   } else {
@@ -44,12 +53,19 @@ void write(const json::value& value, const std::string& indent, bool is_item, st
   }
 }
 
+std::string text_of(const json::value& value, const PartialArray& partial) {
+  std::string text;
+  write(value, "", false, partial, text);
+  text += '\n';
+  return text;
+}
+
 }  // namespace
 
-std::string to_text(const json::value& value) {
-  std::string text;
-  write(value, "", false, text);
-  return text + "\n";
+std::string to_text(const json::value& value) { return text_of(value, {}); }
+
+std::string to_text(const json::value& object, const char* key, const ItemCompleter& complete) {
+  return text_of(object, {&object.at(key), complete});
 }
 
 json::object host_json(const HostUsage& others) {

@@ -3,6 +3,7 @@
 #include <boost/json/array.hpp>
 #include <boost/json/object.hpp>
 #include <boost/json/value.hpp>
+#include <functional>
 #include <string>
 
 #include "testbenches/system/host.h"
@@ -19,6 +20,11 @@ constexpr const char* kPartialFile = "partial.json";
 
 /// Indented, with each flat object of a list on one line, and a newline at the end.
 std::string to_text(const json::value& value);
+
+/// Gets a copy of an array's item, with its index, and adds to it.
+using ItemCompleter = std::function<void(std::size_t index, json::object& item)>;
+/// The same, but each item of the array `key` is completed only while it is being written.
+std::string to_text(const json::value& object, const char* key, const ItemCompleter& complete);
 
 template <class Items>
 json::array array_of(const Items& items) {

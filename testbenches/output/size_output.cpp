@@ -244,8 +244,8 @@ class AnswerWriter {
     for (std::size_t each = point.workload_ns.size(); each-- > 0;) {
       if (point.workload_ns[each] > answer_.limits_ns[each]) workload = each;
     }
-    for (const json::value& other :
-         point.results[workload].at("bottleneck").at("others").as_array()) {
+    const json::object result = point.results[workload].unpacked();
+    for (const json::value& other : result.at("bottleneck").at("others").as_array()) {
       const json::value* advised = other.at("advice").as_object().if_contains("key");
       if (advised != nullptr && *advised == json::string_view(key))
         return "Limited by: " + text_at(other, "text");

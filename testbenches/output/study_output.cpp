@@ -90,15 +90,24 @@ json::object point_json(const Point& point, const Sample& sample) {
   item["seed_dependence"] = array_of(point.seed_dependence);
   if (point.rate) item[point.rate->field] = point.rate->value;
   item["area_mm2"] = point.area_mm2;
-  item["bottleneck"] = {{"kind", bottleneck_of(point, "kind")},
-                        {"place", bottleneck_of(point, "place")},
-                        {"text", bottleneck_of(point, "text")}};
-  item["result"] = point.results.front();
+  item["bottleneck"] = nullptr;
+  item["result"] = nullptr;
   if (point.results.size() > 1) {
     item["workload_ns"] = array_of(point.workload_ns);
-    item["results"] = array_of(point.results);
+    item["results"] = nullptr;
   }
   return item;
+}
+
+void add_results(const Point& point, json::object& item) {
+  if (point.failed()) return;
+  json::object result = point.results.front().unpacked();
+  const json::value& limit = limit_of_transfer(result);
+  item["bottleneck"] = {
+      {"kind", limit.at("kind")}, {"place", limit.at("place")}, {"text", limit.at("text")}};
+  item["result"] = std::move(result);
+  if (point.results.size() > 1)
+    item["results"] = array_of(transformed(point.results, &PackedResult::unpacked));
 }
 
 std::string limits_of(const Point& point) {
@@ -201,7 +210,7 @@ std::string notes_on(const StudyResult& result) {
 
 }  // namespace
 
-StudyOutput format_study(const StudyResult& result) {
+StudyOutput format_study(const StudyResult& result, const OutputOptions& options) {
   const PointSet& set = result.set;
   const bool is_partial = !result.error.empty();
   PointsOutput points = result.command == "sweep" ? format_sweep(result) : format_search(result);
@@ -233,7 +242,13 @@ StudyOutput format_study(const StudyResult& result) {
   host["runs_reused"] = result.runs_reused;
   all["host"] = std::move(host);
 
-  StudyOutput output{{std::move(points.text), to_text(all)}, points.csv, notes_on(result)};
+  StudyOutput output{{std::move(points.text), ""}, points.csv, notes_on(result)};
+  if (options.json || options.files) {
+    output.json = to_text(std::move(all), "points", [&](std::size_t index, json::object& item) {
+      add_results(set.points[index], item);
+    });
+  }
+  if (!options.files) return output;
   output.files[is_partial ? kPartialFile : "result.json"] = output.json;
   output.files[is_partial ? "points.partial.csv" : "points.csv"] = output.csv;
   return output;
@@ -325,7 +340,7 @@ std::string readable_nanoseconds(double ns) {
 }
 
 std::string bottleneck_of(const Point& point, const char* field, std::size_t workload) {
-  return text_at(limit_of_transfer(point.results.at(workload)), field);
+  return text_at(limit_of_transfer(point.results.at(workload).unpacked()), field);
 }
 
 }  // namespace inflight::explore

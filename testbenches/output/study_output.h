@@ -14,7 +14,7 @@ struct StudyOutput : Output {
   std::string notes;  ///< On the seeds, and on what else differs between the points.
 };
 
-StudyOutput format_study(const StudyResult& result);
+StudyOutput format_study(const StudyResult& result, const OutputOptions& options);
 
 // For size_output.cpp, which adds a search's answer to these.
 
@@ -25,7 +25,7 @@ struct PointsOutput {
   std::string csv;
 };
 
-/// `vary`, `points`, `knees`, `pareto` and `fastest`.
+/// `vary`, `points`, `knees`, `pareto` and `fastest`. The points have nulls for their results.
 json::object points_json(const PointSet& set);
 std::string points_csv(const PointSet& set, const std::string& heading, const Strings& remarks);
 std::string points_table(const PointSet& set, const std::string& heading, const Strings& remarks);

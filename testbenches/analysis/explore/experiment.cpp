@@ -56,8 +56,8 @@ void add_workload(std::vector<RunRecord> records, Metric metric, Point& point) {
   point.workload_ns.push_back(mean_of(times));
   point.seed_ns = point.results.empty() ? times : combined(point.seed_ns, 1, times);
   point.rate = point.results.empty() ? mean_rate(records) : std::nullopt;
-  point.results.push_back(std::move(records.front().result));
-  point.results.back().erase("host");
+  records.front().result.erase("host");
+  point.results.emplace_back(records.front().result);
 }
 
 }  // namespace

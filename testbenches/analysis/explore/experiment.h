@@ -10,6 +10,7 @@
 #include "testbenches/analysis/explore/draws.h"
 #include "testbenches/analysis/explore/launcher.h"
 #include "testbenches/analysis/explore/metric.h"
+#include "testbenches/analysis/explore/packed_result.h"
 
 namespace inflight::explore {
 
@@ -34,7 +35,7 @@ struct Point {
   Strings seed_dependence = {};            ///< What the seed decided in any of its runs.
   std::string label = {};                  ///< What the times measure.
   std::optional<Rate> rate = {};           ///< At the mean time, if there is one workload.
-  std::vector<json::object> results = {};  ///< For each workload, with the first seed.
+  std::vector<PackedResult> results = {};  ///< For each workload, with the first seed.
   std::int64_t headroom_drops = 0;         ///< The most in any of its runs.
   double area_mm2 = 0;                     ///< Of a chip that would do for every workload.
   double seconds = 0;                      ///< The wall time of its runs.

@@ -22,7 +22,8 @@ std::string shortcut_of(const Point& point, const Point& reference) {
   if (point.headroom_drops > 0 && reference.headroom_drops == 0)
     return counted(point.headroom_drops, "packet") + " dropped for lack of headroom";
   for (std::size_t workload = 0; workload < point.results.size(); ++workload) {
-    if (offloaded_share(point.results[workload]) < offloaded_share(reference.results[workload]))
+    if (offloaded_share(point.results[workload].unpacked()) <
+        offloaded_share(reference.results[workload].unpacked()))
       return "calls fell back from SHARP";
   }
   return "";

@@ -62,7 +62,8 @@ std::unique_ptr<Sizer> sizer_of_windows(Experiment& experiment, Sizing& sizing,
   Strings parts;
   for (std::size_t index = 0; index < problem.workloads.size(); ++index) {
     problem.within[index] = sizing.whole->limits_ns()[index] / reference.workload_ns[index] - 1;
-    const std::optional<TraceWindow> window = representative_window(reference.results[index]);
+    const std::optional<TraceWindow> window =
+        representative_window(reference.results[index].unpacked());
     sizing.windows[index] = window;
     if (!window) continue;
     const std::string calls = fmt::format("{}..{}", window->first_call, window->last_call);
@@ -140,7 +141,8 @@ void warn_about_key(const Sizer& sizer, const Steps& best, std::size_t key, Stri
 void warn_about_reference(const Point& reference, Strings& warnings) {
   std::int64_t most_loaded = 0;
   std::int64_t ports = 0;
-  for (const json::object& result : reference.results) {
+  for (const PackedResult& packed : reference.results) {
+    const json::object result = packed.unpacked();
     const json::value& limit = limit_of_transfer(result);
     const json::value& kind = limit.at("kind");
     if (kind == "credit" || kind == "alu" || kind == "aggregation_buffer" ||

@@ -114,8 +114,11 @@ void Study::warn(const std::string& warning) {
 
 void Study::warn_of_single_draws(const PointSet& set) {
   const auto has_failed_uplinks = [](const Point& point) {
-    return !point.failed() &&
-           point.results.front().at("config").at("fabric.failed_uplinks").to_number<double>() > 0;
+    return !point.failed() && point.results.front()
+                                      .unpacked()
+                                      .at("config")
+                                      .at("fabric.failed_uplinks")
+                                      .to_number<double>() > 0;
   };
   if (!set.varies("fabric.failure_seed") && any_of(set.points, has_failed_uplinks))
     warn("the same uplinks fail with every seed; vary fabric.failure_seed to see others fail");
@@ -148,7 +151,8 @@ void Study::warn_as(const std::vector<const Point*>& points) {
   Strings order;
   std::map<std::string, std::set<const Point*>> places;
   for (const Point* point : points) {
-    for (const json::object& result : point->results) {
+    for (const PackedResult& packed : point->results) {
+      const json::object result = packed.unpacked();
       for (const json::value& each : result.at("warnings").as_array()) {
         const std::string warning(each.as_string());
         if (places.count(warning) == 0) order.push_back(warning);

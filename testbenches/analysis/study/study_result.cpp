@@ -25,10 +25,10 @@ std::string choices_in(const json::object& result, const char* field) {
   return join({names.begin(), names.end()}, "+");
 }
 
-/// A setting's value in each of the point's workloads, without repeats.
-std::string value_at(const Point& point, const std::string& key) {
+/// A setting's value in each of a point's results, without repeats.
+std::string value_in(const std::vector<json::object>& results, const std::string& key) {
   Strings texts;
-  for (const json::object& result : point.results) {
+  for (const json::object& result : results) {
     const json::value value = key == kAlgorithms  ? json::value(choices_in(result, "algorithm"))
                               : key == kProtocols ? json::value(choices_in(result, "protocol"))
                                                   : result.at("config").at(key);
@@ -54,7 +54,7 @@ Strings keys_to_compare(const json::object& result, const PointSet& set) {
 
 /// `values` has one for each point that ran, by its index.
 Difference explain(const PointSet& set, const std::string& key,
-                   const std::vector<std::pair<std::size_t, std::string>>& values) {
+                   const std::map<std::size_t, std::string>& values) {
   for (std::size_t axis = 0; axis < set.axes.size(); ++axis) {
     Difference difference{key, axis, {}};
     difference.values.resize(set.axes[axis].labels.size());
@@ -115,16 +115,26 @@ Strings PointSet::seed_dependence() const {
 std::vector<Difference> differences_in(const PointSet& set) {
   const auto first = find_if(set.points, std::not_fn(&Point::failed));
   if (first == set.points.end()) return {};
-  std::vector<Difference> all;
-  for (const std::string& key : keys_to_compare(first->results.front(), set)) {
-    std::vector<std::pair<std::size_t, std::string>> values;
-    bool differs = false;
-    for (std::size_t index = 0; index < set.points.size(); ++index) {
-      if (set.points[index].failed()) continue;
-      values.emplace_back(index, value_at(set.points[index], key));
-      differs = differs || values.back().second != values.front().second;
+  const Strings keys = keys_to_compare(first->results.front().unpacked(), set);
+  const auto values_at = [&](const Point& point) {
+    const std::vector<json::object> results = transformed(point.results, &PackedResult::unpacked);
+    return transformed(keys, [&](const std::string& key) { return value_in(results, key); });
+  };
+  const Strings usual = values_at(*first);
+  std::map<std::size_t, std::map<std::size_t, std::string>> unusual;  // By key and point.
+  for (std::size_t index = 0; index < set.points.size(); ++index) {
+    if (set.points[index].failed()) continue;
+    const Strings values = values_at(set.points[index]);
+    for (std::size_t key = 0; key < keys.size(); ++key) {
+      if (values[key] != usual[key]) unusual[key][index] = values[key];
     }
-    if (differs) all.push_back(explain(set, key, values));
+  }
+  std::vector<Difference> all;
+  for (auto& [key, values] : unusual) {
+    for (std::size_t index = 0; index < set.points.size(); ++index) {
+      if (!set.points[index].failed()) values.emplace(index, usual[key]);
+    }
+    all.push_back(explain(set, keys[key], values));
   }
   return all;
 }
