@@ -52,6 +52,10 @@ class Strand {
   Time last_moved() const { return last_moved_; }
   /// How many of its workers receive from the fabric.
   int receivers() const { return receivers_; }
+  /// The rounds that all workers have done, and all that have been left out.
+  std::int64_t rounds_done() const {
+    return next_pass_ + (next_pass_ < cut_.end ? cut_.end - cut_.begin : 0);
+  }
   /// When all had last passed a round, in the fabric's time.
   Time last_passed() const { return last_passed_; }
   /// Those since forget_passes(), without any that most workers had passed by then.

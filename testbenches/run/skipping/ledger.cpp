@@ -39,11 +39,9 @@ Counts Ledger::read(const std::vector<int>& places) const {
   return counts;
 }
 
-void Ledger::add_rounds(const std::vector<int>& places, const Counts& counts, double scale,
-                        Time begin, Time end) {
-  for (std::size_t index = 0; index < places.size(); ++index)
-    rounds_[places[index]].add_scaled(counts[index], scale);
-  tell(places, places, counts, scale, begin, end);
+void Ledger::add_rounds(const std::vector<int>& places, const Counts& counts, Time begin, Time end) {
+  for (std::size_t index = 0; index < places.size(); ++index) rounds_[places[index]] += counts[index];
+  tell(places, places, counts, 1, begin, end);
 }
 
 void Ledger::settle(const Footprint& footprint, bool begins_to_measure) {

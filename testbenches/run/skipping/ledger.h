@@ -32,9 +32,8 @@ class Ledger {
 
   /// What those places have counted so far, with the rounds that were left out.
   Counts read(const std::vector<int>& places) const;
-  /// Adds `scale` times `counts`, for rounds left out between those times.
-  void add_rounds(const std::vector<int>& places, const Counts& counts, double scale, Time begin,
-                  Time end);
+  /// Adds the counts of rounds that were left out between those times.
+  void add_rounds(const std::vector<int>& places, const Counts& counts, Time begin, Time end);
 
   /// A simulated call begins. If it `is_measured`, pass what this returns to close().
   Counts open(const Footprint& footprint, bool is_measured);

@@ -132,9 +132,9 @@ void RoundSkipper::wait_for_passes(std::size_t at_least) {
   behind_ = watched_.size();
 }
 
-std::vector<Time> RoundSkipper::ages() const {
+std::vector<RoundSkipper::Position> RoundSkipper::positions() const {
   return transformed(watched_, [&](const Watched& each) {
-    return scheduler_.now() - each.strand->last_passed();
+    return Position{each.strand->rounds_done(), scheduler_.now() - each.strand->last_passed()};
   });
 }
 
@@ -148,7 +148,7 @@ void RoundSkipper::add_mark() {
   marks_.push_back(
       {clock_.in_fabric(),
        transformed(watched_, [](const Watched& each) { return each.strand->passes().size(); }),
-       ages(), ledger_.read(counted_)});
+       positions(), ledger_.read(counted_)});
 }
 
 void RoundSkipper::check() {
@@ -175,9 +175,10 @@ void RoundSkipper::check() {
   }
   for (const Mark& mark : marks_) {
     if (getenv("NOCUT")) break;
-    if (!skip_from(mark)) continue;
-    if (!watched_.empty()) wait_for_passes(1);
-    return;
+    const bool has_cut = skip_from(mark);
+    // A call may have started meanwhile.
+    if (watched_.empty()) return;
+    if (has_cut) return wait_for_passes(1);
   }
   if (marks_.empty() || (!has_skipped_ && fewest >= 2 * marks_.back().passes[slowest] + 1))
     add_mark();
@@ -239,6 +240,7 @@ bool RoundSkipper::skip_from(const Mark& mark) {
   is_skipping_ = true;
   const Time passed = clock_.skip(most, is_disturbed_);
   is_skipping_ = false;
+  const std::vector<Position> now = positions();
   const Time skipped = cut(offers, passed);
   if (getenv("DUMP"))
     fprintf(stderr, "SKIP %.2f of %.2f of %.2f, unit %ld %.3f\n", skipped / 1e6, passed / 1e6,
@@ -249,26 +251,24 @@ bool RoundSkipper::skip_from(const Mark& mark) {
     has_skipped_ = true;
     Counts counts = ledger_.read(counted_);
     for (std::size_t index = 0; index < counts.size(); ++index) counts[index] -= mark.counts[index];
-    const double scale = scale_for(mark, offers, skipped);
-    spread_over_roots(counts, scale);
-    ledger_.add_rounds(counted_, counts, scale, begin, begin + skipped);
+    ledger_.add_rounds(counted_, scaled(counts, scale_for(mark, now, offers, skipped)), begin,
+                       begin + skipped);
   }
   after_skip_();
   return skipped > 0;
 }
 
 /// The rounds of a skip over those since the mark, which may have had another pace.
-double RoundSkipper::scale_for(const Mark& mark, const std::vector<Offer>& offers,
-                               Time skipped) const {
-  const std::vector<Time> now = ages();
+double RoundSkipper::scale_for(const Mark& mark, const std::vector<Position>& now,
+                               const std::vector<Offer>& offers, Time skipped) const {
   double sum = 0;
   double weights = 0;
   for (std::size_t index = 0; index < offers.size(); ++index) {
     const Strand& strand = *watched_[index].strand;
     const double pace = offers[index].time / static_cast<double>(offers[index].rounds);
     const double rounds =
-        static_cast<double>(strand.passes().back().round - strand.passes()[mark.passes[index] - 1].round) +
-        static_cast<double>(now[index] - mark.ages[index]) / pace;
+        static_cast<double>(now[index].rounds_done - mark.positions[index].rounds_done) +
+        static_cast<double>(now[index].age - mark.positions[index].age) / pace;
     sum += strand.receivers() * static_cast<double>(skipped) / pace / rounds;
     weights += strand.receivers();
   }
@@ -324,6 +324,43 @@ Time RoundSkipper::cut(const std::vector<Offer>& offers, Time most) {
   return skipped;
 }
 
-void RoundSkipper::spread_over_roots(Counts&, double) const {}
+/// A reduce-scatter or all-gather through SHARP serves one node's segment after another, and only a
+/// few were measured. So its HCAs and ports each get the mean of those that are like them.
+Counts RoundSkipper::scaled(const Counts& counts, double scale) const {
+  std::map<int, std::vector<const PacedCall*>> users;
+  const auto has_roots = [](const PacedCall* call) {
+    return call->planned.call.has_segments() &&
+           call->planned.algorithm->needs_trees(call->communicator.layout());
+  };
+  if (any_of(calls_, has_roots)) {
+    for (const PacedCall* call : calls_) {
+      for (const int place : call->footprint->counted) users[place].push_back(call);
+    }
+  }
+  const Topology& topology = fabric_.topology();
+  using Likeness = std::tuple<std::vector<const PacedCall*>, bool, Tier, bool, BitRate>;
+  std::map<Likeness, std::vector<std::size_t>> alike;
+  Counts result(counts.size());
+  for (std::size_t index = 0; index < counts.size(); ++index) {
+    const std::vector<const PacedCall*>& calls = users[counted_[index]];
+    const CableEnd end = places_.at(counted_[index]);
+    const bool is_port = end.port != Places::kWhole;
+    if (!any_of(calls, has_roots) || end.device == Places::kWhole ||
+        (!is_port && topology.is_switch(end.device))) {
+      result[index].add_scaled(counts[index], scale);
+      continue;
+    }
+    const CableEnd cable{end.device, is_port ? end.port : 0};
+    const Topology::Port& port = topology.port(cable);
+    alike[{calls, is_port, port.tier, port.up, fabric_.rate(cable)}].push_back(index);
+  }
+  for (const auto& [likeness, indices] : alike) {
+    Statistics sum;
+    for (const std::size_t index : indices) sum += counts[index];
+    for (const std::size_t index : indices)
+      result[index].add_scaled(sum, scale / static_cast<double>(indices.size()));
+  }
+  return result;
+}
 
 }  // namespace inflight

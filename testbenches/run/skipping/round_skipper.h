@@ -45,11 +45,16 @@ class RoundSkipper final : public PaceWatcher {
     std::map<int, double> known_paces = {};  ///< By the first round of a phase.
   };
 
+  struct Position {
+    std::int64_t rounds_done;
+    Time age;  ///< Since the last of them.
+  };
+
   /// A moment from which the pace and the statistics may be taken.
   struct Mark {
     Time at;
     std::vector<std::size_t> passes;  ///< How many each strand had.
-    std::vector<Time> ages;           ///< Of the last of them.
+    std::vector<Position> positions;
     Counts counts;
   };
 
@@ -68,10 +73,10 @@ class RoundSkipper final : public PaceWatcher {
   void add_mark();
   std::optional<Offer> offer_of(Watched& watched, std::size_t first_pass) const;
   bool skip_from(const Mark& mark);
-  std::vector<Time> ages() const;
-  double scale_for(const Mark& mark, const std::vector<Offer>& offers, Time skipped) const;
+  std::vector<Position> positions() const;
+  double scale_for(const Mark& mark, const std::vector<Position>& now, const std::vector<Offer>& offers, Time skipped) const;
   Time cut(const std::vector<Offer>& offers, Time most);
-  void spread_over_roots(Counts& counts, double scale) const;
+  Counts scaled(const Counts& counts, double scale) const;
 
   Fabric& fabric_;
   Scheduler& scheduler_;

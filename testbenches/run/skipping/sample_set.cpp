@@ -21,7 +21,11 @@ constexpr double kPrecision = 0.002;
 constexpr std::size_t kMinScattered = 4;
 constexpr std::size_t kMaxSamples = 128;
 constexpr int kMaxCredit = 16;
+/// The repeats after which a call is first simulated again, and the same if it kept a steady pace.
 constexpr std::int64_t kFirstCheck = 64;
+constexpr std::int64_t kFirstCheckOfSteady = 256;
+
+Time fraction_of(Time time, double share) { return std::llround(share * static_cast<double>(time)); }
 
 /// The longest stretch in which one list has a rival and the other has not.
 Time difference(const std::vector<Rival>& ones, const std::vector<Rival>& others, Time earliest,
@@ -65,39 +69,45 @@ void SampleSet::add(CallSample sample) {
   sample.last_exit = *last;
   sample.mean_exit = std::accumulate(sample.exits.begin(), sample.exits.end(), Time{0}) /
                      static_cast<Time>(sample.exits.size());
-  // Whatever begins after its first exit is not seen as a rival, so that part must be short.
-  if (sample.first_exit <= sample.last_exit / 2) return;
+  // What begins after a collective's first exit is not seen as a rival, so that part must be short.
+  if (sample.first_exit <= sample.last_exit / (is_message_ ? 8 : 2)) return;
   if (samples_.size() == kMaxSamples) samples_.erase(samples_.begin());
-  shortest_ = std::min(shortest_, sample.first_exit);
+  earliest_exit_ = std::min(earliest_exit_, sample.first_exit);
+  shortest_ = std::min(shortest_, sample.last_exit);
   const Sample added = samples_.emplace_back(std::make_shared<CallSample>(std::move(sample)));
-  if (trusted(near(added->circumstances, added->first_exit)).empty()) {
+  const Exit exit = is_message_ ? kLast : kFirst;
+  if (trusted(near(added->circumstances, *added.*exit, exit), exit).empty()) {
     credit_ = std::max(credit_ - 1, 0);
   } else {
     note_hit();
   }
 }
 
-Time SampleSet::settling_time() const { return can_wait_ ? 2 * shortest_ : kNever; }
+Time SampleSet::settling_time() const {
+  return can_wait_ && !samples_.empty() ? 2 * shortest_ : kNever;
+}
 
-Time SampleSet::first_look() const { return shortest_ / 8; }
+Time SampleSet::first_look() const { return samples_.empty() ? 0 : earliest_exit_ / 8; }
 
 Time SampleSet::patience(int member) const {
+  if (samples_.empty()) return fraction_of(first_time_, kReach);
   Time longest = 0;
+  Time shortest_stay = kNever;
   for (const Sample& sample : samples_) {
     const Time lead = sample->circumstances.leads[member];
     if (lead >= settling_time()) return kNever;
-    longest =
-        std::max<Time>(longest, lead + std::llround(kReach * static_cast<double>(sample->last_exit)));
+    longest = std::max(longest, lead + fraction_of(sample->last_exit, kReach));
+    shortest_stay = std::min(shortest_stay, lead + sample->exits[member]);
   }
-  return longest;
+  // A short message's sender does not wait for its receiver.
+  return is_message_ ? std::min(longest, shortest_stay) : longest;
 }
 
 double SampleSet::distance(const Circumstances& circumstances, const CallSample& sample,
                             Time elapsed) const {
   const Time settled = settling_time();
   const Circumstances& own = sample.circumstances;
-  Time most = difference(circumstances.rivals, own.rivals, -shortest_,
-                         std::min(elapsed, sample.first_exit));
+  Time most = difference(circumstances.rivals, own.rivals, -shortest_, elapsed);
   for (std::size_t member = 0; member < own.leads.size(); ++member) {
     most = std::max(most, std::abs(std::min(circumstances.leads[member], settled) -
                                    std::min(own.leads[member], settled)));
@@ -105,64 +115,79 @@ double SampleSet::distance(const Circumstances& circumstances, const CallSample&
   return static_cast<double>(most) / static_cast<double>(sample.last_exit);
 }
 
-std::vector<SampleSet::Near> SampleSet::near(const Circumstances& circumstances,
-                                               Time elapsed) const {
+std::vector<SampleSet::Near> SampleSet::near(const Circumstances& circumstances, Time elapsed,
+                                             Exit exit) const {
   std::vector<Near> found;
   for (const Sample& sample : samples_) {
     // A sample that would have begun to end by now has been ruled out before.
-    if (elapsed >
-        sample->first_exit + std::llround(kReach * static_cast<double>(sample->last_exit)))
+    if (elapsed > *sample.*exit + fraction_of(sample->last_exit, kReach))
       continue;
-    if (const double apart = distance(circumstances, *sample, elapsed); apart <= kReach)
-      found.push_back({&sample, apart});
+    const double apart = distance(circumstances, *sample, std::min(elapsed, *sample.*exit));
+    if (apart <= kReach) found.push_back({&sample, apart});
   }
   return found;
 }
 
-std::vector<SampleSet::Near> SampleSet::trusted(std::vector<Near> samples) const {
-  const auto agree = [](const std::vector<Near>& some) {
-    const auto count = static_cast<double>(some.size());
-    if (some.size() < 2) return !some.empty() && (*some[0].sample)->was_steady;
-    for (const auto time : {&CallSample::mean_exit, &CallSample::last_exit}) {
-      double mean = 0;
-      double squares = 0;
-      for (const Near& each : some) mean += static_cast<double>(**each.sample.*time) / count;
-      for (const Near& each : some)
-        squares += std::pow(static_cast<double>(**each.sample.*time) - mean, 2);
-      // A few samples may agree by luck.
-      const double caution = 1 + 2 / (count - 1);
-      if (caution * std::sqrt(squares / (count - 1) / count) > kPrecision * mean) return false;
-    }
-    return true;
+bool SampleSet::agree(const std::vector<Near>& samples, Exit exit) const {
+  if (samples.size() < 2) return !samples.empty() && (*samples[0].sample)->was_steady;
+  const auto count = static_cast<double>(samples.size());
+  const auto mean_of = [&](Exit time) {
+    double sum = 0;
+    for (const Near& each : samples) sum += static_cast<double>(**each.sample.*time);
+    return sum / count;
   };
-  std::vector<Near> same = samples;
-  erase_if(same, [](const Near& each) { return each.distance > kSame; });
-  if (agree(same)) return same;
-  if (samples.size() < kMinScattered || !agree(samples)) return {};
-  // They agree though their circumstances differ. That tells only of calls that lie among them.
-  const Near& nearest = *max_by(samples, [](const Near& each) { return -each.distance; });
-  const CallSample& middle = **nearest.sample;
-  const bool lies_among = any_of(samples, [&](const Near& each) {
-    return distance(middle.circumstances, **each.sample, middle.first_exit) >= nearest.distance;
-  });
-  return lies_among ? samples : std::vector<Near>();
+  const auto is_precise = [&](Exit time) {
+    const double mean = mean_of(time);
+    double squares = 0;
+    for (const Near& each : samples)
+      squares += std::pow(static_cast<double>(**each.sample.*time) - mean, 2);
+    // A few samples may agree by luck.
+    const double caution = 1 + 2 / (count - 1);
+    return caution * std::sqrt(squares / (count - 1) / count) <= kPrecision * mean_of(kLast);
+  };
+  return is_message_ ? is_precise(exit) : is_precise(&CallSample::mean_exit) && is_precise(kLast);
 }
 
-SampleSet::Answer SampleSet::look_up(const Circumstances& circumstances, Time elapsed) {
-  std::vector<Near> samples = near(circumstances, elapsed);
+std::vector<SampleSet::Near> SampleSet::trusted(const std::vector<Near>& samples, Exit exit) const {
+  for (const double radius : {kSame, 2 * kSame, 4 * kSame, 8 * kSame, kReach}) {
+    std::vector<Near> within = samples;
+    erase_if(within, [&](const Near& each) { return each.distance > radius; });
+    if (!agree(within, exit)) continue;
+    if (radius == kSame || (within.size() >= kMinScattered && lies_among(within, exit))) return within;
+  }
+  return {};
+}
+
+/// Samples that agree though their circumstances differ tell only of calls that lie among them.
+bool SampleSet::lies_among(const std::vector<Near>& samples, Exit exit) const {
+  const Near& nearest = *max_by(samples, [](const Near& each) { return -each.distance; });
+  const CallSample& middle = **nearest.sample;
+  return any_of(samples, [&](const Near& each) {
+    const CallSample& other = **each.sample;
+    return distance(middle.circumstances, other, std::min(middle.*exit, other.*exit)) >=
+           nearest.distance;
+  });
+}
+
+SampleSet::Answer SampleSet::look_up(const Circumstances& circumstances, Time elapsed, Exit exit) {
+  std::vector<Near> samples = near(circumstances, elapsed, exit);
   if (samples.empty()) return {};
   // The model's state may have drifted, so now and then a call is simulated again.
-  if (repeats_ >= std::max(next_check_, kFirstCheck)) {
+  if (repeats_ >= std::max(next_check_, samples_.back()->was_steady ? kFirstCheckOfSteady : kFirstCheck)) {
     next_check_ = 4 * repeats_;
     return {};
   }
   Time soonest = kNever;
-  for (const Near& each : samples) soonest = std::min(soonest, (*each.sample)->first_exit);
+  for (const Near& each : samples) soonest = std::min(soonest, **each.sample.*exit);
   if (soonest > elapsed) return {nullptr, std::min(soonest, 4 * elapsed + 1)};
-  samples = trusted(std::move(samples));
+  samples = trusted(samples, exit);
   if (samples.empty()) return {};
-  note_hit();
-  return {*samples[static_cast<std::size_t>(repeats_++) % samples.size()].sample};
+  const Sample& sample = *samples[static_cast<std::size_t>(repeats_) % samples.size()].sample;
+  if (exit == kLast || !is_message_) {
+    note_hit();
+    ++repeats_;
+  }
+  return {sample};
 }
 
 void SampleSet::note_hit() {

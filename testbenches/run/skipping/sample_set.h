@@ -44,15 +44,23 @@ class SampleSet {
  public:
   using Sample = std::shared_ptr<const CallSample>;
 
-  /// If `can_wait`, no member can end before the last has come, however late that is.
-  explicit SampleSet(bool can_wait) : can_wait_(can_wait) {}
+  /// If `can_wait`, no member can end before the last has come, however late that is. A message's
+  /// sender may end long before its receiver, so each end is looked up by itself.
+  SampleSet(bool can_wait, bool is_message) : can_wait_(can_wait), is_message_(is_message) {}
+
+  /// The exit that a look-up is to decide. Only a message needs the second.
+  using Exit = Time CallSample::*;
+  static constexpr Exit kFirst = &CallSample::first_exit;
+  static constexpr Exit kLast = &CallSample::last_exit;
 
   /// Whether samples are still worth their cost.
   bool wants_samples() const;
+  /// A measured call's first member has left after `time`, so its sample will soon be added.
+  void expect(Time time) { first_time_ = time; }
   void add(CallSample sample);
 
   /// Whether a call is likely to be repeated from a sample, so that its members should be held.
-  bool is_promising() const { return credit_ > 0; }
+  bool is_promising() const { return credit_ > 0 || (taken_ == 0 && first_time_ > 0); }
   /// How long the first member of such a call may be held for the last, or kNever.
   Time patience(int member) const;
   /// Once they have waited so long, members have done all that they can without the rest.
@@ -66,7 +74,7 @@ class SampleSet {
     Time again = kNever;
   };
   /// For a held call, `elapsed` after its last entry.
-  Answer look_up(const Circumstances& circumstances, Time elapsed);
+  Answer look_up(const Circumstances& circumstances, Time elapsed, Exit exit);
   /// A held call had to be simulated after all.
   void note_miss();
 
@@ -77,14 +85,19 @@ class SampleSet {
   };
 
   double distance(const Circumstances& circumstances, const CallSample& sample, Time elapsed) const;
-  std::vector<Near> near(const Circumstances& circumstances, Time elapsed) const;
+  std::vector<Near> near(const Circumstances& circumstances, Time elapsed, Exit exit) const;
+  bool agree(const std::vector<Near>& samples, Exit exit) const;
   /// Those of them that may stand for the call, if any.
-  std::vector<Near> trusted(std::vector<Near> samples) const;
+  std::vector<Near> trusted(const std::vector<Near>& samples, Exit exit) const;
+  bool lies_among(const std::vector<Near>& samples, Exit exit) const;
   void note_hit();
 
   bool can_wait_;
+  bool is_message_;
   std::vector<Sample> samples_;
+  Time earliest_exit_ = kNever;
   Time shortest_ = kNever;
+  Time first_time_ = 0;  ///< Until there is a sample: how long a call took that is just ending.
   int credit_ = 0;
   std::int64_t taken_ = 0;
   std::int64_t hits_ = 0;

@@ -9,9 +9,10 @@
 
 namespace inflight {
 namespace {
+const char* why = "";
 
 /// Calls whose sizes differ by less than one part in 2^this are of one kind.
-constexpr int kSizeBits = 14;
+constexpr int kSizeBits = 10;
 
 /// All that says how a call runs, apart from where.
 std::uint64_t key_of(const PlannedCall& planned, const Communicator& communicator) {
@@ -20,7 +21,7 @@ std::uint64_t key_of(const PlannedCall& planned, const Communicator& communicato
   const int shift = std::max(64 - __builtin_clzll(call.bytes | 1) - kSizeBits, 0);
   std::size_t key = boost::hash_value(std::tuple(
       &communicator.gpus(), planned.algorithm, planned.is_low_latency, call.kind, call.type,
-      call.op, call.members, call.root, call.is_message, call.bytes >> shift << shift,
+      call.op, call.members, call.root, call.is_message, ((call.bytes - 1) >> shift) * (Bytes{1} << shift),
       tuning.protocol, tuning.channels, tuning.chunk, tuning.depth, tuning.channel_mask));
   if (call.parts != nullptr) boost::hash_combine(key, *call.parts);
   return key;
@@ -68,10 +69,12 @@ struct Skipper::Call : std::enable_shared_from_this<Call> {
 
   std::vector<Time> entries;  ///< By member.
   std::vector<std::function<void()>> on_exits;
+  std::optional<int> released;  ///< The end of a message that left while the other was held.
   int entered = 0;
   int exited = 0;
   Time last_entry = kNever;
-  Time first_exit = kNever;
+  /// When it stops contending: a message at its last exit, and a collective at its first.
+  Time end = kNever;
   std::vector<CallPointer> rivals;
   /// Calls that contend for its places and share a GPU with it. They are rivals only once that GPU
   /// is in both, and otherwise follow each other.
@@ -129,8 +132,15 @@ Skipper::CallPointer Skipper::make_call(const PlannedCall& planned, Communicator
   call->kind = boost::hash_value(std::pair(key, footprint->shape));
   if (expected_.at(key) > 1 && call->members() > 1 && !was_rerouting_) {
     std::shared_ptr<SampleSet>& samples = samples_by_kind_[call->kind];
-    if (!samples) samples = std::make_shared<SampleSet>(can_wait(planned, communicator));
+    if (!samples) samples = std::make_shared<SampleSet>(can_wait(planned, communicator), planned.call.is_message);
     call->samples = samples;
+  }
+  if (planned.call.is_message) {
+    // It queues behind a message whose sender has left, so no sample tells of it.
+    if (const CallPointer earlier = std::exchange(latest_messages_[&communicator], call)) {
+      catch_up(earlier);
+      call->samples = nullptr;
+    }
   }
   return call;
 }
@@ -148,6 +158,7 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
     call->mode = Call::Mode::Held;
     const bool is_promising = call->samples && call->samples->is_promising();
     if (!is_promising) {
+      if (getenv("WHY")) fprintf(stderr,"direct %s %ld at %.1f\n", std::string(name_of(planned.call.kind)).c_str(), planned.call.bytes, now/1e6);
       simulate(call);
     } else if (const Time patience = call->samples->patience(member); patience != kNever) {
       call->alarm.set(now + patience);
@@ -160,14 +171,18 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
 
   const bool was_simulated = call->mode == Call::Mode::Simulated;
   const std::size_t known_rivals = call->rivals.size();
-  if (call->is_active() && call->first_exit == kNever) find_rivals(call, member);
-  for (std::size_t index = known_rivals; index < call->rivals.size(); ++index) {
-    const CallPointer rival = call->rivals[index];
-    if (call->mode != rival->mode) catch_up(call->mode == Call::Mode::Held ? call : rival);
-    if (rival->simulation != nullptr && simulated_.lead(*rival->simulation) > kMicrosecond)
-      call->is_distorted = rival->is_distorted = true;
-  }
+  if (call->is_active() && call->end == kNever) find_rivals(call, member);
+  for (std::size_t index = known_rivals; index < call->rivals.size(); ++index)
+    meet(call, CallPointer(call->rivals[index]));
   if (was_simulated) simulated_.enter(*call->simulation, member, now);
+}
+
+/// A simulated call needs its rivals' packets.
+void Skipper::meet(const CallPointer& call, const CallPointer& rival) {
+  why = "meet";
+  if (call->mode != rival->mode) catch_up(call->mode == Call::Mode::Held ? call : rival);
+  if (rival->simulation != nullptr && simulated_.lead(*rival->simulation) > kMicrosecond)
+    call->is_distorted = rival->is_distorted = true;
 }
 
 void Skipper::find_rivals(const CallPointer& call, int member) {
@@ -178,7 +193,7 @@ void Skipper::find_rivals(const CallPointer& call, int member) {
   if (call->entered > 1 && !call->planned.call.is_message) {
     for (std::size_t index = call->neighbours.size(); index-- > 0;) {
       const CallPointer other = call->neighbours[index];
-      if (other->first_exit == kNever && is_in_both(*call, member, *other)) link(call, other);
+      if (other->end == kNever && is_in_both(*call, member, *other)) link(call, other);
     }
     return;
   }
@@ -223,7 +238,7 @@ Circumstances Skipper::circumstances_of(const Call& call, const std::vector<Time
         overlaps_.try_emplace({call.footprint.get(), rival->footprint.get()});
     if (is_new) overlap->second = overlap_of(*call.footprint, *rival->footprint);
     circumstances.rivals.push_back({boost::hash_value(std::pair(rival->kind, overlap->second)),
-                                    relative(rival->last_entry), relative(rival->first_exit)});
+                                    relative(rival->last_entry), relative(rival->end)});
   }
   sort_by(circumstances.rivals,
           [](const Circumstances::Rival& rival) { return std::pair(rival.key, rival.begin); });
@@ -231,29 +246,48 @@ Circumstances Skipper::circumstances_of(const Call& call, const std::vector<Time
 }
 
 void Skipper::wake(const CallPointer& call) {
-  const Time now = clock_.now();
-  if (call->mode == Call::Mode::Held) {
-    forget_if_changed();
-    SampleSet::Answer answer;
-    if (call->last_entry != kNever && call->era == era_)
-      answer =
-          call->samples->look_up(circumstances_of(*call, call->entries), now - call->last_entry);
-    if (answer.again != kNever) return call->alarm.set(call->last_entry + answer.again);
-    if (!answer.sample || call->last_entry + answer.sample->last_exit >= fabric_.next_fault()) {
-      call->samples->note_miss();
-      return catch_up(call);
-    }
+  if (call->mode == Call::Mode::Held && call->exits_due.empty()) decide(call);
+  while (!call->exits_due.empty() && call->exits_due.begin()->first <= clock_.now()) {
+    exit(call, call->exits_due.extract(call->exits_due.begin()).mapped());
+    if (call->mode == Call::Mode::Held) decide(call);
+  }
+  if (!call->exits_due.empty()) call->alarm.set(call->exits_due.begin()->first);
+}
+
+/// Repeats a held call, simulates it after all, or holds it for longer.
+void Skipper::decide(const CallPointer& call) {
+  forget_if_changed();
+  SampleSet::Answer answer;
+  if (call->last_entry != kNever && call->era == era_) {
+    answer = call->samples->look_up(circumstances_of(*call, call->entries),
+                                    clock_.now() - call->last_entry,
+                                    call->released ? SampleSet::kLast : SampleSet::kFirst);
+  }
+  if (answer.again != kNever) {
+    call->alarm.set(call->last_entry + answer.again);
+  } else if (!answer.sample || call->last_entry + answer.sample->last_exit >= fabric_.next_fault()) {
+    why = call->last_entry==kNever ? "patience" : call->released ? "miss2" : "miss";
+    call->samples->note_miss();
+    catch_up(call);
+  } else if (call->planned.call.is_message && !call->released) {
+    release_first_end(call, *answer.sample);
+  } else {
     repeat(*call, std::move(answer.sample));
   }
-  while (!call->exits_due.empty() && call->exits_due.begin()->first <= now)
-    exit(call, call->exits_due.extract(call->exits_due.begin()).mapped());
-  if (!call->exits_due.empty()) call->alarm.set(call->exits_due.begin()->first);
+}
+
+/// The other end stays held, since a rival may still come.
+void Skipper::release_first_end(const CallPointer& call, const CallSample& sample) {
+  call->released = sample.exits[0] == sample.first_exit ? 0 : 1;
+  call->exits_due.emplace(call->last_entry + sample.first_exit, *call->released);
 }
 
 void Skipper::repeat(Call& call, SampleSet::Sample sample) {
   call.mode = Call::Mode::Repeated;
-  for (int member = 0; member < call.members(); ++member)
-    call.exits_due.emplace(call.last_entry + sample->exits[member], member);
+  for (int member = 0; member < call.members(); ++member) {
+    if (member != call.released)
+      call.exits_due.emplace(call.last_entry + sample->exits[member], member);
+  }
   call.communicator.count(sample->uses);
   ledger_.add_repeat(sample->counts, call.footprint, call.last_entry,
                      call.last_entry + sample->last_exit);
@@ -307,8 +341,8 @@ void Skipper::catch_up(const CallPointer& call) {
   if (getenv("WHY"))
     fprintf(
         stderr,
-        "catch-up at %.1f: %zu calls, back %.1f, running %d, %s %ld, %d/%d entered, %zu rivals\n",
-        clock_.now() / 1e6, calls.size(), (clock_.now() - entries.begin()->first) / 1e6,
+        "catch-up %s at %.1f: %zu calls, back %.1f, running %d, %s %ld, %d/%d entered, %zu rivals\n",
+        why, clock_.now() / 1e6, calls.size(), (clock_.now() - entries.begin()->first) / 1e6,
         meets_running_call, std::string(name_of(call->planned.call.kind)).c_str(),
         call->planned.call.bytes, call->entered, call->members(), call->rivals.size());
   clock_.rewind(entries.begin()->first);
@@ -329,7 +363,7 @@ void Skipper::simulate(const CallPointer& call) {
     return;
   }
   call->mode = Call::Mode::Simulated;
-  call->alarm.cancel();
+  if (call->exits_due.empty()) call->alarm.cancel();
   call->is_measured = call->samples && call->samples->wants_samples();
   call->simulation =
       &simulated_.open(paced, call->is_measured,
@@ -383,6 +417,9 @@ void Skipper::on_simulated(Call& call, CallOutcome& outcome) {
 void Skipper::exit_at(const CallPointer& call, int member, Time at) {
   if (getenv("WHY") && at + 1000000 < clock_.now())
     fprintf(stderr, "late exit by %.1f\n", (clock_.now() - at) / 1e6);
+  if (call->is_measured && call->exited == 0 && call->last_entry != kNever)
+    call->samples->expect(at - call->last_entry);
+  if (member == call->released) return;
   if (at <= clock_.now() && clock_.in_fabric() == clock_.now()) return exit(call, member);
   at = std::max(at, clock_.now());
   call->exits_due.emplace(at, member);
@@ -390,8 +427,8 @@ void Skipper::exit_at(const CallPointer& call, int member, Time at) {
 }
 
 void Skipper::exit(const CallPointer& call, int member) {
-  if (call->exited++ == 0) {
-    call->first_exit = clock_.now();
+  if (++call->exited == (call->planned.call.is_message ? 2 : 1)) {
+    call->end = clock_.now();
     for (const int place : call->footprint->contended)
       erase_if(users_[place], [&](const Call* user) { return user == call.get(); });
   }
@@ -399,6 +436,9 @@ void Skipper::exit(const CallPointer& call, int member) {
     call->rivals.clear();
     call->neighbours.clear();
     calls_.erase(&call->planned);
+    if (const auto latest = latest_messages_.find(&call->communicator);
+        latest != latest_messages_.end() && latest->second == call)
+      latest_messages_.erase(latest);
   }
   std::exchange(call->on_exits[member], nullptr)();
 }

@@ -37,9 +37,12 @@ class Skipper {
   void forget_if_changed();
   void forget();
   void find_rivals(const CallPointer& call, int member);
+  void meet(const CallPointer& call, const CallPointer& rival);
   void link(const CallPointer& one, const CallPointer& other);
   Circumstances circumstances_of(const Call& call, const std::vector<Time>& entries);
   void wake(const CallPointer& call);
+  void decide(const CallPointer& call);
+  void release_first_end(const CallPointer& call, const CallSample& sample);
   void repeat(Call& call, SampleSet::Sample sample);
   void catch_up(const CallPointer& call);
   void simulate(const CallPointer& call);
@@ -55,7 +58,8 @@ class Skipper {
   /// How many calls look alike before their places are known.
   boost::unordered_flat_map<std::uint64_t, int> expected_;
   std::map<const PlannedCall*, CallPointer> calls_;  ///< Those that a member is in or has left.
-  /// By place: the calls that contend for it, until their first member leaves.
+  std::map<const Communicator*, CallPointer> latest_messages_;  ///< Those that have not ended.
+  /// By place: the calls that contend for it.
   boost::unordered_flat_map<int, std::vector<Call*>> users_;
   std::int64_t visit_ = 0;
 
