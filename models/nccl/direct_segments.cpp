@@ -216,6 +216,7 @@ class WithSegments final : public CollectiveAlgorithm {
     for (int channel = 0; channel < tuning.channels; ++channel)
       SegmentMember(call, layout, tuning, in_nvswitch_, channel, member).add_workers(workers);
     repeat_each_step(workers);
+    for (Worker& worker : workers) worker.rhythm.segments = layout.nodes();
     return workers;
   }
 

@@ -19,6 +19,8 @@ struct Rhythm {
   int lap = 1;
   int turn = 0;
   Bytes largest = 0;  ///< No slice is larger than this, or than the largest of the first round.
+  /// The rounds serve so many nodes' segments, one after another and each equally long.
+  int segments = 1;
 
   /// Rounds of a lap that are alike.
   struct Phase {

@@ -77,7 +77,8 @@ void AggregationNode::report(Statistics& node) const {
   node.add(kOpenSlots, core_.open_slots);
   node.add(kPeakSlots, use.peak_slots);
   node.add(kPeakBytes, use.peak_bytes);
-  node.add(kActive, use.active);
+  node.add(kActive,
+           use.active + (core_.open_slots > 0 ? core_.scheduler.now() - core_.active_since : 0));
   node.add(kAlus, core_.alus.count());
   node.add(kAluBusy, core_.alus.busy());
   node.add(kBanks, core_.memory.banks());

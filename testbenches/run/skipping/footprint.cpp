@@ -30,6 +30,7 @@ class FootprintMaker {
     }
     if (layout_.nodes() > 1) {
       add(places_.of_fabric(), false);
+      footprint_.hca = hca_of(0);
       if (planned.algorithm->needs_trees(layout_)) {
         for (const TreePlan& tree : communicator_.tree_plans(planned.is_low_latency))
           add_tree(tree);
@@ -103,13 +104,23 @@ class FootprintMaker {
 
   void add_tree(const TreePlan& tree) {
     for (const int hca : tree.members) add_device(hca);
+    boost::unordered_flat_map<int, int> parents;
     for (const TreePlan::Edge& edge : tree.edges) {
+      parents[edge.child] = topology_.port({edge.child, edge.port}).device;
       add_cable({edge.child, edge.port}, true);
       add_cable(topology_.far_end({edge.child, edge.port}), true);
     }
     for (const TreePlan::Reservation& reservation : tree.switches) {
       add(places_.of_device(reservation.device), true);
       describe(reservation.slots);
+    }
+    const auto depth_of = [&](int device) {
+      int depth = 0;
+      for (; parents.contains(device); ++depth) device = parents.at(device);
+      return depth;
+    };
+    for (const int hca : tree.members) {
+      if (depth_of(hca) != depth_of(tree.members.front())) footprint_.is_level = false;
     }
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "testbenches/run/collective_plan.h"
@@ -17,6 +18,10 @@ struct Footprint {
   std::vector<int> counted;
   /// Equal where the members lie alike in their nodes, and are joined by like cables and switches.
   std::uint64_t shape = 0;
+  /// Whether all members lie equally deep in their reduction trees.
+  bool is_level = true;
+  /// The first HCA that it uses, if any.
+  std::optional<int> hca;
 };
 
 /// If `shares_switches`, calls that cross one switch contend even on different ports.

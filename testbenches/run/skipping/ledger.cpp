@@ -39,8 +39,25 @@ Counts Ledger::read(const std::vector<int>& places) const {
   return counts;
 }
 
-void Ledger::add_rounds(const std::vector<int>& places, const Counts& counts, Time begin, Time end) {
-  for (std::size_t index = 0; index < places.size(); ++index) rounds_[places[index]] += counts[index];
+Time Ledger::time_on_host_links(const std::vector<int>& places) const {
+  Statistics hca;
+  Time busy = 0;
+  for (const int place : places) {
+    const CableEnd end = places_.at(place);
+    if (end.port != Places::kWhole || end.device == Places::kWhole ||
+        fabric_.topology().is_switch(end.device))
+      continue;
+    hca.clear();
+    fabric_.sample(end.device, Sample::Levels, hca);
+    busy += hca.total(metric::kBusy);
+  }
+  return busy;
+}
+
+void Ledger::add_rounds(const std::vector<int>& places, const Counts& counts, Time begin,
+                        Time end) {
+  for (std::size_t index = 0; index < places.size(); ++index)
+    rounds_[places[index]] += counts[index];
   tell(places, places, counts, 1, begin, end);
 }
 

@@ -32,6 +32,8 @@ class Ledger {
 
   /// What those places have counted so far, with the rounds that were left out.
   Counts read(const std::vector<int>& places) const;
+  /// How long the HCAs among them have sent, in all, without what was skipped.
+  Time time_on_host_links(const std::vector<int>& places) const;
   /// Adds the counts of rounds that were left out between those times.
   void add_rounds(const std::vector<int>& places, const Counts& counts, Time begin, Time end);
 

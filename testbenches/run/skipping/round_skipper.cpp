@@ -23,6 +23,12 @@ constexpr int kLongRound = 12;
 /// Nor is it worth reading the statistics for fewer rounds.
 constexpr std::int64_t kMinRoundsLeftOut = 3;
 constexpr double kSamePace = 0.002;
+/// How far the traffic may lie off a straight line, as a share of all that was watched.
+constexpr double kEvenFlow = 0.01;
+/// A skip is at most so many times as long as what has been simulated since the last change.
+constexpr Time kMaxReach = 32;
+/// So many segments show the pace of the rest, where all nodes lie alike.
+constexpr int kMinSegments = 3;
 /// Of a strand's whole time, how much its cut may be longer or shorter than the skip.
 constexpr double kMaxMismatch = 0.005;
 
@@ -38,6 +44,14 @@ std::vector<Pass> latest_run(const Strand& strand, std::size_t first) {
          passes[begin - 1].round >= earliest)
     --begin;
   return {passes.begin() + static_cast<std::ptrdiff_t>(begin), passes.end()};
+}
+
+/// The rounds of one node's segment, without those that it shares with another.
+Strand::Span segment_of(const Strand& strand, std::int64_t round) {
+  const std::int64_t segments = strand.rhythm().segments;
+  const std::int64_t segment = round * segments / strand.rounds();
+  return {divide_up(segment * strand.rounds(), segments),
+          (segment + 1) * strand.rounds() / segments};
 }
 
 /// Passes from `first` on that are a lap apart, one after another, and end as late as any do.
@@ -89,7 +103,6 @@ void RoundSkipper::on_change() {
   if (watched_.empty()) return;
   watched_.clear();
   index_of_.clear();
-  marks_.clear();
   scheduler_.cancel(check_);
 }
 
@@ -122,9 +135,16 @@ bool RoundSkipper::begin_watching() {
     each.strand->forget_passes(changed_at_);
   }
   faults_ = fabric_.faults_done();
-  has_skipped_ = false;
+  counted_.clear();
+  start_afresh();
   wait_for_passes(1);
   return !watched_.empty();
+}
+
+void RoundSkipper::start_afresh() {
+  marks_.clear();
+  readings_.clear();
+  has_cut_laps_ = false;
 }
 
 void RoundSkipper::wait_for_passes(std::size_t at_least) {
@@ -138,17 +158,33 @@ std::vector<RoundSkipper::Position> RoundSkipper::positions() const {
   });
 }
 
-void RoundSkipper::add_mark() {
-  if (marks_.empty()) {
-    counted_.clear();
+void RoundSkipper::add_reading() {
+  if (counted_.empty()) {
     for (const PacedCall* call : calls_) append(counted_, call->footprint->counted);
     sort_unique(counted_);
   }
+  readings_.push_back({scheduler_.now(), ledger_.time_on_host_links(counted_)});
+}
+
+/// Traffic runs ahead of the pace until the FIFOs are full, and counts of that time would be high.
+bool RoundSkipper::has_flowed_evenly(const Mark& mark) const {
+  const Reading& first = readings_[mark.reading];
+  const auto busy = static_cast<double>(readings_.back().busy - first.busy);
+  const auto time = static_cast<double>(readings_.back().at - first.at);
+  return std::all_of(readings_.begin() + static_cast<std::ptrdiff_t>(mark.reading), readings_.end(),
+                     [&](const Reading& each) {
+                       return std::abs(static_cast<double>(each.busy - first.busy) -
+                                       busy * static_cast<double>(each.at - first.at) / time) <=
+                              kEvenFlow * busy;
+                     });
+}
+
+void RoundSkipper::add_mark() {
   if (marks_.size() == 3) marks_.pop_front();
   marks_.push_back(
       {clock_.in_fabric(),
        transformed(watched_, [](const Watched& each) { return each.strand->passes().size(); }),
-       positions(), ledger_.read(counted_)});
+       positions(), readings_.size() - 1, ledger_.read(counted_)});
 }
 
 void RoundSkipper::check() {
@@ -173,16 +209,26 @@ void RoundSkipper::check() {
     }
     fprintf(stderr, "\n");
   }
+  add_reading();
   for (const Mark& mark : marks_) {
+    if (!has_cut_laps_ && !has_flowed_evenly(mark)) continue;
     if (getenv("NOCUT")) break;
     const bool has_cut = skip_from(mark);
     // A call may have started meanwhile.
     if (watched_.empty()) return;
-    if (has_cut) return wait_for_passes(1);
+    if (!has_cut) continue;
+    // A ring's lap is timed across its cuts. Any other pace must show itself again.
+    has_cut_laps_ =
+        any_of(watched_, [](const Watched& each) { return each.strand->rhythm().lap > 1; });
+    if (!has_cut_laps_) {
+      start_afresh();
+      for (const Watched& each : watched_) each.strand->forget_passes(changed_at_);
+    }
+    return wait_for_passes(1);
   }
-  if (marks_.empty() || (!has_skipped_ && fewest >= 2 * marks_.back().passes[slowest] + 1))
+  if (marks_.empty() || (!has_cut_laps_ && fewest >= 2 * marks_.back().passes[slowest] + 1))
     add_mark();
-  wait_for_passes(has_skipped_ || getenv("NOCUT") ? 1 : 1 + fewest / 16);
+  wait_for_passes(has_cut_laps_ || getenv("NOCUT") ? 1 : 1 + fewest / 16);
 }
 
 std::optional<RoundSkipper::Offer> RoundSkipper::offer_of(Watched& watched,
@@ -192,12 +238,18 @@ std::optional<RoundSkipper::Offer> RoundSkipper::offer_of(Watched& watched,
   const std::int64_t round = strand.passes().back().round;
   const Rhythm::Phase phase = rhythm.phase_of(round);
 
-  std::optional<double> pace;
-  const std::vector<Pass> run = latest_run(strand, first_pass);
-  if (const auto known = watched.known_paces.find(phase.begin);
-      known != watched.known_paces.end() && rhythm.lap > 1) {
-    pace = known->second;
-  } else if (pace = steady_pace(run, rhythm.steps < kLongRound ? kMinIntervals : kMinLaps); !pace) {
+  std::vector<Pass> run = latest_run(strand, first_pass);
+  std::int64_t end = rhythm.lap > 1 ? round - round % rhythm.lap + phase.end : strand.rounds();
+  if (rhythm.segments > 1 &&
+      (!watched.call->footprint->is_level ||
+       (round - run.front().round) * rhythm.segments < kMinSegments * strand.rounds())) {
+    const Strand::Span segment = segment_of(strand, round);
+    erase_if(run, [&](const Pass& pass) { return pass.round < segment.begin; });
+    end = segment.end;
+  }
+  std::optional<double> pace =
+      steady_pace(run, rhythm.steps < kLongRound ? kMinIntervals : kMinLaps);
+  if (!pace && rhythm.lap > 1) {
     const std::optional<double> early = steady_pace(run, kMinConfirming);
     for (const auto& [other, its_pace] : watched.known_paces) {
       if (early && std::abs(*early - its_pace) < kSamePace * its_pace) pace = its_pace;
@@ -207,22 +259,22 @@ std::optional<RoundSkipper::Offer> RoundSkipper::offer_of(Watched& watched,
   if (rhythm.lap > 1) {
     // One lap is enough if its phases have each shown themselves steady.
     lap_pace = steady_pace(latest_laps(strand, first_pass),
-                           has_skipped_ && !watched.known_paces.empty() ? 1 : kMinLaps);
+                           has_cut_laps_ && !watched.known_paces.empty() ? 1 : kMinLaps);
   }
   if (!pace && !lap_pace) return {};
 
   const Strand::Span spare = strand.spare_rounds();
   if (const std::int64_t laps = (spare.end - spare.begin) / rhythm.lap; lap_pace && laps > 0)
     return Offer{spare.begin, rhythm.lap, laps, *lap_pace * rhythm.lap};
-  const std::int64_t end =
-      rhythm.lap == 1 ? spare.end : std::min(spare.end, round - round % rhythm.lap + phase.end);
+  end = std::min(end, spare.end);
   if (!pace || end - spare.begin < kMinRoundsLeftOut) return {};
   return Offer{spare.begin, 1, end - spare.begin, *pace};
 }
 
 bool RoundSkipper::skip_from(const Mark& mark) {
   std::vector<Offer> offers;
-  Time most = std::min(fabric_.next_fault(), time_limit_) - 1 - clock_.in_fabric();
+  Time most = std::min(std::min(fabric_.next_fault(), time_limit_) - 1 - clock_.in_fabric(),
+                       kMaxReach * (scheduler_.now() - changed_at_));
   for (std::size_t index = 0; index < watched_.size(); ++index) {
     const std::optional<Offer> offer = offer_of(watched_[index], mark.passes[index] - 1);
     if (!offer) return false;
@@ -248,7 +300,6 @@ bool RoundSkipper::skip_from(const Mark& mark) {
   // Less than a unit may be left, which the fabric then goes through itself.
   clock_.rewind(begin + skipped);
   if (skipped > 0) {
-    has_skipped_ = true;
     Counts counts = ledger_.read(counted_);
     for (std::size_t index = 0; index < counts.size(); ++index) counts[index] -= mark.counts[index];
     ledger_.add_rounds(counted_, scaled(counts, scale_for(mark, now, offers, skipped)), begin,

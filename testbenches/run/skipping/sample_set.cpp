@@ -25,7 +25,9 @@ constexpr int kMaxCredit = 16;
 constexpr std::int64_t kFirstCheck = 64;
 constexpr std::int64_t kFirstCheckOfSteady = 256;
 
-Time fraction_of(Time time, double share) { return std::llround(share * static_cast<double>(time)); }
+Time fraction_of(Time time, double share) {
+  return std::llround(share * static_cast<double>(time));
+}
 
 /// The longest stretch in which one list has a rival and the other has not.
 Time difference(const std::vector<Rival>& ones, const std::vector<Rival>& others, Time earliest,
@@ -104,7 +106,7 @@ Time SampleSet::patience(int member) const {
 }
 
 double SampleSet::distance(const Circumstances& circumstances, const CallSample& sample,
-                            Time elapsed) const {
+                           Time elapsed) const {
   const Time settled = settling_time();
   const Circumstances& own = sample.circumstances;
   Time most = difference(circumstances.rivals, own.rivals, -shortest_, elapsed);
@@ -119,9 +121,9 @@ std::vector<SampleSet::Near> SampleSet::near(const Circumstances& circumstances,
                                              Exit exit) const {
   std::vector<Near> found;
   for (const Sample& sample : samples_) {
+    if (sample->was_stalled && sample->circumstances.previous != circumstances.previous) continue;
     // A sample that would have begun to end by now has been ruled out before.
-    if (elapsed > *sample.*exit + fraction_of(sample->last_exit, kReach))
-      continue;
+    if (elapsed > *sample.*exit + fraction_of(sample->last_exit, kReach)) continue;
     const double apart = distance(circumstances, *sample, std::min(elapsed, *sample.*exit));
     if (apart <= kReach) found.push_back({&sample, apart});
   }
@@ -153,7 +155,8 @@ std::vector<SampleSet::Near> SampleSet::trusted(const std::vector<Near>& samples
     std::vector<Near> within = samples;
     erase_if(within, [&](const Near& each) { return each.distance > radius; });
     if (!agree(within, exit)) continue;
-    if (radius == kSame || (within.size() >= kMinScattered && lies_among(within, exit))) return within;
+    if (radius == kSame || (within.size() >= kMinScattered && lies_among(within, exit)))
+      return within;
   }
   return {};
 }
@@ -173,7 +176,8 @@ SampleSet::Answer SampleSet::look_up(const Circumstances& circumstances, Time el
   std::vector<Near> samples = near(circumstances, elapsed, exit);
   if (samples.empty()) return {};
   // The model's state may have drifted, so now and then a call is simulated again.
-  if (repeats_ >= std::max(next_check_, samples_.back()->was_steady ? kFirstCheckOfSteady : kFirstCheck)) {
+  if (repeats_ >=
+      std::max(next_check_, samples_.back()->was_steady ? kFirstCheckOfSteady : kFirstCheck)) {
     next_check_ = 4 * repeats_;
     return {};
   }

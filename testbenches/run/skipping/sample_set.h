@@ -20,8 +20,9 @@ struct Circumstances {
     Time end;
   };
 
-  std::vector<Time> leads;    ///< By member: how long it waited for the last.
-  std::vector<Rival> rivals;  ///< By key, and then by `begin`.
+  std::vector<Time> leads;     ///< By member: how long it waited for the last.
+  std::vector<Rival> rivals;   ///< By key, and then by `begin`.
+  std::uint64_t previous = 0;  ///< The kind of the call that its first HCA served before.
 };
 
 /// One simulated call.
@@ -30,6 +31,8 @@ struct CallSample {
   std::vector<Time> exits;  ///< By member.
   /// Whether it kept one pace for so long that most of its rounds were left out.
   bool was_steady = false;
+  /// Whether flow control held it back. Its time then depends on the credits that were left over.
+  bool was_stalled = false;
   std::vector<GpuUse> uses = {};
   std::shared_ptr<const CallCounts> counts = nullptr;
 

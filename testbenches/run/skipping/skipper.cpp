@@ -19,10 +19,11 @@ std::uint64_t key_of(const PlannedCall& planned, const Communicator& communicato
   const CollectiveCall& call = planned.call;
   const Tuning& tuning = planned.tuning;
   const int shift = std::max(64 - __builtin_clzll(call.bytes | 1) - kSizeBits, 0);
-  std::size_t key = boost::hash_value(std::tuple(
-      &communicator.gpus(), planned.algorithm, planned.is_low_latency, call.kind, call.type,
-      call.op, call.members, call.root, call.is_message, ((call.bytes - 1) >> shift) * (Bytes{1} << shift),
-      tuning.protocol, tuning.channels, tuning.chunk, tuning.depth, tuning.channel_mask));
+  std::size_t key = boost::hash_value(
+      std::tuple(&communicator.gpus(), planned.algorithm, planned.is_low_latency, call.kind,
+                 call.type, call.op, call.members, call.root, call.is_message,
+                 ((call.bytes - 1) >> shift) * (Bytes{1} << shift), tuning.protocol,
+                 tuning.channels, tuning.chunk, tuning.depth, tuning.channel_mask));
   if (call.parts != nullptr) boost::hash_combine(key, *call.parts);
   return key;
 }
@@ -63,6 +64,7 @@ struct Skipper::Call : std::enable_shared_from_this<Call> {
   Communicator& communicator;
   std::shared_ptr<const Footprint> footprint;
   std::uint64_t kind = 0;
+  std::uint64_t previous = 0;          ///< As in Circumstances.
   std::shared_ptr<SampleSet> samples;  ///< Null if there is no other call of its kind.
   std::int64_t era = 0;
   Mode mode = Mode::Simulated;
@@ -84,7 +86,7 @@ struct Skipper::Call : std::enable_shared_from_this<Call> {
   SimulatedCalls::Call* simulation = nullptr;
   bool is_measured = false;
   bool is_distorted = false;  ///< It did not meet its rivals at the right times.
-  SampleSet::Sample sample;  ///< Of a repeated call, unless it has since been simulated.
+  SampleSet::Sample sample;   ///< Of a repeated call, unless it has since been simulated.
   std::multimap<Time, int> exits_due;
   JobClock::Alarm alarm;
 };
@@ -132,7 +134,9 @@ Skipper::CallPointer Skipper::make_call(const PlannedCall& planned, Communicator
   call->kind = boost::hash_value(std::pair(key, footprint->shape));
   if (expected_.at(key) > 1 && call->members() > 1 && !was_rerouting_) {
     std::shared_ptr<SampleSet>& samples = samples_by_kind_[call->kind];
-    if (!samples) samples = std::make_shared<SampleSet>(can_wait(planned, communicator), planned.call.is_message);
+    if (!samples)
+      samples =
+          std::make_shared<SampleSet>(can_wait(planned, communicator), planned.call.is_message);
     call->samples = samples;
   }
   if (planned.call.is_message) {
@@ -153,12 +157,18 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
   const CallPointer call = known;
   call->entries[member] = now;
   call->on_exits[member] = std::move(on_exit);
-  if (++call->entered == call->members()) call->last_entry = now;
+  if (++call->entered == call->members()) {
+    call->last_entry = now;
+    if (const std::optional<int> hca = call->footprint->hca)
+      call->previous = std::exchange(last_kinds_[*hca], call->kind);
+  }
   if (call->entered == 1) {
     call->mode = Call::Mode::Held;
     const bool is_promising = call->samples && call->samples->is_promising();
     if (!is_promising) {
-      if (getenv("WHY")) fprintf(stderr,"direct %s %ld at %.1f\n", std::string(name_of(planned.call.kind)).c_str(), planned.call.bytes, now/1e6);
+      if (getenv("WHY"))
+        fprintf(stderr, "direct %s %ld at %.1f\n", std::string(name_of(planned.call.kind)).c_str(),
+                planned.call.bytes, now / 1e6);
       simulate(call);
     } else if (const Time patience = call->samples->patience(member); patience != kNever) {
       call->alarm.set(now + patience);
@@ -230,8 +240,8 @@ void Skipper::link(const CallPointer& one, const CallPointer& other) {
 
 Circumstances Skipper::circumstances_of(const Call& call, const std::vector<Time>& entries) {
   const Time last = *std::max_element(entries.begin(), entries.end());
-  Circumstances circumstances{transformed(entries, [last](Time entry) { return last - entry; }),
-                              {}};
+  Circumstances circumstances{
+      transformed(entries, [last](Time entry) { return last - entry; }), {}, call.previous};
   const auto relative = [&](Time time) { return time == kNever ? kNever : time - call.last_entry; };
   for (const CallPointer& rival : call.rivals) {
     const auto [overlap, is_new] =
@@ -265,8 +275,9 @@ void Skipper::decide(const CallPointer& call) {
   }
   if (answer.again != kNever) {
     call->alarm.set(call->last_entry + answer.again);
-  } else if (!answer.sample || call->last_entry + answer.sample->last_exit >= fabric_.next_fault()) {
-    why = call->last_entry==kNever ? "patience" : call->released ? "miss2" : "miss";
+  } else if (!answer.sample ||
+             call->last_entry + answer.sample->last_exit >= fabric_.next_fault()) {
+    why = call->last_entry == kNever ? "patience" : call->released ? "miss2" : "miss";
     call->samples->note_miss();
     catch_up(call);
   } else if (call->planned.call.is_message && !call->released) {
@@ -339,12 +350,12 @@ void Skipper::catch_up(const CallPointer& call) {
     }
   }
   if (getenv("WHY"))
-    fprintf(
-        stderr,
-        "catch-up %s at %.1f: %zu calls, back %.1f, running %d, %s %ld, %d/%d entered, %zu rivals\n",
-        why, clock_.now() / 1e6, calls.size(), (clock_.now() - entries.begin()->first) / 1e6,
-        meets_running_call, std::string(name_of(call->planned.call.kind)).c_str(),
-        call->planned.call.bytes, call->entered, call->members(), call->rivals.size());
+    fprintf(stderr,
+            "catch-up %s at %.1f: %zu calls, back %.1f, running %d, %s %ld, %d/%d entered, %zu "
+            "rivals\n",
+            why, clock_.now() / 1e6, calls.size(), (clock_.now() - entries.begin()->first) / 1e6,
+            meets_running_call, std::string(name_of(call->planned.call.kind)).c_str(),
+            call->planned.call.bytes, call->entered, call->members(), call->rivals.size());
   clock_.rewind(entries.begin()->first);
   for (const auto& [at, entry] : entries)
     simulated_.enter(*entry.first->simulation, entry.second, at);
@@ -407,10 +418,16 @@ void Skipper::on_simulated(Call& call, CallOutcome& outcome) {
   }
   if (has_lost) return;
   constexpr double kMostRounds = 0.5;
+  constexpr double kMostStalled = 0.01;
+  const Time end = *std::max_element(outcome.exits.begin(), outcome.exits.end());
+  const bool was_stalled = any_of(outcome.counts, [&](const Statistics& node) {
+    return node.real(metric::kStalled) / Ledger::kParts >
+           kMostStalled * static_cast<double>(end - last);
+  });
   call.samples->add(
       {circumstances_of(call, outcome.entries),
        transformed(outcome.exits, [last](Time exit) { return exit - last; }),
-       outcome.data.share_left_out > kMostRounds, std::move(outcome.data.uses),
+       outcome.data.share_left_out > kMostRounds, was_stalled, std::move(outcome.data.uses),
        std::make_shared<CallCounts>(CallCounts{call.footprint, std::move(outcome.counts)})});
 }
 

@@ -62,6 +62,7 @@ class Skipper {
   /// By place: the calls that contend for it.
   boost::unordered_flat_map<int, std::vector<Call*>> users_;
   std::int64_t visit_ = 0;
+  boost::unordered_flat_map<int, std::uint64_t> last_kinds_;  ///< By HCA.
 
   // All this is forgotten when the fabric changes.
   std::int64_t era_ = 0;
