@@ -250,6 +250,7 @@ void Hca::report(Statistics& node) const {
   node.add(metric::kPosting, core_.use.cpu);
   node.add(metric::kStartingMessages, core_.use.messages);
   node.add(metric::kPaced, core_.use.paced);
+  node.add(metric::kBytesFetched, core_.use.bytes_fetched);
 
   const HcaCounters& count = core_.counters;
   Statistics& counters = node.child(kCountersNode);

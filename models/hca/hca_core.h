@@ -35,6 +35,7 @@ struct HcaCounters {
 struct SendTimes {
   Time cpu = 0;       ///< Posting work.
   Time messages = 0;  ///< At hca.message_rate.
+  Bytes bytes_fetched = 0;
   Time paced = 0;     ///< Summed over the queue pairs that a rate limit held back.
 };
 

@@ -218,6 +218,7 @@ void SendEngine::send_request(SendLane& lane, QueuePair& queue_pair, Time now) {
 
 void SendEngine::stage(SendLane& lane, Packet& packet, const Requester::Payload& fetch, Time now) {
   lane.staged += packet.wire_bytes;
+  if (!fetch.is_inline) core_.use.bytes_fetched += packet.payload_bytes;
   if (rarely(!core_.dma.is_direct(fetch.source) || !lane.fetching.empty())) {
     return stage_by_transaction(lane, packet, fetch, now);
   }

@@ -26,10 +26,11 @@ struct ScheduledCall {
   bool is_low_latency = false;  ///< Which trees it takes, if it needs any.
 };
 
-/// What a call leaves, by member. All but the first two are only of a payload run.
+/// What a call leaves, by member. The last three are only of a payload run.
 struct CallData {
   std::vector<GpuUse> uses;
   double share_left_out = 0;  ///< Of its steps.
+  Bytes network_bytes = 0;    ///< What all members have given their HCAs to send.
   std::vector<CallInput> inputs;
   CallOutputs outputs;
   /// For a reduction, how each range of the result was made, by offset.

@@ -33,7 +33,6 @@ std::int64_t Strand::end_round(std::int64_t round, bool receives, Time now) {
   const Time mean = receivers_ > 0 ? std::llround(tally.receivers_time / receivers_) : now;
   tallies_.pop();
   next_pass_ = next;
-  last_passed_ = now;
   const bool counts = mean >= watched_since_;
   if (counts) passes_.push_back({round, now + time_left_out_, mean + time_left_out_});
   if (next != round + 1) time_left_out_ += cut_duration_;
@@ -48,6 +47,12 @@ Strand::Span Strand::spare_rounds() const {
   std::int64_t count = rounds_ - 1 - begin;
   for (WorkerRun* worker : workers_) count = std::min(count, worker->spare_rounds());
   return {begin, begin + std::max<std::int64_t>(count, 0)};
+}
+
+Bytes Strand::network_bytes(Span rounds) const {
+  Bytes bytes = 0;
+  for (WorkerRun* worker : workers_) bytes += worker->network_bytes(rounds.begin, rounds.end);
+  return bytes;
 }
 
 void Strand::cut(Span rounds, Time duration) {

@@ -50,14 +50,6 @@ class Strand {
   bool has_ended() const { return next_pass_ == rounds_; }
   /// When a worker last ended a round, in the fabric's time.
   Time last_moved() const { return last_moved_; }
-  /// How many of its workers receive from the fabric.
-  int receivers() const { return receivers_; }
-  /// The rounds that all workers have done, and all that have been left out.
-  std::int64_t rounds_done() const {
-    return next_pass_ + (next_pass_ < cut_.end ? cut_.end - cut_.begin : 0);
-  }
-  /// When all had last passed a round, in the fabric's time.
-  Time last_passed() const { return last_passed_; }
   /// Those since forget_passes(), without any that most workers had passed by then.
   const std::vector<Pass>& passes() const { return passes_; }
   void forget_passes(Time now);
@@ -68,6 +60,8 @@ class Strand {
   };
   /// The rounds that could be left out now. It is empty until all have passed the last cut.
   Span spare_rounds() const;
+  /// What the workers give their HCAs to send in some of them.
+  Bytes network_bytes(Span rounds) const;
   /// Leaves out those of them, which would have taken `duration`.
   void cut(Span rounds, Time duration);
   bool was_cut() const { return cut_.end > 0; }
@@ -94,7 +88,6 @@ class Strand {
   bool is_whole_ = false;
   bool is_ending_ = false;
   Time last_moved_ = 0;
-  Time last_passed_ = 0;
   Time watched_since_ = 0;
   std::int64_t next_pass_ = 0;
   RingQueue<Tally> tallies_;  ///< From next_pass_ on, without the rounds of a cut.

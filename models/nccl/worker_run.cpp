@@ -154,7 +154,16 @@ std::int64_t WorkerRun::spare_rounds() {
   return spare;
 }
 
+Bytes WorkerRun::network_bytes(std::int64_t begin, std::int64_t end) {
+  Bytes bytes = 0;
+  for_each_kind_of_step(begin, end, [&](const Step& step, std::int64_t times) {
+    for (const Peer& target : step.targets) bytes += times * on_network(target, step.bytes);
+  });
+  return bytes;
+}
+
 void WorkerRun::leave_out(std::int64_t begin, std::int64_t end) {
+  run_.data_.network_bytes += network_bytes(begin, end);
   for_each_kind_of_step(begin, end, [&](const Step& step, std::int64_t times) {
     if (does_nothing(step)) return;
     prepare(step);
@@ -193,6 +202,10 @@ bool WorkerRun::find_pipes(const Peers& peers, bool sends, Ends& ends) {
 bool WorkerRun::is_on_network(const Peer& peer) const {
   const GroupLayout& layout = run_.layout_;
   return peer.path == Path::Tree || layout.node_of(peer.member) != layout.node_of(member_);
+}
+
+Bytes WorkerRun::on_network(const Peer& target, Bytes bytes) const {
+  return is_on_network(target) ? with_flags(protocol_, bytes) : 0;
 }
 
 void WorkerRun::count_operands() {
@@ -410,6 +423,7 @@ void WorkerRun::finish_step() {
     Pipe& pipe = *targets_[index].pipe;
     pipe.send(own_results.empty() ? result : own_results[index], run_.step_, fence);
     fill_ = std::max(fill_, pipe.fill());
+    if (sends_to_network_) run_.data_.network_bytes += on_network(targets_[index].peer, shape_.bytes);
   }
   run_.last_step_ = run_.now();
   advance();

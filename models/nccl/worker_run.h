@@ -33,6 +33,8 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   bool has_strand() const { return strand_ != nullptr; }
   /// How many rounds its pipes could do without.
   std::int64_t spare_rounds();
+  /// What it gives its HCA to send in those rounds.
+  Bytes network_bytes(std::int64_t begin, std::int64_t end);
   /// Tells its pipes of rounds that it will not do, and counts what they would have used.
   void leave_out(std::int64_t begin, std::int64_t end);
 
@@ -61,6 +63,7 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   void open_pipes();
   bool find_pipes(const Peers& peers, bool sends, Ends& ends);
   bool is_on_network(const Peer& peer) const;
+  Bytes on_network(const Peer& target, Bytes bytes) const;
   void count_operands();
   void prepare(const Step& step);
   void advance();

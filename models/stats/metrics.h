@@ -82,6 +82,7 @@ constexpr Metric kPcieFromHost{"pcie_from_host"};
 constexpr Metric kPosting{"posting"};
 constexpr Metric kStartingMessages{"starting_messages"};
 constexpr Metric kPaced{"paced"};  ///< Summed over the queue pairs that a rate limit held back.
+constexpr Metric kBytesFetched{"bytes_fetched"};  ///< The payload that it has read, to send it.
 
 // Among an HCA's counters.
 constexpr Metric kContextMisses{"context_misses"};

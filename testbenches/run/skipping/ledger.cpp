@@ -1,11 +1,18 @@
 #include "testbenches/run/skipping/ledger.h"
 
+#include <cmath>
 #include <numeric>
 
 #include "models/base/containers.h"
 #include "models/fabric/fabric.h"
 
 namespace inflight {
+namespace {
+
+/// Within this, a call's counts are taken to be all its own.
+constexpr double kSameBytes = 0.001;
+
+}  // namespace
 
 Ledger::Ledger(const Fabric& fabric, const Places& places, Listener listener)
     : fabric_(fabric), places_(places), listener_(std::move(listener)), users_(places.counted()) {}
@@ -39,19 +46,15 @@ Counts Ledger::read(const std::vector<int>& places) const {
   return counts;
 }
 
-Time Ledger::time_on_host_links(const std::vector<int>& places) const {
-  Statistics hca;
-  Time busy = 0;
-  for (const int place : places) {
+Bytes Ledger::bytes_fetched(std::vector<int> places) const {
+  erase_if(places, [&](int place) {
     const CableEnd end = places_.at(place);
-    if (end.port != Places::kWhole || end.device == Places::kWhole ||
-        fabric_.topology().is_switch(end.device))
-      continue;
-    hca.clear();
-    fabric_.sample(end.device, Sample::Levels, hca);
-    busy += hca.total(metric::kBusy);
-  }
-  return busy;
+    return end.port != Places::kWhole || end.device == Places::kWhole ||
+           fabric_.topology().is_switch(end.device);
+  });
+  Bytes bytes = 0;
+  for (const Statistics& hca : read(places)) bytes += hca[metric::kBytesFetched];
+  return bytes;
 }
 
 void Ledger::add_rounds(const std::vector<int>& places, const Counts& counts, Time begin,
@@ -89,7 +92,7 @@ Counts Ledger::open(const Footprint& footprint, bool is_measured) {
   return shares;
 }
 
-Counts Ledger::close(const Footprint& footprint, const Counts& opened, bool is_measured) {
+Counts Ledger::close(const Footprint& footprint, const Counts& opened, bool is_measured, Bytes sent) {
   settle(footprint, false);
   Counts shares;
   for (const int place : footprint.counted) {
@@ -98,6 +101,16 @@ Counts Ledger::close(const Footprint& footprint, const Counts& opened, bool is_m
     const auto account = measured_.find(place);
     shares.push_back(account->second.share - opened[shares.size()]);
     if (--account->second.measured_users == 0) measured_.erase(account);
+  }
+  // Equal shares would give a call that only waited as much as one that sent.
+  double fetched = 0;
+  for (const Statistics& share : shares) fetched += share.real(metric::kBytesFetched) / kParts;
+  if (getenv("WHY") && is_measured) fprintf(stderr, "sent/fetched %ld %.4f\n", sent, static_cast<double>(sent) / fetched);
+  if (std::abs(static_cast<double>(sent) - fetched) > kSameBytes * fetched && fetched > 0) {
+    for (Statistics& share : shares) {
+      const Statistics equal = std::exchange(share, {});
+      share.add_scaled(equal, static_cast<double>(sent) / fetched);
+    }
   }
   return shares;
 }

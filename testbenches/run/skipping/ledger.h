@@ -32,15 +32,16 @@ class Ledger {
 
   /// What those places have counted so far, with the rounds that were left out.
   Counts read(const std::vector<int>& places) const;
-  /// How long the HCAs among them have sent, in all, without what was skipped.
-  Time time_on_host_links(const std::vector<int>& places) const;
+  /// The sum of their kBytesFetched, which is quicker to read.
+  Bytes bytes_fetched(std::vector<int> places) const;
   /// Adds the counts of rounds that were left out between those times.
   void add_rounds(const std::vector<int>& places, const Counts& counts, Time begin, Time end);
 
   /// A simulated call begins. If it `is_measured`, pass what this returns to close().
   Counts open(const Footprint& footprint, bool is_measured);
-  /// It has ended. Returns its share of what was counted meanwhile, if it was measured.
-  Counts close(const Footprint& footprint, const Counts& opened, bool is_measured);
+  /// It has ended, and has sent that many bytes. Returns its share of what was counted meanwhile,
+  /// if it was measured.
+  Counts close(const Footprint& footprint, const Counts& opened, bool is_measured, Bytes sent);
 
   /// Counts a measured call once more, on a footprint of the same shape.
   void add_repeat(const std::shared_ptr<const CallCounts>& call,

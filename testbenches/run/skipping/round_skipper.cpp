@@ -23,8 +23,8 @@ constexpr int kLongRound = 12;
 /// Nor is it worth reading the statistics for fewer rounds.
 constexpr std::int64_t kMinRoundsLeftOut = 3;
 constexpr double kSamePace = 0.002;
-/// How far the traffic may lie off a straight line, as a share of all that was watched.
-constexpr double kEvenFlow = 0.01;
+/// How far the traffic that was watched may differ from what its pace leads to.
+constexpr double kSameFlow = 0.02;
 /// A skip is at most so many times as long as what has been simulated since the last change.
 constexpr Time kMaxReach = 32;
 /// So many segments show the pace of the rest, where all nodes lie alike.
@@ -143,7 +143,6 @@ bool RoundSkipper::begin_watching() {
 
 void RoundSkipper::start_afresh() {
   marks_.clear();
-  readings_.clear();
   has_cut_laps_ = false;
 }
 
@@ -152,39 +151,16 @@ void RoundSkipper::wait_for_passes(std::size_t at_least) {
   behind_ = watched_.size();
 }
 
-std::vector<RoundSkipper::Position> RoundSkipper::positions() const {
-  return transformed(watched_, [&](const Watched& each) {
-    return Position{each.strand->rounds_done(), scheduler_.now() - each.strand->last_passed()};
-  });
-}
-
-void RoundSkipper::add_reading() {
+void RoundSkipper::add_mark() {
   if (counted_.empty()) {
     for (const PacedCall* call : calls_) append(counted_, call->footprint->counted);
     sort_unique(counted_);
   }
-  readings_.push_back({scheduler_.now(), ledger_.time_on_host_links(counted_)});
-}
-
-/// Traffic runs ahead of the pace until the FIFOs are full, and counts of that time would be high.
-bool RoundSkipper::has_flowed_evenly(const Mark& mark) const {
-  const Reading& first = readings_[mark.reading];
-  const auto busy = static_cast<double>(readings_.back().busy - first.busy);
-  const auto time = static_cast<double>(readings_.back().at - first.at);
-  return std::all_of(readings_.begin() + static_cast<std::ptrdiff_t>(mark.reading), readings_.end(),
-                     [&](const Reading& each) {
-                       return std::abs(static_cast<double>(each.busy - first.busy) -
-                                       busy * static_cast<double>(each.at - first.at) / time) <=
-                              kEvenFlow * busy;
-                     });
-}
-
-void RoundSkipper::add_mark() {
   if (marks_.size() == 3) marks_.pop_front();
   marks_.push_back(
       {clock_.in_fabric(),
        transformed(watched_, [](const Watched& each) { return each.strand->passes().size(); }),
-       positions(), readings_.size() - 1, ledger_.read(counted_)});
+       ledger_.bytes_fetched(counted_), ledger_.read(counted_)});
 }
 
 void RoundSkipper::check() {
@@ -209,9 +185,7 @@ void RoundSkipper::check() {
     }
     fprintf(stderr, "\n");
   }
-  add_reading();
   for (const Mark& mark : marks_) {
-    if (!has_cut_laps_ && !has_flowed_evenly(mark)) continue;
     if (getenv("NOCUT")) break;
     const bool has_cut = skip_from(mark);
     // A call may have started meanwhile.
@@ -288,11 +262,18 @@ bool RoundSkipper::skip_from(const Mark& mark) {
       }))
     return false;
 
+  // Traffic runs ahead of the pace until the FIFOs are full. A ring's differs from phase to phase.
   const Time begin = clock_.in_fabric();
+  const double flow = flow_of(offers);
+  const auto fetched = static_cast<double>(ledger_.bytes_fetched(counted_) - mark.fetched);
+  const bool has_laps = any_of(watched_, [](const Watched& each) { return each.strand->rhythm().lap > 1; });
+  if (getenv("DUMP")) fprintf(stderr, "flow %.4f\n", flow * static_cast<double>(begin - mark.at) / fetched);
+  if (!has_laps && std::abs(flow * static_cast<double>(begin - mark.at) - fetched) > kSameFlow * fetched)
+    return false;
+
   is_skipping_ = true;
   const Time passed = clock_.skip(most, is_disturbed_);
   is_skipping_ = false;
-  const std::vector<Position> now = positions();
   const Time skipped = cut(offers, passed);
   if (getenv("DUMP"))
     fprintf(stderr, "SKIP %.2f of %.2f of %.2f, unit %ld %.3f\n", skipped / 1e6, passed / 1e6,
@@ -302,28 +283,21 @@ bool RoundSkipper::skip_from(const Mark& mark) {
   if (skipped > 0) {
     Counts counts = ledger_.read(counted_);
     for (std::size_t index = 0; index < counts.size(); ++index) counts[index] -= mark.counts[index];
-    ledger_.add_rounds(counted_, scaled(counts, scale_for(mark, now, offers, skipped)), begin,
+    ledger_.add_rounds(counted_, scaled(counts, fetched > 0 ? flow * static_cast<double>(skipped) / fetched : 0), begin,
                        begin + skipped);
   }
   after_skip_();
   return skipped > 0;
 }
 
-/// The rounds of a skip over those since the mark, which may have had another pace.
-double RoundSkipper::scale_for(const Mark& mark, const std::vector<Position>& now,
-                               const std::vector<Offer>& offers, Time skipped) const {
-  double sum = 0;
-  double weights = 0;
+/// The bytes that the HCAs send in a unit of time, at the paces on offer.
+double RoundSkipper::flow_of(const std::vector<Offer>& offers) const {
+  double flow = 0;
   for (std::size_t index = 0; index < offers.size(); ++index) {
-    const Strand& strand = *watched_[index].strand;
-    const double pace = offers[index].time / static_cast<double>(offers[index].rounds);
-    const double rounds =
-        static_cast<double>(now[index].rounds_done - mark.positions[index].rounds_done) +
-        static_cast<double>(now[index].age - mark.positions[index].age) / pace;
-    sum += strand.receivers() * static_cast<double>(skipped) / pace / rounds;
-    weights += strand.receivers();
+    const auto& [first, rounds, units, time] = offers[index];
+    flow += static_cast<double>(watched_[index].strand->network_bytes({first, first + rounds})) / time;
   }
-  return weights > 0 ? sum / weights : 0;
+  return flow;
 }
 
 /// Takes nearly the same time out of every strand, and no more than `most`. Returns that time.

@@ -45,23 +45,11 @@ class RoundSkipper final : public PaceWatcher {
     std::map<int, double> known_paces = {};  ///< By the first round of a phase.
   };
 
-  struct Position {
-    std::int64_t rounds_done;
-    Time age;  ///< Since the last of them.
-  };
-
-  /// How long the HCAs' links had been busy in all, at a time of the fabric's.
-  struct Reading {
-    Time at;
-    Time busy;
-  };
-
   /// A moment from which the pace and the statistics may be taken.
   struct Mark {
     Time at;
     std::vector<std::size_t> passes;  ///< How many each strand had.
-    std::vector<Position> positions;
-    std::size_t reading;
+    Bytes fetched;  ///< By all HCAs.
     Counts counts;
   };
 
@@ -78,14 +66,10 @@ class RoundSkipper final : public PaceWatcher {
   void wait_for_passes(std::size_t at_least);
   void check();
   void start_afresh();
-  void add_reading();
   void add_mark();
-  bool has_flowed_evenly(const Mark& mark) const;
   std::optional<Offer> offer_of(Watched& watched, std::size_t first_pass) const;
   bool skip_from(const Mark& mark);
-  std::vector<Position> positions() const;
-  double scale_for(const Mark& mark, const std::vector<Position>& now,
-                   const std::vector<Offer>& offers, Time skipped) const;
+  double flow_of(const std::vector<Offer>& offers) const;
   Time cut(const std::vector<Offer>& offers, Time most);
   Counts scaled(const Counts& counts, double scale) const;
 
@@ -108,7 +92,6 @@ class RoundSkipper final : public PaceWatcher {
   boost::unordered_flat_map<const Strand*, std::size_t> index_of_;
   std::size_t behind_ = 0;  ///< Strands that lack the passes that are wanted.
   std::vector<int> counted_;
-  std::vector<Reading> readings_;
   std::deque<Mark> marks_;
   bool has_cut_laps_ = false;
   MemberEvent<RoundSkipper, &RoundSkipper::check> check_{*this, Event::Kind::Arbitration};
