@@ -274,7 +274,7 @@ bool RoundSkipper::skip_from(const Mark& mark) {
   is_skipping_ = true;
   const Time passed = clock_.skip(most, is_disturbed_);
   is_skipping_ = false;
-  const Time skipped = cut(offers, passed);
+  const auto [skipped, bytes] = cut(offers, passed);
   if (getenv("DUMP"))
     fprintf(stderr, "SKIP %.2f of %.2f of %.2f, unit %ld %.3f\n", skipped / 1e6, passed / 1e6,
             most / 1e6, offers[0].rounds, offers[0].time / 1e6);
@@ -283,7 +283,7 @@ bool RoundSkipper::skip_from(const Mark& mark) {
   if (skipped > 0) {
     Counts counts = ledger_.read(counted_);
     for (std::size_t index = 0; index < counts.size(); ++index) counts[index] -= mark.counts[index];
-    ledger_.add_rounds(counted_, scaled(counts, fetched > 0 ? flow * static_cast<double>(skipped) / fetched : 0), begin,
+    ledger_.add_rounds(counted_, scaled(counts, fetched > 0 ? static_cast<double>(bytes) / fetched : 0), begin,
                        begin + skipped);
   }
   after_skip_();
@@ -300,8 +300,8 @@ double RoundSkipper::flow_of(const std::vector<Offer>& offers) const {
   return flow;
 }
 
-/// Takes nearly the same time out of every strand, and no more than `most`. Returns that time.
-Time RoundSkipper::cut(const std::vector<Offer>& offers, Time most) {
+/// Takes nearly the same time out of every strand, and no more than `most`.
+RoundSkipper::Cut RoundSkipper::cut(const std::vector<Offer>& offers, Time most) {
   const double longest = max_by(offers, std::mem_fn(&Offer::time))->time;
   const auto units_for = [](const Offer& offer, double time) {
     return std::min<std::int64_t>(std::llround(time / offer.time), offer.units);
@@ -318,7 +318,7 @@ Time RoundSkipper::cut(const std::vector<Offer>& offers, Time most) {
   };
   double time = std::floor(static_cast<double>(most) / longest + kSamePace) * longest;
   while (time > longest / 2 && !fits(time)) time -= longest;
-  if (time <= longest / 2) return 0;
+  if (time <= longest / 2) return {};
 
   // A call ends with the strand that has the most left to do.
   struct Slowest {
@@ -326,6 +326,7 @@ Time RoundSkipper::cut(const std::vector<Offer>& offers, Time most) {
     Time cut = 0;
   };
   std::map<PacedCall*, Slowest> by_call;
+  Bytes bytes = 0;
   for (std::size_t index = 0; index < offers.size(); ++index) {
     const Offer& offer = offers[index];
     Watched& watched = watched_[index];
@@ -338,7 +339,10 @@ Time RoundSkipper::cut(const std::vector<Offer>& offers, Time most) {
     if (Slowest& slowest = by_call[watched.call]; left > slowest.left) slowest = {left, duration};
     if (offer.rounds == 1)
       watched.known_paces[strand.rhythm().phase_of(last.round).begin] = offer.time;
-    if (units > 0) strand.cut({offer.first, offer.first + units * offer.rounds}, duration);
+    if (units == 0) continue;
+    const Strand::Span rounds{offer.first, offer.first + units * offer.rounds};
+    bytes += strand.network_bytes(rounds);
+    strand.cut(rounds, duration);
   }
   Time skipped = most;
   for (const auto& [call, slowest] : by_call) skipped = std::min(skipped, slowest.cut);
@@ -346,7 +350,7 @@ Time RoundSkipper::cut(const std::vector<Offer>& offers, Time most) {
     const auto found = by_call.find(call);
     call->offset += found == by_call.end() ? skipped : found->second.cut;
   }
-  return skipped;
+  return {skipped, bytes};
 }
 
 /// A reduce-scatter or all-gather through SHARP serves one node's segment after another, and only a

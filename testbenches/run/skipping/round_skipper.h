@@ -61,6 +61,11 @@ class RoundSkipper final : public PaceWatcher {
     double time;  ///< Of a unit.
   };
 
+  struct Cut {
+    Time time = 0;
+    Bytes bytes = 0;  ///< That the HCAs would have sent.
+  };
+
   void on_pass(Strand& strand) override;
   bool begin_watching();
   void wait_for_passes(std::size_t at_least);
@@ -70,7 +75,7 @@ class RoundSkipper final : public PaceWatcher {
   std::optional<Offer> offer_of(Watched& watched, std::size_t first_pass) const;
   bool skip_from(const Mark& mark);
   double flow_of(const std::vector<Offer>& offers) const;
-  Time cut(const std::vector<Offer>& offers, Time most);
+  Cut cut(const std::vector<Offer>& offers, Time most);
   Counts scaled(const Counts& counts, double scale) const;
 
   Fabric& fabric_;

@@ -18,6 +18,8 @@ constexpr double kReach = 0.1;
 /// The standard error that the samples' mean may have.
 constexpr double kPrecision = 0.002;
 
+/// By then one member of a pair has done all that it can without the other.
+constexpr Time kPairSettles = kMillisecond;
 constexpr std::size_t kMinScattered = 4;
 constexpr std::size_t kMaxSamples = 128;
 constexpr int kMaxCredit = 16;
@@ -57,6 +59,11 @@ Time difference(const std::vector<Rival>& ones, const std::vector<Rival>& others
   return most;
 }
 
+template <class Near>
+const Near& nearest_of(const std::vector<Near>& samples) {
+  return *max_by(samples, [](const Near& each) { return -each.distance; });
+}
+
 }  // namespace
 
 bool SampleSet::wants_samples() const {
@@ -64,7 +71,7 @@ bool SampleSet::wants_samples() const {
   return taken_ < kTrials + 4 * hits_;
 }
 
-void SampleSet::add(CallSample sample) {
+void SampleSet::add(CallSample sample, Time allowance) {
   ++taken_;
   const auto [first, last] = std::minmax_element(sample.exits.begin(), sample.exits.end());
   sample.first_exit = *first;
@@ -72,21 +79,20 @@ void SampleSet::add(CallSample sample) {
   sample.mean_exit = std::accumulate(sample.exits.begin(), sample.exits.end(), Time{0}) /
                      static_cast<Time>(sample.exits.size());
   // What begins after a collective's first exit is not seen as a rival, so that part must be short.
-  if (sample.first_exit <= sample.last_exit / (is_message_ ? 8 : 2)) return;
+  if (sample.first_exit <= sample.last_exit / (sort_.is_message ? 8 : 2)) return;
   if (samples_.size() == kMaxSamples) samples_.erase(samples_.begin());
   earliest_exit_ = std::min(earliest_exit_, sample.first_exit);
   shortest_ = std::min(shortest_, sample.last_exit);
   const Sample added = samples_.emplace_back(std::make_shared<CallSample>(std::move(sample)));
-  const Exit exit = is_message_ ? kLast : kFirst;
-  if (trusted(near(added->circumstances, *added.*exit, exit), exit).empty()) {
-    credit_ = std::max(credit_ - 1, 0);
-  } else {
-    note_hit();
-  }
+  const Exit exit = sort_.is_message ? kLast : kFirst;
+  const std::vector<Near> samples = near(added->circumstances, *added.*exit, exit);
+  last_agreed_ = !trusted(samples, exit).empty() || doubt_of(samples, exit) <= allowance;
+  last_agreed_ ? note_hit() : note_miss();
 }
 
 Time SampleSet::settling_time() const {
-  return can_wait_ && !samples_.empty() ? 2 * shortest_ : kNever;
+  const Time most = sort_.is_pair ? kPairSettles : kNever;
+  return sort_.can_wait && !samples_.empty() ? std::min(2 * shortest_, most) : most;
 }
 
 Time SampleSet::first_look() const { return samples_.empty() ? 0 : earliest_exit_ / 8; }
@@ -102,7 +108,7 @@ Time SampleSet::patience(int member) const {
     shortest_stay = std::min(shortest_stay, lead + sample->exits[member]);
   }
   // A short message's sender does not wait for its receiver.
-  return is_message_ ? std::min(longest, shortest_stay) : longest;
+  return sort_.is_message ? std::min(longest, shortest_stay) : longest;
 }
 
 double SampleSet::distance(const Circumstances& circumstances, const CallSample& sample,
@@ -147,7 +153,7 @@ bool SampleSet::agree(const std::vector<Near>& samples, Exit exit) const {
     const double caution = 1 + 2 / (count - 1);
     return caution * std::sqrt(squares / (count - 1) / count) <= kPrecision * mean_of(kLast);
   };
-  return is_message_ ? is_precise(exit) : is_precise(&CallSample::mean_exit) && is_precise(kLast);
+  return sort_.is_message ? is_precise(exit) : is_precise(&CallSample::mean_exit) && is_precise(kLast);
 }
 
 std::vector<SampleSet::Near> SampleSet::trusted(const std::vector<Near>& samples, Exit exit) const {
@@ -163,7 +169,7 @@ std::vector<SampleSet::Near> SampleSet::trusted(const std::vector<Near>& samples
 
 /// Samples that agree though their circumstances differ tell only of calls that lie among them.
 bool SampleSet::lies_among(const std::vector<Near>& samples, Exit exit) const {
-  const Near& nearest = *max_by(samples, [](const Near& each) { return -each.distance; });
+  const Near& nearest = nearest_of(samples);
   const CallSample& middle = **nearest.sample;
   return any_of(samples, [&](const Near& each) {
     const CallSample& other = **each.sample;
@@ -172,26 +178,52 @@ bool SampleSet::lies_among(const std::vector<Near>& samples, Exit exit) const {
   });
 }
 
-SampleSet::Answer SampleSet::look_up(const Circumstances& circumstances, Time elapsed, Exit exit) {
-  std::vector<Near> samples = near(circumstances, elapsed, exit);
+/// Their whole range, and twice the difference in circumstances.
+Time SampleSet::doubt_of(const std::vector<Near>& samples, Exit exit) const {
+  if (samples.size() < 2) return kNever;
+  const auto range_of = [&](Exit time) {
+    const auto time_of = [time](const Near& each) { return **each.sample.*time; };
+    const auto [least, most] = std::minmax_element(samples.begin(), samples.end(), by_key(time_of));
+    return time_of(*most) - time_of(*least);
+  };
+  const Near& nearest = nearest_of(samples);
+  return std::max(range_of(exit), sort_.is_message ? 0 : range_of(kLast)) +
+         fraction_of((*nearest.sample)->last_exit, 2 * nearest.distance);
+}
+
+SampleSet::Answer SampleSet::look_up(const Question& question) {
+  const Time elapsed = question.elapsed;
+  const Exit exit = question.exit;
+  const std::vector<Near> samples = near(question.circumstances, elapsed, exit);
   if (samples.empty()) return {};
   // The model's state may have drifted, so now and then a call is simulated again.
-  if (repeats_ >=
-      std::max(next_check_, samples_.back()->was_steady ? kFirstCheckOfSteady : kFirstCheck)) {
+  if (repeats_ >= std::max(next_check_, samples_.back()->was_steady ? kFirstCheckOfSteady : kFirstCheck)) {
     next_check_ = 4 * repeats_;
     return {};
   }
   Time soonest = kNever;
   for (const Near& each : samples) soonest = std::min(soonest, **each.sample.*exit);
-  if (soonest > elapsed) return {nullptr, std::min(soonest, 4 * elapsed + 1)};
-  samples = trusted(samples, exit);
-  if (samples.empty()) return {};
-  const Sample& sample = *samples[static_cast<std::size_t>(repeats_) % samples.size()].sample;
-  if (exit == kLast || !is_message_) {
+  const Answer wait{nullptr, std::min(soonest, 4 * elapsed + 1)};
+  // If waiting can tell nothing more, an early miss lets the members leave on time.
+  const bool is_settled = question.is_only && !any_of(samples, [](const Near& each) {
+    return !(*each.sample)->circumstances.rivals.empty();
+  });
+  if (soonest > elapsed && !is_settled) return wait;
+
+  std::vector<Near> chosen = trusted(samples, exit);
+  const Time doubt = chosen.empty() ? doubt_of(samples, exit) : 0;
+  if (chosen.empty()) {
+    if (doubt > question.allowance) return {};
+    const double radius = 2 * nearest_of(samples).distance + kSame;
+    erase_if(chosen = samples, [&](const Near& each) { return each.distance > radius; });
+  }
+  if (soonest > elapsed) return wait;
+  const Sample& sample = *chosen[static_cast<std::size_t>(repeats_) % chosen.size()].sample;
+  if (exit == kLast || !sort_.is_message) {
     note_hit();
     ++repeats_;
   }
-  return {sample};
+  return {sample, kNever, doubt};
 }
 
 void SampleSet::note_hit() {

@@ -47,9 +47,14 @@ class SampleSet {
  public:
   using Sample = std::shared_ptr<const CallSample>;
 
-  /// If `can_wait`, no member can end before the last has come, however late that is. A message's
-  /// sender may end long before its receiver, so each end is looked up by itself.
-  SampleSet(bool can_wait, bool is_message) : can_wait_(can_wait), is_message_(is_message) {}
+  struct Sort {
+    bool can_wait;  ///< No member can end before the last has come, however late that is.
+    bool is_pair;   ///< As in LiveCall.
+    /// Its sender may end long before its receiver, so each end is looked up by itself.
+    bool is_message;
+  };
+
+  explicit SampleSet(const Sort& sort) : sort_(sort) {}
 
   /// The exit that a look-up is to decide. Only a message needs the second.
   using Exit = Time CallSample::*;
@@ -60,7 +65,11 @@ class SampleSet {
   bool wants_samples() const;
   /// A measured call's first member has left after `time`, so its sample will soon be added.
   void expect(Time time) { first_time_ = time; }
-  void add(CallSample sample);
+  /// `allowance` is as in Question.
+  void add(CallSample sample, Time allowance);
+  /// Whether the samples could have stood for the last one that was added.
+  bool last_agreed() const { return last_agreed_; }
+  Time shortest() const { return shortest_; }
 
   /// Whether a call is likely to be repeated from a sample, so that its members should be held.
   bool is_promising() const { return credit_ > 0 || (taken_ == 0 && first_time_ > 0); }
@@ -71,13 +80,22 @@ class SampleSet {
   /// How long after its last entry a held call should first be looked up.
   Time first_look() const;
 
+  /// Of a held call.
+  struct Question {
+    Circumstances circumstances;
+    Time elapsed;  ///< Since its last entry.
+    Exit exit;
+    Time allowance;  ///< The doubt that an answer may have.
+    bool is_only;    ///< No other call could add a sample meanwhile.
+  };
   struct Answer {
     Sample sample;  ///< The call is to end as this one did.
     /// Otherwise, when to ask again. If that is kNever too, the call must be simulated.
     Time again = kNever;
+    /// How far the sample may be off, if the samples do not agree.
+    Time doubt = 0;
   };
-  /// For a held call, `elapsed` after its last entry.
-  Answer look_up(const Circumstances& circumstances, Time elapsed, Exit exit);
+  Answer look_up(const Question& question);
   /// A held call had to be simulated after all.
   void note_miss();
 
@@ -93,14 +111,15 @@ class SampleSet {
   /// Those of them that may stand for the call, if any.
   std::vector<Near> trusted(const std::vector<Near>& samples, Exit exit) const;
   bool lies_among(const std::vector<Near>& samples, Exit exit) const;
+  Time doubt_of(const std::vector<Near>& samples, Exit exit) const;
   void note_hit();
 
-  bool can_wait_;
-  bool is_message_;
+  Sort sort_;
   std::vector<Sample> samples_;
   Time earliest_exit_ = kNever;
   Time shortest_ = kNever;
   Time first_time_ = 0;  ///< Until there is a sample: how long a call took that is just ending.
+  bool last_agreed_ = false;
   int credit_ = 0;
   std::int64_t taken_ = 0;
   std::int64_t hits_ = 0;

@@ -14,6 +14,14 @@ const char* why = "";
 /// Calls whose sizes differ by less than one part in 2^this are of one kind.
 constexpr int kSizeBits = 10;
 
+/// The start of a call can delay the end of the one before by some microseconds, since it takes the
+/// proxies and the HCAs. That matters only to calls shorter than this.
+constexpr Time kShortCall = kMillisecond;
+/// A call of this size waits for the samples of two like it that have just begun.
+constexpr Bytes kFollowingBytes = 16 * kMiB;
+constexpr Time kLongMessage = 100 * kMicrosecond;
+constexpr Time kSameMoment = 20 * kMicrosecond;
+
 /// All that says how a call runs, apart from where.
 std::uint64_t key_of(const PlannedCall& planned, const Communicator& communicator) {
   const CollectiveCall& call = planned.call;
@@ -37,59 +45,12 @@ bool can_wait(const PlannedCall& planned, const Communicator& communicator) {
          !planned.algorithm->needs_trees(communicator.layout());
 }
 
+bool can_follow(const LiveCall& call) {
+  return call.samples && !call.is_message() && call.planned.call.bytes >= kFollowingBytes &&
+         can_wait(call.planned, call.communicator) && call.rivals.empty();
+}
+
 }  // namespace
-
-struct Skipper::Call : std::enable_shared_from_this<Call> {
-  enum class Mode : std::uint8_t { Held, Repeated, Simulated };
-
-  Call(Skipper& skipper, const PlannedCall& its_plan, Communicator& its_communicator)
-      : planned(its_plan),
-        communicator(its_communicator),
-        entries(members(), kNever),
-        on_exits(members()),
-        alarm(skipper.clock_, [this, &skipper] { skipper.wake(shared_from_this()); }) {}
-
-  int members() const { return planned.call.members; }
-  int gpu_of(int member) const { return communicator.layout().gpu_of(member); }
-  /// One end of a message does next to nothing without the other.
-  bool is_active() const { return !planned.call.is_message || entered == members(); }
-  std::optional<int> member_on(int gpu) const {
-    for (int member = 0; member < members(); ++member) {
-      if (gpu_of(member) == gpu) return member;
-    }
-    return {};
-  }
-
-  const PlannedCall& planned;
-  Communicator& communicator;
-  std::shared_ptr<const Footprint> footprint;
-  std::uint64_t kind = 0;
-  std::uint64_t previous = 0;          ///< As in Circumstances.
-  std::shared_ptr<SampleSet> samples;  ///< Null if there is no other call of its kind.
-  std::int64_t era = 0;
-  Mode mode = Mode::Simulated;
-
-  std::vector<Time> entries;  ///< By member.
-  std::vector<std::function<void()>> on_exits;
-  std::optional<int> released;  ///< The end of a message that left while the other was held.
-  int entered = 0;
-  int exited = 0;
-  Time last_entry = kNever;
-  /// When it stops contending: a message at its last exit, and a collective at its first.
-  Time end = kNever;
-  std::vector<CallPointer> rivals;
-  /// Calls that contend for its places and share a GPU with it. They are rivals only once that GPU
-  /// is in both, and otherwise follow each other.
-  std::vector<CallPointer> neighbours;
-  std::int64_t visit = 0;
-
-  SimulatedCalls::Call* simulation = nullptr;
-  bool is_measured = false;
-  bool is_distorted = false;  ///< It did not meet its rivals at the right times.
-  SampleSet::Sample sample;   ///< Of a repeated call, unless it has since been simulated.
-  std::multimap<Time, int> exits_due;
-  JobClock::Alarm alarm;
-};
 
 Skipper::Skipper(Fabric& fabric, Time time_limit, Ledger::Listener listener)
     : fabric_(fabric),
@@ -113,13 +74,13 @@ void Skipper::forget_if_changed() {
 void Skipper::forget() {
   ++era_;
   footprints_.clear();
-  samples_by_kind_.clear();
-  overlaps_.clear();
+  kinds_.clear();
+  rivalry_.forget_footprints();
 }
 
 Skipper::CallPointer Skipper::make_call(const PlannedCall& planned, Communicator& communicator) {
   forget_if_changed();
-  const auto call = std::make_shared<Call>(*this, planned, communicator);
+  const auto call = std::make_shared<Call>(planned, communicator, clock_, [this](const CallPointer& each) { wake(each); });
   const int sort = !planned.algorithm->needs_trees(communicator.layout()) ? 0
                    : planned.is_low_latency                               ? 1
                                                                           : 2;
@@ -132,12 +93,13 @@ Skipper::CallPointer Skipper::make_call(const PlannedCall& planned, Communicator
   call->era = era_;
   const std::uint64_t key = key_of(planned, communicator);
   call->kind = boost::hash_value(std::pair(key, footprint->shape));
+  call->is_pair = call->members() == 2 && can_wait(planned, communicator);
   if (expected_.at(key) > 1 && call->members() > 1 && !was_rerouting_) {
-    std::shared_ptr<SampleSet>& samples = samples_by_kind_[call->kind];
-    if (!samples)
-      samples =
-          std::make_shared<SampleSet>(can_wait(planned, communicator), planned.call.is_message);
-    call->samples = samples;
+    Kind& kind = kinds_[call->kind];
+    if (!kind.samples)
+      kind.samples = std::make_shared<SampleSet>(SampleSet::Sort{can_wait(planned, communicator), call->is_pair, call->is_message()});
+    call->samples = kind.samples;
+    if (!call->is_message()) kind.live.push_back(call.get());
   }
   if (planned.call.is_message) {
     // It queues behind a message whose sender has left, so no sample tells of it.
@@ -159,21 +121,11 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
   call->on_exits[member] = std::move(on_exit);
   if (++call->entered == call->members()) {
     call->last_entry = now;
+    budget_.join(communicator.layout(), now);
     if (const std::optional<int> hca = call->footprint->hca)
       call->previous = std::exchange(last_kinds_[*hca], call->kind);
   }
-  if (call->entered == 1) {
-    call->mode = Call::Mode::Held;
-    const bool is_promising = call->samples && call->samples->is_promising();
-    if (!is_promising) {
-      if (getenv("WHY"))
-        fprintf(stderr, "direct %s %ld at %.1f\n", std::string(name_of(planned.call.kind)).c_str(),
-                planned.call.bytes, now / 1e6);
-      simulate(call);
-    } else if (const Time patience = call->samples->patience(member); patience != kNever) {
-      call->alarm.set(now + patience);
-    }
-  }
+  if (call->entered == 1) hold_or_simulate(call, member);
   if (call->mode == Call::Mode::Held && call->last_entry == now) {
     call->alarm.cancel();
     call->alarm.set(now + call->samples->first_look());
@@ -181,10 +133,50 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
 
   const bool was_simulated = call->mode == Call::Mode::Simulated;
   const std::size_t known_rivals = call->rivals.size();
-  if (call->is_active() && call->end == kNever) find_rivals(call, member);
+  rivalry_.enter(call, member);
   for (std::size_t index = known_rivals; index < call->rivals.size(); ++index)
     meet(call, CallPointer(call->rivals[index]));
   if (was_simulated) simulated_.enter(*call->simulation, member, now);
+}
+
+void Skipper::hold_or_simulate(const CallPointer& call, int member) {
+  const bool is_promising = call->samples && call->samples->is_promising();
+  const bool may_follow = can_follow(*call) && call->samples->wants_samples() && (call->is_pair || leaders_of(*call) >= 2);
+  // A receive is often posted long before its send, and there may be samples by then.
+  if (call->is_message() && member != call->planned.call.root && call->samples && call->samples->wants_samples()) return;
+  if ((!is_promising && !may_follow) || disturbs_earlier_call(*call, member)) {
+    if (getenv("WHY")) fprintf(stderr,"direct %s %ld at %.1f\n", std::string(name_of(call->planned.call.kind)).c_str(), call->planned.call.bytes, clock_.now()/1e6);
+    return simulate(call);
+  }
+  Time patience = call->samples->patience(member);
+  if (may_follow) patience = call->is_pair ? kNever : std::max(patience, kSameMoment);
+  if (patience != kNever) call->alarm.set(clock_.now() + patience);
+}
+
+/// Whether the call that the member has just left needs this one's start, to end as it would.
+bool Skipper::disturbs_earlier_call(const Call& call, int member) {
+  if (!call.footprint->hca || call.is_message() || call.samples->shortest() > kShortCall) return false;
+  const CallPointer earlier = last_left_[call.gpu_of(member)].lock();
+  if (!earlier || earlier->simulation == nullptr || earlier->last_entry + kShortCall < clock_.now())
+    return false;
+  if (earlier->has_missed || !earlier->samples || !earlier->samples->last_agreed()) return true;
+  // Its kind has enough samples. Otherwise no call would ever be held again.
+  earlier->is_distorted = true;
+  return false;
+}
+
+/// How many calls are being measured that must end as this one would, and no later.
+int Skipper::leaders_of(const Call& call) const {
+  const auto lead_of = [](const Call& each) {
+    return std::min(each.last_entry - each.first_entry(), each.samples->settling_time());
+  };
+  const std::vector<Call*>& live = kinds_.at(call.kind).live;
+  return static_cast<int>(std::count_if(live.begin(), live.end(), [&](const Call* other) {
+    if (other->simulation == nullptr || !other->is_measured || !other->rivals.empty()) return false;
+    return call.last_entry == kNever ||
+           (other->last_entry <= call.last_entry + kSameMoment &&
+            std::abs(lead_of(*other) - lead_of(call)) <= kSameMoment);
+  }));
 }
 
 /// A simulated call needs its rivals' packets.
@@ -193,66 +185,6 @@ void Skipper::meet(const CallPointer& call, const CallPointer& rival) {
   if (call->mode != rival->mode) catch_up(call->mode == Call::Mode::Held ? call : rival);
   if (rival->simulation != nullptr && simulated_.lead(*rival->simulation) > kMicrosecond)
     call->is_distorted = rival->is_distorted = true;
-}
-
-void Skipper::find_rivals(const CallPointer& call, int member) {
-  const auto is_in_both = [](const Call& one, int own, const Call& other) {
-    const std::optional<int> theirs = other.member_on(one.gpu_of(own));
-    return theirs && one.entries[own] != kNever && other.entries[*theirs] != kNever;
-  };
-  if (call->entered > 1 && !call->planned.call.is_message) {
-    for (std::size_t index = call->neighbours.size(); index-- > 0;) {
-      const CallPointer other = call->neighbours[index];
-      if (other->end == kNever && is_in_both(*call, member, *other)) link(call, other);
-    }
-    return;
-  }
-  call->visit = ++visit_;
-  for (const int place : call->footprint->contended) {
-    std::vector<Call*>& users = users_[place];
-    for (Call* user : users) {
-      if (std::exchange(user->visit, visit_) == visit_) continue;
-      const Call& smaller = user->members() < call->members() ? *user : *call;
-      const Call& larger = &smaller == user ? *call : *user;
-      bool shares_a_gpu = false;
-      bool overlaps = false;
-      for (int own = 0; own < smaller.members() && !shares_a_gpu; ++own)
-        shares_a_gpu = larger.member_on(smaller.gpu_of(own)).has_value();
-      for (int own = 0; own < call->members() && shares_a_gpu && !overlaps; ++own)
-        overlaps = call->entries[own] != kNever && is_in_both(*call, own, *user);
-      if (shares_a_gpu && !overlaps) {
-        call->neighbours.push_back(user->shared_from_this());
-        user->neighbours.push_back(call);
-      } else {
-        link(call, user->shared_from_this());
-      }
-    }
-    users.push_back(call.get());
-  }
-}
-
-void Skipper::link(const CallPointer& one, const CallPointer& other) {
-  one->rivals.push_back(other);
-  other->rivals.push_back(one);
-  erase_if(one->neighbours, [&](const CallPointer& each) { return each == other; });
-  erase_if(other->neighbours, [&](const CallPointer& each) { return each == one; });
-}
-
-Circumstances Skipper::circumstances_of(const Call& call, const std::vector<Time>& entries) {
-  const Time last = *std::max_element(entries.begin(), entries.end());
-  Circumstances circumstances{
-      transformed(entries, [last](Time entry) { return last - entry; }), {}, call.previous};
-  const auto relative = [&](Time time) { return time == kNever ? kNever : time - call.last_entry; };
-  for (const CallPointer& rival : call.rivals) {
-    const auto [overlap, is_new] =
-        overlaps_.try_emplace({call.footprint.get(), rival->footprint.get()});
-    if (is_new) overlap->second = overlap_of(*call.footprint, *rival->footprint);
-    circumstances.rivals.push_back({boost::hash_value(std::pair(rival->kind, overlap->second)),
-                                    relative(rival->last_entry), relative(rival->end)});
-  }
-  sort_by(circumstances.rivals,
-          [](const Circumstances::Rival& rival) { return std::pair(rival.key, rival.begin); });
-  return circumstances;
 }
 
 void Skipper::wake(const CallPointer& call) {
@@ -267,30 +199,34 @@ void Skipper::wake(const CallPointer& call) {
 /// Repeats a held call, simulates it after all, or holds it for longer.
 void Skipper::decide(const CallPointer& call) {
   forget_if_changed();
+  const Time now = clock_.now();
+  const GroupLayout& group = call->communicator.layout();
+  const bool is_known = call->last_entry != kNever && call->era == era_;
   SampleSet::Answer answer;
-  if (call->last_entry != kNever && call->era == era_) {
-    answer = call->samples->look_up(circumstances_of(*call, call->entries),
-                                    clock_.now() - call->last_entry,
-                                    call->released ? SampleSet::kLast : SampleSet::kFirst);
+  if (is_known) {
+    answer = call->samples->look_up({rivalry_.circumstances_of(*call, call->entries), now - call->last_entry,
+         call->released ? SampleSet::kLast : SampleSet::kFirst, budget_.allowance(group, now),
+         kinds_.at(call->kind).live.size() == 1});
   }
-  if (answer.again != kNever) {
-    call->alarm.set(call->last_entry + answer.again);
-  } else if (!answer.sample ||
-             call->last_entry + answer.sample->last_exit >= fabric_.next_fault()) {
-    why = call->last_entry == kNever ? "patience" : call->released ? "miss2" : "miss";
-    call->samples->note_miss();
-    catch_up(call);
-  } else if (call->planned.call.is_message && !call->released) {
-    release_first_end(call, *answer.sample);
-  } else {
-    repeat(*call, std::move(answer.sample));
+  if (answer.again != kNever) return call->alarm.set(call->last_entry + answer.again);
+  if (answer.sample && call->last_entry + answer.sample->last_exit < fabric_.next_fault()) {
+    budget_.spend(group, answer.doubt);
+    if (call->is_message() && !call->released) return release_first_end(*call, *answer.sample);
+    return repeat(*call, std::move(answer.sample));
   }
+  call->follows = is_known && can_follow(*call) && leaders_of(*call) >= (call->follows ? 1 : 2);
+  // A sample will wake it. Meanwhile it looks now and then whether a rival has come.
+  if (call->follows) return call->alarm.set(now + kSameMoment + (now - call->last_entry) / 4);
+  why = call->last_entry == kNever ? "patience" : call->released ? "miss2" : "miss";
+  call->has_missed = true;
+  call->samples->note_miss();
+  catch_up(call);
 }
 
 /// The other end stays held, since a rival may still come.
-void Skipper::release_first_end(const CallPointer& call, const CallSample& sample) {
-  call->released = sample.exits[0] == sample.first_exit ? 0 : 1;
-  call->exits_due.emplace(call->last_entry + sample.first_exit, *call->released);
+void Skipper::release_first_end(Call& call, const CallSample& sample) {
+  call.released = sample.exits[0] == sample.first_exit ? 0 : 1;
+  call.exits_due.emplace(call.last_entry + sample.first_exit, *call.released);
 }
 
 void Skipper::repeat(Call& call, SampleSet::Sample sample) {
@@ -312,31 +248,29 @@ void Skipper::repeat(Call& call, SampleSet::Sample sample) {
 void Skipper::catch_up(const CallPointer& call) {
   if (call->mode != Call::Mode::Held) return;
   std::vector<CallPointer> calls{call};
-  call->visit = ++visit_;
+  call->is_visited = true;
   bool meets_running_call = false;
   for (std::size_t next = 0; next < calls.size(); ++next) {
     if (calls[next]->mode != Call::Mode::Held) continue;
     for (const CallPointer& rival : calls[next]->rivals) {
-      if (std::exchange(rival->visit, visit_) == visit_) continue;
+      if (rival->is_visited) continue;
       if (rival->mode == Call::Mode::Held ||
           (rival->sample && !simulated_.has_calls_of(rival->communicator))) {
         calls.push_back(rival);
+        rival->is_visited = true;
       } else if (rival->simulation != nullptr && rival->last_entry < clock_.in_fabric()) {
         meets_running_call = true;
       }
     }
   }
-  const auto first_entry = [](const CallPointer& each) {
-    return *std::min_element(each->entries.begin(), each->entries.end());
-  };
-  stable_sort_by(calls, first_entry);
+  stable_sort_by(calls, std::mem_fn(&Call::first_entry));
 
   std::multimap<Time, std::pair<Call*, int>> entries;
   for (const CallPointer& each : calls) {
     const Time last = std::min(each->last_entry, clock_.now());
-    // To go back for a waiting end of a message would put a running rival ahead of it.
-    const Time settled =
-        meets_running_call && each->planned.call.is_message ? 0 : each->samples->settling_time();
+    each->is_visited = false;
+    // To go back for a member that only waited would put a running rival ahead of it.
+    const Time settled = each->is_pair && meets_running_call ? 0 : each->samples->settling_time();
     for (int member = 0; member < each->members(); ++member) {
       if (const Time entry = each->entries[member]; entry != kNever)
         entries.emplace(last - std::min(last - entry, settled), std::pair(each.get(), member));
@@ -390,7 +324,7 @@ void Skipper::on_simulated(Call& call, CallOutcome& outcome) {
   forget_if_changed();
   const Time last = *std::max_element(outcome.entries.begin(), outcome.entries.end());
   if (getenv("WHY")) {
-    auto c = circumstances_of(call, outcome.entries);
+    auto c = rivalry_.circumstances_of(call, outcome.entries);
     fprintf(
         stderr,
         "sim %04lx %s %ld x%d at %.1f lead %.2f exits %.2f..%.2f rivals %zu left out %.2f%s%s\n",
@@ -402,8 +336,15 @@ void Skipper::on_simulated(Call& call, CallOutcome& outcome) {
         c.rivals.size(), outcome.data.share_left_out, call.is_distorted ? " distorted" : "",
         call.is_measured ? "" : " unmeasured");
   }
-  if (!call.is_measured || call.is_distorted || call.era != era_) return;
+  if (!call.is_measured || call.era != era_) return;
+  for (Call* other : kinds_.at(call.kind).live) {
+    if (other->follows && other->mode == Call::Mode::Held) other->alarm.set(clock_.now());
+  }
+  if (!call.is_distorted) take_sample(call, outcome);
+}
 
+void Skipper::take_sample(Call& call, CallOutcome& outcome) {
+  const Time last = *std::max_element(outcome.entries.begin(), outcome.entries.end());
   const auto counted = [&](const Metric& metric) {
     return any_of(outcome.counts, [&](const Statistics& node) { return node.real(metric) != 0; });
   };
@@ -424,11 +365,14 @@ void Skipper::on_simulated(Call& call, CallOutcome& outcome) {
     return node.real(metric::kStalled) / Ledger::kParts >
            kMostStalled * static_cast<double>(end - last);
   });
+  // A receiver that started late can delay a message only by its first clear-to-send.
+  const bool has_true_leads = call.is_message() && end - last >= kLongMessage &&
+                              call.entries[call.planned.call.root] == call.last_entry;
   call.samples->add(
-      {circumstances_of(call, outcome.entries),
+      {rivalry_.circumstances_of(call, has_true_leads ? call.entries : outcome.entries),
        transformed(outcome.exits, [last](Time exit) { return exit - last; }),
        outcome.data.share_left_out > kMostRounds, was_stalled, std::move(outcome.data.uses),
-       std::make_shared<CallCounts>(CallCounts{call.footprint, std::move(outcome.counts)})});
+       std::make_shared<CallCounts>(CallCounts{call.footprint, std::move(outcome.counts)})}, budget_.allowance(call.communicator.layout(), clock_.now()));
 }
 
 void Skipper::exit_at(const CallPointer& call, int member, Time at) {
@@ -446,10 +390,14 @@ void Skipper::exit_at(const CallPointer& call, int member, Time at) {
 void Skipper::exit(const CallPointer& call, int member) {
   if (++call->exited == (call->planned.call.is_message ? 2 : 1)) {
     call->end = clock_.now();
-    for (const int place : call->footprint->contended)
-      erase_if(users_[place], [&](const Call* user) { return user == call.get(); });
+    rivalry_.leave(*call);
   }
+  if (call->simulation != nullptr && call->footprint->hca && !call->is_message())
+    last_left_[call->gpu_of(member)] = call;
   if (call->exited == call->members()) {
+    budget_.earn(clock_.now() - call->last_entry);
+    if (const auto kind = kinds_.find(call->kind); kind != kinds_.end())
+      erase_if(kind->second.live, [&](const Call* each) { return each == call.get(); });
     call->rivals.clear();
     call->neighbours.clear();
     calls_.erase(&call->planned);

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
-
-#include "testbenches/run/skipping/sample_set.h"
-#include "testbenches/run/skipping/simulated_calls.h"
+#include "testbenches/run/skipping/error_budget.h"
+#include "testbenches/run/skipping/rivalry.h"
 
 namespace inflight {
 
@@ -30,23 +28,30 @@ class Skipper {
   double work_skipped() const { return work_skipped_; }
 
  private:
-  struct Call;
-  using CallPointer = std::shared_ptr<Call>;
+  using Call = LiveCall;
+  using CallPointer = LiveCall::Pointer;
+
+  /// The calls that differ in nothing but their places, which have one shape.
+  struct Kind {
+    std::shared_ptr<SampleSet> samples;
+    std::vector<Call*> live;
+  };
 
   CallPointer make_call(const PlannedCall& planned, Communicator& communicator);
   void forget_if_changed();
   void forget();
-  void find_rivals(const CallPointer& call, int member);
+  void hold_or_simulate(const CallPointer& call, int member);
+  bool disturbs_earlier_call(const Call& call, int member);
+  int leaders_of(const Call& call) const;
   void meet(const CallPointer& call, const CallPointer& rival);
-  void link(const CallPointer& one, const CallPointer& other);
-  Circumstances circumstances_of(const Call& call, const std::vector<Time>& entries);
   void wake(const CallPointer& call);
   void decide(const CallPointer& call);
-  void release_first_end(const CallPointer& call, const CallSample& sample);
+  void release_first_end(Call& call, const CallSample& sample);
   void repeat(Call& call, SampleSet::Sample sample);
   void catch_up(const CallPointer& call);
   void simulate(const CallPointer& call);
   void on_simulated(Call& call, CallOutcome& outcome);
+  void take_sample(Call& call, CallOutcome& outcome);
   void exit_at(const CallPointer& call, int member, Time at);
   void exit(const CallPointer& call, int member);
 
@@ -55,14 +60,16 @@ class Skipper {
   Places places_;
   Ledger ledger_;
   SimulatedCalls simulated_;
+  Rivalry rivalry_;
+  ErrorBudget budget_;
   /// How many calls look alike before their places are known.
   boost::unordered_flat_map<std::uint64_t, int> expected_;
-  std::map<const PlannedCall*, CallPointer> calls_;  ///< Those that a member is in or has left.
+  /// Those that a member is in or has left.
+  boost::unordered_flat_map<const PlannedCall*, CallPointer> calls_;
   std::map<const Communicator*, CallPointer> latest_messages_;  ///< Those that have not ended.
-  /// By place: the calls that contend for it.
-  boost::unordered_flat_map<int, std::vector<Call*>> users_;
-  std::int64_t visit_ = 0;
-  boost::unordered_flat_map<int, std::uint64_t> last_kinds_;  ///< By HCA.
+  boost::unordered_flat_map<int, std::uint64_t> last_kinds_;    ///< By HCA.
+  /// By GPU: the simulated collective over the network that it left last.
+  boost::unordered_flat_map<int, std::weak_ptr<Call>> last_left_;
 
   // All this is forgotten when the fabric changes.
   std::int64_t era_ = 0;
@@ -70,8 +77,7 @@ class Skipper {
   bool was_rerouting_ = false;
   bool shares_switches_ = false;
   std::map<std::pair<const Communicator*, int>, std::shared_ptr<const Footprint>> footprints_;
-  boost::unordered_flat_map<std::uint64_t, std::shared_ptr<SampleSet>> samples_by_kind_;
-  boost::unordered_flat_map<std::pair<const Footprint*, const Footprint*>, std::uint64_t> overlaps_;
+  boost::unordered_flat_map<std::uint64_t, Kind> kinds_;
 
   double work_ = 0;
   double work_skipped_ = 0;
