@@ -31,12 +31,12 @@ struct HcaCounters {
   std::int64_t context_misses = 0;
 };
 
-/// How long the send engine has spent on each of its tasks.
+/// How long the send engine has spent on each of its tasks, and what it has read from memory.
 struct SendTimes {
   Time cpu = 0;       ///< Posting work.
   Time messages = 0;  ///< At hca.message_rate.
-  Bytes bytes_fetched = 0;
   Time paced = 0;     ///< Summed over the queue pairs that a rate limit held back.
+  Bytes bytes_fetched = 0;
 };
 
 /// What an HCA's engines share: its queue pairs and their cache, its memory regions, the way to the

@@ -19,7 +19,6 @@ constexpr int kSizeBits = 10;
 constexpr Time kShortCall = kMillisecond;
 /// A call of this size waits for the samples of two like it that have just begun.
 constexpr Bytes kFollowingBytes = 16 * kMiB;
-constexpr Time kLongMessage = 100 * kMicrosecond;
 constexpr Time kSameMoment = 20 * kMicrosecond;
 
 /// All that says how a call runs, apart from where.
@@ -365,11 +364,8 @@ void Skipper::take_sample(Call& call, CallOutcome& outcome) {
     return node.real(metric::kStalled) / Ledger::kParts >
            kMostStalled * static_cast<double>(end - last);
   });
-  // A receiver that started late can delay a message only by its first clear-to-send.
-  const bool has_true_leads = call.is_message() && end - last >= kLongMessage &&
-                              call.entries[call.planned.call.root] == call.last_entry;
   call.samples->add(
-      {rivalry_.circumstances_of(call, has_true_leads ? call.entries : outcome.entries),
+      {rivalry_.circumstances_of(call, outcome.entries),
        transformed(outcome.exits, [last](Time exit) { return exit - last; }),
        outcome.data.share_left_out > kMostRounds, was_stalled, std::move(outcome.data.uses),
        std::make_shared<CallCounts>(CallCounts{call.footprint, std::move(outcome.counts)})}, budget_.allowance(call.communicator.layout(), clock_.now()));
