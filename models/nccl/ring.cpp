@@ -99,7 +99,8 @@ class LapWorker {
     if (slices_ == 1 && share_of(call_.members - 1).bytes < loops_ * call_.element()) return {};
     const Bytes largest = part_of(share_of(0), call_.element(), 0, loops_).bytes;
     constexpr int kMinMembersForHops = 12;
-    if (call_.members < kMinMembersForHops) return {static_cast<int>(slices_ * hops_), 1, 0, largest};
+    if (call_.members < kMinMembersForHops)
+      return {static_cast<int>(slices_ * hops_), 1, 0, largest};
     return {static_cast<int>(slices_), static_cast<int>(hops_),
             call_.kind == CollectiveKind::AllReduce ? call_.members - 1 : 0, largest};
   }

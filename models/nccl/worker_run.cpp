@@ -423,7 +423,8 @@ void WorkerRun::finish_step() {
     Pipe& pipe = *targets_[index].pipe;
     pipe.send(own_results.empty() ? result : own_results[index], run_.step_, fence);
     fill_ = std::max(fill_, pipe.fill());
-    if (sends_to_network_) run_.data_.network_bytes += on_network(targets_[index].peer, shape_.bytes);
+    if (sends_to_network_)
+      run_.data_.network_bytes += on_network(targets_[index].peer, shape_.bytes);
   }
   run_.last_step_ = run_.now();
   advance();

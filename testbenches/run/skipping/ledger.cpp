@@ -92,7 +92,8 @@ Counts Ledger::open(const Footprint& footprint, bool is_measured) {
   return shares;
 }
 
-Counts Ledger::close(const Footprint& footprint, const Counts& opened, bool is_measured, Bytes sent) {
+Counts Ledger::close(const Footprint& footprint, const Counts& opened, bool is_measured,
+                     Bytes sent) {
   settle(footprint, false);
   Counts shares;
   for (const int place : footprint.counted) {
@@ -105,7 +106,6 @@ Counts Ledger::close(const Footprint& footprint, const Counts& opened, bool is_m
   // Equal shares would give a call that only waited as much as one that sent.
   double fetched = 0;
   for (const Statistics& share : shares) fetched += share.real(metric::kBytesFetched) / kParts;
-  if (getenv("WHY") && is_measured) fprintf(stderr, "sent/fetched %ld %.4f\n", sent, static_cast<double>(sent) / fetched);
   if (std::abs(static_cast<double>(sent) - fetched) > kSameBytes * fetched && fetched > 0) {
     for (Statistics& share : shares) {
       const Statistics equal = std::exchange(share, {});

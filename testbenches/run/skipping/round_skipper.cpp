@@ -1,5 +1,4 @@
 #include "testbenches/run/skipping/round_skipper.h"
-#pragma GCC diagnostic ignored "-Wconversion"  // DEBUG
 
 #include <cmath>
 
@@ -175,18 +174,7 @@ void RoundSkipper::check() {
       return;
     if (strand.passes().size() < fewest) fewest = watched_[slowest = index].strand->passes().size();
   }
-  if (getenv("DUMP")) {
-    for (auto& w : watched_) {
-      auto& p = w.strand->passes();
-      if (p.size() > 1 && &w - watched_.data() < atoi(getenv("DUMP")))
-        fprintf(stderr, "%ld/%ld %.2f %.2f | ", p.back().round, w.strand->spare_rounds().begin,
-                (p.back().last - p[p.size() - 2].last) / 1e6,
-                (p.back().mean - p[p.size() - 2].mean) / 1e6);
-    }
-    fprintf(stderr, "\n");
-  }
   for (const Mark& mark : marks_) {
-    if (getenv("NOCUT")) break;
     const bool has_cut = skip_from(mark);
     // A call may have started meanwhile.
     if (watched_.empty()) return;
@@ -202,7 +190,7 @@ void RoundSkipper::check() {
   }
   if (marks_.empty() || (!has_cut_laps_ && fewest >= 2 * marks_.back().passes[slowest] + 1))
     add_mark();
-  wait_for_passes(has_cut_laps_ || getenv("NOCUT") ? 1 : 1 + fewest / 16);
+  wait_for_passes(has_cut_laps_ ? 1 : 1 + fewest / 16);
 }
 
 std::optional<RoundSkipper::Offer> RoundSkipper::offer_of(Watched& watched,
@@ -266,25 +254,24 @@ bool RoundSkipper::skip_from(const Mark& mark) {
   const Time begin = clock_.in_fabric();
   const double flow = flow_of(offers);
   const auto fetched = static_cast<double>(ledger_.bytes_fetched(counted_) - mark.fetched);
-  const bool has_laps = any_of(watched_, [](const Watched& each) { return each.strand->rhythm().lap > 1; });
-  if (getenv("DUMP")) fprintf(stderr, "flow %.4f\n", flow * static_cast<double>(begin - mark.at) / fetched);
-  if (!has_laps && std::abs(flow * static_cast<double>(begin - mark.at) - fetched) > kSameFlow * fetched)
+  const bool has_laps =
+      any_of(watched_, [](const Watched& each) { return each.strand->rhythm().lap > 1; });
+  if (!has_laps &&
+      std::abs(flow * static_cast<double>(begin - mark.at) - fetched) > kSameFlow * fetched)
     return false;
 
   is_skipping_ = true;
   const Time passed = clock_.skip(most, is_disturbed_);
   is_skipping_ = false;
   const auto [skipped, bytes] = cut(offers, passed);
-  if (getenv("DUMP"))
-    fprintf(stderr, "SKIP %.2f of %.2f of %.2f, unit %ld %.3f\n", skipped / 1e6, passed / 1e6,
-            most / 1e6, offers[0].rounds, offers[0].time / 1e6);
   // Less than a unit may be left, which the fabric then goes through itself.
   clock_.rewind(begin + skipped);
   if (skipped > 0) {
     Counts counts = ledger_.read(counted_);
     for (std::size_t index = 0; index < counts.size(); ++index) counts[index] -= mark.counts[index];
-    ledger_.add_rounds(counted_, scaled(counts, fetched > 0 ? static_cast<double>(bytes) / fetched : 0), begin,
-                       begin + skipped);
+    ledger_.add_rounds(counted_,
+                       scaled(counts, fetched > 0 ? static_cast<double>(bytes) / fetched : 0),
+                       begin, begin + skipped);
   }
   after_skip_();
   return skipped > 0;
@@ -295,7 +282,8 @@ double RoundSkipper::flow_of(const std::vector<Offer>& offers) const {
   double flow = 0;
   for (std::size_t index = 0; index < offers.size(); ++index) {
     const auto& [first, rounds, units, time] = offers[index];
-    flow += static_cast<double>(watched_[index].strand->network_bytes({first, first + rounds})) / time;
+    flow +=
+        static_cast<double>(watched_[index].strand->network_bytes({first, first + rounds})) / time;
   }
   return flow;
 }

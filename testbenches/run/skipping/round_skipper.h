@@ -49,7 +49,7 @@ class RoundSkipper final : public PaceWatcher {
   struct Mark {
     Time at;
     std::vector<std::size_t> passes;  ///< How many each strand had.
-    Bytes fetched;  ///< By all HCAs.
+    Bytes fetched;                    ///< By all HCAs.
     Counts counts;
   };
 

@@ -153,7 +153,8 @@ bool SampleSet::agree(const std::vector<Near>& samples, Exit exit) const {
     const double caution = 1 + 2 / (count - 1);
     return caution * std::sqrt(squares / (count - 1) / count) <= kPrecision * mean_of(kLast);
   };
-  return sort_.is_message ? is_precise(exit) : is_precise(&CallSample::mean_exit) && is_precise(kLast);
+  return sort_.is_message ? is_precise(exit)
+                          : is_precise(&CallSample::mean_exit) && is_precise(kLast);
 }
 
 std::vector<SampleSet::Near> SampleSet::trusted(const std::vector<Near>& samples, Exit exit) const {
@@ -197,7 +198,8 @@ SampleSet::Answer SampleSet::look_up(const Question& question) {
   const std::vector<Near> samples = near(question.circumstances, elapsed, exit);
   if (samples.empty()) return {};
   // The model's state may have drifted, so now and then a call is simulated again.
-  if (repeats_ >= std::max(next_check_, samples_.back()->was_steady ? kFirstCheckOfSteady : kFirstCheck)) {
+  if (repeats_ >=
+      std::max(next_check_, samples_.back()->was_steady ? kFirstCheckOfSteady : kFirstCheck)) {
     next_check_ = 4 * repeats_;
     return {};
   }
@@ -206,8 +208,8 @@ SampleSet::Answer SampleSet::look_up(const Question& question) {
   const Answer wait{nullptr, std::min(soonest, 4 * elapsed + 1)};
   // If waiting can tell nothing more, an early miss lets the members leave on time.
   const bool is_settled = question.is_only && !any_of(samples, [](const Near& each) {
-    return !(*each.sample)->circumstances.rivals.empty();
-  });
+                            return !(*each.sample)->circumstances.rivals.empty();
+                          });
   if (soonest > elapsed && !is_settled) return wait;
 
   std::vector<Near> chosen = trusted(samples, exit);

@@ -85,7 +85,8 @@ void SimulatedCalls::end(Call& call, int member) {
   if (++call.ended_ == call.planned.call.members) {
     rounds_.remove(call);
     outcome.data = communicator.finish(call.planned.call);
-    outcome.counts = ledger_.close(*call.footprint, outcome.counts, call.is_measured_, outcome.data.network_bytes);
+    outcome.counts = ledger_.close(*call.footprint, outcome.counts, call.is_measured_,
+                                   outcome.data.network_bytes);
     call.handlers_.on_end(outcome);
     calls.remove_if([&](const Call& each) { return &each == &call; });
     if (calls.empty()) by_communicator_.erase(&communicator);

@@ -1,5 +1,4 @@
 #include "testbenches/run/skipping/skipper.h"
-#pragma GCC diagnostic ignored "-Wconversion"  // DEBUG
 
 #include <boost/container_hash/hash.hpp>
 #include <cmath>
@@ -9,7 +8,6 @@
 
 namespace inflight {
 namespace {
-const char* why = "";
 
 /// Calls whose sizes differ by less than one part in 2^this are of one kind.
 constexpr int kSizeBits = 10;
@@ -79,7 +77,8 @@ void Skipper::forget() {
 
 Skipper::CallPointer Skipper::make_call(const PlannedCall& planned, Communicator& communicator) {
   forget_if_changed();
-  const auto call = std::make_shared<Call>(planned, communicator, clock_, [this](const CallPointer& each) { wake(each); });
+  const auto call = std::make_shared<Call>(planned, communicator, clock_,
+                                           [this](const CallPointer& each) { wake(each); });
   const int sort = !planned.algorithm->needs_trees(communicator.layout()) ? 0
                    : planned.is_low_latency                               ? 1
                                                                           : 2;
@@ -96,7 +95,8 @@ Skipper::CallPointer Skipper::make_call(const PlannedCall& planned, Communicator
   if (expected_.at(key) > 1 && call->members() > 1 && !was_rerouting_) {
     Kind& kind = kinds_[call->kind];
     if (!kind.samples)
-      kind.samples = std::make_shared<SampleSet>(SampleSet::Sort{can_wait(planned, communicator), call->is_pair, call->is_message()});
+      kind.samples = std::make_shared<SampleSet>(
+          SampleSet::Sort{can_wait(planned, communicator), call->is_pair, call->is_message()});
     call->samples = kind.samples;
     if (!call->is_message()) kind.live.push_back(call.get());
   }
@@ -140,13 +140,13 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
 
 void Skipper::hold_or_simulate(const CallPointer& call, int member) {
   const bool is_promising = call->samples && call->samples->is_promising();
-  const bool may_follow = can_follow(*call) && call->samples->wants_samples() && (call->is_pair || leaders_of(*call) >= 2);
+  const bool may_follow = can_follow(*call) && call->samples->wants_samples() &&
+                          (call->is_pair || leaders_of(*call) >= 2);
   // A receive is often posted long before its send, and there may be samples by then.
-  if (call->is_message() && member != call->planned.call.root && call->samples && call->samples->wants_samples()) return;
-  if ((!is_promising && !may_follow) || disturbs_earlier_call(*call, member)) {
-    if (getenv("WHY")) fprintf(stderr,"direct %s %ld at %.1f\n", std::string(name_of(call->planned.call.kind)).c_str(), call->planned.call.bytes, clock_.now()/1e6);
-    return simulate(call);
-  }
+  if (call->is_message() && member != call->planned.call.root && call->samples &&
+      call->samples->wants_samples())
+    return;
+  if ((!is_promising && !may_follow) || disturbs_earlier_call(*call, member)) return simulate(call);
   Time patience = call->samples->patience(member);
   if (may_follow) patience = call->is_pair ? kNever : std::max(patience, kSameMoment);
   if (patience != kNever) call->alarm.set(clock_.now() + patience);
@@ -154,7 +154,8 @@ void Skipper::hold_or_simulate(const CallPointer& call, int member) {
 
 /// Whether the call that the member has just left needs this one's start, to end as it would.
 bool Skipper::disturbs_earlier_call(const Call& call, int member) {
-  if (!call.footprint->hca || call.is_message() || call.samples->shortest() > kShortCall) return false;
+  if (!call.footprint->hca || call.is_message() || call.samples->shortest() > kShortCall)
+    return false;
   const CallPointer earlier = last_left_[call.gpu_of(member)].lock();
   if (!earlier || earlier->simulation == nullptr || earlier->last_entry + kShortCall < clock_.now())
     return false;
@@ -172,15 +173,13 @@ int Skipper::leaders_of(const Call& call) const {
   const std::vector<Call*>& live = kinds_.at(call.kind).live;
   return static_cast<int>(std::count_if(live.begin(), live.end(), [&](const Call* other) {
     if (other->simulation == nullptr || !other->is_measured || !other->rivals.empty()) return false;
-    return call.last_entry == kNever ||
-           (other->last_entry <= call.last_entry + kSameMoment &&
-            std::abs(lead_of(*other) - lead_of(call)) <= kSameMoment);
+    return call.last_entry == kNever || (other->last_entry <= call.last_entry + kSameMoment &&
+                                         std::abs(lead_of(*other) - lead_of(call)) <= kSameMoment);
   }));
 }
 
 /// A simulated call needs its rivals' packets.
 void Skipper::meet(const CallPointer& call, const CallPointer& rival) {
-  why = "meet";
   if (call->mode != rival->mode) catch_up(call->mode == Call::Mode::Held ? call : rival);
   if (rival->simulation != nullptr && simulated_.lead(*rival->simulation) > kMicrosecond)
     call->is_distorted = rival->is_distorted = true;
@@ -203,7 +202,8 @@ void Skipper::decide(const CallPointer& call) {
   const bool is_known = call->last_entry != kNever && call->era == era_;
   SampleSet::Answer answer;
   if (is_known) {
-    answer = call->samples->look_up({rivalry_.circumstances_of(*call, call->entries), now - call->last_entry,
+    answer = call->samples->look_up(
+        {rivalry_.circumstances_of(*call, call->entries), now - call->last_entry,
          call->released ? SampleSet::kLast : SampleSet::kFirst, budget_.allowance(group, now),
          kinds_.at(call->kind).live.size() == 1});
   }
@@ -216,7 +216,6 @@ void Skipper::decide(const CallPointer& call) {
   call->follows = is_known && can_follow(*call) && leaders_of(*call) >= (call->follows ? 1 : 2);
   // A sample will wake it. Meanwhile it looks now and then whether a rival has come.
   if (call->follows) return call->alarm.set(now + kSameMoment + (now - call->last_entry) / 4);
-  why = call->last_entry == kNever ? "patience" : call->released ? "miss2" : "miss";
   call->has_missed = true;
   call->samples->note_miss();
   catch_up(call);
@@ -282,13 +281,6 @@ void Skipper::catch_up(const CallPointer& call) {
       for (const CallPointer& rival : each->rivals) rival->is_distorted = true;
     }
   }
-  if (getenv("WHY"))
-    fprintf(stderr,
-            "catch-up %s at %.1f: %zu calls, back %.1f, running %d, %s %ld, %d/%d entered, %zu "
-            "rivals\n",
-            why, clock_.now() / 1e6, calls.size(), (clock_.now() - entries.begin()->first) / 1e6,
-            meets_running_call, std::string(name_of(call->planned.call.kind)).c_str(),
-            call->planned.call.bytes, call->entered, call->members(), call->rivals.size());
   clock_.rewind(entries.begin()->first);
   for (const auto& [at, entry] : entries)
     simulated_.enter(*entry.first->simulation, entry.second, at);
@@ -321,20 +313,6 @@ void Skipper::on_simulated(Call& call, CallOutcome& outcome) {
   work_ += work_of(call.planned.call);
   work_skipped_ += work_of(call.planned.call) * outcome.data.share_left_out;
   forget_if_changed();
-  const Time last = *std::max_element(outcome.entries.begin(), outcome.entries.end());
-  if (getenv("WHY")) {
-    auto c = rivalry_.circumstances_of(call, outcome.entries);
-    fprintf(
-        stderr,
-        "sim %04lx %s %ld x%d at %.1f lead %.2f exits %.2f..%.2f rivals %zu left out %.2f%s%s\n",
-        call.kind & 0xffff, std::string(name_of(call.planned.call.kind)).c_str(),
-        call.planned.call.bytes, call.members(), last / 1e6,
-        *std::max_element(c.leads.begin(), c.leads.end()) / 1e6,
-        (*std::min_element(outcome.exits.begin(), outcome.exits.end()) - last) / 1e6,
-        (*std::max_element(outcome.exits.begin(), outcome.exits.end()) - last) / 1e6,
-        c.rivals.size(), outcome.data.share_left_out, call.is_distorted ? " distorted" : "",
-        call.is_measured ? "" : " unmeasured");
-  }
   if (!call.is_measured || call.era != era_) return;
   for (Call* other : kinds_.at(call.kind).live) {
     if (other->follows && other->mode == Call::Mode::Held) other->alarm.set(clock_.now());
@@ -368,12 +346,11 @@ void Skipper::take_sample(Call& call, CallOutcome& outcome) {
       {rivalry_.circumstances_of(call, outcome.entries),
        transformed(outcome.exits, [last](Time exit) { return exit - last; }),
        outcome.data.share_left_out > kMostRounds, was_stalled, std::move(outcome.data.uses),
-       std::make_shared<CallCounts>(CallCounts{call.footprint, std::move(outcome.counts)})}, budget_.allowance(call.communicator.layout(), clock_.now()));
+       std::make_shared<CallCounts>(CallCounts{call.footprint, std::move(outcome.counts)})},
+      budget_.allowance(call.communicator.layout(), clock_.now()));
 }
 
 void Skipper::exit_at(const CallPointer& call, int member, Time at) {
-  if (getenv("WHY") && at + 1000000 < clock_.now())
-    fprintf(stderr, "late exit by %.1f\n", (clock_.now() - at) / 1e6);
   if (call->is_measured && call->exited == 0 && call->last_entry != kNever)
     call->samples->expect(at - call->last_entry);
   if (member == call->released) return;
