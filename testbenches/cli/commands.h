@@ -151,7 +151,6 @@ struct SizeArguments : StudyArguments {
   std::vector<std::string> minimized;
   std::string within = "1%";
   std::optional<std::string> target;
-  bool whole_trace = false;
   bool sensitivity = false;
 };
 

@@ -374,8 +374,6 @@ CLI::App* add_size(CLI::App& app, SizeArguments& arguments) {
                             ->capture_default_str();
   add_value(*command, "--target", "TIME", arguments.target, "The longest that it may take instead")
       ->excludes(within);
-  command->add_flag("--whole", arguments.whole_trace,
-                    "Search on all of a long trace, not a window");
   command->add_flag("--sensitivity", arguments.sensitivity,
                     "Size again across the plausible range of each unpublished setting");
   add_study_options(*command, arguments);

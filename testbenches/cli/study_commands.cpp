@@ -138,7 +138,6 @@ ExitCode size_command(const SizeArguments& arguments) {
     request.target = from_flag("--target", parse_quantity, *target, Unit::Duration);
     request.target_text = "of at most " + *target;
   }
-  request.uses_windows = !arguments.whole_trace;
   request.measures_sensitivity = arguments.sensitivity;
   return give_out(study, find_least_sizes(study, request), arguments, false);
 }

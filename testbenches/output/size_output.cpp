@@ -118,19 +118,6 @@ std::string sensitivity_text(const std::vector<Swing>& swings, const SizingProbl
                      table.text(), unsure);
 }
 
-json::array windows_json(const SizeAnswer& answer) {
-  json::array windows;
-  for (std::size_t workload = 0; workload < answer.windows.size(); ++workload) {
-    if (const std::optional<TraceWindow>& window = answer.windows[workload]) {
-      windows.push_back({{"workload", workload},
-                         {"first_call", window->first_call},
-                         {"last_call", window->last_call},
-                         {"of_calls", window->of_calls}});
-    }
-  }
-  return windows;
-}
-
 /// Writes what a search made of its points.
 class AnswerWriter {
  public:
@@ -296,7 +283,6 @@ PointsOutput format_answer(const PointSet& set, const SizeAnswer& answer) {
                       fmt::format("# The target: {} {}\n{}", answer.main_point(set).label,
                                   answer.target, writer.text()),
                       writer.csv()};
-  output.fields["windows"] = windows_json(answer);
   if (answer.swings && answer.best) {
     output.fields["sensitivity"] = sensitivity_json(*answer.swings, answer.problem, *answer.best);
     output.text += sensitivity_text(*answer.swings, answer.problem, *answer.best);

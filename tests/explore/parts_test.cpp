@@ -10,7 +10,6 @@
 #include "testbenches/analysis/explore/draws.h"
 #include "testbenches/analysis/explore/ladder.h"
 #include "testbenches/analysis/explore/search.h"
-#include "testbenches/analysis/explore/trace_window.h"
 
 namespace inflight::explore {
 namespace {
@@ -203,28 +202,6 @@ TEST(Search, ComesNearTheCheapestOfAGridWhereKeysTradeOff) {
     EXPECT_LE(cost(answer), 1.01 * cheapest);
     EXPECT_LT(oracle.seen.size(), 49 * 49 / 25);
   }
-}
-
-TEST(TraceWindow, HasTheMixOfTheWhole) {
-  // Small all-gathers, then all-reduces, which take most of the time.
-  json::array calls;
-  for (int call = 1; call <= 100; ++call) {
-    const bool is_early = call <= 50;
-    calls.push_back({{"call", call},
-                     {"kind", is_early ? "all_gather" : "all_reduce"},
-                     {"bytes", is_early ? 1024 : 4096},
-                     {"start_ns", 0},
-                     {"end_ns", is_early ? 10 : 40}});
-  }
-  json::object result{
-      {"collectives", calls},
-      {"config", {{"replay.calls", "all"}, {"replay.window", "all"}, {"replay.repeat", 1}}},
-      {"totals", {{"data_packet_hops", 1e8}, {"dropped_packets", 0}}}};
-  const TraceWindow window = representative_window(result).value_or(TraceWindow{});
-  EXPECT_EQ(window.first_call, 46);
-  EXPECT_EQ(window.last_call, 55);
-  result["totals"].at("data_packet_hops") = 1000;
-  EXPECT_FALSE(representative_window(result));
 }
 
 }  // namespace

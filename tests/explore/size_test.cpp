@@ -159,17 +159,17 @@ TEST(Size, SensitivityNamesWhatTheRoundTripIsMadeOf) {
   EXPECT_EQ(result.text("/sensitivity/range/switch.vl_buffer/high"), answer);
 }
 
-TEST(Size, SearchesALongTraceOnAWindowAndConfirmsOnTheWhole) {
+TEST(Size, SearchesOnAWholeStep) {
   const Finished run = run_inflight(
       "size --json --minimize sharp.alu.count=1..16 -- run --model bert-large --algo sharp" +
       set("parallel.data=8 node.gpus=1 model.gradient_type=fp32"));
   ASSERT_EQ(run.code, 0) << run.err;
   const Result result(run.out);
   EXPECT_THAT(run.err, ::testing::StartsWith("The search takes about"));
-  EXPECT_LT(result["/windows/0/last_call"] - result["/windows/0/first_call"],
-            result["/windows/0/of_calls"] / 4);
-  for (const char* index : {"/best_point", "/below/0/point"})
+  for (const char* index : {"/best_point", "/below/0/point"}) {
     EXPECT_EQ(result.text(point(result, index) + "result/config/replay.calls"), "all");
+    EXPECT_GT(result[point(result, index) + "result/skipped/share"], 0.5);
+  }
   expect_within_a_step(result["/best/sharp.alu.count"], 8 * 49.5 / 64);
 }
 

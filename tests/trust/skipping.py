@@ -102,7 +102,11 @@ def incast_table(dice: random.Random, gpus: int, volume: float) -> str:
     rows = ["inflight,1", f"ranks,{gpus}", "ranks,operation,time,size,peer,stream"]
     for _ in range(rounds):
         for rank in range(1, gpus):
-            rows += [f"{rank},compute,50us", f"{rank},send,,{size},0", f"0,receive,,,{rank},s{rank}"]
+            rows += [
+                f"{rank},compute,50us",
+                f"{rank},send,,{size},0",
+                f"0,receive,,,{rank},s{rank}",
+            ]
     return "\n".join(rows) + "\n"
 
 

@@ -47,44 +47,11 @@ void say_runs(const SizingProblem& problem, const SizingOptions& options) {
       fmt::format("The search takes about {} points, where the grid has {:.0f}.", looks, grid));
 }
 
-std::string cost_text(const Sizer& sizer, int points) {
+void say_cost(const Sizer& sizer, const SizingOptions& options) {
   const double seconds = sizer.reference().seconds;
-  return fmt::format("{:.3g} s a point, about {:.0f} s of one core in all", seconds,
-                     std::ceil(seconds * points));
-}
-
-/// Null if no workload has a window, or if one cannot be replayed.
-std::unique_ptr<Sizer> sizer_of_windows(Experiment& experiment, Sizing& sizing,
-                                        const SizingOptions& options) {
-  const Point& reference = sizing.whole->reference();
-  SizingProblem problem = sizing.whole->problem();
-  problem.target_ns.reset();
-  Strings parts;
-  for (std::size_t index = 0; index < problem.workloads.size(); ++index) {
-    problem.within[index] = sizing.whole->limits_ns()[index] / reference.workload_ns[index] - 1;
-    const std::optional<TraceWindow> window =
-        representative_window(reference.results[index].unpacked());
-    sizing.windows[index] = window;
-    if (!window) continue;
-    const std::string calls = fmt::format("{}..{}", window->first_call, window->last_call);
-    problem.workloads[index] = with_values(problem.workloads[index], {{"calls", calls}});
-    parts.push_back(fmt::format("calls {} of {}", calls, window->of_calls));
-  }
-  if (parts.empty()) return nullptr;
-  try {
-    auto sizer =
-        std::make_unique<Sizer>(experiment, problem, std::vector<Assignment>{reference.values});
-    options.say(fmt::format(
-        "It searches on {}: {}. It then confirms on the whole: {}.", join(parts, " and "),
-        cost_text(*sizer, Search::expected_evaluations(problem.tops())),
-        cost_text(*sizing.whole, 3 + 3 * static_cast<int>(problem.ladders.size()))));
-    return sizer;
-  } catch (const PointFailure& error) {
-    if (!error.is_refusal_or_stall()) throw;
-    options.say(fmt::format("A window cannot be replayed ({}).", error.what()));
-    sizing.windows.assign(sizing.windows.size(), {});
-    return nullptr;
-  }
+  const int points = Search::expected_evaluations(sizer.problem().tops());
+  options.say(fmt::format("That is {:.3g} s a point, about {:.0f} s of one core in all.", seconds,
+                          std::ceil(seconds * points)));
 }
 
 bool differ_only_in(const Steps& lower, const Steps& higher, std::size_t key) {
@@ -191,34 +158,26 @@ Sizing find_sizes(Experiment& experiment, SizingProblem problem, const SizingOpt
   const Assignment most = unconstrained(problem, options.as_given);
   say_runs(problem, options);
   Sizing sizing;
-  sizing.windows.resize(problem.workloads.size());
-  sizing.whole = std::make_unique<Sizer>(experiment, problem, std::vector{most, options.as_given});
-  Sizer& whole = *sizing.whole;
-  if (const Point& first = whole.points().front().point; first.failed()) {
+  sizing.sizer = std::make_unique<Sizer>(experiment, problem, std::vector{most, options.as_given});
+  Sizer& sizer = *sizing.sizer;
+  if (const Point& first = sizer.points().front().point; first.failed()) {
     sizing.warnings.push_back(fmt::format(
         "the reference is the command as given, which may itself be held back, since {} "
         "cannot run: {}",
         describe(most), first.error));
   }
 
-  warn_about_reference(whole.reference(), sizing.warnings);
+  warn_about_reference(sizer.reference(), sizing.warnings);
 
-  std::unique_ptr<Sizer> windowed =
-      options.uses_windows ? sizer_of_windows(experiment, sizing, options) : nullptr;
-  const std::optional<Steps> guess =
-      windowed ? windowed->search().find(given_steps(problem)) : std::nullopt;
-  if (!windowed)
-    options.say(
-        fmt::format("That is {}.", cost_text(whole, Search::expected_evaluations(problem.tops()))));
-  sizing.best = guess ? whole.search().refine(*guess) : whole.search().find(given_steps(problem));
+  say_cost(sizer, options);
+  sizing.best = sizer.search().find(given_steps(problem));
   if (!sizing.best) return sizing;
 
-  const Steps best = whole.search().look_around(*sizing.best);
+  const Steps best = sizer.search().look_around(*sizing.best);
   sizing.best = best;
-  if (guess == best) sizing.window_search = std::move(windowed);
   for (std::size_t key = 0; key < problem.ladders.size(); ++key)
-    warn_about_key(whole, best, key, sizing.warnings);
-  warn_about_noise(whole, best, sizing.warnings);
+    warn_about_key(sizer, best, key, sizing.warnings);
+  warn_about_noise(sizer, best, sizing.warnings);
   return sizing;
 }
 

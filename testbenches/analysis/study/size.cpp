@@ -74,9 +74,8 @@ PointSet sorted_on_ladders(const std::vector<Ladder>& ladders, std::vector<Point
 }
 
 SizeAnswer answer_of(const Sizing& sizing, const PointSet& set, const std::string& target) {
-  const Sizer& sizer = *sizing.whole;
-  SizeAnswer answer{sizer.problem(),   target,      sizer.reference(),
-                    sizer.limits_ns(), sizing.best, sizing.windows};
+  const Sizer& sizer = *sizing.sizer;
+  SizeAnswer answer{sizer.problem(), target, sizer.reference(), sizer.limits_ns(), sizing.best};
   for (const Point& point : set.points) {
     const JudgedPoint& judged = *find_if(
         sizer.points(), [&](const JudgedPoint& each) { return each.point.values == point.values; });
@@ -88,14 +87,13 @@ SizeAnswer answer_of(const Sizing& sizing, const PointSet& set, const std::strin
 
 std::vector<Swing> swings_of(const Study& study, Experiment& experiment, const Sizing& sizing,
                              const Steps& best) {
-  const Sizer& base = sizing.window_search ? *sizing.window_search : *sizing.whole;
+  const Sizer& base = *sizing.sizer;
   const std::vector<UncertainSetting> uncertain =
       uncertain_settings(study.all_settings(), base.problem().ladders);
   const std::size_t points = uncertain.size() * (4 + 2 * best.size());
   study.request().launch.say(fmt::format(
-      "Sensitivity to {} settings takes about {} more points{}, and {:.0f} s of one core.",
-      uncertain.size(), points, sizing.window_search ? " on the window" : "",
-      std::ceil(static_cast<double>(points) * base.reference().seconds)));
+      "Sensitivity to {} settings takes about {} more points, and {:.0f} s of one core.",
+      uncertain.size(), points, std::ceil(static_cast<double>(points) * base.reference().seconds)));
   return measure_swings(experiment, base, best, uncertain);
 }
 
@@ -103,7 +101,7 @@ std::vector<Swing> swings_of(const Study& study, Experiment& experiment, const S
 
 StudyResult find_least_sizes(Study& study, const SizeRequest& request) {
   SizingProblem problem = problem_of(request, study);
-  SizingOptions options{{}, request.uses_windows, study.request().launch.say};
+  SizingOptions options{{}, study.request().launch.say};
   Strings keys;
   for (const Ladder& ladder : problem.ladders) {
     keys.push_back(ladder.key);
@@ -121,7 +119,7 @@ StudyResult find_least_sizes(Study& study, const SizeRequest& request) {
   }
 
   PointSet set =
-      sorted_on_ladders(problem.ladders, transformed(sizing.whole->points(), &JudgedPoint::point));
+      sorted_on_ladders(problem.ladders, transformed(sizing.sizer->points(), &JudgedPoint::point));
   SizeAnswer answer = answer_of(sizing, set, request.target_text);
   study.warn_as({&answer.main_point(set)});
   for (const std::string& warning : sizing.warnings) study.warn(warning);

@@ -102,7 +102,6 @@ struct SizeRequest {
   double within = 0;           ///< The share by which it may be slower than the reference.
   std::optional<Time> target;  ///< The longest that it may take, in place of that.
   std::string target_text;     ///< See SizeAnswer::target.
-  bool uses_windows = true;
   bool measures_sensitivity = false;
 };
 

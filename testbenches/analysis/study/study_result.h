@@ -6,7 +6,6 @@
 
 #include "testbenches/analysis/explore/curves.h"
 #include "testbenches/analysis/explore/sensitivity.h"
-#include "testbenches/analysis/explore/trace_window.h"
 
 namespace inflight::explore {
 
@@ -57,11 +56,10 @@ struct SizeAnswer {
   SizingProblem problem;
   std::string target;  ///< In the user's words: "within 1% of the reference".
   Point reference;
-  std::vector<double> limits_ns;                    ///< For each workload.
-  std::optional<Steps> best;                        ///< None if the target cannot be met.
-  std::vector<std::optional<TraceWindow>> windows;  ///< For each workload.
-  std::vector<Judgement> judgements = {};           ///< For each point.
-  std::optional<std::vector<Swing>> swings = {};    ///< If its sensitivity was measured.
+  std::vector<double> limits_ns;                  ///< For each workload.
+  std::optional<Steps> best;                      ///< None if the target cannot be met.
+  std::vector<Judgement> judgements = {};         ///< For each point.
+  std::optional<std::vector<Swing>> swings = {};  ///< If its sensitivity was measured.
 };
 
 /// All that a sweep or a size search found.

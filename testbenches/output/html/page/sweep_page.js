@@ -116,6 +116,7 @@ function sizeVerdict(sweep) {
       ['Points simulated', count(sweep.points.length)]
     ]),
     evidence.length > 0 && pointsTable(sweep, evidence, true),
+    // Only the first release searched on windows.
     sweep.windows?.map(
         (window) => note(
             `The search ran on calls ${window.first_call} to ${window.last_call}, ` +
