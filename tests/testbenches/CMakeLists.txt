@@ -29,3 +29,5 @@ add_dependencies(exchange_tests inflight)
 
 inflight_test(gpu SOURCES gpu_costs_test.cpp nvlink_domain_test.cpp LIBRARIES GTest::gtest_main)
 add_dependencies(gpu_tests inflight)
+inflight_test(skipping SOURCES skipping_test.cpp LIBRARIES GTest::gtest_main)
+add_dependencies(skipping_tests inflight)
