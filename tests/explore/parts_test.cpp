@@ -8,6 +8,7 @@
 #include "testbenches/analysis/explore/command_words.h"
 #include "testbenches/analysis/explore/curves.h"
 #include "testbenches/analysis/explore/draws.h"
+#include "testbenches/analysis/explore/json_reading.h"
 #include "testbenches/analysis/explore/ladder.h"
 #include "testbenches/analysis/explore/search.h"
 

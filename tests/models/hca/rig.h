@@ -115,7 +115,7 @@ class Rig final : private Simulation::Driver {
  public:
   /// `settings` is "key=value key=value".
   explicit Rig(const std::string& settings, bool payload = true, std::uint64_t seed = 1)
-      : simulation_(plan_of(settings), {seed, payload, false, false, {}, {}}) {
+      : simulation_(plan_of(settings), {seed, payload}) {
     for (int index = 0; index < fabric().hcas(); ++index) hosts_.emplace_back(simulation_, index);
   }
 
