@@ -56,12 +56,10 @@ Bytes bytes_moved_by(const CollectiveCall& call) {
 
 }  // namespace
 
-JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options,
-                     Skipper* skipper)
+JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options)
     : workload_(workload),
       options_(options),
       clock_(simulation.fabric().job_clock()),
-      skipper_(skipper),
       payload_(simulation.runtime().payload),
       seed_(simulation.runtime().seed),
       gpus_(simulation.fabric(), options.gpu),
@@ -81,7 +79,11 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
 void JobRunner::prepare() {
   for (std::size_t index = 0; index < calls_.size(); ++index) prepare_call(index);
   for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) prepare_memberships(rank);
-  if (skipper_ != nullptr) skipper_->expect(plan_);
+}
+
+void JobRunner::use(Skipper& skipper) {
+  skipper_ = &skipper;
+  skipper.expect(plan_);
 }
 
 void JobRunner::prepare_call(std::size_t index) {

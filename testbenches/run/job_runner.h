@@ -19,13 +19,13 @@ class Skipper;
 class JobRunner final : private ProgramRunner::Owner {
  public:
   /// The workload and the options must outlive it.
-  /// Without a `skipper`, every packet is simulated.
-  JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options,
-            Skipper* skipper);
+  JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options);
 
   CollectivePlan& plan() { return plan_; }
   /// Call it once the plan has its trees.
   void prepare();
+  /// After prepare(). Without this, every packet is simulated.
+  void use(Skipper& skipper);
 
   double progress() const;
   /// All of its work, by which its progress is weighted against that of other jobs.
@@ -93,7 +93,7 @@ class JobRunner final : private ProgramRunner::Owner {
   const Workload& workload_;
   const ReplayOptions& options_;
   JobClock& clock_;
-  Skipper* skipper_;
+  Skipper* skipper_ = nullptr;
   bool payload_;
   std::uint64_t seed_;
   Gpus gpus_;

@@ -22,8 +22,9 @@ constexpr double kBytesPerWorker = 0.6 * kKiB;
 constexpr double kBytesPerWaitingWorker = 0.18 * kKiB;
 constexpr double kBytesPerLocalPipe = 0.6 * kKiB;
 constexpr double kBytesPerTreeChannel = 2.5 * kKiB;
-/// The share of its slots that a pipe within a node has in use.
+/// The share of its slots that a pipe has in use: within a node, and at each end between nodes.
 constexpr double kLocalPipeFill = 0.25;
+constexpr double kNetworkPipeFill = 0.2;
 
 /// A channel, the sender, the receiver and the path.
 using PipeKey = std::tuple<int, int, int, Peer::Path>;
@@ -95,7 +96,7 @@ class CallMemory {
         if (layout.node_of(from) != layout.node_of(to)) {
           const int sender = path == Peer::Path::Shared ? layout.gateway(from, to) : from;
           slices_of_connection[{channel, sender, to, path}] += load.slices;
-          buffers += scale * held * 2;  // One at each end.
+          buffers += scale * held * 2 * kNetworkPipeFill;
         } else {
           state += scale * (path == Peer::Path::Tree ? kBytesPerTreeChannel : kBytesPerLocalPipe);
           buffers += scale * held * (path == Peer::Path::Tree ? 2 : kLocalPipeFill);

@@ -14,37 +14,37 @@
 namespace inflight {
 namespace {
 
+/// A smaller run takes a tenth of a second, so it may as well be exact.
+constexpr double kLeastWorkToSkip = 128 * kMiB;
+
+/// Traffic that is not made of calls.
+bool has_other_traffic(const ReplayJob& job) {
+  return job.options.has_background || any_of(job.workload->messages, [](const Message& message) {
+           return message.mode != Message::Mode::Library;
+         });
+}
+
 class Jobs final : public Simulation::Driver {
  public:
   Jobs(Simulation& simulation, const std::vector<ReplayJob>& jobs)
       : simulation_(simulation), jobs_(jobs) {
-    const auto is_plain_rdma = [](const Message& message) {
-      return message.mode != Message::Mode::Library;
-    };
-    if (simulation.may_skip() && none_of(jobs, [&](const ReplayJob& job) {
-          return job.options.has_background || any_of(job.workload->messages, is_plain_rdma);
-        })) {
-      const Time limit = simulation.limits().simulated_time;
-      skipper_.emplace(simulation.fabric(), limit > 0 ? limit : kNever, simulation.on_skipped());
-    }
     std::vector<CollectivePlan*> plans;
     plans.reserve(jobs.size());
     for (const ReplayJob& job : jobs)
-      plans.push_back(&runners_
-                           .emplace_back(simulation, *job.workload, job.options,
-                                         skipper_ ? &*skipper_ : nullptr)
-                           .plan());
+      plans.push_back(&runners_.emplace_back(simulation, *job.workload, job.options).plan());
     grant_trees(plans, simulation.fabric());
     for (JobRunner& runner : runners_) runner.prepare();
+    if (!simulation.may_skip() || any_of(jobs, has_other_traffic) || work() < kLeastWorkToSkip)
+      return;
+    const Time limit = simulation.limits().simulated_time;
+    skipper_.emplace(simulation.fabric(), limit > 0 ? limit : kNever, simulation.on_skipped());
+    for (JobRunner& runner : runners_) runner.use(*skipper_);
   }
 
   double progress() const override {
     double done = 0;
-    double all = 0;
-    for (const JobRunner& runner : runners_) {
-      done += runner.progress() * runner.work();
-      all += runner.work();
-    }
+    for (const JobRunner& runner : runners_) done += runner.progress() * runner.work();
+    const double all = work();
     return all > 0 ? done / all : 1;
   }
 
@@ -78,6 +78,12 @@ class Jobs final : public Simulation::Driver {
   }
 
  private:
+  double work() const {
+    double all = 0;
+    for (const JobRunner& runner : runners_) all += runner.work();
+    return all;
+  }
+
   template <class Ask>
   std::vector<std::string> lines_of(const Ask& ask) const {
     std::vector<std::string> lines;

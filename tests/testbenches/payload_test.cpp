@@ -180,7 +180,7 @@ TEST(Payload, EveryCollectiveIsRightAndTakesTheSameTime) {
     const Result with = simulate(run + " --payload");
     EXPECT_GT(with["/payload/checked"], 190000) << command;
     EXPECT_EQ(with["/payload/wrong"], 0) << command;
-    EXPECT_EQ(with.text("/rows"), simulate(run).text("/rows")) << command;
+    EXPECT_EQ(with.text("/rows"), simulate(run + " --exact").text("/rows")) << command;
   }
 }
 

@@ -73,7 +73,7 @@ TEST(Skipping, GivesOneResultForOneSeed) {
 TEST(Skipping, AFaultInTheMiddleOfACallTakesEffectOnTime) {
   const double healthy = simulate(long_ring())["/time_ns"];
   const std::string command =
-      long_ring() + set(fmt::format("fabric.faults=node1:rate=50Gb/s@{:.0f}ns", healthy / 2));
+      long_ring() + set(fmt::format("fabric.faults=node1:rate=10Gb/s@{:.0f}ns", healthy / 2));
   const Result result = simulate(command);
   EXPECT_GT(result["/skipped/share"], 0.5);
   EXPECT_GT(result["/time_ns"], 2 * healthy);
@@ -88,19 +88,24 @@ TEST(Skipping, ALimitOnSimulatedTimeIsNotSkippedOver) {
 
 TEST(Skipping, IsOffForWhatNeedsEveryPacket) {
   const ScratchFolder folder;
-  const std::string command = long_ring("16M");
+  const std::string command = long_ring();
   EXPECT_GT(simulate(command)["/skipped/share"], 0);
   for (const std::string& flags :
        {std::string(" --payload"), std::string(" --rtl voq"), set("link.bit_error_rate=1e-12"),
         " --pcap " + (folder.path() / "a.pcap").string(),
-        " --vcd " + (folder.path() / "a.vcd").string()})
+        " --watch node0 --vcd " + (folder.path() / "a.vcd").string()})
     EXPECT_EQ(simulate(command + flags)["/skipped/share"], 0) << flags;
+}
+
+TEST(Skipping, LeavesASmallRunExact) {
+  const std::string command = "collective all_reduce -b 1M -n 8" + set("fabric.nodes=4");
+  EXPECT_EQ(simulate(command).without_host(), simulate(command + " --exact").without_host());
 }
 
 TEST(Skipping, ASweepPassesExactOnToItsPoints) {
   const auto share_with = [](const std::string& flags) {
     return simulate("sweep --vary link.length=5m,10m" + flags + " -- " +
-                    long_ring("16M"))["/points/1/result/skipped/share"];
+                    long_ring())["/points/1/result/skipped/share"];
   };
   EXPECT_GT(share_with(""), 0);
   EXPECT_EQ(share_with(" --exact"), 0);

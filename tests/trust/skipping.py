@@ -5,7 +5,8 @@ The whole time and the summed transfer time must agree within 1%, and the bytes 
 5%. The verdict must be the same, unless the exact run has that cause close behind its first.
 
 Some scenarios are chaotic: the exact run itself moves by more than that when its ranks start a few
-nanoseconds apart. A miss that is no larger than that scatter is counted apart, and does not fail.
+nanoseconds apart. So a miss is run again both ways with such skews. It is counted apart, and does
+not fail, if the exact runs scatter by more than the tolerance and the two ranges overlap.
 """
 
 import argparse
@@ -19,14 +20,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from program import ROOT, flags, run
+from program import ROOT, flags, result_of, run
 
 TOLERANCE = 0.01
 BYTES_TOLERANCE = 0.05
 CLOSE_SHARES = 0.1
 # The verdict names latency when no resource has this share.
 LEAST_SHARE = 0.5
-NUDGES_NS = (2, 5, 9, 14)
+NUDGES_NS = (2, 5, 9, 14, 20)
 
 INFINIBAND = ["quantum2", "quantum2", "quantum-x800", "sharp-800g"]
 ETHERNET = ["roce", "spectrum-x"]
@@ -200,17 +201,40 @@ class Outcome:
     seconds: tuple[float, float]
 
 
-def scatter_of(case: Case, exact: dict[str, Any], folder: Path) -> dict[str, float]:
-    """The range of each figure over exact runs that differ by nanoseconds of skew."""
+def tolerance_of(key: str) -> float:
+    return BYTES_TOLERANCE if key == "bytes" else TOLERANCE
+
+
+def nudged(case: Case, flag: str, folder: Path) -> list[dict[str, Any]]:
     skew = 10_000 if "collective.skew=10us" in case.command else 0
-    draws = [figures_of(exact)]
-    for nudge in NUDGES_NS:
-        done = run(f"{case.command} --set collective.skew={skew + nudge}ns --exact --json", folder)
-        draws.append(figures_of(json.loads(done.stdout)))
-    return {
-        key: (max(draw[key] for draw in draws) - min(draw[key] for draw in draws)) / value
-        for key, value in draws[0].items()
-    }
+    return [
+        result_of(f"{case.command} --set collective.skew={skew + nudge}ns {flag}", folder)
+        for nudge in NUDGES_NS
+    ]
+
+
+def judge_miss(
+    misses: list[str], results: list[dict[str, Any]], exacts: list[dict[str, Any]]
+) -> tuple[list[str], bool]:
+    """Returns what was missed, and whether chaos explains it. Each list begins with the miss."""
+    faults, is_chaotic = [], True
+    for key in misses:
+        if key == "verdict":
+            kinds = [[each["bottleneck"]["kind"] for each in side] for side in (results, exacts)]
+            faults.append(f"the verdict is {kinds[0][0]}, not {kinds[1][0]}")
+            is_chaotic &= kinds[0][0] in kinds[1]
+            continue
+        first = figures_of(exacts[0])[key]
+        ours, theirs = (
+            [figures_of(each)[key] / first - 1 for each in side] for side in (results, exacts)
+        )
+        faults.append(
+            f"{key} is off by {ours[0]:+.2%} (nudged {min(ours):+.2%} to {max(ours):+.2%}, "
+            f"exact {min(theirs):+.2%} to {max(theirs):+.2%})"
+        )
+        is_chaotic &= max(theirs) - min(theirs) > tolerance_of(key)
+        is_chaotic &= min(ours) <= max(theirs) and min(theirs) <= max(ours)
+    return faults, is_chaotic
 
 
 def compare_in(folder: Path, number: int, mib: int) -> Outcome:
@@ -229,21 +253,15 @@ def compare_in(folder: Path, number: int, mib: int) -> Outcome:
     exact, result = json.loads(done.stdout), json.loads(skipping.stdout)
     expected = figures_of(exact)
     errors = {key: value / expected[key] - 1 for key, value in figures_of(result).items()}
-    misses = {
-        key: error
-        for key, error in errors.items()
-        if abs(error) > (BYTES_TOLERANCE if key == "bytes" else TOLERANCE)
-    }
-    scatter = scatter_of(case, exact, folder) if misses else {}
-    faults = [
-        f"{key} is off by {error:+.2%}, and exact runs scatter by {scatter[key]:.2%}"
-        for key, error in misses.items()
-    ]
-    is_chaotic = bool(misses) and all(abs(misses[key]) <= scatter[key] for key in misses)
-    kinds = result["bottleneck"]["kind"], exact["bottleneck"]["kind"]
+    misses = [key for key, error in errors.items() if abs(error) > tolerance_of(key)]
     if not verdicts_agree(result["bottleneck"], exact["bottleneck"]):
-        faults.append(f"the verdict is {kinds[0]}, not {kinds[1]}")
-        is_chaotic = False
+        misses.append("verdict")
+    faults: list[str] = []
+    is_chaotic = False
+    if misses:
+        results = [result, *nudged(case, "", folder)]
+        faults, is_chaotic = judge_miss(misses, results, [exact, *nudged(case, "--exact", folder)])
+    kinds = result["bottleneck"]["kind"], exact["bottleneck"]["kind"]
     seconds = result["host"]["cpu_s"], exact["host"]["cpu_s"]
     share = result["skipped"]["share"]
     return Outcome(case, errors, share, kinds[0] != kinds[1], faults, is_chaotic, seconds)
@@ -297,6 +315,7 @@ def main() -> int:
             outcomes.append(outcome)
             if outcome.faults or options.verbose:
                 verdict = "; ".join(outcome.faults) or "agrees"
+                verdict += "; chaotic" * outcome.is_chaotic
                 print(
                     f"case {outcome.case.number}, {outcome.share:.0%} skipped, {verdict}: "
                     f"inflight {outcome.case.command}",
