@@ -93,7 +93,7 @@ TEST(Skipping, IsOffForWhatNeedsEveryPacket) {
   for (const std::string& flags :
        {std::string(" --payload"), std::string(" --rtl voq"), set("link.bit_error_rate=1e-12"),
         " --pcap " + (folder.path() / "a.pcap").string(),
-        " --watch node0 --vcd " + (folder.path() / "a.vcd").string()})
+        " --watch node0.port1.load --vcd " + (folder.path() / "a.vcd").string()})
     EXPECT_EQ(simulate(command + flags)["/skipped/share"], 0) << flags;
 }
 
