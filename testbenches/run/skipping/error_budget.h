@@ -37,6 +37,11 @@ class ErrorBudget {
       chains_[group.gpu_of(member)].doubt += doubt;
   }
 
+  /// A call was simulated that much later than the rivals that it should have met.
+  void owe(Time lateness) { doubt_ += lateness; }
+  /// Then no call should be held, since that is how one comes to be late.
+  bool is_overdrawn() const { return doubt_ > transfer_ / kParts; }
+
   /// A call has taken that long.
   void earn(Time transfer) { transfer_ = std::min(transfer_ + transfer, kNever / 2); }
 

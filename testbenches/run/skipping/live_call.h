@@ -36,6 +36,7 @@ struct LiveCall : std::enable_shared_from_this<LiveCall> {
   std::uint64_t previous = 0;          ///< As in Circumstances.
   std::shared_ptr<SampleSet> samples;  ///< Null if there is no other call of its kind.
   std::int64_t era = 0;
+  std::int64_t number = 0;  ///< In the order of first entries.
   /// It has two members, and one does next to nothing without the other.
   bool is_pair = false;
   Mode mode = Mode::Held;

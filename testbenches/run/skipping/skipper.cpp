@@ -17,6 +17,13 @@ constexpr int kSizeBits = 10;
 constexpr Time kShortCall = kMillisecond;
 /// A call of this size waits for the samples of two like it that have just begun.
 constexpr Bytes kFollowingBytes = 16 * kMiB;
+/// A rival that comes meanwhile finds the two ahead of it. So that this can do little harm, all of
+/// them together must be no more than this share of the run's work.
+constexpr double kFollowingShare = 0.01;
+/// The same for one receive that is held before its kind has samples.
+constexpr double kReceivingShare = 1e-4;
+/// About what it costs a pair if the member that waited has not sent its clear-to-send.
+constexpr Time kHandshake = 2 * kMicrosecond;
 constexpr Time kSameMoment = 20 * kMicrosecond;
 
 /// All that says how a call runs, apart from where.
@@ -42,11 +49,6 @@ bool can_wait(const PlannedCall& planned, const Communicator& communicator) {
          !planned.algorithm->needs_trees(communicator.layout());
 }
 
-bool can_follow(const LiveCall& call) {
-  return call.samples && !call.is_message() && call.planned.call.bytes >= kFollowingBytes &&
-         can_wait(call.planned, call.communicator) && call.rivals.empty();
-}
-
 }  // namespace
 
 Skipper::Skipper(Fabric& fabric, Time time_limit, Ledger::Listener listener)
@@ -57,8 +59,10 @@ Skipper::Skipper(Fabric& fabric, Time time_limit, Ledger::Listener listener)
       simulated_(fabric, places_, ledger_, time_limit) {}
 
 void Skipper::expect(const CollectivePlan& plan) {
-  for (const PlannedCall& planned : plan.calls)
+  for (const PlannedCall& planned : plan.calls) {
     ++expected_[key_of(planned, *plan.communicators[planned.communicator])];
+    work_expected_ += work_of(planned.call);
+  }
 }
 
 void Skipper::forget_if_changed() {
@@ -89,6 +93,7 @@ Skipper::CallPointer Skipper::make_call(const PlannedCall& planned, Communicator
   }
   call->footprint = footprint;
   call->era = era_;
+  call->number = calls_made_++;
   const std::uint64_t key = key_of(planned, communicator);
   call->kind = boost::hash_value(std::pair(key, footprint->shape));
   call->is_pair = call->members() == 2 && can_wait(planned, communicator);
@@ -139,17 +144,31 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
 }
 
 void Skipper::hold_or_simulate(const CallPointer& call, int member) {
+  if (budget_.is_overdrawn()) return simulate(call);
   const bool is_promising = call->samples && call->samples->is_promising();
   const bool may_follow = can_follow(*call) && call->samples->wants_samples() &&
                           (call->is_pair || leaders_of(*call) >= 2);
+  if (const Time fault = fabric_.next_fault(); fault != kNever) {
+    if (fault - 1 <= clock_.now()) return simulate(call);
+    before_fault_.set(fault - 1);
+  }
   // A receive is often posted long before its send, and there may be samples by then.
   if (call->is_message() && member != call->planned.call.root && call->samples &&
-      call->samples->wants_samples())
+      call->samples->wants_samples() &&
+      (is_promising || work_of(call->planned.call) <= kReceivingShare * work_expected_))
     return;
   if ((!is_promising && !may_follow) || disturbs_earlier_call(*call, member)) return simulate(call);
   Time patience = call->samples->patience(member);
   if (may_follow) patience = call->is_pair ? kNever : std::max(patience, kSameMoment);
   if (patience != kNever) call->alarm.set(clock_.now() + patience);
+}
+
+bool Skipper::can_follow(const Call& call) const {
+  if (!call.samples || call.is_message() || call.era != era_) return false;
+  const auto live = static_cast<double>(kinds_.at(call.kind).live.size());
+  return call.planned.call.bytes >= kFollowingBytes && call.rivals.empty() &&
+         live * work_of(call.planned.call) <= kFollowingShare * work_expected_ &&
+         can_wait(call.planned, call.communicator);
 }
 
 /// Whether the call that the member has just left needs this one's start, to end as it would.
@@ -269,6 +288,7 @@ void Skipper::catch_up(const CallPointer& call) {
     each->is_visited = false;
     // To go back for a member that only waited would put a running rival ahead of it.
     const Time settled = each->is_pair && meets_running_call ? 0 : each->samples->settling_time();
+    if (settled == 0) budget_.owe(std::min(last - each->first_entry(), kHandshake));
     for (int member = 0; member < each->members(); ++member) {
       if (const Time entry = each->entries[member]; entry != kNever)
         entries.emplace(last - std::min(last - entry, settled), std::pair(each.get(), member));
@@ -278,12 +298,23 @@ void Skipper::catch_up(const CallPointer& call) {
   if (meets_running_call && entries.begin()->first + kMicrosecond < clock_.now()) {
     for (const CallPointer& each : calls) {
       each->is_distorted = true;
+      budget_.owe(clock_.now() - entries.begin()->first);
       for (const CallPointer& rival : each->rivals) rival->is_distorted = true;
     }
   }
   clock_.rewind(entries.begin()->first);
   for (const auto& [at, entry] : entries)
     simulated_.enter(*entry.first->simulation, entry.second, at);
+}
+
+/// Simulated any later, they would meet the fault too early.
+void Skipper::catch_up_all() {
+  std::vector<CallPointer> held;
+  for (const auto& [planned, call] : calls_) {
+    if (call->mode == Call::Mode::Held) held.push_back(call);
+  }
+  sort_by(held, [](const CallPointer& call) { return call->number; });
+  for (const CallPointer& call : held) catch_up(call);
 }
 
 void Skipper::simulate(const CallPointer& call) {

@@ -41,6 +41,7 @@ class Skipper {
   void forget_if_changed();
   void forget();
   void hold_or_simulate(const CallPointer& call, int member);
+  bool can_follow(const Call& call) const;
   bool disturbs_earlier_call(const Call& call, int member);
   int leaders_of(const Call& call) const;
   void meet(const CallPointer& call, const CallPointer& rival);
@@ -49,6 +50,7 @@ class Skipper {
   void release_first_end(Call& call, const CallSample& sample);
   void repeat(Call& call, SampleSet::Sample sample);
   void catch_up(const CallPointer& call);
+  void catch_up_all();
   void simulate(const CallPointer& call);
   void on_simulated(Call& call, CallOutcome& outcome);
   void take_sample(Call& call, CallOutcome& outcome);
@@ -62,6 +64,8 @@ class Skipper {
   SimulatedCalls simulated_;
   Rivalry rivalry_;
   ErrorBudget budget_;
+  JobClock::Alarm before_fault_{clock_, [this] { catch_up_all(); }, Event::Kind::Background};
+  std::int64_t calls_made_ = 0;
   /// How many calls look alike before their places are known.
   boost::unordered_flat_map<std::uint64_t, int> expected_;
   /// Those that a member is in or has left.
@@ -79,6 +83,7 @@ class Skipper {
   std::map<std::pair<const Communicator*, int>, std::shared_ptr<const Footprint>> footprints_;
   boost::unordered_flat_map<std::uint64_t, Kind> kinds_;
 
+  double work_expected_ = 0;
   double work_ = 0;
   double work_skipped_ = 0;
 };
