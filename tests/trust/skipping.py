@@ -162,7 +162,7 @@ def draw_case(number: int, dice: random.Random, mib: int) -> Case:
         command = "run --jobs jobs.yaml"
     elif workload == "capture":
         trace = ROOT / "traces/samples" / dice.choice(["cpu_ddp", "ddp_gradients.json"])
-        command = f"run --trace {trace} --repeat {dice.randint(3, 8)}{algorithm}"
+        command = f"run --trace {trace} --mirror {gpus} --repeat {dice.randint(3, 8)}{algorithm}"
     else:
         command = f"run --model custom{algorithm}"
         settings += " " + draw_step(dice, gpus, volume, workload == "overlap")
