@@ -39,8 +39,11 @@ class ErrorBudget {
 
   /// A call was simulated that much later than the rivals that it should have met.
   void owe(Time lateness) { doubt_ += lateness; }
-  /// Then no call should be held, since that is how one comes to be late.
-  bool is_overdrawn() const { return doubt_ > transfer_ / kParts; }
+  /// By the transfer time that the whole run will have. Then no call should be held, since that is
+  /// how one comes to be late.
+  bool is_overdrawn(double share_done) const {
+    return static_cast<double>(doubt_) * share_done > static_cast<double>(transfer_ / kParts);
+  }
 
   /// A call has taken that long.
   void earn(Time transfer) { transfer_ = std::min(transfer_ + transfer, kNever / 2); }

@@ -205,11 +205,13 @@ SampleSet::Answer SampleSet::look_up(const Question& question) {
   }
   Time soonest = kNever;
   for (const Near& each : samples) soonest = std::min(soonest, **each.sample.*exit);
-  const Answer wait{nullptr, std::min(soonest, 4 * elapsed + 1)};
-  // If waiting can tell nothing more, an early miss lets the members leave on time.
-  const bool is_settled = question.is_only && !any_of(samples, [](const Near& each) {
-                            return !(*each.sample)->circumstances.rivals.empty();
-                          });
+  // A miss must come before the call could have ended, or its members would leave too late.
+  const Time safe = exit == kFirst ? earliest_exit_ : shortest_;
+  const Answer wait{nullptr, std::min({soonest, 4 * elapsed + 1, elapsed < safe ? safe : kNever})};
+  const bool has_no_rivals = !any_of(
+      samples, [](const Near& each) { return !(*each.sample)->circumstances.rivals.empty(); });
+  // With one call and no rivals, waiting can tell nothing more.
+  const bool is_settled = elapsed >= safe || (question.is_only && has_no_rivals);
   if (soonest > elapsed && !is_settled) return wait;
 
   std::vector<Near> chosen = trusted(samples, exit);

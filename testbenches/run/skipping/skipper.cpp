@@ -144,7 +144,7 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
 }
 
 void Skipper::hold_or_simulate(const CallPointer& call, int member) {
-  if (budget_.is_overdrawn()) return simulate(call);
+  if (budget_.is_overdrawn(work_ / work_expected_)) return simulate(call);
   const bool is_promising = call->samples && call->samples->is_promising();
   const bool may_follow = can_follow(*call) && call->samples->wants_samples() &&
                           (call->is_pair || leaders_of(*call) >= 2);
@@ -200,8 +200,11 @@ int Skipper::leaders_of(const Call& call) const {
 /// A simulated call needs its rivals' packets.
 void Skipper::meet(const CallPointer& call, const CallPointer& rival) {
   if (call->mode != rival->mode) catch_up(call->mode == Call::Mode::Held ? call : rival);
-  if (rival->simulation != nullptr && simulated_.lead(*rival->simulation) > kMicrosecond)
-    call->is_distorted = rival->is_distorted = true;
+  const Time lead = rival->simulation != nullptr ? simulated_.lead(*rival->simulation) : 0;
+  if (lead <= kMicrosecond) return;
+  rival->is_distorted = true;
+  if (!std::exchange(call->is_distorted, true))
+    budget_.owe(std::min(lead, call->samples ? call->samples->shortest() : kNever));
 }
 
 void Skipper::wake(const CallPointer& call) {
@@ -386,6 +389,7 @@ void Skipper::exit_at(const CallPointer& call, int member, Time at) {
     call->samples->expect(at - call->last_entry);
   if (member == call->released) return;
   if (at <= clock_.now() && clock_.in_fabric() == clock_.now()) return exit(call, member);
+  budget_.owe(std::max<Time>(clock_.now() - at, 0) / call->members());
   at = std::max(at, clock_.now());
   call->exits_due.emplace(at, member);
   call->alarm.set(at);
