@@ -53,6 +53,10 @@ struct LiveCall : std::enable_shared_from_this<LiveCall> {
   /// Calls that contend for its places and share a GPU with it. They are rivals only once that GPU
   /// is in both, and otherwise follow each other.
   std::vector<Pointer> neighbours;
+  /// Calls that were about to end when it began. They become its rivals if they last until
+  /// `passed`.
+  std::vector<Pointer> passing;
+  Time passed = kNever;
   bool is_visited = false;  ///< Only during a search.
 
   SimulatedCalls::Call* simulation = nullptr;

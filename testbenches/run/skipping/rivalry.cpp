@@ -7,6 +7,18 @@
 namespace inflight {
 namespace {
 
+/// Calls that overlap for less than this share of the shorter one's time follow each other.
+constexpr double kPassing = 0.01;
+
+/// How long `other` may last beside `call`, if it is likely to end that soon. Otherwise 0.
+Time time_to_pass(const LiveCall& call, const LiveCall& other, Time now) {
+  if (!other.samples || other.last_entry == kNever) return 0;
+  const Time time = other.samples->latest_time();
+  const double smaller = std::min(work_of(call.planned.call) / work_of(other.planned.call), 1.0);
+  const auto most = static_cast<Time>(kPassing * smaller * static_cast<double>(time));
+  return std::abs(other.last_entry + time - now) < most ? 2 * most : 0;
+}
+
 bool is_in_both(const LiveCall& one, int member, const LiveCall& other) {
   if (one.entries[member] == kNever) return false;
   const std::optional<int> theirs = other.member_on(one.gpu_of(member));
@@ -44,6 +56,7 @@ void Rivalry::enter(const LiveCall::Pointer& call, int member) {
     }
     return;
   }
+  const Time now = call->entries[member];
   std::vector<LiveCall*> met;
   for (const int place : call->footprint->contended) {
     std::vector<LiveCall*>& users = users_[place];
@@ -57,9 +70,18 @@ void Rivalry::enter(const LiveCall::Pointer& call, int member) {
     if (are_neighbours(*call, *other)) {
       call->neighbours.push_back(other->shared_from_this());
       other->neighbours.push_back(call);
+    } else if (const Time time = time_to_pass(*call, *other, now); time > 0) {
+      call->passing.push_back(other->shared_from_this());
+      call->passed = std::min(call->passed, now + time);
     } else {
       make_rivals(call, other->shared_from_this());
     }
+  }
+}
+
+void Rivalry::check_passing(const LiveCall::Pointer& call) {
+  for (const LiveCall::Pointer& other : std::exchange(call->passing, {})) {
+    if (call->end == kNever && other->end == kNever) make_rivals(call, other);
   }
 }
 

@@ -11,6 +11,8 @@ class Rivalry {
  public:
   /// Adds to the call's rivals those that it meets now that the member has entered.
   void enter(const LiveCall::Pointer& call, int member);
+  /// Adds to them those of its `passing` calls that have not ended after all.
+  static void check_passing(const LiveCall::Pointer& call);
   /// The call stops contending.
   void leave(const LiveCall& call);
   Circumstances circumstances_of(const LiveCall& call, const std::vector<Time>& entries);

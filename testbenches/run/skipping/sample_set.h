@@ -65,6 +65,9 @@ class SampleSet {
   bool wants_samples() const;
   /// A measured call's first member has left after `time`, so its sample will soon be added.
   void expect(Time time) { first_time_ = time; }
+  /// How long the call that ended last contended, or 0.
+  Time latest_time() const { return latest_time_; }
+  void note_end(Time time) { latest_time_ = time; }
   /// `allowance` is as in Question.
   void add(CallSample sample, Time allowance);
   /// Whether the samples could have stood for the last one that was added.
@@ -119,6 +122,7 @@ class SampleSet {
   Time earliest_exit_ = kNever;
   Time shortest_ = kNever;
   Time first_time_ = 0;  ///< Until there is a sample: how long a call took that is just ending.
+  Time latest_time_ = 0;
   bool last_agreed_ = false;
   int credit_ = 0;
   std::int64_t taken_ = 0;

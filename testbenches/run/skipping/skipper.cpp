@@ -138,8 +138,11 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
   const bool was_simulated = call->mode == Call::Mode::Simulated;
   const std::size_t known_rivals = call->rivals.size();
   rivalry_.enter(call, member);
-  for (std::size_t index = known_rivals; index < call->rivals.size(); ++index)
-    meet(call, CallPointer(call->rivals[index]));
+  meet_rivals(call, known_rivals);
+  if (const Time passed = std::exchange(call->passed, kNever); passed != kNever) {
+    passings_.emplace(passed, call);
+    next_passing_.set(passed);
+  }
   if (was_simulated) simulated_.enter(*call->simulation, member, now);
 }
 
@@ -195,6 +198,21 @@ int Skipper::leaders_of(const Call& call) const {
     return call.last_entry == kNever || (other->last_entry <= call.last_entry + kSameMoment &&
                                          std::abs(lead_of(*other) - lead_of(call)) <= kSameMoment);
   }));
+}
+
+void Skipper::check_passings() {
+  while (!passings_.empty() && passings_.begin()->first <= clock_.now()) {
+    const CallPointer call = passings_.extract(passings_.begin()).mapped();
+    const std::size_t known_rivals = call->rivals.size();
+    Rivalry::check_passing(call);
+    meet_rivals(call, known_rivals);
+  }
+  if (!passings_.empty()) next_passing_.set(passings_.begin()->first);
+}
+
+void Skipper::meet_rivals(const CallPointer& call, std::size_t first) {
+  for (std::size_t index = first; index < call->rivals.size(); ++index)
+    meet(call, CallPointer(call->rivals[index]));
 }
 
 /// A simulated call needs its rivals' packets.
@@ -399,6 +417,8 @@ void Skipper::exit(const CallPointer& call, int member) {
   if (++call->exited == (call->planned.call.is_message ? 2 : 1)) {
     call->end = clock_.now();
     rivalry_.leave(*call);
+    if (call->samples && call->last_entry != kNever)
+      call->samples->note_end(call->end - call->last_entry);
   }
   if (call->simulation != nullptr && call->footprint->hca && !call->is_message())
     last_left_[call->gpu_of(member)] = call;

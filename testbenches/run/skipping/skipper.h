@@ -44,6 +44,8 @@ class Skipper {
   bool can_follow(const Call& call) const;
   bool disturbs_earlier_call(const Call& call, int member);
   int leaders_of(const Call& call) const;
+  void check_passings();
+  void meet_rivals(const CallPointer& call, std::size_t first);
   void meet(const CallPointer& call, const CallPointer& rival);
   void wake(const CallPointer& call);
   void decide(const CallPointer& call);
@@ -65,6 +67,8 @@ class Skipper {
   Rivalry rivalry_;
   ErrorBudget budget_;
   JobClock::Alarm before_fault_{clock_, [this] { catch_up_all(); }, Event::Kind::Background};
+  std::multimap<Time, CallPointer> passings_;  ///< By LiveCall::passed.
+  JobClock::Alarm next_passing_{clock_, [this] { check_passings(); }, Event::Kind::Background};
   std::int64_t calls_made_ = 0;
   /// How many calls look alike before their places are known.
   boost::unordered_flat_map<std::uint64_t, int> expected_;
