@@ -20,17 +20,17 @@ from simulator import SimulationError, Simulator
 
 GPUS_IN_NODE = 8
 PRECISION = 0.001
-# Layers, width and heads, from each model's configuration in llm-foundry.
+# Layers and width, which give the parameter counts that the source lists.
 MPT_SHAPES = {
-    "125m": (12, 768, 12),
-    "350m": (24, 1024, 16),
-    "760m": (24, 1536, 12),
-    "1b": (24, 2048, 16),
-    "3b": (32, 2560, 20),
-    "7b": (32, 4096, 32),
-    "13b": (40, 5120, 40),
-    "30b": (48, 7168, 56),
-    "70b": (80, 8192, 64),
+    "125m": (12, 768),
+    "350m": (24, 1024),
+    "760m": (24, 1536),
+    "1b": (24, 2048),
+    "3b": (32, 2560),
+    "7b": (32, 4096),
+    "13b": (40, 5120),
+    "30b": (48, 7168),
+    "70b": (80, 8192),
 }
 # The sources give the A100 nodes 1,600 Gb/s of RoCE, and name no fabric for the H100 nodes.
 FABRICS = {
@@ -58,8 +58,8 @@ class Series:
             shape += " model.gradient_type=fp32"
         else:
             base = "custom"
-            layers, hidden, heads = MPT_SHAPES[self.model.removeprefix("mpt-")]
-            shape = f"model.layers={layers} model.hidden={hidden} model.heads={heads}"
+            layers, hidden = MPT_SHAPES[self.model.removeprefix("mpt-")]
+            shape = f"model.layers={layers} model.hidden={hidden} model.heads={hidden // 128}"
             shape += " model.vocabulary=50368 model.gradient_type=bf16"
         preset, fabric = FABRICS[self.gpu]
         return ["run", "--model", base, "--preset", preset] + set_flags(
