@@ -1,4 +1,5 @@
 #include "models/fabric/fabric.h"
+#include "models/fabric/fabric_statistics.h"
 
 #include <fmt/core.h>
 
@@ -115,7 +116,8 @@ void Fabric::look_for_deadlock() {
   next_deadlock_check_ = now + kBetweenChecks;
   const std::string cycle = pause_cycle();
   if (cycle.empty()) return;
-  first_deadlock_ = fmt::format("at {} there was {}", readable_time(now), cycle);
+  first_deadlock_ =
+      fmt::format("at {} there was {}", readable_time(runtime_.calendar.job_time()), cycle);
   if (config().switches.watchdog > 0)
     return SC_REPORT_WARNING(report_type::kDeadlock, first_deadlock_.c_str());
   throw StallError(
@@ -151,13 +153,11 @@ Statistics Fabric::statistics() const {
            tree.child(kDevicesNode).child(topology().devices[device].name));
   }
   report_whole(tree);
+  gather_latencies(topology(), tree);
   return tree;
 }
 
-void Fabric::report_whole(Statistics& tree) const {
-  runtime_.drops.report(tree.child(kDropsNode));
-  runtime_.packet_latency.report(tree.child(kPacketLatencyNode));
-}
+void Fabric::report_whole(Statistics& tree) const { runtime_.drops.report(tree.child(kDropsNode)); }
 
 void Fabric::sample(int device, Sample part, Statistics& node) const {
   AggregationNode* const aggregator = trees_->node(device);

@@ -179,6 +179,28 @@ std::vector<QueueDepth> queue_depths(const Topology& topology, const Statistics&
   return depths;
 }
 
+void gather_latencies(const Topology& topology, Statistics& tree) {
+  Statistics& all = tree.child(kPacketLatencyNode);
+  for (const Topology::Device& device : topology.devices) {
+    if (tree[kDevicesNode][device.name][kPacketLatencyNode].values().empty()) continue;
+    all += tree.child(kDevicesNode).child(device.name).take_child(kPacketLatencyNode);
+  }
+}
+
+void fit_queue_depths(const Topology& topology, Time time, Statistics& tree) {
+  for (const CableEnd& end : topology.all_ports()) {
+    const Statistics& port = port_statistics(topology, tree, end);
+    for (int priority = 0; priority < kPriorities && !port.children().empty(); ++priority) {
+      LatencyHistogram depth(port[lane_node(priority)][kQueueDepthNode]);
+      if (depth.count() == 0) continue;
+      depth.fit_zeros(time);
+      Statistics& device = tree.child(kDevicesNode).child(topology.devices[end.device].name);
+      Statistics& lane = device.child(topology.port_name(end)).child(lane_node(priority));
+      depth.report(lane.child(kQueueDepthNode) = {});
+    }
+  }
+}
+
 Counters list_counters(const FabricPlan& plan, const Statistics& tree) {
   CounterLists lists;
   for (int device = 0; device < plan.topology.size(); ++device)

@@ -52,4 +52,10 @@ Counters list_counters(const FabricPlan& plan, int device, const Statistics& nod
 std::optional<std::int64_t> counter_value(const Counters& counters, const std::string& instance,
                                           const std::string& name);
 
+/// Moves each HCA's packet latencies to the root.
+void gather_latencies(const Topology& topology, Statistics& tree);
+/// Makes each Ethernet queue's depths cover `time`. A queue was empty while its calls were repeated
+/// from samples, and counted nothing during the skips of other calls.
+void fit_queue_depths(const Topology& topology, Time time, Statistics& tree);
+
 }  // namespace inflight

@@ -232,7 +232,7 @@ void Hca::throw_failure(std::uint32_t queue_pair) const {
                          readable_time(transport.timeout));
   }
   throw StallError(fmt::format("{} failed at {}: {}", name_of(core_, failed),
-                               readable_time(core_.calendar.now()), cause));
+                               readable_time(core_.calendar.job_time()), cause));
 }
 
 std::int64_t Hca::acknowledged_packets(bool only_measured) const {
@@ -251,6 +251,7 @@ void Hca::report(Statistics& node) const {
   node.add(metric::kStartingMessages, core_.use.messages);
   node.add(metric::kPaced, core_.use.paced);
   node.add(metric::kBytesFetched, core_.use.bytes_fetched);
+  if (core_.packet_latency.count() > 0) core_.packet_latency.report(node.child(kPacketLatencyNode));
 
   const HcaCounters& count = core_.counters;
   Statistics& counters = node.child(kCountersNode);

@@ -9,6 +9,7 @@
 #include "models/hca/queue_pair.h"
 #include "models/link/link_port.h"
 #include "models/link/runtime.h"
+#include "models/stats/latency_histogram.h"
 
 namespace inflight {
 
@@ -97,6 +98,8 @@ class HcaCore {
   SendTimes use;
   std::map<Lid, std::vector<QueuePair*>> multicast;
   RandomStream random;
+  /// Of the data packets that came here, from the head leaving to the tail arriving.
+  LatencyHistogram packet_latency;
 
  private:
   static constexpr std::uint32_t kFirstGivenKey = 1U << 31;

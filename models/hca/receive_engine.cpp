@@ -74,7 +74,7 @@ void ReceiveEngine::plan(Time now) {
   if (rarely(keeps_latencies_) && packet.damage == Damage::None && !is_signal(packet.opcode) &&
       packet.body->sent >= core_.runtime.latencies_from &&
       packet.body->sent < core_.runtime.latencies_until) {
-    core_.runtime.packet_latency.add(packet.tail - packet.body->sent);
+    core_.packet_latency.add(packet.tail - packet.body->sent);
   }
   if (is_sound && packet.has(Packet::kFecn)) notify_congestion(*queue_pair, packet, now);
   if (usually(is_sound && (packet.opcode <= Opcode::ReadRequest || is_atomic(packet.opcode)))) {

@@ -57,7 +57,7 @@ struct QueuePairOptions {
   /// Toward an aggregation node: the lane for requests, and the header in each.
   std::optional<VirtualLane> reduction_lane = {};
   Bytes extension_bytes = 0;
-  bool is_measured = true;  ///< Whether its packets count in Runtime::packet_latency.
+  bool is_measured = true;  ///< Whether its packets count in the latencies.
 };
 
 enum class Poster {

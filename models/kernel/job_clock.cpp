@@ -8,7 +8,7 @@ void JobClock::Alarm::set(Time at) {
   if (at >= at_) return;
   if (!is_set()) clock_.alarms_.push_back(*this);
   at_ = at;
-  clock_.scheduler_.schedule(*this, at - clock_.offset_);
+  clock_.scheduler_.schedule(*this, at - clock_.offset());
 }
 
 void JobClock::Alarm::cancel() {
@@ -32,7 +32,7 @@ Time JobClock::skip(Time most, const std::function<bool()>& must_stop) {
     const auto next = std::min_element(alarms_.begin(), alarms_.end(), is_earlier);
     const Time wait = next == alarms_.end() ? kNever : next->at_ - in_fabric();
     const Time step = std::min(wait, most - passed);
-    offset_ += step;
+    scheduler_.job_offset_ += step;
     passed += step;
     if (step < wait) break;
     next->fire();
@@ -47,10 +47,10 @@ void JobClock::rewind(Time moment) {
 }
 
 void JobClock::shift(Time by) {
-  offset_ += by;
+  scheduler_.job_offset_ += by;
   for (Alarm& alarm : alarms_) {
     scheduler_.cancel(alarm);
-    scheduler_.schedule(alarm, alarm.at_ - offset_);
+    scheduler_.schedule(alarm, alarm.at_ - offset());
   }
 }
 

@@ -41,9 +41,9 @@ class JobClock {
   /// It never goes back: after rewind() it stands still until the fabric has caught up.
   Time now() const { return std::max(in_fabric(), reached_); }
   /// The moment that the fabric is at, which is before now() while it catches up.
-  Time in_fabric() const { return scheduler_.now() + offset_; }
+  Time in_fabric() const { return scheduler_.job_time(); }
   /// What is added to the fabric's own time to give that.
-  Time offset() const { return offset_; }
+  Time offset() const { return scheduler_.job_offset_; }
 
   /// Lets up to `most` pass while the fabric stands still, and fires the alarms on the way. It
   /// stops early once `must_stop` is true. Returns how much has passed.
@@ -55,7 +55,6 @@ class JobClock {
   void shift(Time by);
 
   Scheduler& scheduler_;
-  Time offset_ = 0;
   Time reached_ = 0;
   boost::intrusive::list<Alarm> alarms_;  ///< Those that are set.
 };

@@ -67,7 +67,7 @@ void Scheduler::insert(Event& event, std::int64_t order) {
   reserve_entry();
   const std::int64_t slot = slot_of(event);
   if (slot == slot_) {
-    if (turns_ == kMaxTurns) refuse_endless_instant(now_);
+    if (turns_ == kMaxTurns) refuse_endless_instant(now_ + job_offset_);
     const std::uint32_t entry = take_entry(event, 0);
     latecomers_.push_back({std::uint64_t{entries_[entry].instant} << kTurnBits | turns_++, entry});
     std::push_heap(latecomers_.begin(), latecomers_.end());

@@ -75,6 +75,8 @@ class Scheduler {
   /// The firing event's exact time. For a caller outside any event, the earliest time at which its
   /// call can take effect.
   Time now() const { return usually(dispatching_) ? now_ : time_outside(); }
+  /// That moment by the JobClock, which is what a user is told.
+  Time job_time() const { return now() + job_offset_; }
 
   /// Makes `event` fire no later than `at`, which is not in the past. An earlier date stands, and
   /// kNever asks for nothing.
@@ -122,6 +124,8 @@ class Scheduler {
   virtual void on_change_outside() = 0;
 
  private:
+  friend class JobClock;
+
   static constexpr std::int64_t kSlots = 4096;
   static constexpr std::size_t kMaxCachedEvents = 1500;
   static constexpr std::size_t kMaxEventsInLastCache = 12000;
@@ -200,6 +204,7 @@ class Scheduler {
   // For sort_many, which leaves them zero.
   std::array<std::uint64_t, kInstants / 64> used_instants_{};
   std::array<std::uint32_t, kInstants> instants_{};
+  Time job_offset_ = 0;
 };
 
 }  // namespace inflight

@@ -84,10 +84,10 @@ std::string_view explain(DropReason reason) {
 
 void Runtime::note_drop(const Packet& packet, DropReason reason, const std::string& place) {
   ++dropped_packets;
-  drops.add(reason, place, packet, calendar.now());
+  drops.add(reason, place, packet, calendar.job_time());
   if (!std::exchange(has_dropped_[static_cast<int>(reason)], true)) {
     const std::string text = fmt::format("{} began to lose packets at {}: {}", place,
-                                         readable_time(calendar.now()), explain(reason));
+                                         readable_time(calendar.job_time()), explain(reason));
     SC_REPORT_WARNING(report_type::kDrop, text.c_str());
   }
   SC_REPORT_INFO_VERB(report_type::kDrop,

@@ -6,7 +6,6 @@
 
 #include "models/base/twin.h"
 #include "models/link/drop_log.h"
-#include "models/stats/latency_histogram.h"
 
 namespace inflight {
 
@@ -23,7 +22,7 @@ struct Runtime {
   bool payload = false;  ///< Whether packets carry real bytes. Timing is the same either way.
   // What to measure beyond the plain counters. Each costs CPU time, and changes no result.
   bool statistics = false;   ///< Each lane's occupancy, and why it waited.
-  bool latencies = false;    ///< packet_latency, and the depths of Ethernet queues.
+  bool latencies = false;    ///< Of packets, and the depths of Ethernet queues.
   bool occupancies = false;  ///< Only how full the buffers are.
 
   /// Ends a packet that the fabric has lost.
@@ -38,9 +37,7 @@ struct Runtime {
 
   DropLog drops;
   std::int64_t dropped_packets = 0;
-  /// Of data packets between HCAs, from the head leaving to the tail arriving.
-  LatencyHistogram packet_latency;
-  /// Only packets that leave between these times count in it.
+  /// Only packets that leave between these times count in the latencies.
   Time latencies_from = 0;
   Time latencies_until = kNever;
 

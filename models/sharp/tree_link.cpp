@@ -112,7 +112,7 @@ void TreeLink::retry() {
         fmt::format("{} queue pair {}, to queue pair {} of LID {}, failed at {}: its retries ran "
                     "out without an acknowledgement",
                     core_.use.name, connection_.local().queue_pair, connection_.remote().queue_pair,
-                    connection_.remote().lid, readable_time(core_.scheduler.now())));
+                    connection_.remote().lid, readable_time(core_.scheduler.job_time())));
   }
   timer_.stop();
   connection_.go_back();

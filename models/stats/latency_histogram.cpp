@@ -46,6 +46,10 @@ void LatencyHistogram::add(Time time, std::int64_t weight) {
   max_ = std::max(max_, time);
 }
 
+void LatencyHistogram::fit_zeros(std::int64_t count) {
+  add(0, std::max(count - count_, bins_.empty() ? 0 : -bins_[0]));
+}
+
 Time LatencyHistogram::mean() const {
   return count_ == 0 ? 0 : std::llround(sum_ / static_cast<double>(count_));
 }

@@ -18,6 +18,8 @@ class LatencyHistogram {
 
   /// Counts `time` as `weight` samples.
   void add(Time time, std::int64_t weight = 1);
+  /// Adds or removes samples of 0, to come as near to `count` samples as that can.
+  void fit_zeros(std::int64_t count);
 
   std::int64_t count() const { return count_; }
   Time mean() const;

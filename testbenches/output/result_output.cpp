@@ -213,6 +213,10 @@ Section rtl_section(const std::vector<Tally>& tallies) {
 
 /// What the fabric and the RTL counted, whatever the workload. `payload` is only text here, since
 /// the text and the JSON have their sections in different orders.
+json::object skipped_json(const Skipped& skipped) {
+  return {{"share", skipped.share()}, {"late_calls", skipped.late_calls}};
+}
+
 Section counts_section(const Result& result, const Section& counters, const std::string& payload) {
   const Statistics& statistics = result.statistics;
   const DropLog drop_log(statistics[kDropsNode]);
@@ -224,7 +228,7 @@ Section counts_section(const Result& result, const Section& counters, const std:
                           {"dropped_packets", drop_log.packets()},
                           {"retransmitted_packets", resent},
                           {"pause_frames", pauses}}},
-                        {"skipped", {{"share", result.skipped.share()}}}},
+                        {"skipped", skipped_json(result.skipped)}},
                        pauses > 0 ? "# " + counted(pauses, "PFC frame") + "\n" : ""};
   const Section latency = latency_section(result);
   const Section seed = seed_section(result);
@@ -254,6 +258,11 @@ Section counts_section(const Result& result, const Section& counters, const std:
         "# Skipped {:.1f}% of the work, as repeats of what was measured; --exact simulates it "
         "all\n",
         std::floor(1000 * share) / 10);
+  } else if (result.skipped.late_calls > 0) {
+    all.text += fmt::format(
+        "# Nothing was skipped, but trying to delayed the simulation of {}, which can move the "
+        "times; --exact does not try\n",
+        counted(result.skipped.late_calls, "call"));
   }
   return all;
 }
@@ -295,6 +304,7 @@ Section unfinished_section(const Result& result, const Section& counters) {
         {"share_done", ending.progress.share_done},
         {"data_packet_hops", result.statistics.total(metric::kDataPacketsSent)},
         {"unfinished", array_of(ending.progress.unfinished)}};
+    all.fields["skipped"] = skipped_json(result.skipped);
   }
   all.append(std::holds_alternative<JobsResult>(result.workload) ? finished_work_section(result)
                                                                  : benchmark_section(result));

@@ -200,6 +200,8 @@ std::string notes_on(const StudyResult& result) {
         "confidence interval.\n",
         join(chances));
   }
+  if (any_of(set.points, std::mem_fn(&Point::has_skipped)))
+    notes += "# The runs skipped work that repeats; --exact simulates it all.\n";
   if (!result.held.empty()) {
     notes += fmt::format(
         "# Held the same at every point, so that the GPUs do not change with the fabric: {}\n",

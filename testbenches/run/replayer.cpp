@@ -67,7 +67,7 @@ class Jobs final : public Simulation::Driver {
     if (!skipper_) return;
     Statistics counts;
     skipper_->add_to(counts);
-    simulation_.add_skipped(counts, {skipper_->work(), skipper_->work_skipped()});
+    simulation_.add_skipped(counts, skipper_->skipped());
   }
 
   void hand_over_finished_work() {

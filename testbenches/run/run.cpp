@@ -4,6 +4,7 @@
 
 #include "models/base/containers.h"
 #include "models/base/text.h"
+#include "models/stats/latency_histogram.h"
 #include "testbenches/run/mismatch_recorder.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/size_series.h"

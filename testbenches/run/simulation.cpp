@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "models/base/containers.h"
+#include "models/fabric/fabric_statistics.h"
 #include "models/kernel/calendar.h"
 #include "models/kernel/report.h"
 #include "testbenches/run/memory_estimates.h"
@@ -61,6 +62,13 @@ bool Simulation::may_skip() const {
 void Simulation::add_skipped(const Statistics& counts, const Skipped& work) {
   skipped_counts_ += counts;
   skipped_ += work;
+}
+
+Statistics Simulation::statistics() const {
+  Statistics tree = fabric_.statistics() + skipped_counts_;
+  if (runtime_.latencies && skipped_.work > 0)
+    fit_queue_depths(fabric_.topology(), calendar_->job_time(), tree);
+  return tree;
 }
 
 std::string Simulation::describe(const PacketLabel& packet) const {

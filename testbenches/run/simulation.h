@@ -48,7 +48,7 @@ class Simulation {
   void add_skipped(const Statistics& counts, const Skipped& work);
   const Skipped& skipped() const { return skipped_; }
   /// The fabric's, with the work that was skipped.
-  Statistics statistics() const { return fabric_.statistics() + skipped_counts_; }
+  Statistics statistics() const;
 
   /// What a driver tells the simulation of its work.
   class Driver {

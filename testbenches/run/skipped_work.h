@@ -11,11 +11,13 @@ namespace inflight {
 struct Skipped {
   double work = 0;
   double work_skipped = 0;
+  std::int64_t late_calls = 0;  ///< Those that were held, and then simulated after all.
 
   double share() const { return work > 0 ? work_skipped / work : 0; }
   Skipped& operator+=(const Skipped& other) {
     work += other.work;
     work_skipped += other.work_skipped;
+    late_calls += other.late_calls;
     return *this;
   }
 };

@@ -45,6 +45,7 @@ void add_workload(std::vector<RunRecord> records, Metric metric, Point& point) {
     point.label = reading.label;
     if (metric == Metric::P99) transfers.push_back(read_metric(Metric::Transfer, record.result).ns);
     point.seconds += record.seconds;
+    point.has_skipped |= number_at(record.result.at("skipped"), "share") > 0;
     point.headroom_drops = std::max(point.headroom_drops, headroom_drops_in(record.result));
     point.area_mm2 =
         std::max(point.area_mm2, record.result.at("area").at("switch_mm2").to_number<double>());

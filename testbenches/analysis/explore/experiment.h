@@ -38,6 +38,7 @@ struct Point {
   std::vector<PackedResult> results = {};  ///< For each workload, with the first seed.
   std::int64_t headroom_drops = 0;         ///< The most in any of its runs.
   double area_mm2 = 0;                     ///< Of a chip that would do for every workload.
+  bool has_skipped = false;                ///< In any of its runs.
   double seconds = 0;                      ///< The wall time of its runs.
 
   bool failed() const { return exit_code != ExitCode::Done; }

@@ -29,7 +29,6 @@ class FootprintMaker {
         footprint_.contended.push_back(places_.of_nvlink(layout_.gpu_of(member)));
     }
     if (layout_.nodes() > 1) {
-      add(places_.of_fabric(), false);
       footprint_.hca = hca_of(0);
       if (planned.algorithm->needs_trees(layout_)) {
         for (const TreePlan& tree : communicator_.tree_plans(planned.is_low_latency))

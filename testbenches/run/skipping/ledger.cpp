@@ -1,16 +1,23 @@
 #include "testbenches/run/skipping/ledger.h"
 
+#include <boost/container_hash/hash.hpp>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "models/base/containers.h"
 #include "models/fabric/fabric.h"
+#include "models/fabric/fabric_statistics.h"
 
 namespace inflight {
 namespace {
 
 /// Within this, a call's counts are taken to be all its own.
 constexpr double kSameBytes = 0.001;
+
+std::size_t hash_of(const Footprint& footprint) {
+  return boost::hash_value(std::pair(&footprint, 0));
+}
 
 }  // namespace
 
@@ -46,12 +53,14 @@ Counts Ledger::read(const std::vector<int>& places) const {
   return counts;
 }
 
+bool Ledger::is_hca(int place) const {
+  const CableEnd end = places_.at(place);
+  return end.port == Places::kWhole && end.device != Places::kWhole &&
+         !fabric_.topology().is_switch(end.device);
+}
+
 Bytes Ledger::bytes_fetched(std::vector<int> places) const {
-  erase_if(places, [&](int place) {
-    const CableEnd end = places_.at(place);
-    return end.port != Places::kWhole || end.device == Places::kWhole ||
-           fabric_.topology().is_switch(end.device);
-  });
+  erase_if(places, [this](int place) { return !is_hca(place); });
   Bytes bytes = 0;
   for (const Statistics& hca : read(places)) bytes += hca[metric::kBytesFetched];
   return bytes;
@@ -72,45 +81,56 @@ void Ledger::settle(const Footprint& footprint, bool begins_to_measure) {
   for (std::size_t index = 0; index < places.size(); ++index) {
     Account& account = measured_[places[index]];
     if (account.measured_users > 0) {
-      const long double each = static_cast<long double>(kParts) / users_[places[index]];
+      const long double each = static_cast<long double>(kParts) / users_[places[index]].count;
       account.share.add_scaled(counts[index] - account.last, each);
     }
     account.last = std::move(counts[index]);
   }
 }
 
-Counts Ledger::open(const Footprint& footprint, bool is_measured) {
+Ledger::Opened Ledger::open(const Footprint& footprint, bool is_measured) {
   settle(footprint, is_measured);
-  Counts shares;
+  Opened opened;
   for (const int place : footprint.counted) {
-    ++users_[place];
+    ++users_[place].count;
+    users_[place].come += hash_of(footprint);
     if (!is_measured) continue;
     Account& account = measured_.at(place);
     ++account.measured_users;
-    shares.push_back(account.share);
+    opened.shares.push_back(account.share);
+    opened.gone.push_back(users_[place].gone);
   }
-  return shares;
+  return opened;
 }
 
-Counts Ledger::close(const Footprint& footprint, const Counts& opened, bool is_measured,
+Counts Ledger::close(const Footprint& footprint, const Opened& opened, bool is_measured,
                      Bytes sent) {
   settle(footprint, false);
   Counts shares;
+  std::vector<std::size_t> company;  // All that used the place meanwhile.
   for (const int place : footprint.counted) {
-    --users_[place];
+    --users_[place].count;
+    users_[place].gone += hash_of(footprint);
     if (!is_measured) continue;
     const auto account = measured_.find(place);
-    shares.push_back(account->second.share - opened[shares.size()]);
+    company.push_back(users_[place].come - opened.gone[shares.size()]);
+    shares.push_back(account->second.share - opened.shares[shares.size()]);
     if (--account->second.measured_users == 0) measured_.erase(account);
   }
-  // Equal shares would give a call that only waited as much as one that sent.
+  // Equal shares would give a call that only waited as much as one that sent. The HCAs show by how
+  // much, for all places that had the same users as one of them.
   double fetched = 0;
-  for (const Statistics& share : shares) fetched += share.real(metric::kBytesFetched) / kParts;
-  if (std::abs(static_cast<double>(sent) - fetched) > kSameBytes * fetched && fetched > 0) {
-    for (Statistics& share : shares) {
-      const Statistics equal = std::exchange(share, {});
-      share.add_scaled(equal, static_cast<double>(sent) / fetched);
-    }
+  std::set<std::size_t> at_hcas;
+  for (std::size_t index = 0; index < shares.size(); ++index) {
+    fetched += shares[index].real(metric::kBytesFetched) / kParts;
+    if (is_hca(footprint.counted[index])) at_hcas.insert(company[index]);
+  }
+  if (fetched == 0 || std::abs(static_cast<double>(sent) - fetched) <= kSameBytes * fetched)
+    return shares;
+  for (std::size_t index = 0; index < shares.size(); ++index) {
+    if (at_hcas.count(company[index]) == 0) continue;
+    const Statistics equal = std::exchange(shares[index], {});
+    shares[index].add_scaled(equal, static_cast<double>(sent) / fetched);
   }
   return shares;
 }
@@ -177,6 +197,7 @@ void Ledger::add_repeats(const Repeats& repeats, Statistics& tree) const {
 void Ledger::add_to(Statistics& tree) const {
   for (const auto& [place, counts] : rounds_) node_in(tree, place) += counts;
   for (const auto& [key, repeats] : repeats_) add_repeats(repeats, tree);
+  gather_latencies(fabric_.topology(), tree);
 }
 
 }  // namespace inflight

@@ -37,11 +37,17 @@ class Ledger {
   /// Adds the counts of rounds that were left out between those times.
   void add_rounds(const std::vector<int>& places, const Counts& counts, Time begin, Time end);
 
-  /// A simulated call begins. If it `is_measured`, pass what this returns to close().
-  Counts open(const Footprint& footprint, bool is_measured);
+  /// By counted place, if the call is measured.
+  struct Opened {
+    Counts shares;
+    std::vector<std::size_t> gone;  ///< As in Users.
+  };
+
+  /// A simulated call begins.
+  Opened open(const Footprint& footprint, bool is_measured);
   /// It has ended, and has sent that many bytes. Returns its share of what was counted meanwhile,
   /// if it was measured.
-  Counts close(const Footprint& footprint, const Counts& opened, bool is_measured, Bytes sent);
+  Counts close(const Footprint& footprint, const Opened& opened, bool is_measured, Bytes sent);
 
   /// Counts a measured call once more, on a footprint of the same shape.
   void add_repeat(const std::shared_ptr<const CallCounts>& call,
@@ -59,12 +65,21 @@ class Ledger {
     Statistics share;  ///< What one user would have got so far.
   };
 
+  /// The simulated calls that count in a place.
+  struct Users {
+    int count = 0;
+    // Sums of their footprints' hashes, by which two places' users can be compared.
+    std::size_t come = 0;
+    std::size_t gone = 0;
+  };
+
   struct Repeats {
     std::shared_ptr<const CallCounts> call;
     std::shared_ptr<const Footprint> footprint;
     std::int64_t times = 0;
   };
 
+  bool is_hca(int place) const;
   void settle(const Footprint& footprint, bool begins_to_measure);
   void tell(const std::vector<int>& places, const std::vector<int>& measured_at,
             const Counts& counts, double scale, Time begin, Time end) const;
@@ -74,7 +89,7 @@ class Ledger {
   const Fabric& fabric_;
   const Places& places_;
   Listener listener_;
-  std::vector<int> users_;  ///< By place.
+  std::vector<Users> users_;  ///< By place.
   std::map<int, Account> measured_;
   std::map<int, Statistics> rounds_;
   std::map<std::pair<const CallCounts*, const Footprint*>, Repeats> repeats_;

@@ -153,6 +153,7 @@ void RoundSkipper::wait_for_passes(std::size_t at_least) {
 void RoundSkipper::add_mark() {
   if (counted_.empty()) {
     for (const PacedCall* call : calls_) append(counted_, call->footprint->counted);
+    counted_.push_back(places_.of_fabric());
     sort_unique(counted_);
   }
   if (marks_.size() == 3) marks_.pop_front();
@@ -355,7 +356,7 @@ Counts RoundSkipper::scaled(const Counts& counts, double scale) const {
     }
   }
   const Topology& topology = fabric_.topology();
-  using Likeness = std::tuple<std::vector<const PacedCall*>, bool, Tier, bool, BitRate>;
+  using Likeness = std::tuple<std::vector<const PacedCall*>, bool, bool, Tier, Tier, BitRate>;
   std::map<Likeness, std::vector<std::size_t>> alike;
   Counts result(counts.size());
   for (std::size_t index = 0; index < counts.size(); ++index) {
@@ -368,8 +369,13 @@ Counts RoundSkipper::scaled(const Counts& counts, double scale) const {
       continue;
     }
     const CableEnd cable{end.device, is_port ? end.port : 0};
-    const Topology::Port& port = topology.port(cable);
-    alike[{calls, is_port, port.tier, port.up, fabric_.rate(cable)}].push_back(index);
+    // A switch's lowest tier tells which end of a cable it is.
+    Tier lowest = Tier::Core;
+    for (const Topology::Port& port : topology.devices[end.device].ports)
+      lowest = std::min(lowest, port.tier);
+    alike[{calls, is_port, topology.is_switch(end.device), lowest, topology.port(cable).tier,
+           fabric_.rate(cable)}]
+        .push_back(index);
   }
   for (const auto& [likeness, indices] : alike) {
     Statistics sum;

@@ -68,7 +68,7 @@ void SimulatedCalls::start(Call& call, int member) {
   if (++call.started_ == 1) rounds_.add(call);
   // One end of a message may wait long, while other calls use its ports.
   if (call.started_ == (call.planned.call.is_message ? 2 : 1))
-    call.outcome_.counts = ledger_.open(*call.footprint, call.is_measured_);
+    call.opened_ = ledger_.open(*call.footprint, call.is_measured_);
   rounds_.on_change();
   call.communicator.start(member, call.planned, {}, [this, &call, member] { end(call, member); });
 }
@@ -85,8 +85,8 @@ void SimulatedCalls::end(Call& call, int member) {
   if (++call.ended_ == call.planned.call.members) {
     rounds_.remove(call);
     outcome.data = communicator.finish(call.planned.call);
-    outcome.counts = ledger_.close(*call.footprint, outcome.counts, call.is_measured_,
-                                   outcome.data.network_bytes);
+    outcome.counts =
+        ledger_.close(*call.footprint, call.opened_, call.is_measured_, outcome.data.network_bytes);
     call.handlers_.on_end(outcome);
     calls.remove_if([&](const Call& each) { return &each == &call; });
     if (calls.empty()) by_communicator_.erase(&communicator);

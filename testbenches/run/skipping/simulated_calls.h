@@ -36,6 +36,7 @@ class SimulatedCalls {
     bool is_measured_;
     Handlers handlers_;
     CallOutcome outcome_;
+    Ledger::Opened opened_;
     std::vector<bool> is_due_;  ///< By member: it waits only for its earlier call to end.
     int started_ = 0;
     int ended_ = 0;

@@ -147,7 +147,7 @@ void Skipper::enter(const PlannedCall& planned, Communicator& communicator, int 
 }
 
 void Skipper::hold_or_simulate(const CallPointer& call, int member) {
-  if (budget_.is_overdrawn(work_ / work_expected_)) return simulate(call);
+  if (budget_.is_overdrawn(skipped_.work / work_expected_)) return simulate(call);
   const bool is_promising = call->samples && call->samples->is_promising();
   const bool may_follow = can_follow(*call) && call->samples->wants_samples() &&
                           (call->is_pair || leaders_of(*call) >= 2);
@@ -276,8 +276,8 @@ void Skipper::repeat(Call& call, SampleSet::Sample sample) {
   call.communicator.count(sample->uses);
   ledger_.add_repeat(sample->counts, call.footprint, call.last_entry,
                      call.last_entry + sample->last_exit);
-  work_ += work_of(call.planned.call);
-  work_skipped_ += work_of(call.planned.call);
+  skipped_.work += work_of(call.planned.call);
+  skipped_.work_skipped += work_of(call.planned.call);
   call.sample = std::move(sample);
 }
 
@@ -307,6 +307,7 @@ void Skipper::catch_up(const CallPointer& call) {
   for (const CallPointer& each : calls) {
     const Time last = std::min(each->last_entry, clock_.now());
     each->is_visited = false;
+    if (each->mode == Call::Mode::Held && each->first_entry() < clock_.now()) ++skipped_.late_calls;
     // To go back for a member that only waited would put a running rival ahead of it.
     const Time settled = each->is_pair && meets_running_call ? 0 : each->samples->settling_time();
     if (settled == 0) budget_.owe(std::min(last - each->first_entry(), kHandshake));
@@ -344,7 +345,7 @@ void Skipper::simulate(const CallPointer& call) {
     // Its exits stand, but its packets are now counted by the fabric itself.
     ledger_.remove_repeat(std::exchange(call->sample, nullptr)->counts, call->footprint);
     const auto on_end = [this, call](const CallOutcome& outcome) {
-      work_skipped_ -= work_of(call->planned.call) * (1 - outcome.data.share_left_out);
+      skipped_.work_skipped -= work_of(call->planned.call) * (1 - outcome.data.share_left_out);
       call->simulation = nullptr;
     };
     call->simulation = &simulated_.open(paced, false, {[](int, Time) {}, on_end});
@@ -362,8 +363,8 @@ void Skipper::simulate(const CallPointer& call) {
 void Skipper::on_simulated(Call& call, CallOutcome& outcome) {
   call.simulation = nullptr;
   call.communicator.count(outcome.data.uses);
-  work_ += work_of(call.planned.call);
-  work_skipped_ += work_of(call.planned.call) * outcome.data.share_left_out;
+  skipped_.work += work_of(call.planned.call);
+  skipped_.work_skipped += work_of(call.planned.call) * outcome.data.share_left_out;
   forget_if_changed();
   if (!call.is_measured || call.era != era_) return;
   for (Call* other : kinds_.at(call.kind).live) {

@@ -24,8 +24,7 @@ class Skipper {
   /// Adds what was skipped to a tree of Fabric::statistics().
   void add_to(Statistics& tree) const { ledger_.add_to(tree); }
   /// Of the work of the calls that have ended.
-  double work() const { return work_; }
-  double work_skipped() const { return work_skipped_; }
+  const Skipped& skipped() const { return skipped_; }
 
  private:
   using Call = LiveCall;
@@ -88,8 +87,7 @@ class Skipper {
   boost::unordered_flat_map<std::uint64_t, Kind> kinds_;
 
   double work_expected_ = 0;
-  double work_ = 0;
-  double work_skipped_ = 0;
+  Skipped skipped_;
 };
 
 }  // namespace inflight

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "models/stats/latency_histogram.h"
 #include "models/transport/sequence_check.h"
 #include "tests/models/hca/rig.h"
 #include "tests/support/program.h"
@@ -262,7 +263,8 @@ TEST(RateControl, SlowsTheResponsesOfAReadIncast) {
   rig.run();
   EXPECT_GT(rig.counter(1, "rp_cnp_handled"), 0);
   // Four full input buffers would take over 10 us to drain.
-  EXPECT_LT(rig.fabric().runtime().packet_latency.percentile(0.5), 2 * kMicrosecond);
+  const LatencyHistogram latencies(rig.fabric().statistics()[kPacketLatencyNode]);
+  EXPECT_LT(latencies.percentile(0.5), 2 * kMicrosecond);
 }
 
 }  // namespace
