@@ -390,11 +390,16 @@ void Skipper::take_sample(Call& call, CallOutcome& outcome) {
   if (has_lost) return;
   constexpr double kMostRounds = 0.5;
   constexpr double kMostStalled = 0.01;
+  constexpr double kFull = 0.95;
   const Time end = *std::max_element(outcome.exits.begin(), outcome.exits.end());
-  const bool was_stalled = any_of(outcome.counts, [&](const Statistics& node) {
-    return node.real(metric::kStalled) / Ledger::kParts >
-           kMostStalled * static_cast<double>(end - last);
-  });
+  const auto any_port = [&](const Metric& metric, double share) {
+    return any_of(outcome.counts, [&](const Statistics& node) {
+      return node.real(metric) / Ledger::kParts > share * static_cast<double>(end - last);
+    });
+  };
+  // Behind a full link, stalls are only back-pressure.
+  const bool was_stalled =
+      any_port(metric::kStalled, kMostStalled) && !any_port(metric::kBusy, kFull);
   call.samples->add(
       {rivalry_.circumstances_of(call, outcome.entries),
        transformed(outcome.exits, [last](Time exit) { return exit - last; }),
