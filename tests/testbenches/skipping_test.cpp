@@ -80,10 +80,62 @@ TEST(Skipping, AFaultInTheMiddleOfACallTakesEffectOnTime) {
   expect_close(result, simulate(command + " --exact"), "/time_ns");
 }
 
+TEST(Skipping, LossesHaveTheJobsTime) {
+  const Result result = simulate("collective all_reduce -b 4G --algo ring" +
+                                 set("fabric.nodes=8 fabric.nodes_per_leaf=4 fabric.spines=2 "
+                                     "fabric.faults=leaf0.port5:down@120ms"));
+  EXPECT_GT(result["/skipped/share"], 0.5);
+  EXPECT_NEAR(result["/drops/0/first_ns"], 120.5e6, 0.5e6);
+}
+
+TEST(Skipping, ARepeatedCallHasOnlyItsOwnLatencies) {
+  const ScratchFolder folder;
+  folder.write("steady.csv", "inflight,1\nranks,2\nranks,operation,size\nall,all_reduce,4MiB\n");
+  folder.write("burst.csv", "inflight,1\nranks,5\nranks,operation,size\nall,alltoall,8MiB\n");
+  const std::string jobs = folder.write("jobs.yaml", R"(jobs:
+  - {name: steady, trace: steady.csv, algo: ring, replay: {nodes: "0,1", repeat: 100}}
+  - {name: burst, trace: burst.csv, replay: {nodes: "2-6"}}
+)");
+  const std::string command =
+      "run --latencies --jobs " + jobs + set("fabric.nodes=8 fabric.faults=node6:rate=50Gb/s@0ns");
+  const Result result = simulate(command);
+  const Result exact = simulate(command + " --exact");
+  EXPECT_GT(result["/skipped/share"], 0.5);
+  for (const char* pointer : {"/latency/packets", "/latency/mean_ns", "/latency/p90_ns"})
+    expect_close(result, exact, pointer);
+}
+
+TEST(Skipping, AQueuesDepthsCoverTheRunOnce) {
+  const ScratchFolder folder;
+  const std::string trace =
+      folder.write("incast.csv",
+                   "inflight,1\nranks,3\nranks,operation,time,size,peer,stream\n"
+                   "1,compute,50us\n2,compute,50us\n1,send,,4MiB,0\n2,send,,4MiB,0\n"
+                   "0,receive,,,1,a\n0,receive,,,2,b\n");
+  const std::string command = "run --preset roce --latencies --repeat 40 --trace " + trace +
+                              set("hca.congestion_control=none");
+  const Result result = simulate(command);
+  EXPECT_GT(result["/skipped/share"], 0.5);
+  expect_close(result, simulate(command + " --exact"), "/queues/0/mean_bytes", 5 * kPercent);
+}
+
+// A rank sends the whole buffer, and gets its own eighth.
+TEST(Skipping, AReduceScatterLoadsItsCablesInOneDirection) {
+  const Result result =
+      simulate("collective reduce_scatter -b 1G --algo sharp --counters" + set("fabric.nodes=8"));
+  const double words = (1 << 30) / 4.0 * 4138 / 4096;
+  EXPECT_GT(result["/skipped/share"], 0.5);
+  EXPECT_NEAR(result.counter("node1.port1", "PortXmitData"), words, kPercent * words);
+  EXPECT_NEAR(result.counter("node1.port1", "PortRcvData"), words / 8, kPercent * words);
+  EXPECT_EQ(result.text("/bottleneck/kind"), "link");
+}
+
 TEST(Skipping, ALimitOnSimulatedTimeIsNotSkippedOver) {
   const Finished run = run_inflight(long_ring("1G") + " --json --set limit.simulated_time=5ms");
   ASSERT_EQ(run.code, 3) << run.err;
-  EXPECT_NEAR(Result(run.out)["/partial/reached_ns"], 5e6, 5e6 * kPercent);
+  const Result result(run.out);
+  EXPECT_NEAR(result["/partial/reached_ns"], 5e6, 5e6 * kPercent);
+  EXPECT_EQ(result["/skipped/late_calls"], 0);
 }
 
 TEST(Skipping, IsOffForWhatNeedsEveryPacket) {

@@ -10,7 +10,8 @@ namespace inflight {
 
 /// Limits the harm of repeating calls whose samples scatter. Each such repeat has a doubt: how far
 /// its time may be off. Doubts add up along every chain of calls, and over all calls, and each sum
-/// is kept to a small share of the time that it could spoil.
+/// is kept to a small share of the time that it could spoil. Calls that were simulated too late
+/// have a sum of their own.
 class ErrorBudget {
  public:
   /// All members of a call have come, and so each now depends on what the others did before.
@@ -38,11 +39,11 @@ class ErrorBudget {
   }
 
   /// A call was simulated that much later than the rivals that it should have met.
-  void owe(Time lateness) { doubt_ += lateness; }
+  void owe(Time lateness) { lateness_ += lateness; }
   /// By the transfer time that the whole run will have. Then no call should be held, since that is
   /// how one comes to be late.
   bool is_overdrawn(double share_done) const {
-    return static_cast<double>(doubt_) * share_done > static_cast<double>(transfer_ / kParts);
+    return static_cast<double>(lateness_) * share_done * kParts > static_cast<double>(transfer_);
   }
 
   /// A call has taken that long.
@@ -59,6 +60,7 @@ class ErrorBudget {
   std::vector<Chain> chains_;  ///< By GPU.
   Time transfer_ = 0;
   Time doubt_ = 0;
+  Time lateness_ = 0;
 };
 
 }  // namespace inflight

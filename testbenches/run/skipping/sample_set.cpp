@@ -205,8 +205,8 @@ SampleSet::Answer SampleSet::look_up(const Question& question) {
   }
   Time soonest = kNever;
   for (const Near& each : samples) soonest = std::min(soonest, **each.sample.*exit);
-  // A miss must come before the call could have ended, or its members would leave too late.
-  const Time safe = exit == kFirst ? earliest_exit_ : shortest_;
+  // A miss that came long after the call could have ended would make its members leave too late.
+  const Time safe = fraction_of(exit == kFirst ? earliest_exit_ : shortest_, 1 + kReach / 2);
   const Answer wait{nullptr, std::min({soonest, 4 * elapsed + 1, elapsed < safe ? safe : kNever})};
   const bool has_no_rivals = !any_of(
       samples, [](const Near& each) { return !(*each.sample)->circumstances.rivals.empty(); });
