@@ -107,16 +107,12 @@ TEST(Skipping, ARepeatedCallHasOnlyItsOwnLatencies) {
 
 TEST(Skipping, AQueuesDepthsCoverTheRunOnce) {
   const ScratchFolder folder;
-  const std::string trace =
-      folder.write("incast.csv",
-                   "inflight,1\nranks,3\nranks,operation,time,size,peer,stream\n"
-                   "1,compute,50us\n2,compute,50us\n1,send,,4MiB,0\n2,send,,4MiB,0\n"
-                   "0,receive,,,1,a\n0,receive,,,2,b\n");
-  const std::string command = "run --preset roce --latencies --repeat 40 --trace " + trace +
-                              set("hca.congestion_control=none");
+  const std::string command =
+      "run --preset roce --algo ring --latencies --repeat 40 --trace " +
+      folder.write("a.csv", "inflight,1\nranks,2\nranks,operation,size\nall,all_reduce,16MiB\n");
   const Result result = simulate(command);
   EXPECT_GT(result["/skipped/share"], 0.5);
-  expect_close(result, simulate(command + " --exact"), "/queues/0/mean_bytes", 5 * kPercent);
+  expect_close(result, simulate(command + " --exact"), "/queues/0/mean_bytes");
 }
 
 // A rank sends the whole buffer, and gets its own eighth.
@@ -128,6 +124,14 @@ TEST(Skipping, AReduceScatterLoadsItsCablesInOneDirection) {
   EXPECT_NEAR(result.counter("node1.port1", "PortXmitData"), words, kPercent * words);
   EXPECT_NEAR(result.counter("node1.port1", "PortRcvData"), words / 8, kPercent * words);
   EXPECT_EQ(result.text("/bottleneck/kind"), "link");
+}
+
+// The first call runs in lockstep, and the second settles on a pace that is a tenth slower.
+TEST(Skipping, TheFabricsFirstCallDoesNotStandForTheNext) {
+  const std::string command = "collective reduce -b 128M --algo sharp -n 2 -w 0" +
+                              set("fabric.nodes=12 fabric.topology=dragonfly sharp.alu.count=2 "
+                                  "collective.chunk=128KiB collective.channels=1");
+  expect_close(simulate(command), simulate(command + " --exact"), "/rows/0/time_ns");
 }
 
 TEST(Skipping, ALimitOnSimulatedTimeIsNotSkippedOver) {

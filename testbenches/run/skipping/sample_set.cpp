@@ -137,7 +137,7 @@ std::vector<SampleSet::Near> SampleSet::near(const Circumstances& circumstances,
 }
 
 bool SampleSet::agree(const std::vector<Near>& samples, Exit exit) const {
-  if (samples.size() < 2) return !samples.empty() && (*samples[0].sample)->was_steady;
+  if (samples.size() < 2) return !samples.empty() && (*samples[0].sample)->stands_alone;
   const auto count = static_cast<double>(samples.size());
   const auto mean_of = [&](Exit time) {
     double sum = 0;

@@ -31,6 +31,8 @@ struct CallSample {
   std::vector<Time> exits;  ///< By member.
   /// Whether it kept one pace for so long that most of its rounds were left out.
   bool was_steady = false;
+  /// Whether it may be repeated before another sample has confirmed it.
+  bool stands_alone = false;
   /// Whether flow control held it back. Its time then depends on the credits that were left over.
   bool was_stalled = false;
   std::vector<GpuUse> uses = {};

@@ -390,6 +390,7 @@ void Skipper::take_sample(Call& call, CallOutcome& outcome) {
   if (has_lost) return;
   constexpr double kMostRounds = 0.5;
   constexpr double kMostStalled = 0.01;
+  constexpr double kCostlyWork = kGiB;
   constexpr double kFull = 0.95;
   const Time end = *std::max_element(outcome.exits.begin(), outcome.exits.end());
   const auto any_port = [&](const Metric& metric, double share) {
@@ -400,10 +401,16 @@ void Skipper::take_sample(Call& call, CallOutcome& outcome) {
   // Behind a full link, stalls are only back-pressure.
   const bool was_stalled =
       any_port(metric::kStalled, kMostStalled) && !any_port(metric::kBusy, kFull);
+  // A starved call can settle on another pace when the fabric has been used before. So only a
+  // costly one goes unconfirmed, and never the first.
+  const double left_out = outcome.data.share_left_out;
+  const bool was_steady = left_out > kMostRounds;
+  const bool stands_alone = was_steady && call.previous != 0 &&
+                            work_of(call.planned.call) * (1 - left_out) >= kCostlyWork;
   call.samples->add(
       {rivalry_.circumstances_of(call, outcome.entries),
-       transformed(outcome.exits, [last](Time exit) { return exit - last; }),
-       outcome.data.share_left_out > kMostRounds, was_stalled, std::move(outcome.data.uses),
+       transformed(outcome.exits, [last](Time exit) { return exit - last; }), was_steady,
+       stands_alone, was_stalled, std::move(outcome.data.uses),
        std::make_shared<CallCounts>(CallCounts{call.footprint, std::move(outcome.counts)})},
       budget_.allowance(call.communicator.layout(), clock_.now()));
 }
