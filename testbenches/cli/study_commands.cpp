@@ -107,9 +107,10 @@ ExitCode give_out(Study& study, const StudyResult& result, const StudyArguments&
   const auto save = [&] {
     if (arguments.out) write_text_files(*arguments.out, output.files, "--out");
   };
+  const std::string printed = as_json ? std::move(output.json)
+                                      : printable(as_csv ? output.csv : output.text + output.notes);
   try {
-    save_and_print({save}, as_json ? std::move(output.json)
-                                   : printable(as_csv ? output.csv : output.text + output.notes));
+    save_and_print({save}, printed);
   } catch (const InputError& error) {
     // It must not hide why the result is partial.
     if (result.error.empty()) throw;

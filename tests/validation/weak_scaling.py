@@ -122,7 +122,10 @@ def predict(simulator: Simulator, series: Series, measured: dict[int, float]) ->
 def summary_of(predictions: list[Prediction]) -> str:
     cells = [str(len(predictions))]
     for errors in zip(*((each.simulated, each.without_communication) for each in predictions)):
-        cells += [f"{statistics.median(map(abs, errors)):.1%}", f"{max(errors, key=abs):+.1%}"]
+        cells += [
+            f"{statistics.median(abs(error) for error in errors):.1%}",
+            f"{max(errors, key=abs):+.1%}",
+        ]
     return " | ".join(cells)
 
 

@@ -298,9 +298,9 @@ RoundSkipper::Cut RoundSkipper::cut(const std::vector<Offer>& offers, Time most)
   const auto fits = [&](double time) {
     for (std::size_t index = 0; index < offers.size(); ++index) {
       const Offer& offer = offers[index];
-      const auto all = static_cast<double>(watched_[index].strand->rounds() / offer.rounds);
+      const std::int64_t all = watched_[index].strand->rounds() / offer.rounds;
       if (std::abs(static_cast<double>(units_for(offer, time)) - time / offer.time) >
-          kMaxMismatch * all)
+          kMaxMismatch * static_cast<double>(all))
         return false;
     }
     return true;

@@ -207,12 +207,12 @@ SampleSet::Answer SampleSet::look_up(const Question& question) {
   for (const Near& each : samples) soonest = std::min(soonest, **each.sample.*exit);
   // A miss that came long after the call could have ended would make its members leave too late.
   const Time safe = fraction_of(exit == kFirst ? earliest_exit_ : shortest_, 1 + kReach / 2);
-  const Answer wait{nullptr, std::min({soonest, 4 * elapsed + 1, elapsed < safe ? safe : kNever})};
+  const Time again = std::min({soonest, 4 * elapsed + 1, elapsed < safe ? safe : kNever});
   const bool has_no_rivals = !any_of(
       samples, [](const Near& each) { return !(*each.sample)->circumstances.rivals.empty(); });
   // With one call and no rivals, waiting can tell nothing more.
   const bool is_settled = elapsed >= safe || (question.is_only && has_no_rivals);
-  if (soonest > elapsed && !is_settled) return wait;
+  if (soonest > elapsed && !is_settled) return {nullptr, again};
 
   std::vector<Near> chosen = trusted(samples, exit);
   const Time doubt = chosen.empty() ? doubt_of(samples, exit) : 0;
@@ -221,7 +221,7 @@ SampleSet::Answer SampleSet::look_up(const Question& question) {
     const double radius = 2 * nearest_of(samples).distance + kSame;
     erase_if(chosen = samples, [&](const Near& each) { return each.distance > radius; });
   }
-  if (soonest > elapsed) return wait;
+  if (soonest > elapsed) return {nullptr, again};
   const Sample& sample = *chosen[static_cast<std::size_t>(repeats_) % chosen.size()].sample;
   if (exit == kLast || !sort_.is_message) {
     note_hit();

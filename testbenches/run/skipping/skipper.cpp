@@ -5,6 +5,7 @@
 
 #include "models/base/containers.h"
 #include "models/fabric/fabric.h"
+#include "testbenches/run/benchmarks.h"
 
 namespace inflight {
 namespace {
