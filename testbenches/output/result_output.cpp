@@ -260,8 +260,8 @@ Section counts_section(const Result& result, const Section& counters, const std:
         std::floor(1000 * share) / 10);
   } else if (result.skipped.late_calls > 0) {
     all.text += fmt::format(
-        "# Nothing was skipped, but trying to delayed the simulation of {}, which can move the "
-        "times; --exact does not try\n",
+        "# Nothing was skipped, but the simulation of {} began late, which can move the times; "
+        "--exact avoids that\n",
         counted(result.skipped.late_calls, "call"));
   }
   return all;

@@ -40,8 +40,8 @@ class ErrorBudget {
 
   /// A call was simulated that much later than the rivals that it should have met.
   void owe(Time lateness) { lateness_ += lateness; }
-  /// By the transfer time that the whole run will have. Then no call should be held, since that is
-  /// how one comes to be late.
+  /// Whether the lateness is too much for the transfer time that the whole run will have. No call
+  /// should then be held, since only held calls become late.
   bool is_overdrawn(double share_done) const {
     return static_cast<double>(lateness_) * share_done * kParts > static_cast<double>(transfer_);
   }

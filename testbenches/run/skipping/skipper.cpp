@@ -10,21 +10,22 @@
 namespace inflight {
 namespace {
 
-/// Calls whose sizes differ by less than one part in 2^this are of one kind.
+/// The sizes of calls of one kind agree in this many leading bits.
 constexpr int kSizeBits = 10;
 
 /// The start of a call can delay the end of the one before by some microseconds, since it takes the
 /// proxies and the HCAs. That matters only to calls shorter than this.
 constexpr Time kShortCall = kMillisecond;
-/// A call of this size waits for the samples of two like it that have just begun.
+/// A call of this size may be held until two like it, which have just begun, have given samples.
 constexpr Bytes kFollowingBytes = 16 * kMiB;
-/// A rival that comes meanwhile finds the two ahead of it. So that this can do little harm, all of
-/// them together must be no more than this share of the run's work.
+/// If a rival comes meanwhile, the held call starts later than those two. To bound the error, the
+/// live calls of its kind must be no more than this share of the run's work.
 constexpr double kFollowingShare = 0.01;
-/// The same for one receive that is held before its kind has samples.
+/// The same bound for one receive that is held before its kind has samples.
 constexpr double kReceivingShare = 1e-4;
 /// About what it costs a pair if the member that waited has not sent its clear-to-send.
 constexpr Time kHandshake = 2 * kMicrosecond;
+/// Calls that begin within this time of each other count as beginning together.
 constexpr Time kSameMoment = 20 * kMicrosecond;
 
 /// All that says how a call runs, apart from where.
@@ -330,7 +331,7 @@ void Skipper::catch_up(const CallPointer& call) {
     simulated_.enter(*entry.first->simulation, entry.second, at);
 }
 
-/// Simulated any later, they would meet the fault too early.
+/// Just before a fault. A call that was caught up after it would have the fault from its start.
 void Skipper::catch_up_all() {
   std::vector<CallPointer> held;
   for (const auto& [planned, call] : calls_) {
