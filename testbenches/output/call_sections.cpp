@@ -77,8 +77,29 @@ void add_traffic(const AllCalls& calls, const Result& result, Section& section) 
                                 percent(share));
 }
 
-void add_aggregation(const Topology& topology, const Statistics& statistics, Section& section) {
+/// The levels of switches in the deepest reduction tree, given the switches that trees used. Those
+/// tell it only where every tree rises straight from the leaves: on one switch, or in a built-in
+/// tree of switches with no cable down.
+std::optional<int> tree_depth(const FabricPlan& plan, const std::vector<int>& used) {
+  const Topology& topology = plan.topology;
+  if (topology.size() == topology.hcas + 1) return 1;
+  if (plan.config.shape.levels == kAuto || !topology.hosts.empty() || topology.steps_lanes ||
+      any_of(topology.all_ports(), [&](const CableEnd& end) { return !topology.port(end).up; }))
+    return {};
+  const auto level_of = [&](int device) {
+    const auto has = [&](Tier tier) {
+      return any_of(topology.devices[device].ports,
+                    [&](const Topology::Port& port) { return port.tier == tier; });
+    };
+    if (has(Tier::Host)) return 1;
+    return has(Tier::Uplink) ? 2 : 3;
+  };
+  return level_of(*max_by(used, level_of));
+}
+
+void add_aggregation(const FabricPlan& plan, const Statistics& statistics, Section& section) {
   using namespace metric;
+  const Topology& topology = plan.topology;
   const auto use_of = [&](int device) -> const Statistics& {
     return device_statistics(topology, statistics, device)[kAggregationNode];
   };
@@ -124,6 +145,8 @@ void add_aggregation(const Topology& topology, const Statistics& statistics, Sec
          {"lost_to_memory_ns", to_nanoseconds(each(use[kLostToMemory]))}});
   }
   section.fields["aggregation"] = std::move(switches);
+  if (const std::optional<int> depth = tree_depth(plan, used))
+    section.fields["tree_depth"] = *depth;
   section.text += table.text();
 }
 
@@ -212,7 +235,7 @@ Section collectives_section(const Result& result) {
   const AllCalls calls(result);
   Section section;
   add_traffic(calls, result, section);
-  add_aggregation(result.plan.topology, result.last_statistics(), section);
+  add_aggregation(result.plan, result.last_statistics(), section);
   add_errors(calls, section);
   // Plain RDMA messages are checked, but have no part in the checksum.
   if (!result.scenario.payload || calls.score.checksum == 0) return section;

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "testbenches/analysis/study/holds_for.h"
 #include "testbenches/analysis/study/study_result.h"
 #include "testbenches/output/json_text.h"
 #include "testbenches/output/result_output.h"
@@ -30,6 +31,16 @@ json::object points_json(const PointSet& set);
 std::string points_csv(const PointSet& set, const std::string& heading, const Strings& remarks);
 std::string points_table(const PointSet& set, const std::string& heading, const Strings& remarks);
 PointsOutput format_answer(const PointSet& set, const SizeAnswer& answer);
+
+// holds_for_output.cpp
+json::object holds_for_json(const HoldsFor& scope);
+std::string holds_for_text(const HoldsFor& scope);
+
+// sensitivity_output.cpp
+json::object sensitivity_json(const std::vector<Swing>& swings, const SizingProblem& problem,
+                              const Steps& best);
+std::string sensitivity_text(const std::vector<Swing>& swings, const SizingProblem& problem,
+                             const Steps& best);
 
 std::string readable_nanoseconds(double ns);
 /// A field of what limited its communication: "kind", "place" or "text".

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "models/base/containers.h"
 #include "testbenches/analysis/explore/command_words.h"
 #include "testbenches/analysis/explore/curves.h"
 #include "testbenches/analysis/explore/draws.h"
@@ -22,6 +23,10 @@ struct SomeSettings {
   SomeSettings() {
     settings.add(size, Unit::Size, {"a.size", "100B", "64B", "1KiB", Origin::Assumed, ""});
     settings.add(count, Unit::Count, {"a.count", "auto", "1", "16", Origin::Assumed, ""});
+    settings.add(rate, Unit::Rate,
+                 {"a.rate", "400Gb/s", "100Gb/s", "800Gb/s", Origin::Assumed, ""});
+    settings.add_power_of_two(word, Unit::Size,
+                              {"a.word", "64B", "64B", "256B", Origin::Assumed, ""});
     settings.add(share, {"a.share", "1", "0", "1", Origin::Assumed, ""});
     settings.add(name, {}, {"a.name", "", "", "", Origin::Assumed, ""});
     settings.apply_defaults();
@@ -30,6 +35,8 @@ struct SomeSettings {
 
   std::int64_t size = 0;
   std::int64_t count = 0;
+  std::int64_t rate = 0;
+  std::int64_t word = 0;
   double share = 0;
   std::string name;
   Settings settings;
@@ -45,14 +52,41 @@ TEST(Axis, RangesDoubleOrAddAndEndAtTheirTop) {
   EXPECT_THAT(some.labels("calls=1..4,5..8"), ElementsAre("1..4", "5..8"));
 }
 
-TEST(Ladder, HasFourStepsToADoublingAndTheGivenValue) {
+std::vector<std::int64_t> coarse_values(const Ladder& ladder) {
+  return transformed(ladder.coarse, [&](int step) { return ladder.values[step]; });
+}
+
+TEST(Ladder, HasFourCoarseStepsToADoublingAndTheGivenValue) {
   const SomeSettings some;
-  EXPECT_THAT(parse_ladder("a.count", some.settings).values,
+  EXPECT_THAT(coarse_values(parse_ladder("a.count", some.settings)),
               ElementsAre(1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16));
   const Ladder ladder = parse_ladder("a.size=70B..200B", some.settings);
-  EXPECT_THAT(ladder.values, ElementsAre(70, 80, 96, 100, 112, 128, 160, 192, 200));
-  EXPECT_EQ(ladder.given, 3);
+  EXPECT_THAT(coarse_values(ladder), ElementsAre(70, 80, 96, 100, 112, 128, 160, 192, 200));
+  EXPECT_EQ(ladder.values.at(ladder.given.value_or(0)), 100);
+}
+
+TEST(Ladder, FineStepsAreRoundAndAtMostFivePercentApart) {
+  const SomeSettings some;
+  EXPECT_THAT(parse_ladder("a.size=256B..448B", some.settings).values,
+              ElementsAre(256, 264, 272, 280, 288, 296, 304, 312, 320, 336, 352, 368, 384, 400, 416,
+                          432, 448));
+  EXPECT_THAT(parse_ladder("a.count=8..12", some.settings).values, ElementsAre(8, 9, 10, 11, 12));
+  for (const char* key : {"a.size", "a.count", "a.rate"}) {
+    const std::vector<std::int64_t> values = parse_ladder(key, some.settings).values;
+    for (std::size_t step = 1; step < values.size(); ++step) {
+      EXPECT_GT(values[step], values[step - 1]);
+      EXPECT_LE(values[step], std::max(values[step - 1] + 1, values[step - 1] * 105 / 100));
+    }
+  }
+  for (const std::int64_t rate : parse_ladder("a.rate", some.settings).values)
+    EXPECT_EQ(rate % 1'000'000'000, 0) << rate;
+}
+
+TEST(Ladder, AListOrAPowerOfTwoHasNoFineSteps) {
+  const SomeSettings some;
   EXPECT_THAT(parse_ladder("a.count=9,3", some.settings).values, ElementsAre(3, 9));
+  EXPECT_THAT(parse_ladder("a.count=4..12+4", some.settings).values, ElementsAre(4, 8, 12));
+  EXPECT_THAT(parse_ladder("a.word", some.settings).values, ElementsAre(64, 128, 256));
 }
 
 TEST(ExactJson, GivesBackEveryDoubleAndRefusesAPart) {
@@ -179,6 +213,15 @@ TEST(Search, ConfirmsItsAnswerWhateverTheVerdicts) {
                   [](const Steps& steps) { return steps.front() + 0.3 * steps.back(); });
     oracle.expect_confirmed(oracle.search.look_around(oracle.search.find({}).value_or(tops)));
   }
+}
+
+TEST(Search, NarrowsTheDearestKeyFirstAndConfirmsEach) {
+  // There is slack for three steps, on either key.
+  const auto rule = [](const Steps& steps) { return steps[0] + steps[1] >= 29; };
+  Oracle oracle({30, 30}, rule, [](const Steps& steps) { return steps[0] + 2.0 * steps[1]; });
+  const Steps answer = oracle.search.narrow({16, 16}, {12, 12});
+  EXPECT_EQ(answer, (Steps{16, 13}));
+  oracle.expect_confirmed(answer);
 }
 
 TEST(Search, ComesNearTheCheapestOfAGridWhereKeysTradeOff) {

@@ -76,6 +76,26 @@ TEST(Size, AlusFor64PortsAddAsFastAsTheLinksDeliver) {
   EXPECT_EQ(result.text(point(result, "/below/0/point") + "bottleneck/kind"), "alu");
 }
 
+TEST(Size, ComesWithinFivePercentOfTheKneeOfADenseSweep) {
+  const auto check = [](const std::string& key, const char* dense, const std::string& rest) {
+    const Result size = simulate("size --minimize " + key + rest);
+    const Result sweep = simulate(fmt::format("sweep --vary {}={}{}", key, dense, rest));
+    std::size_t first = 0;
+    while (sweep[fmt::format("/points/{}/time_ns", first)] > size["/limit_ns"]) ++first;
+    ASSERT_GT(first, 0);
+    const double knee = sweep[fmt::format("/vary/0/values/{}", first)];
+    EXPECT_GE(size["/best/" + key], knee) << rest;
+    EXPECT_LE(size["/best/" + key], 1.05 * knee) << rest;
+  };
+  // The coarse steps would give 160 KiB, 320 KiB and 40.
+  check("switch.vl_buffer", "120KiB..150KiB+1KiB",
+        " -- perftest write_bw -s 1M -n 8 --set link.length=220m");
+  check("switch.vl_buffer", "250KiB..290KiB+1KiB",
+        " -- perftest write_bw -s 1M -n 8 --set link.length=480m");
+  check("sharp.alu.count", "28..40+1",
+        kReduction + " -b 4M" + set("fabric.nodes=11 sharp.alu.width=16B"));
+}
+
 TEST(Size, SeveralKeysGiveTheCheapestAndAFront) {
   const std::string rest = kReduction + " -b 4M --set fabric.nodes=8";
   const std::string counts = "sharp.alu.count=1,2,4,8,16,32";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "models/base/containers.h"
 
@@ -40,6 +41,16 @@ std::optional<Steps> Search::refine(const Steps& guess) {
   const Steps steps = raise_together(guess, tops_);
   if (!meets(steps)) return find({});
   return settle(steps, {1, 2});
+}
+
+Steps Search::narrow(Steps steps, const Steps& misses) {
+  std::vector<std::size_t> keys(steps.size());
+  std::iota(keys.begin(), keys.end(), 0);
+  stable_sort_by(keys,
+                 [&](std::size_t key) { return cost_(with_step(steps, key, misses[key] + 1)); });
+  for (const std::size_t key : keys) steps = bisect(steps, key, misses[key]);
+  // With several keys, the earlier looks below one of them were at other values of the rest.
+  return settle(steps, steps.size() == 1 ? std::vector{1} : std::vector{1, 4, 8});
 }
 
 Steps Search::look_around(const Steps& answer) {

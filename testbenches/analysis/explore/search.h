@@ -33,6 +33,9 @@ class Search {
   std::optional<Steps> find(const std::optional<Steps>& hint);
   /// From the answer to a question much like this one.
   std::optional<Steps> refine(const Steps& guess);
+  /// From `steps` that meet the target, where each key alone is known to miss it at its step in
+  /// `misses`, or has -1 there. The key that can save most goes first.
+  Steps narrow(Steps steps, const Steps& misses);
   /// Judges the steps round an answer, to show how the curve goes on. Returns the answer, or a
   /// cheaper one that it came upon.
   Steps look_around(const Steps& answer);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "models/base/containers.h"
 #include "models/base/text.h"
@@ -62,21 +63,30 @@ bool surely_moves(const Sizer& base, const Sizer& varied, const Steps& best) {
   });
 }
 
-int steps_between(const Swing& swing, const Steps& best, const Steps& tops) {
-  int total = 0;
+/// Sets how far the swing's answers lie from `best`.
+void measure_moves(Swing& swing, const Steps& best, const std::vector<Ladder>& ladders) {
+  constexpr double kUnmet = std::numeric_limits<double>::infinity();
   for (std::size_t key = 0; key < best.size(); ++key) {
+    const Ladder& ladder = ladders[key];
     int least = best[key];
     int most = best[key];
     for (std::size_t end = 0; end < 2; ++end) {
       if (!swing.errors[end].empty()) continue;
       const std::optional<Steps>& answer = swing.answers[end];
-      const int step = answer ? (*answer)[key] : tops[key] + 1;
+      const int step = answer ? (*answer)[key] : ladder.top() + 1;
       least = std::min(least, step);
       most = std::max(most, step);
     }
-    total += most - least;
+    swing.steps += most - least;
+    // An answer of 0 has no shares, so a move from it is counted in ones.
+    const std::int64_t base = ladder.values[best[key]];
+    const auto share_to = [&](int step) {
+      return static_cast<double>(std::abs(ladder.values[step] - base)) /
+             static_cast<double>(std::max<std::int64_t>(base, 1));
+    };
+    swing.rise = std::max(swing.rise, most > ladder.top() ? kUnmet : share_to(most));
+    swing.fall = std::max(swing.fall, share_to(least));
   }
-  return total;
 }
 
 }  // namespace
@@ -128,7 +138,7 @@ std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, con
       if (!matters[2 * swings.size() + end]) continue;
       try {
         Sizer sizer(experiment, varied(base.problem(), setting, end), {deciding.front()->values});
-        const std::optional<Steps> answer = sizer.search().refine(best);
+        const std::optional<Steps> answer = sizer.find_near(best);
         if (surely_moves(base, sizer, best)) {
           swing.answers[end] = answer;
         } else if (answer != best) {
@@ -140,10 +150,10 @@ std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, con
         swing.errors[end] = error.what();
       }
     }
-    swing.steps = steps_between(swing, best, base.problem().tops());
+    measure_moves(swing, best, base.problem().ladders);
     swings.push_back(std::move(swing));
   }
-  stable_sort_by(swings, [](const Swing& swing) { return -swing.steps; });
+  stable_sort_by(swings, [](const Swing& swing) { return std::pair(-swing.rise, -swing.fall); });
   return swings;
 }
 

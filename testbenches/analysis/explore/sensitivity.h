@@ -28,9 +28,16 @@ struct Swing {
   std::array<std::string, 2> errors;            ///< Why that end cannot run, if so.
   int steps = 0;                                ///< Between the answers, the base's included.
   bool is_sure = true;  ///< False if an end moved the answer, but within the seeds' intervals.
+  /// The largest share by which a key rises at either end. Infinite if the target is not met there.
+  double rise = 0;
+  double fall = 0;  ///< The largest share by which one falls.
+
+  bool raises() const { return rise > 0; }
+  bool only_lowers() const { return !raises() && fall > 0; }
 };
 
-/// Sizes again for each end, one setting at a time. Largest swing first. A move that is within the
+/// Sizes again for each end, one setting at a time. Those that raise the answer are the risk, so
+/// they come first, by their rise. The others follow by their fall. A move that is within the
 /// seeds' intervals counts as none.
 std::vector<Swing> measure_swings(Experiment& experiment, const Sizer& base, const Steps& best,
                                   const std::vector<UncertainSetting>& uncertain);

@@ -33,6 +33,17 @@ bool is_surely_faster(const Point& point, const Point& other) {
   return point.time_ns < other.time_ns && has_sure_sign(combined(point.seed_ns, -1, other.seed_ns));
 }
 
+int coarse_top(const Ladder& ladder) { return static_cast<int>(ladder.coarse.size()) - 1; }
+
+Steps coarse_tops(const SizingProblem& problem) { return transformed(problem.ladders, coarse_top); }
+
+/// The index into Ladder::coarse of the command's own value, or else of the top.
+int coarse_given(const Ladder& ladder) {
+  const int step = ladder.given.value_or(ladder.top());
+  return static_cast<int>(std::find(ladder.coarse.begin(), ladder.coarse.end(), step) -
+                          ladder.coarse.begin());
+}
+
 [[noreturn]] void give_up(const Point& point) {
   throw PointFailure(point.error == kTimedOut ? ExitCode::BadInput : point.exit_code,
                      fmt::format("at {}: {}", describe(point.values), point.error));
@@ -49,11 +60,26 @@ Assignment SizingProblem::values_at(const Steps& steps) const {
 
 Steps SizingProblem::tops() const { return transformed(ladders, &Ladder::top); }
 
+int SizingProblem::expected_points() const {
+  // Two or three halvings come within 5%. Several keys are then confirmed again.
+  const int points_each = ladders.size() == 1 ? 3 : 5;
+  const auto fine =
+      count_if(ladders, [](const Ladder& ladder) { return ladder.top() > coarse_top(ladder); });
+  return Search::expected_evaluations(coarse_tops(*this)) + points_each * static_cast<int>(fine);
+}
+
 Sizer::Sizer(Experiment& experiment, SizingProblem problem,
              const std::vector<Assignment>& references)
     : experiment_(experiment),
       problem_(std::move(problem)),
-      search_(
+      coarse_(
+          coarse_tops(problem_),
+          [this](const std::vector<Steps>& candidates) {
+            return judge(
+                transformed(candidates, [&](const Steps& each) { return from_coarse(each); }));
+          },
+          [this](const Steps& steps) { return cost_of(from_coarse(steps)); }),
+      fine_(
           problem_.tops(),
           [this](const std::vector<Steps>& candidates) { return judge(candidates); },
           [this](const Steps& steps) { return cost_of(steps); }) {
@@ -73,6 +99,22 @@ Sizer::Sizer(Experiment& experiment, SizingProblem problem,
         problem_.target_ns.value_or(times[workload] * (1 + problem_.within[workload])));
   }
   for (JudgedPoint& each : points_) compare_with_target(each);
+}
+
+std::optional<Steps> Sizer::find_least() {
+  const std::optional<Steps> found = coarse_.find(transformed(problem_.ladders, coarse_given));
+  if (!found) return {};
+  const Steps best = coarse_.look_around(*found);
+  Steps misses;
+  for (std::size_t key = 0; key < best.size(); ++key)
+    misses.push_back(best[key] == 0 ? -1 : problem_.ladders[key].coarse[best[key] - 1]);
+  return fine_.narrow(from_coarse(best), misses);
+}
+
+Steps Sizer::from_coarse(Steps steps) const {
+  for (std::size_t key = 0; key < steps.size(); ++key)
+    steps[key] = problem_.ladders[key].coarse[steps[key]];
+  return steps;
 }
 
 const JudgedPoint* Sizer::find(const Steps& steps) const {

@@ -24,6 +24,8 @@ struct SizingProblem {
 
   Assignment values_at(const Steps& steps) const;
   Steps tops() const;
+  /// About how many points Sizer::find_least() takes.
+  int expected_points() const;
 };
 
 struct JudgedPoint {
@@ -43,7 +45,7 @@ struct PointFailure : Error {
   }
 };
 
-/// Compares the points of one problem with its reference, for a Search.
+/// Compares the points of one problem with its reference, and searches among them.
 class Sizer {
  public:
   /// The reference is the first of `references` that runs, unless a later one is surely faster.
@@ -52,8 +54,13 @@ class Sizer {
   Sizer(const Sizer&) = delete;
   Sizer& operator=(const Sizer&) = delete;
 
-  /// Its functions throw PointFailure after a run that says nothing about size, such as a crash.
-  Search& search() { return search_; }
+  // These give none if the target cannot be met. They throw PointFailure after a run that says
+  // nothing about size, such as a crash.
+
+  /// Searches on the coarse steps, and then on the fine ones below that answer.
+  std::optional<Steps> find_least();
+  /// From the answer to a question much like this one.
+  std::optional<Steps> find_near(const Steps& guess) { return fine_.refine(guess); }
 
   const SizingProblem& problem() const { return problem_; }
   /// In the order in which they were simulated.
@@ -68,10 +75,12 @@ class Sizer {
   std::vector<bool> judge(const std::vector<Steps>& candidates);
   void compare_with_target(JudgedPoint& judged) const;
   double cost_of(const Steps& steps);
+  Steps from_coarse(Steps steps) const;
 
   Experiment& experiment_;
   SizingProblem problem_;
-  Search search_;
+  Search coarse_;  ///< Its steps are indices into each Ladder::coarse.
+  Search fine_;
   std::deque<JudgedPoint> points_;
   std::size_t reference_ = 0;
   std::vector<double> limits_ns_;

@@ -28,28 +28,22 @@ Assignment unconstrained(SizingProblem& problem, const Assignment& as_given) {
       values[key].second = format_quantity(ladder.ceilings.back(), ladder.unit);
       continue;
     }
-    while (ladder.top() > ladder.given.value_or(0) && ladder.values.back() > *most)
-      ladder.values.pop_back();
+    ladder.cut_above(*most);
   }
   return values;
-}
-
-Steps given_steps(const SizingProblem& problem) {
-  return transformed(problem.ladders,
-                     [](const Ladder& ladder) { return ladder.given.value_or(ladder.top()); });
 }
 
 void say_runs(const SizingProblem& problem, const SizingOptions& options) {
   double grid = 1;
   for (const Ladder& ladder : problem.ladders) grid *= ladder.top() + 1;
-  const double looks = std::min<double>(grid, Search::expected_evaluations(problem.tops()) + 2);
+  const double looks = std::min<double>(grid, problem.expected_points() + 2);
   options.say(
       fmt::format("The search takes about {} points, where the grid has {:.0f}.", looks, grid));
 }
 
 void say_cost(const Sizer& sizer, const SizingOptions& options) {
   const double seconds = sizer.reference().seconds;
-  const int points = Search::expected_evaluations(sizer.problem().tops());
+  const int points = sizer.problem().expected_points();
   options.say(fmt::format("That is {:.3g} s a point, about {:.0f} s of one core in all.", seconds,
                           std::ceil(seconds * points)));
 }
@@ -170,11 +164,10 @@ Sizing find_sizes(Experiment& experiment, SizingProblem problem, const SizingOpt
   warn_about_reference(sizer.reference(), sizing.warnings);
 
   say_cost(sizer, options);
-  sizing.best = sizer.search().find(given_steps(problem));
+  sizing.best = sizer.find_least();
   if (!sizing.best) return sizing;
 
-  const Steps best = sizer.search().look_around(*sizing.best);
-  sizing.best = best;
+  const Steps& best = *sizing.best;
   for (std::size_t key = 0; key < problem.ladders.size(); ++key)
     warn_about_key(sizer, best, key, sizing.warnings);
   warn_about_noise(sizer, best, sizing.warnings);
