@@ -386,7 +386,8 @@ CLI::App* add_size(CLI::App& app, SizeArguments& arguments) {
 CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
   CLI::App* command = app.add_subcommand("report", "Draw a run or a sweep as one HTML file");
   command->add_option("DIR", arguments.folder, "What --out named")->required();
-  add_value(*command, "--compare", "DIR", arguments.compare, "Another run, to set beside it");
+  add_value(*command, "--compare", "DIR", arguments.compare,
+            "Another of its kind, to set beside it");
   add_value(*command, "-o,--output", "FILE", arguments.output, "DIR/report.html unless told");
   return command;
 }

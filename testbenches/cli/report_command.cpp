@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "testbenches/cli/commands.h"
+#include "testbenches/output/html/comparison.h"
 #include "testbenches/output/html/page.h"
 #include "testbenches/output/json_text.h"
 #include "testbenches/output/terminal.h"
@@ -46,20 +47,15 @@ ExitCode report_command(const ReportArguments& arguments) {
       print_warning(folder.path.string() +
                     ": the last run there did not finish, so the report is of the one before");
     }
-    if (other == nullptr || !folder.has_points()) continue;
-    throw InputError(
-        fmt::format("{}: holds a sweep or a size search, and --compare takes two single runs; "
-                    "leave --compare out, or run each point with its own --out",
-                    folder.result_file().string()));
   }
-  if (other != nullptr) {
-    for (const std::string& caveat : html::caveats_of(first, *other)) print_warning(caveat);
-  }
+  if (other != nullptr) html::require_comparable(first, *other);
   const fs::path output =
       arguments.output ? fs::path(*arguments.output) : first.path / "report.html";
   check_output(output);
-  const std::string page = html::page_with(first.has_points() ? html::points_data(first)
-                                                              : html::runs_data(first, other));
+  html::PageData data =
+      first.has_points() ? html::points_data(first, other) : html::runs_data(first, other);
+  for (const std::string& caveat : data.caveats) print_warning(caveat);
+  const std::string page = html::page_with(std::move(data.fields));
   prepare_output_folder(fs::absolute(output).parent_path(), "-o");
   write_text_file(output, page, "-o");
   fmt::print("{}\n", printable(output.string()));

@@ -4,7 +4,7 @@ inflight_test(report
 add_dependencies(report_tests inflight)
 
 inflight_test(html
-  SOURCES html_browser.cpp html_input_test.cpp html_run_test.cpp html_sweep_test.cpp
-          released_test.cpp
+  SOURCES html_browser.cpp html_compare_test.cpp html_input_test.cpp html_run_test.cpp
+          html_sweep_test.cpp released_test.cpp
   LIBRARIES GTest::gtest_main)
 add_dependencies(html_tests inflight faulty)

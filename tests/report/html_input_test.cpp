@@ -63,11 +63,28 @@ TEST_F(ReportInput, ADamagedHistoryIsRefusedAndAnAbsentOneIsNot) {
   EXPECT_THAT(show_report(report("a")).section("fabric"), Mentions("no history.json"));
 }
 
-TEST_F(ReportInput, ASweepCannotBeCompared) {
-  record("b", "sweep --vary link.length=5m,9m OUT -- perftest write_bw -n 5");
-  for (const std::string& flags :
-       {run_ + " --compare " + folder("b"), folder("b") + " --compare " + run_})
-    EXPECT_THAT(refusal(flags), Mentions(folder("b/result.json"), "two single runs"));
+TEST_F(ReportInput, OnlyLikeIsComparedWithLike) {
+  const std::string writes = " OUT -- perftest write_bw -n 5";
+  record("sweep", "sweep --vary link.mtu=2KiB,4KiB" + writes);
+  record("size", "size --minimize link.mtu=2KiB,4KiB" + writes);
+  record("keys", "sweep --vary link.mtu=2KiB --vary link.length=5m" + writes);
+  record("tail", "sweep --vary link.mtu=2KiB --metric p99" + writes);
+  record("timed", "sweep --vary link.mtu=2KiB OUT -- traffic uniform --duration 10us");
+  const auto against = [&](const char* other) {
+    return refusal(folder("sweep") + " --compare " + folder(other));
+  };
+  EXPECT_THAT(refusal(run_ + " --compare " + folder("sweep")),
+              Mentions(folder("sweep/result.json") + " holds a sweep", "two runs, two sweeps"));
+  EXPECT_THAT(against("a"), Mentions(folder("a/result.json") + " holds a single run"));
+  EXPECT_THAT(against("size"), Mentions("holds a size search"));
+  EXPECT_THAT(against("keys"), Mentions("varies link.length and link.mtu", "the same keys"));
+  EXPECT_THAT(against("tail"), Mentions("measures transfer time", "measures p99", "--metric"));
+  EXPECT_THAT(against("timed"), Mentions("measures time per MiB"));
+
+  scratch_.write("keys/result.json", boost::replace_all_copy(read_file(folder("sweep/result.json")),
+                                                             "\"config\"", "\"gone\""));
+  EXPECT_THAT(against("keys"), Mentions(folder("keys/result.json"), "is missing"));
+  EXPECT_FALSE(fs::exists(folder("sweep/report.html")));
 }
 
 TEST_F(ReportInput, TheOutputGoesWhereToldButNeverOverItsInput) {

@@ -88,7 +88,11 @@ TEST_F(SweepReport, ASizeSearchGivesItsAnswerTheStepBelowAndItsSensitivity) {
                "|" + shown_time(result[below + "/time_ns"]) + "|", "a step below"));
   EXPECT_THAT(page.section("sensitivity"),
               Mentions(result.text("/sensitivity/range/switch.vl_buffer/high"),
-                       result.text("/sensitivity/settings/0/key")));
+                       "|Raises it|At|the answer is|and at|it is|Rise|" +
+                           result.text("/sensitivity/settings/0/key")));
+  for (const json::value& sentence : result.at("/holds_for/text").as_array())
+    EXPECT_THAT(page.section("verdict"), Mentions(std::string(sentence.as_string())));
+  EXPECT_THAT(page.section("verdict"), Mentions("cables of 100m"));
 }
 
 TEST_F(SweepReport, SaysWhatWasHeldWhatElseDiffersAndWhatTheSeedsLeaveOpen) {

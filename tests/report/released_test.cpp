@@ -125,6 +125,23 @@ TEST_F(Released, ASearchIsDrawnWholeWithItsAnswer) {
   EXPECT_THAT(page.text_of("main"), Mentions("switch.vl_buffer=256KiB"));
 }
 
+TEST_F(Released, ASweepAndASearchAreComparedWithNewOnes) {
+  const std::string rest = " OUT -- perftest write_bw -n 20" + set("link.length=300m");
+  const Result sweep = record("new_sweep", "sweep --vary switch.vl_buffer=32KiB,64KiB" + rest);
+  const ShownPage sweeps = show_report(report("sweep", "--compare " + folder("new_sweep")));
+  EXPECT_THAT(
+      sweeps.section("matched-points"),
+      Mentions(fmt::format("|32KiB|{}|{}|", shown_time(stored("sweep")["/points/0/time_ns"]),
+                           shown_time(sweep["/points/0/time_ns"]))));
+  EXPECT_THAT(sweeps.section("verdict"),
+              Mentions("|link.length|100m|300m|", "different versions of inflight"));
+
+  const Result size = record("new_size", "size --minimize switch.vl_buffer" + rest);
+  EXPECT_THAT(show_report(report("new_size", "--compare " + folder("size"))).section("verdict"),
+              Mentions(size.text("/answer"), stored("size").text("/answer"), "cables of 300m",
+                       "does not say what its answer holds for"));
+}
+
 TEST_F(Released, VectorsReplayEveryTransaction) {
   constexpr int kHeaderLines = 9;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder("vectors"))) {

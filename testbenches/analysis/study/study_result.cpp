@@ -4,53 +4,10 @@
 #include <set>
 
 #include "models/base/containers.h"
-#include "models/base/text.h"
+#include "testbenches/analysis/study/settings_used.h"
 
 namespace inflight::explore {
 namespace {
-
-constexpr const char* kAlgorithms = "algorithms used";
-constexpr const char* kProtocols = "protocols used";
-
-/// The values that the calls have for that field.
-std::string choices_in(const json::object& result, const char* field) {
-  std::set<std::string> names;
-  for (const char* list : {"rows", "collectives"}) {
-    if (!result.contains(list)) continue;
-    for (const json::value& call : result.at(list).as_array()) {
-      if (const json::value* name = call.as_object().if_contains(field))
-        names.emplace(name->as_string());
-    }
-  }
-  return join({names.begin(), names.end()}, "+");
-}
-
-/// A setting's value in each of a point's results, without repeats.
-std::string value_in(const std::vector<json::object>& results, const std::string& key) {
-  Strings texts;
-  for (const json::object& result : results) {
-    const json::value value = key == kAlgorithms  ? json::value(choices_in(result, "algorithm"))
-                              : key == kProtocols ? json::value(choices_in(result, "protocol"))
-                                                  : result.at("config").at(key);
-    const std::string text = as_text(value);
-    if (texts.empty() || texts.back() != text) texts.push_back(text);
-  }
-  return join(texts, "; ");
-}
-
-/// Without the varied keys, and without the GPUs' if the command has no GPUs.
-Strings keys_to_compare(const json::object& result, const PointSet& set) {
-  const bool has_gpus = result.at("command") == "run" || result.at("command") == "collective";
-  Strings keys;
-  for (const auto& setting : result.at("config").as_object()) {
-    const std::string key(setting.key());
-    if (!has_gpus && starts_with(key, "node.") && key != "node.hcas") continue;
-    if (!set.varies(key)) keys.push_back(key);
-  }
-  if (!set.varies("algo")) keys.emplace_back(kAlgorithms);
-  if (!set.varies("collective.protocol")) keys.emplace_back(kProtocols);
-  return keys;
-}
 
 /// `values` has one for each point that ran, by its index.
 Difference explain(const PointSet& set, const std::string& key,
@@ -115,26 +72,25 @@ Strings PointSet::seed_dependence() const {
 std::vector<Difference> differences_in(const PointSet& set) {
   const auto first = find_if(set.points, std::not_fn(&Point::failed));
   if (first == set.points.end()) return {};
-  const Strings keys = keys_to_compare(first->results.front().unpacked(), set);
+  const Strings varied = transformed(set.axes, &Axis::key);
   const auto values_at = [&](const Point& point) {
-    const std::vector<json::object> results = transformed(point.results, &PackedResult::unpacked);
-    return transformed(keys, [&](const std::string& key) { return value_in(results, key); });
+    return settings_used(transformed(point.results, &PackedResult::unpacked), varied);
   };
-  const Strings usual = values_at(*first);
+  const Assignment usual = values_at(*first);
   std::map<std::size_t, std::map<std::size_t, std::string>> unusual;  // By key and point.
   for (std::size_t index = 0; index < set.points.size(); ++index) {
     if (set.points[index].failed()) continue;
-    const Strings values = values_at(set.points[index]);
-    for (std::size_t key = 0; key < keys.size(); ++key) {
-      if (values[key] != usual[key]) unusual[key][index] = values[key];
+    const Assignment values = values_at(set.points[index]);
+    for (std::size_t key = 0; key < usual.size(); ++key) {
+      if (values[key] != usual[key]) unusual[key][index] = values[key].second;
     }
   }
   std::vector<Difference> all;
   for (auto& [key, values] : unusual) {
     for (std::size_t index = 0; index < set.points.size(); ++index) {
-      if (!set.points[index].failed()) values.emplace(index, usual[key]);
+      if (!set.points[index].failed()) values.emplace(index, usual[key].second);
     }
-    all.push_back(explain(set, keys[key], values));
+    all.push_back(explain(set, usual[key].first, values));
   }
   return all;
 }

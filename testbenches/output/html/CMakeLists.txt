@@ -21,5 +21,6 @@ add_custom_command(OUTPUT ${page_text}
 set_source_files_properties(${page_text} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
 inflight_library(html
-  SOURCES call_lanes.cpp fabric_map.cpp page.cpp page_data.cpp result_folder.cpp ${page_text}
-  PRIVATE inflight::run inflight::explore)
+  SOURCES call_lanes.cpp comparison.cpp fabric_map.cpp matched_points.cpp page.cpp page_data.cpp
+          result_folder.cpp ${page_text}
+  PRIVATE inflight::study)

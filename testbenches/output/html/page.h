@@ -11,17 +11,19 @@ namespace inflight::html {
 /// The whole HTML file, with `data` for its scripts. Texts of more than a few pages are cut.
 std::string page_with(json::value data);
 
+struct PageData {
+  json::object fields;
+  /// Why the change from one folder to the other may not be the fabric's doing.
+  std::vector<std::string> caveats = {};
+};
+
 // page_data.cpp: what the page's scripts draw from. It is a result's own fields, with whatever
-// grows with the fabric or the trace summed up or cut. These throw InputError if a file lacks what
-// inflight writes.
-/// `other`, if any, is set beside the first.
-json::object runs_data(const ResultFolder& run, const ResultFolder* other);
+// grows with the fabric or the trace summed up or cut. `other`, if any, is set beside the first.
+// These throw InputError if a file lacks what inflight writes.
+PageData runs_data(const ResultFolder& run, const ResultFolder* other);
 
 /// Of `sweep` or `size`.
-json::object points_data(const ResultFolder& sweep);
-
-/// Why the change from one run to the other may not be the fabric's doing.
-std::vector<std::string> caveats_of(const ResultFolder& first, const ResultFolder& second);
+PageData points_data(const ResultFolder& study, const ResultFolder* other);
 
 // call_lanes.cpp
 /// The critical paths and the `collectives` of a run's result, as a bounded number of `lanes`. A

@@ -1,42 +1,18 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "models/base/containers.h"
-#include "models/base/errors.h"
-#include "models/base/text.h"
 #include "models/presets/presets.h"
+#include "testbenches/output/html/comparison.h"
 #include "testbenches/output/html/page.h"
 #include "testbenches/run/scenario.h"
 
 namespace inflight::html {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t kMaxRows = 12;
 constexpr std::size_t kMaxRemarks = 100;
 constexpr std::size_t kMaxPointsWithReasons = 4000;
-
-/// Calls `read`, and blames `file` for a field that is missing or of another type.
-template <class Read>
-auto reading(const fs::path& file, const Read& read) {
-  try {
-    return read();
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception&) {
-    throw InputError(fmt::format(
-        "{}: a field is missing or is not as inflight writes it; run the command again with --out",
-        file.string()));
-  }
-}
-
-std::string name_of(const fs::path& folder) {
-  const fs::path whole = fs::absolute(folder).lexically_normal();
-  return (whole.has_filename() ? whole : whole.parent_path()).filename().string();
-}
 
 json::object settings_as_text(const json::value& config) {
   json::object texts;
@@ -135,7 +111,7 @@ json::object result_data(const json::value& result) {
 
 json::object run_data(const ResultFolder& run) {
   json::object data = reading(run.result_file(), [&] { return result_data(run.result); });
-  data["folder"] = name_of(run.path);
+  data["folder"] = run.name();
   if (run.history.is_null()) return data;
   reading(run.history_file(), [&] {
     data["map"] = fabric_map(run.history);
@@ -197,57 +173,34 @@ json::object sweep_data(const json::value& result) {
   return data;
 }
 
+json::object study_data(const ResultFolder& study) {
+  json::object data = reading(study.result_file(), [&] { return sweep_data(study.result); });
+  data["folder"] = study.name();
+  return data;
+}
+
 }  // namespace
 
-std::vector<std::string> caveats_of(const ResultFolder& first, const ResultFolder& second) {
-  const auto gpus_of = [](const ResultFolder& run) {
-    return reading(run.result_file(), [&]() -> std::string {
-      if (run.result.at("command") != "run" && run.result.at("command") != "collective") return "";
-      const json::value& config = run.result.at("config");
-      return fmt::format("{} {}", as_text(config.at("node.gpus")), as_text(config.at("node.gpu")));
-    });
-  };
-  const auto is_one_draw = [](const ResultFolder& run) {
-    const json::value* chances = run.result.as_object().if_contains("seed_dependence");
-    return chances != nullptr && *chances != json::array();
-  };
-  std::vector<std::string> caveats;
-  if (const std::string a = gpus_of(first), b = gpus_of(second);
-      !a.empty() && !b.empty() && a != b) {
-    caveats.push_back(
-        fmt::format("the GPUs differ: a node has {} in {} and {} in {}, so the change is not the "
-                    "fabric's alone; run both with the same node.gpu and node.gpus, or compare "
-                    "them with 'inflight sweep'",
-                    a, name_of(first.path), b, name_of(second.path)));
-  }
-  std::vector<std::string> draws;
-  for (const ResultFolder* run : {&first, &second}) {
-    if (is_one_draw(*run)) draws.push_back(name_of(run->path));
-  }
-  if (!draws.empty()) {
-    caveats.push_back(
-        fmt::format("the times of {} are one draw of the seed, so the change may be chance; "
-                    "'inflight sweep' compares means, with their intervals",
-                    join(draws, " and ")));
-  }
-  return caveats;
-}
-
-json::object runs_data(const ResultFolder& run, const ResultFolder* other) {
+PageData runs_data(const ResultFolder& run, const ResultFolder* other) {
   json::array runs;
   runs.push_back(run_data(run));
+  std::vector<std::string> caveats;
   if (other != nullptr) {
     runs.push_back(run_data(*other));
-    const std::vector<std::string> caveats = caveats_of(run, *other);
+    caveats = caveats_of_runs(run, *other);
     runs.back().as_object()["caveats"] = json::array(caveats.begin(), caveats.end());
   }
-  return {{"runs", std::move(runs)}, {"catalogue", settings_catalogue()}};
+  return {{{"runs", std::move(runs)}, {"catalogue", settings_catalogue()}}, caveats};
 }
 
-json::object points_data(const ResultFolder& sweep) {
-  json::object data = reading(sweep.result_file(), [&] { return sweep_data(sweep.result); });
-  data["folder"] = name_of(sweep.path);
-  return {{"sweep", std::move(data)}, {"catalogue", settings_catalogue()}};
+PageData points_data(const ResultFolder& study, const ResultFolder* other) {
+  json::object first = study_data(study);
+  if (other == nullptr) return {{{"sweep", std::move(first)}, {"catalogue", settings_catalogue()}}};
+  json::object second = study_data(*other);
+  PageData page = compare_studies(study, *other);
+  page.fields["sides"] = json::array{std::move(first), std::move(second)};
+  page.fields["catalogue"] = settings_catalogue();
+  return page;
 }
 
 }  // namespace inflight::html

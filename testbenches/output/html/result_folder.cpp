@@ -93,6 +93,11 @@ bool ResultFolder::is_followed_by_partial_run() const {
   return fs::exists(path / "partial.json", absent);
 }
 
+std::string ResultFolder::name() const {
+  const fs::path whole = fs::absolute(path).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename().string();
+}
+
 bool ResultFolder::has_points() const {
   return result.at("command") == "sweep" || result.at("command") == "size";
 }

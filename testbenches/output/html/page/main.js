@@ -19,7 +19,7 @@ function addSection(title, draw) {
 document.addEventListener('DOMContentLoaded', () => {
   setUpCharts();
   const data = JSON.parse(document.getElementById('data').textContent);
-  const page = data.sweep ? sweepPage(data) : runsPage(data);
+  const page = (data.sides ? comparedPage : data.sweep ? sweepPage : runsPage)(data);
   document.title = `${page.title} · inflight`;
   fill(
       document.querySelector('header'),

@@ -53,11 +53,20 @@ function curvesKey(sweep, key) {
 
 function heldText(sweep, held, free) {
   const keys = keysThatVary(sweep).filter((key) => !free.includes(key));
-  return keys.length > 0 ? `, at ${settingsOf(sweep, {at: held}, keys)}` : '';
+  if (keys.length === 0) return '';
+  return held ?
+      `, at ${settingsOf(sweep, {at: held}, keys)}` :
+      `, ${
+          sweep.sides.filter(mainPoint)
+              .map((side) => side.letter + heldText(sweep, mainPoint(side).at, free).slice(1))
+              .join(' and ')}`;
 }
 
 const targetLevel = (sweep) =>
-    (isKnown(sweep.limit_ns) ? [{y: sweep.limit_ns, text: `target: ${time(sweep.limit_ns)}`}] : []);
+    sidesOf(sweep)
+        .filter((side) => isKnown(side.limit_ns))
+        .map(
+            (side) => ({y: side.limit_ns, text: lettered(side, `target: ${time(side.limit_ns)}`)}));
 
 function timeScale(sweep, points) {
   const times = points.flatMap((point) => [point.time_ns, point.time_ns + (point.ci95_ns ?? 0)]);
@@ -78,10 +87,12 @@ function ringed(label, data) {
   };
 }
 
+/** Without `held`, each side's other keys are held at its own main point. */
 function curveChart(sweep, key, held) {
   const name = sweep.vary[key].key;
   const by = curvesKey(sweep, key);
-  const points = slice(sweep, held, [key, by]);
+  const points =
+      sidesOf(sweep).flatMap((side) => slice(side, held ?? mainPoint(side)?.at ?? [], [key, by]));
   const {isOrdered, xOf, axis} = settingAxis(sweep, key, points);
   points.sort((a, b) => xOf(a.at[key]) - xOf(b.at[key]));
   const finished = points.filter(isFinished);
@@ -95,21 +106,30 @@ function curveChart(sweep, key, held) {
     error: point.ci95_ns,
     text: pointText(sweep, point)
   });
-  const curve = (label, index, own) => line(
-      label, colourAt(index), own.map(plotted),
-      {showLine: isOrdered, pointRadius: isOrdered ? 3 : 5});
+  // A curve has one colour in both sides, and B's is dashed.
+  const curvesOf = (side, order) => {
+    const curve = (label, index, own) => line(label, colourAt(index), own.map(plotted), {
+      showLine: isOrdered,
+      pointRadius: isOrdered ? 3 : 5,
+      ...(order > 0 && {borderDash: [6, 4], pointStyle: 'rectRot', backgroundColor: 'white'})
+    });
+    const own = points.filter((point) => point.letter === side.letter);
+    if (!isKnown(by))
+      return [curve(side.letter ? lettered(side, side.folder) : 'simulated', order, own)];
+    return triedValues(sweep, by).map(
+        (at, index) => curve(
+            lettered(
+                side, `${index === 0 ? `${sweep.vary[by].key}=` : ''}${sweep.vary[by].labels[at]}`),
+            index, own.filter((point) => point.at[by] === at)));
+  };
   const marked = (label, own) =>
-      own.length > 0 &&
-      ringed(
-          label,
-          own.map((point) => ({...plotted(point), error: 0, caption: labelOf(sweep, point, key)})));
+      own.length > 0 && ringed(label, own.map((point) => ({
+                                                ...plotted(point),
+                                                error: 0,
+                                                caption: lettered(point, labelOf(sweep, point, key))
+                                              })));
   const datasets = [
-    ...(isKnown(by) ?
-            triedValues(sweep, by).map(
-                (at, index) => curve(
-                    `${index === 0 ? `${sweep.vary[by].key}=` : ''}${sweep.vary[by].labels[at]}`,
-                    index, points.filter((point) => point.at[by] === at))) :
-                                     [curve('simulated', 0, points)]),
+    ...sidesOf(sweep).flatMap(curvesOf).filter((set) => !sweep.sides || set.data.length > 0),
     marked('knee', finished.filter((point) => point.kneeOf.includes(name))),
     marked('answer', finished.filter((point) => point.roles.includes('answer')))
   ].filter(Boolean);
@@ -125,13 +145,14 @@ function curvesSection(sweep) {
   const keys = keysThatVary(sweep);
   if (keys.length === 0) return missing('No setting took more than one value.');
   const isHeld = (key) => keys.some((other) => other !== key && curvesKey(sweep, other) !== key);
+  const draw = (held) => el('div.grid', keys.map((key) => curveChart(sweep, key, held)));
+  const seeds = distinct(sidesOf(sweep).map((side) => side.seeds)).filter((each) => each > 1);
   return [
-    withMenus(
-        sweep, keys.filter(isHeld),
-        (held) => el('div.grid', keys.map((key) => curveChart(sweep, key, held)))),
+    // Two searches share few points, since each stays near its own answer.
+    sweep.sides && sweep.command === 'size' ? draw() : withMenus(sweep, keys.filter(isHeld), draw),
     note(
         'Only the dots were simulated; lines join them to guide the eye.',
         sweep.points.some((point) => point.ci95_ns > 0) &&
-            ` Bars are 95% confidence intervals over ${counted(sweep.seeds, 'seed')}.`)
+            ` Bars are 95% confidence intervals over ${seeds.join(' and ')} seeds.`)
   ];
 }

@@ -1,9 +1,8 @@
-// Heat maps of pairs of settings, and the Pareto front.
+// Heat maps of pairs of settings.
 
 const MOST_HEAT_MAPS = 6;
 const MOST_HEAT_CELLS_A_SIDE = 40;
 const HEAT_CELLS_THAT_FIT = 12;
-const MOST_FRONT_ROWS = 40;
 /** So that noise of a fraction of a per cent does not get the whole ramp. */
 const LEAST_HEAT_RATIO = 1.1;
 
@@ -69,60 +68,5 @@ function heatSection(sweep) {
             '✓ meets the target, the answer is outlined, and · was not simulated.',
         pairs.length > MOST_HEAT_MAPS &&
             ` Cut: these are ${MOST_HEAT_MAPS} of ${pairs.length} pairs.`)
-  ];
-}
-
-/** The areas worth a look: the front until it is within 1% of its best, and the answer. */
-function areaRange(sweep, front, costed) {
-  const low = front[0].area_mm2;
-  const level = front.find((point) => point.time_ns <= 1.01 * front.at(-1).time_ns);
-  const span = Math.max(level.area_mm2, sweep.points[sweep.best_point]?.area_mm2 ?? 0) - low;
-  const whole = largest(costed.map((point) => point.area_mm2)) - low;
-  const shown = span > 0 && whole > 3 * span ? 2 * span : whole;
-  return {min: Math.max(low - 0.04 * shown, 0), max: low + 1.04 * shown};
-}
-
-function paretoSection(sweep) {
-  const costed = sweep.points.filter((point) => isFinished(point) && isKnown(point.area_mm2));
-  const front =
-      sweep.pareto.map((index) => sweep.points[index]).sort((a, b) => a.area_mm2 - b.area_mm2);
-  if (front.length === 0 || distinct(costed.map((point) => point.area_mm2)).length < 2)
-    return missing(
-        'No setting here changes the switch’s area, so there is nothing to trade for time.');
-  const plotted = (point) => ({x: point.area_mm2, y: point.time_ns, text: pointText(sweep, point)});
-  const captioned = (point) => ({
-    ...plotted(point),
-    error: point.ci95_ns,
-    caption: keysThatVary(sweep).map((key) => labelOf(sweep, point, key)).join(', ')
-  });
-  const range = areaRange(sweep, front, costed);
-  const inRange = costed.filter((point) => point.area_mm2 <= range.max);
-  const cut = counted(costed.length - inRange.length, 'larger point');
-  const onFront = new Set(front);
-  const datasets = [
-    isKnown(sweep.best_point) && ringed('answer', [captioned(sweep.points[sweep.best_point])]),
-    line('Pareto front', PALETTE[0], front.map(captioned), {stepped: true, pointRadius: 4}),
-    line(
-        'other points', '#a9b4c0', inRange.filter((point) => !onFront.has(point)).map(plotted),
-        {showLine: false})
-  ];
-  return [
-    chart('Time against the area of one switch', 340, {
-      type: 'scatter',
-      datasets: datasets.filter((set) => set?.data?.length > 0),
-      scales: {
-        x: linearAxis('area, mm²', rounded, {...range, ticks: {includeBounds: false}}),
-        y: timeScale(sweep, inRange)
-      },
-      plugins: {marks: {levels: targetLevel(sweep)}, tooltip: tooltip((point) => point.text)}
-    }),
-    note(
-        'Area is rough: it is for comparing settings, and is not a die size. The front is over ' +
-            'all points, so a setting that costs no area, such as a cable’s length, ' +
-            'is at its best on it.',
-        inRange.length < costed.length && ` Cut: ${cut}, none more than 1% faster.`),
-    pointsTable(sweep, front.slice(0, MOST_FRONT_ROWS)),
-    front.length > MOST_FRONT_ROWS &&
-        note(`Cut: the ${MOST_FRONT_ROWS} smallest of ${front.length}.`)
   ];
 }

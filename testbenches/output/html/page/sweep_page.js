@@ -97,68 +97,6 @@ function sweepVerdict(sweep) {
   ];
 }
 
-function sizeVerdict(sweep) {
-  const [best, reference] = [sweep.best_point, sweep.reference_point].map((at) => sweep.points[at]);
-  const evidence = distinct([
-    best, ...(sweep.below ?? []).map(({point}) => sweep.points[point]), reference
-  ].filter(Boolean));
-  return [
-    el(sweep.met ? 'div.verdict' : 'div.verdict.failed',
-       el('h3',
-          sweep.met && best ? `Smallest: ${settingsOf(sweep, best)}` : 'The target was not met'),
-       el('p.lead', sweep.answer)),
-    tiles([
-      best && ['Time at the answer', timeOf(best)],
-      isKnown(sweep.limit_ns) && ['Target', time(sweep.limit_ns)],
-      reference && isFinished(reference) &&
-          ['Reference', timeOf(reference), settingsOf(sweep, reference)],
-      isKnown(best?.area_mm2) && ['Switch area, rough', area(best.area_mm2)],
-      ['Points simulated', count(sweep.points.length)]
-    ]),
-    evidence.length > 0 && pointsTable(sweep, evidence, true),
-    // Only the first release searched on windows.
-    sweep.windows?.map(
-        (window) => note(
-            `The search ran on calls ${window.first_call} to ${window.last_call}, ` +
-            `of ${count(window.of_calls)} in workload ${window.workload + 1}. ` +
-            'The points here are of the whole.'))
-  ];
-}
-
-function sensitivitySection({sensitivity, met}) {
-  if (!met) return missing('There is no answer to vary.');
-  if (!sensitivity) return missing('The assumed settings were not varied.', '--sensitivity');
-  const answer = (values, error) => {
-    if (values) return Object.values(values).join(', ');
-    return Object.assign(
-        el('span.failure', error ? 'cannot run' : 'not met'), {title: error ?? ''});
-  };
-  const listOf = (settings) => table(settings, [
-    ['Varied alone', 'key', code], ['>At', 'low'],
-    ['the answer is', (each) => answer(each.answer_at_low, each.error_at_low)], ['>and at', 'high'],
-    ['it is', (each) => answer(each.answer_at_high, each.error_at_high)],
-    ['>Swing, in steps', 'swing', count]
-  ]);
-  const moving =
-      sensitivity.settings.filter((each) => each.swing > 0).sort((a, b) => b.swing - a.swing);
-  const unsure = sensitivity.settings.filter((each) => each.is_sure === false);
-  const still =
-      sensitivity.settings.filter((each) => !moving.includes(each) && !unsure.includes(each));
-  return [
-    tiles(Object.entries(sensitivity.range)
-              .map(
-                  ([key, {low, high}]) =>
-                      [key, low === high ? low : `${low} to ${high}`,
-                       'as assumed and fitted settings vary'])),
-    moving.length > 0 && listOf(moving),
-    unsure.length > 0 &&
-        note(
-            'These moved it within the seeds’ intervals, so raise --seeds to tell: ',
-            unsure.map(({key}) => key).join(', ')),
-    still.length > 0 && folded(`${counted(still.length, 'setting')} did not move it`, listOf(still))
-  ];
-}
-
 function allPointsSection(sweep) {
   const {points} = sweep;
   const list = [
@@ -171,31 +109,34 @@ function allPointsSection(sweep) {
   return points.length > 24 ? folded(counted(points.length, 'point'), list) : list;
 }
 
-function sweepSettings(sweep, catalogue) {
-  const differing = [...sweep.vary, ...(sweep.differences ?? [])];
-  const common =
-      Object.entries(sweep.config).filter(([key]) => !differing.some((each) => each.key === key));
+function sweepSettings(sides, catalogue) {
+  const column = (side) => {
+    const differing = [...side.vary, ...(side.differences ?? [])];
+    const common =
+        Object.entries(side.config).filter(([key]) => !differing.some((each) => each.key === key));
+    return [side.letter ?? 'Value', Object.fromEntries(common)];
+  };
   return [
     note(
         'Of the first point that finished, without those that vary. ' +
         'What is auto may differ at others.'),
-    settingsTables([['Value', Object.fromEntries(common)]], catalogue)
+    settingsTables(sides.map(column), catalogue)
   ];
 }
+
+const sweepSummary = (sweep) =>
+    el('p',
+       `${sweep.command} of ${sweep.vary.map(({key}) => key).join(', ')} · judged by ${
+           metricOf(sweep)}`);
+const commandOf = (sweep) => code((sweep.arguments ?? []).flat().join(' '));
 
 function sweepPage({sweep, catalogue}) {
   markPoints(sweep);
   const isSize = sweep.command === 'size';
   const hasTimes = sweep.points.some(isFinished);
-  const words = sweep.arguments ?? [];
   return {
     title: sweep.folder,
-    summary: [
-      el('p',
-         `${sweep.command} of ${sweep.vary.map(({key}) => key).join(', ')} · judged by ` +
-             metricOf(sweep)),
-      words.length > 0 && el('p', code(words.flat().join(' ')))
-    ],
+    summary: [sweepSummary(sweep), el('p', commandOf(sweep))],
     sections: [
       [
         'Verdict',
@@ -208,8 +149,8 @@ function sweepPage({sweep, catalogue}) {
       hasTimes && ['Pareto front', paretoSection],
       isSize && ['Sensitivity', sensitivitySection],
       ['Points', allPointsSection],
-      sweep.config && ['Settings', sweepSettings],
+      sweep.config && ['Settings', () => sweepSettings([sweep], catalogue)],
     ].filter(Boolean)
-                  .map(([title, section]) => [title, () => section(sweep, catalogue)])
+                  .map(([title, section]) => [title, () => section(sweep)])
   };
 }

@@ -8,6 +8,10 @@ const settingsOf = (sweep, point, keys = keysOf(sweep)) =>
 const timeOf = (point) =>
     time(point.time_ns) + (point.ci95_ns ? ` ± ${time(point.ci95_ns, 2)}` : '');
 const metricOf = (sweep) => sweep.metric_label ?? sweep.metric;
+/** The two studies of a comparison, or the one. */
+const sidesOf = (sweep) => sweep.sides ?? [sweep];
+/** In a comparison, says whose the text is. */
+const lettered = ({letter}, text) => (letter ? `${letter}: ${text}` : text);
 
 /** Gives each point its `roles`, and the keys that it is the knee of. */
 function markPoints(sweep) {
@@ -52,9 +56,15 @@ function slice(sweep, held, free) {
       (point) => point.at.every((at, key) => free.includes(key) || at === held[key]));
 }
 
-/** Shows `draw(held)` under a menu for each of `keys`, starting at the answer or the fastest. */
+/** The answer, or else the fastest point, which in a comparison is one that both sides have. */
+function mainPoint(sweep) {
+  const matched = {points: sweep.pairs?.map((pair) => pair.a) ?? []};
+  return sweep.points[sweep.best_point] ?? fastestPoint(matched) ?? fastestPoint(sweep);
+}
+
+/** Shows `draw(held)` under a menu for each of `keys`, starting at the main point. */
 function withMenus(sweep, keys, draw) {
-  const held = [...(sweep.points[sweep.best_point] ?? fastestPoint(sweep)).at];
+  const held = [...mainPoint(sweep).at];
   const content = el('div', draw(held));
   const menus = keys.map((key) => {
     const menu =
@@ -73,7 +83,7 @@ function withMenus(sweep, keys, draw) {
 
 function pointText(sweep, point) {
   return [
-    settingsOf(sweep, point), `${timeOf(point)}, ${area(point.area_mm2)}`,
+    lettered(point, settingsOf(sweep, point)), `${timeOf(point)}, ${area(point.area_mm2)}`,
     point.limit && `limited by ${limitName(point.limit)}`, ...point.roles
   ].filter(Boolean);
 }
