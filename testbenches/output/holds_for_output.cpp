@@ -35,7 +35,7 @@ std::string cables_text(const std::vector<HoldsFor::Cables>& tiers) {
     return fmt::format("cables of {} at {}", cables.length,
                        cables.rate.value_or("the cluster file's rates"));
   };
-  const std::string first = text_of(tiers.front());
+  std::string first = text_of(tiers.front());
   if (all_of(tiers, [&](const auto& cables) { return text_of(cables) == first; })) return first;
   return join(
       transformed(tiers, [&](const auto& each) { return each.tier + " " + text_of(each); }));

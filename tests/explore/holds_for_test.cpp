@@ -97,6 +97,17 @@ TEST(HoldsFor, EachWorkloadHasItsOwnFabricAndEachTierItsCables) {
                   .is_null());
 }
 
+TEST(HoldsFor, AClusterFileHasItsOwnRatesAndNoLevels) {
+  const Result result =
+      simulate("size --minimize switch.vl_buffer=64KiB,1MiB" + kWrites +
+               set("fabric.topology=file fabric.file=" +
+                   source_path("tests/data/clusters/rails.ibnetdiscover").string()));
+  EXPECT_TRUE(result.at("/holds_for/workloads/0/fabric_depth").is_null());
+  EXPECT_TRUE(result.at("/holds_for/workloads/0/cables/1/rate").is_null());
+  EXPECT_THAT(result.text("/holds_for/text"),
+              HasSubstr("cables of 5m at the cluster file's rates"));
+}
+
 /// Checks that those which raise the answer come first, by their rise. Returns their keys.
 std::vector<std::string> raising_settings(const Result& result, const std::string& key) {
   const double best = result["/best/" + key];

@@ -93,6 +93,13 @@ TEST_F(SweepReport, ASizeSearchGivesItsAnswerTheStepBelowAndItsSensitivity) {
   for (const json::value& sentence : result.at("/holds_for/text").as_array())
     EXPECT_THAT(page.section("verdict"), Mentions(std::string(sentence.as_string())));
   EXPECT_THAT(page.section("verdict"), Mentions("cables of 100m"));
+
+  // As the first release wrote it.
+  scratch_.write("a/result.json", boost::replace_all_copy(read_file(folder("a/result.json")),
+                                                          "\"effect\"", "\"unknown\""));
+  EXPECT_THAT(
+      show_report(report("a")).section("sensitivity"),
+      Mentions("|Moves it|", "|Swing, in steps|" + result.text("/sensitivity/settings/0/key")));
 }
 
 TEST_F(SweepReport, SaysWhatWasHeldWhatElseDiffersAndWhatTheSeedsLeaveOpen) {
