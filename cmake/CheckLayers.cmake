@@ -49,9 +49,11 @@ layer(testbenches/run models/nccl models/presets models/cost traces testbenches/
 set(results models/stats models/presets traces models/cost/chip_area.h
     models/fabric/fabric_statistics.h models/link/drop_log.h testbenches/run/result.h
     testbenches/run/scenario.h)
-layer(testbenches/analysis/verdict ${results} testbenches/run/job_setup.h testbenches/run/replayer.h)
+layer(testbenches/analysis/verdict ${results} testbenches/run/job_setup.h
+      testbenches/run/replayer.h testbenches/run/replay_result.h)
 layer(testbenches/analysis/explore testbenches/system)
-layer(testbenches/analysis/study ${results} testbenches/analysis/explore)
+layer(testbenches/analysis/study ${results} testbenches/analysis/explore
+      testbenches/analysis/verdict/verdict.h)
 layer(testbenches/output testbenches/analysis/verdict testbenches/analysis/study
       testbenches/cosim/bench/regression.h)
 # These two are observers, which watch the fabric while it runs.

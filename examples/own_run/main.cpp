@@ -42,8 +42,9 @@ extern "C" int sc_main(int argc, char* argv[]) try {
   const Finding limit = verdict_of(result).findings.front();
   std::cout << "The step took " << readable_time(*result.time) << ", with "
             << result.statistics.total(metric::kDataPacketsSent) << " packet hops\n"
-            << "Limited by " << limit.kind << "; try " << limit.advice.key << '='
-            << limit.advice.value << '\n';
+            << "Limited by " << limit.kind << "; try";
+  for (const auto& [key, value] : limit.advice.set) std::cout << ' ' << key << '=' << value;
+  std::cout << '\n';
   return 0;
 } catch (const Error& error) {
   std::cerr << "error: " << error.what() << '\n';

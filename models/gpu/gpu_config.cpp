@@ -129,6 +129,11 @@ void GpuConfig::declare_library(Settings& settings) {
       chunk, Unit::Size,
       {"collective.chunk", "auto", "256B", "64MiB", Origin::Published,
        "Most that a channel passes on at a time. auto: NCCL's, by algorithm, protocol and size."});
+  settings.add(planned_rate, Unit::Rate,
+               {"collective.planned_rate", "auto", "1Gb/s", "6400Gb/s", Origin::Published,
+                "The rate of an HCA by which NCCL chooses algorithms, protocols and channels, as "
+                "in NCCL_TOPO_FILE. auto: that of its link, or of its PCIe if that is less.",
+                needs(Feature::Hardware)});
   settings.add(collnet, {"collective.collnet", "false", "", "", Origin::Published,
                          "As NCCL_COLLNET_ENABLE: whether --algo auto may use SHARP.",
                          needs(Feature::AlgorithmChoice)});

@@ -57,6 +57,7 @@ struct GpuConfig : NodeConfig {
   std::string protocol;
   std::int64_t channels;
   Bytes chunk;
+  BitRate planned_rate;
   bool collnet;
   bool pxn;
   std::int64_t channels_per_net_peer;

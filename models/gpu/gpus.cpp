@@ -16,7 +16,31 @@ double byte_time(const GpuConfig& config, double efficiency) {
   return 8.0 * kSecond / (static_cast<double>(config.nvlink_rate) * efficiency);
 }
 
+constexpr std::array<std::pair<Metric, std::int64_t GpuUse::*>, 12> kParts{
+    {{metric::kNvlinkBytesSent, &GpuUse::nvlink_bytes_sent},
+     {metric::kNvlinkSending, &GpuUse::nvlink_sending},
+     {metric::kNvlinkReceiving, &GpuUse::nvlink_receiving},
+     {metric::kCopying, &GpuUse::copying},
+     {metric::kInCalls, &GpuUse::in_calls},
+     {metric::kInProxy, &GpuUse::in_proxy},
+     {metric::kInLibrary, &GpuUse::in_library},
+     {metric::kStepping, &GpuUse::stepping},
+     {metric::kWorking, &GpuUse::working},
+     {metric::kSlicesSent, &GpuUse::slices_sent},
+     {metric::kConnectionLaps, &GpuUse::connection_laps},
+     {metric::kAwaitingOperation, &GpuUse::awaiting_operation}}};
+
 }  // namespace
+
+GpuUse& GpuUse::operator+=(const GpuUse& more) {
+  for (const auto& [metric, part] : kParts) this->*part += more.*part;
+  return *this;
+}
+
+void GpuUse::report(int gpu, Statistics& node) const {
+  Statistics& own = node.child("gpu" + std::to_string(gpu));
+  for (const auto& [metric, part] : kParts) own.add(metric, this->*part);
+}
 
 Gpus::Gpus(Fabric& fabric, const GpuConfig& config)
     : fabric_(fabric),
@@ -49,23 +73,9 @@ Gpus::Gpus(const Gpus& real, Scheduler& trial)
 
 Gpus::Port& Gpus::make_port(int gpu) { return *(ports_[gpu] = std::make_unique<Port>(scheduler_)); }
 
-void Gpus::count(int gpu, const GpuUse& use) {
-  GpuUse& all = port(gpu).use;
-  for (const auto part : {&GpuUse::nvlink_bytes_sent, &GpuUse::nvlink_sending,
-                          &GpuUse::nvlink_receiving, &GpuUse::copying, &GpuUse::in_proxy})
-    all.*part += use.*part;
-}
-
 void Gpus::report(Statistics& node) const {
   for (int index = 0; index < count(); ++index) {
-    if (!ports_[index]) continue;
-    const GpuUse& use = ports_[index]->use;
-    Statistics& gpu = node.child("gpu" + std::to_string(index));
-    gpu.add(metric::kNvlinkBytesSent, use.nvlink_bytes_sent);
-    gpu.add(metric::kNvlinkSending, use.nvlink_sending);
-    gpu.add(metric::kNvlinkReceiving, use.nvlink_receiving);
-    gpu.add(metric::kCopying, use.copying);
-    gpu.add(metric::kInProxy, use.in_proxy);
+    if (ports_[index]) ports_[index]->use.report(index, node);
   }
 }
 

@@ -22,7 +22,18 @@ struct GpuUse {
   Time nvlink_sending = 0;
   Time nvlink_receiving = 0;
   Time copying = 0;
+  Time in_calls = 0;
   Time in_proxy = 0;
+  Time in_library = 0;
+  Time stepping = 0;
+  Time working = 0;
+  std::int64_t slices_sent = 0;
+  std::int64_t connection_laps = 0;
+  Time awaiting_operation = 0;
+
+  GpuUse& operator+=(const GpuUse& more);
+  /// Adds it to the child of `node` for that GPU, such as "gpu3".
+  void report(int gpu, Statistics& node) const;
 };
 
 /// Every GPU behind a fabric, numbered node by node, with its NVLink port and its proxy thread. The
@@ -70,9 +81,9 @@ class Gpus {
     return free = std::max(free, now) + work;
   }
 
-  void count(int gpu, const GpuUse& use);
+  void count(int gpu, const GpuUse& use) { port(gpu).use += use; }
 
-  /// Adds a child, such as "gpu3", for each GPU that has done anything.
+  /// Adds a child for each GPU that has done anything.
   void report(Statistics& node) const;
 
  private:

@@ -247,10 +247,21 @@ void Hca::report(Statistics& node) const {
   pipeline_->port.report(node);
   node.add(metric::kPcieToHost, core_.dma.bus().upstream_busy());
   node.add(metric::kPcieFromHost, core_.dma.bus().downstream_busy());
-  node.add(metric::kPosting, core_.use.cpu);
-  node.add(metric::kStartingMessages, core_.use.messages);
-  node.add(metric::kPaced, core_.use.paced);
-  node.add(metric::kBytesFetched, core_.use.bytes_fetched);
+  node.add(metric::kAwaitingTag, core_.dma.bus().awaiting_tag());
+  const HcaUse& use = core_.use;
+  const Time now = core_.calendar.now();
+  node.add(metric::kPosting, use.posting);
+  node.add(metric::kStartingMessages, use.starting_messages);
+  node.add(metric::kInAtomics, use.in_atomics.total(now));
+  node.add(metric::kBytesFetched, use.bytes_fetched);
+  node.add(metric::kAwaitingCpu, use.awaiting_cpu.total(now));
+  node.add(metric::kReadWindowFull, use.read_window_full.total(now));
+  node.add(metric::kCongestionWindowFull, use.congestion_window_full.total(now));
+  node.add(metric::kPaced, use.paced.total(now));
+  node.add(metric::kAwaitingTimeout, use.awaiting_timeout.total(now));
+  node.add(metric::kSendAwaitingContext, use.send_awaiting_context.total(now));
+  node.add(metric::kReceiveAwaitingContext, use.receive_awaiting_context.total(now));
+  node.add(metric::kSendBufferFull, use.send_buffer_full.total(now));
   if (core_.packet_latency.count() > 0) core_.packet_latency.report(node.child(kPacketLatencyNode));
 
   const HcaCounters& count = core_.counters;

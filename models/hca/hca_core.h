@@ -9,6 +9,7 @@
 #include "models/hca/queue_pair.h"
 #include "models/link/link_port.h"
 #include "models/link/runtime.h"
+#include "models/stats/busy_time.h"
 #include "models/stats/latency_histogram.h"
 
 namespace inflight {
@@ -32,12 +33,21 @@ struct HcaCounters {
   std::int64_t context_misses = 0;
 };
 
-/// How long the send engine has spent on each of its tasks, and what it has read from memory.
-struct SendTimes {
-  Time cpu = 0;       ///< Posting work.
-  Time messages = 0;  ///< At hca.message_rate.
-  Time paced = 0;     ///< Summed over the queue pairs that a rate limit held back.
+/// Where an HCA's time went, and what it has read from memory. models/stats/metrics.h says what
+/// each figure means.
+struct HcaUse {
   Bytes bytes_fetched = 0;
+  Time posting = 0;
+  Time starting_messages = 0;
+  BusyTime send_buffer_full;
+  BusyTime awaiting_cpu;
+  BusyTime paced;
+  BusyTime read_window_full;
+  BusyTime congestion_window_full;
+  BusyTime awaiting_timeout;
+  BusyTime send_awaiting_context;
+  BusyTime receive_awaiting_context;
+  BusyTime in_atomics;
 };
 
 /// What an HCA's engines share: its queue pairs and their cache, its memory regions, the way to the
@@ -95,7 +105,7 @@ class HcaCore {
   const std::string name;
   const HcaConfig config;
   HcaCounters counters;
-  SendTimes use;
+  HcaUse use;
   std::map<Lid, std::vector<QueuePair*>> multicast;
   RandomStream random;
   /// Of the data packets that came here, from the head leaving to the tail arriving.

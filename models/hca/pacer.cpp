@@ -32,7 +32,7 @@ void Pacer::pace(QueuePair& queue_pair, Packet& packet, Time now) {
     wait = std::max(wait, tenant.free - now);
   }
   if (wait <= 0) return;
-  core_.use.paced += wait;
+  core_.use.paced.add(now, now + wait);
   queue_pair.holds |= QueuePair::kRateControl;
   core_.calendar.schedule(queue_pair.paced, now + wait);
 }
@@ -41,7 +41,7 @@ bool Pacer::extend_wait(QueuePair& queue_pair) {
   const Time now = core_.calendar.now();
   const Time wait = queue_pair.congestion ? queue_pair.congestion->further_wait(now) : 0;
   if (wait <= 0) return false;
-  core_.use.paced += wait;
+  core_.use.paced.add(now, now + wait);
   core_.calendar.schedule(queue_pair.paced, now + wait);
   return true;
 }

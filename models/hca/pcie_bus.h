@@ -5,6 +5,7 @@
 #include "models/base/hints.h"
 #include "models/base/ring_queue.h"
 #include "models/hca/hca_config.h"
+#include "models/stats/busy_time.h"
 
 namespace inflight {
 
@@ -29,6 +30,7 @@ class PcieBus {
 
   Time upstream_busy() const { return upstream_busy_; }
   Time downstream_busy() const { return downstream_busy_; }
+  Time awaiting_tag() const { return awaiting_tag_.total(0); }
 
   /// The time that a write of `bytes` takes on the link.
   Time write_time(Bytes bytes) const { return time_for(bytes, kRequestOverhead); }
@@ -48,7 +50,9 @@ class PcieBus {
       --free_tags_;
       return upstream_free_ + latency_;
     }
-    return std::max(upstream_free_, tags_due_.pop() + request_time_) + latency_;
+    const Time tagged = tags_due_.pop() + request_time_;
+    if (rarely(tagged > upstream_free_)) awaiting_tag_.add(upstream_free_, tagged);
+    return std::max(upstream_free_, tagged) + latency_;
   }
 
   /// The host has a read's data at `found`. Returns when the last byte has reached the HCA.
@@ -90,6 +94,7 @@ class PcieBus {
   std::uint32_t free_tags_;
   RingQueue<Time> tags_due_;  ///< When each answered read gives its tag back.
   Time host_writes_free_ = 0;
+  BusyTime awaiting_tag_;
 };
 
 }  // namespace inflight

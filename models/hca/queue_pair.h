@@ -76,6 +76,9 @@ struct alignas(64) QueuePair {
   bool responds_next = false;
   Status failure = Status::Success;
   VirtualLane send_lane = 0;
+  // What it is counted as waiting for.
+  bool awaits_reads = false;
+  bool awaits_window = false;
   std::uint32_t responses_unsent = 0;  ///< In `responses`, or fetched and not yet on the wire.
   DmaTarget target;  ///< Where the next packet of the message being received goes.
   Bytes room = 0;    ///< How many more bytes that message may have.

@@ -116,7 +116,10 @@ void ReceiveEngine::prefetch(int depth) const {
   // A packet fetches its context only once, even if the send engine has evicted it since.
   if (std::exchange(fetched_for_, waiting_.front().tail) == waiting_.front().tail) return false;
   stalled_ = true;
-  core_.fetch_context(queue_pair, now, [this](Time at) { core_.calendar.schedule(resume_, at); });
+  core_.fetch_context(queue_pair, now, [this, now](Time at) {
+    core_.use.receive_awaiting_context.add(now, at);
+    core_.calendar.schedule(resume_, at);
+  });
   return true;
 }
 
@@ -202,8 +205,10 @@ void ReceiveEngine::ask_for_holes(QueuePair& queue_pair) {
   atomic_ = &packet;
   atomic_operand_ = 0;
   core_.dma.read(now, queue_pair.target, sizeof atomic_operand_,
-                 reinterpret_cast<std::byte*>(&atomic_operand_),
-                 [this](Time at) { core_.calendar.schedule(resume_, at); });
+                 reinterpret_cast<std::byte*>(&atomic_operand_), [this, now](Time at) {
+                   core_.use.in_atomics.add(now, at);
+                   core_.calendar.schedule(resume_, at);
+                 });
 }
 
 void ReceiveEngine::resume() {

@@ -58,8 +58,9 @@ void SendEngine::post(QueuePair& queue_pair, const WorkRequest* requests, std::s
   if (queue_pair.failure != Status::Success) return core_.flush(queue_pair, Status::Flushed, now);
   if (poster == Poster::Cpu) {
     const Time posting = config.post_time + config.wqe_time * static_cast<Time>(count - 1);
+    core_.use.awaiting_cpu.add(now, cpu_free_);
     cpu_free_ = std::max(now, cpu_free_) + posting;
-    core_.use.cpu += posting;
+    core_.use.posting += posting;
   }
   if (poster != Poster::Outside) ring(queue_pair, poster == Poster::Cpu ? cpu_free_ : now);
 }
@@ -113,7 +114,9 @@ void SendEngine::take_wqes(QueuePair& queue_pair, std::uint32_t count, Time now)
 }
 
 void SendEngine::offer(QueuePair& queue_pair, Time now) {
-  if (queue_pair.listed || !has_work(queue_pair)) return;
+  if (queue_pair.listed) return;
+  note_windows(queue_pair, now);
+  if (!has_work(queue_pair)) return;
   queue_pair.listed = true;
   SendLane& lane = lanes_[queue_pair.send_lane];
   if (lane.turn == nullptr) {
@@ -129,14 +132,28 @@ void SendEngine::offer(QueuePair& queue_pair, Time now) {
   fill(lanes_[lane], core_.calendar.now());
 }
 
+void SendEngine::note_windows(QueuePair& queue_pair, Time now) {
+  const Requester& requester = queue_pair.requester;
+  core_.use.read_window_full.set(queue_pair.awaits_reads, requester.awaits_reads(), now);
+  core_.use.congestion_window_full.set(
+      queue_pair.awaits_window,
+      (queue_pair.holds & QueuePair::kWindowFull) != 0 && requester.has_packet(), now);
+}
+
 void SendEngine::fill(SendLane& lane, Time now) {
+  bool is_full = false;
   while (lane.turn != nullptr && awaits_context_ == nullptr) {
     QueuePair& queue_pair = *lane.turn;
-    if (lane.staged > 0 && lane.staged + queue_pair.requester.config().extension_bytes > buffer_)
-      return;
-    if (rarely(!queue_pair.cached && has_work(queue_pair))) return await_context(queue_pair, now);
-    take_turn(lane, now);
+    is_full =
+        lane.staged > 0 && lane.staged + queue_pair.requester.config().extension_bytes > buffer_;
+    if (is_full) break;
+    if (rarely(!queue_pair.cached && has_work(queue_pair))) {
+      await_context(queue_pair, now);
+    } else {
+      take_turn(lane, now);
+    }
   }
+  core_.use.send_buffer_full.set(lane.is_full, is_full, now);
 }
 
 void SendEngine::take_turn(SendLane& lane, Time now) {
@@ -150,17 +167,23 @@ void SendEngine::take_turn(SendLane& lane, Time now) {
   }
   queue_pair.listed = has_work(queue_pair);
   if (usually(queue_pair.listed && lane.later_turns.empty())) return;
-  if (queue_pair.listed) lane.later_turns.push(&queue_pair);
+  if (queue_pair.listed) {
+    lane.later_turns.push(&queue_pair);
+  } else {
+    note_windows(queue_pair, now);
+  }
   lane.turn = lane.later_turns.empty() ? nullptr : lane.later_turns.pop();
 }
 
 [[gnu::noinline]] void SendEngine::await_context(QueuePair& queue_pair, Time now) {
   awaits_context_ = &queue_pair;
+  core_.use.send_awaiting_context.begin(now);
   core_.fetch_context(queue_pair, now, [this](Time at) { core_.calendar.schedule(context_, at); });
 }
 
 void SendEngine::on_context() {
   const Time now = core_.calendar.now();
+  core_.use.send_awaiting_context.end(now);
   const std::size_t served = std::exchange(awaits_context_, nullptr)->send_lane;
   // The queue pair sends even if it has been evicted again. The other lanes come next, so that a
   // lane that keeps missing the cache cannot starve them.
@@ -257,7 +280,7 @@ Time SendEngine::ready_time(Time fetched, bool starts_message) {
   if (rarely(starts_message)) {
     fetched = std::max(fetched, next_message_);
     next_message_ = fetched + message_time_;
-    core_.use.messages += message_time_;
+    core_.use.starting_messages += message_time_;
   }
   return fetched + tx_latency_;
 }
@@ -296,8 +319,10 @@ void SendEngine::restart_timer(QueuePair& queue_pair, Time now) const {
 }
 
 void SendEngine::on_timeout(QueuePair& queue_pair) {
+  const Time now = core_.calendar.now();
   ++core_.counters.local_ack_timeout_err;
-  retry(queue_pair, core_.calendar.now());
+  core_.use.awaiting_timeout.add(now - core_.config.transport.timeout, now);
+  retry(queue_pair, now);
 }
 
 void SendEngine::retry(QueuePair& queue_pair, Time now) {

@@ -46,6 +46,7 @@ class SendEngine {
   struct alignas(64) SendLane {
     Bytes staged = 0;           ///< Bytes of packets that are being fetched, or wait in the port.
     QueuePair* turn = nullptr;  ///< The queue pair that sends next.
+    bool is_full = false;       ///< That queue pair waits for room.
     RingQueue<QueuePair*> later_turns;  ///< The others that have work.
     PacketQueue fetching;  ///< Packets held in order behind a payload that is still being read.
   };
@@ -53,6 +54,8 @@ class SendEngine {
   void on_doorbell();
   void on_wqes();
   void take_wqes(QueuePair& queue_pair, std::uint32_t count, Time now);
+  /// Call it when the queue pair has left the turns, and when it may join them again.
+  void note_windows(QueuePair& queue_pair, Time now);
   void fill(SendLane& lane, Time now);
   void take_turn(SendLane& lane, Time now);
   void await_context(QueuePair& queue_pair, Time now);

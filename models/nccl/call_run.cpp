@@ -212,9 +212,11 @@ CallData CallRun::finish() {
   is_finished_ = true;
   data_.share_left_out =
       static_cast<double>(steps_left_out_) / static_cast<double>(std::max<std::int64_t>(steps_, 1));
-  // A proxy works on whole rounds, so its part follows the steps.
+  // These are counted only as they happen, and are alike in every round.
   for (GpuUse& use : data_.uses) {
-    use.in_proxy = std::llround(static_cast<double>(use.in_proxy) / (1 - data_.share_left_out));
+    for (std::int64_t* part : {&use.in_proxy, &use.stepping, &use.working, &use.slices_sent,
+                               &use.connection_laps, &use.awaiting_operation})
+      *part = std::llround(static_cast<double>(*part) / (1 - data_.share_left_out));
   }
   CallData data = std::move(data_);
   data_.uses.resize(layout_.size());

@@ -64,6 +64,7 @@ class CallRun final : public RunningCall,
   void after(Time delay, std::function<void()> action) override;
   void count_unacknowledged(int member, int step) override;
   Time time_in_proxy(int member, Time work) override;
+  GpuUse& use_of(int member) override { return data_.uses[member]; }
   void set_timer(Time at, Timer timer);
   void on_timer();
 

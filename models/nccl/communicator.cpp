@@ -83,6 +83,7 @@ CallData Communicator::finish(const CollectiveCall& call) {
 }
 
 void Communicator::count(const std::vector<GpuUse>& uses) {
+  last_uses_ = uses;
   for (int member = 0; member < static_cast<int>(uses.size()); ++member)
     gpus_.count(layout_.gpu_of(member), uses[member]);
 }

@@ -66,6 +66,8 @@ class Communicator {
   CallData finish(const CollectiveCall& call);
   /// Adds what a call has used to its GPUs' statistics.
   void count(const std::vector<GpuUse>& uses);
+  /// By member, of the call that was counted last.
+  const std::vector<GpuUse>& last_uses() const { return last_uses_; }
   /// From 0 to 1, for a call that has started and not finished.
   double progress(const CollectiveCall& call) const;
   /// From now on its calls form strands, which tell `watcher` of their pace.
@@ -107,6 +109,7 @@ class Communicator {
   std::map<ConnectionKey, std::unique_ptr<NetworkConnection>> connections_;
   Trees streaming_;
   Trees low_latency_;
+  std::vector<GpuUse> last_uses_;
   std::vector<Backlog> backlogs_;  ///< By member.
   std::map<std::uint32_t, std::shared_ptr<RunningCall>> runs_;
 };

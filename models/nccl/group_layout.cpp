@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "models/base/settings.h"
 #include "models/fabric/fabric.h"
 
 namespace inflight {
@@ -11,7 +12,10 @@ namespace {
 constexpr int kMaxSearchedChannels = 32;
 
 /// NCCL knows an HCA by its link and its PCIe, of which a Gen3 lane counts as 0.75 GB/s.
-double path_gbytes(const Fabric& fabric, int hca) {
+double path_gbytes(const Gpus& gpus, int hca) {
+  if (const BitRate given = gpus.config().planned_rate; given != kAuto)
+    return static_cast<double>(given) / 8e9;
+  const Fabric& fabric = gpus.fabric();
   const auto& pcie = fabric.config().hca.pcie;
   const double planned =
       std::ldexp(0.75 * static_cast<double>(pcie.lanes), static_cast<int>(pcie.generation) - 3);
@@ -25,7 +29,7 @@ GroupLayout::GroupLayout(const Gpus& gpus, std::vector<int> members)
     : gpus_(gpus),
       members_(std::move(members)),
       rails_(size()),
-      rail_gbytes_(path_gbytes(gpus.fabric(), gpus.hca_of(members_.at(0)))) {
+      rail_gbytes_(path_gbytes(gpus, gpus.hca_of(members_.at(0)))) {
   std::map<int, int> index_of;
   std::set<int> hcas;
   for (int member = 0; member < size(); ++member) {

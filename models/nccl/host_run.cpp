@@ -50,6 +50,10 @@ HostRun::HostRun(Communicator& communicator, const ScheduledCall& scheduled)
       operation_bytes_(communicator.tree_of(0, scheduled.is_low_latency).largest_message()),
       operations_(std::max<Bytes>(divide_up(call_.bytes, operation_bytes_), 1)) {
   data_.inputs.resize(fabric_.runtime().payload ? call_.members : 0);
+  const SharpConfig::Host& costs = fabric_.config().sharp.host;
+  data_.uses.resize(call_.members);
+  for (GpuUse& use : data_.uses)
+    use.in_library = costs.call_time + operations_ * costs.operation_time;
 }
 
 void HostRun::start(int member, CallInput input, std::function<void()> on_finish) {

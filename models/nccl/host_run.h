@@ -27,6 +27,7 @@ class HostRun final : public RunningCall, public std::enable_shared_from_this<Ho
     void wake();
     void on_results(std::vector<Slice> results) override;
     void count_unacknowledged(int step) override;
+    void count_wait(Time time) override { run_.data_.uses[member_].awaiting_operation += time; }
     Step step_for(std::int64_t operation) const;
 
     HostRun& run_;

@@ -62,6 +62,9 @@ void NetworkPipe::carry(Slice slice, const Step&, Time fence) {
                                                          with_flags(Protocol::LL, slice.bytes)))
           : 0;
   slices_.push(std::move(slice));
+  GpuUse& use = host_.use_of(config_.gateway);
+  use.slices_sent = std::max(use.slices_sent, sent_);
+  use.connection_laps = std::max(use.connection_laps, sent_ / depth_);
   host_.after(next_pass(fence + flag_latency_ + scanning), [this] {
     ++ready_;
     post_ready_slices();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "models/base/ring_queue.h"
+#include "models/gpu/gpus.h"
 #include "models/nccl/algorithm.h"
 #include "models/nccl/slice.h"
 #include "models/nccl/step_cost.h"
@@ -33,6 +34,8 @@ class PipeHost {
   virtual void count_unacknowledged(int member, int step) = 0;
   /// How long from now until the member's proxy has done that much more work.
   virtual Time time_in_proxy(int member, Time work) = 0;
+  /// What the call has asked of the member's GPU so far.
+  virtual GpuUse& use_of(int member) = 0;
 
  protected:
   ~PipeHost() = default;

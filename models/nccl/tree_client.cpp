@@ -4,6 +4,7 @@
 
 #include "models/base/errors.h"
 #include "models/fabric/fabric.h"
+#include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
 #include "models/nccl/pipe.h"
 
@@ -142,6 +143,9 @@ void TreeClient::send_messages() {
     }
     write(message, part);
   }
+  const Time now = rail_.fabric_.runtime().calendar.now();
+  if (waits_since_) owner_.count_wait(now - *waits_since_);
+  waits_since_ = unsent_.empty() ? std::nullopt : std::optional(now);
 }
 
 void TreeClient::write(const Message& message, MessagePart part) {

@@ -69,6 +69,8 @@ class TreeClient {
     virtual void on_results(std::vector<Slice> results) = 0;
     /// A work request was posted (+1), or acknowledged (-1). The client must outlive them all.
     virtual void count_unacknowledged(int step) = 0;
+    /// A message has waited that long for one of the tree's outstanding operations to end.
+    virtual void count_wait(Time time) = 0;
 
    protected:
     ~Owner() = default;
@@ -129,6 +131,7 @@ class TreeClient {
   std::int64_t operations_posted_ = 0;
   std::int64_t operations_done_ = 0;
   std::int64_t messages_outstanding_ = 0;
+  std::optional<Time> waits_since_;
   RingQueue<Message> unsent_;
   RingQueue<Posted> posted_;
 };

@@ -61,6 +61,7 @@ class TreePort final : private TreeClient::Owner {
   void answer_in_trial(const std::vector<TreeClient::Contribution>& contributions);
   void on_results(std::vector<Slice> results) override;
   void count_unacknowledged(int step) override;
+  void count_wait(Time time) override { host_.use_of(config_.member).awaiting_operation += time; }
 
   PipeHost& host_;
   Config config_;

@@ -337,6 +337,11 @@ void WorkerRun::begin_if_ready() {
       streams() ? std::max(room + barrier, slices) : std::max(room, slices) + barrier;
   // This lies in the past if the HCA has only now reported a slice whose lines came earlier.
   not_before_ = loading + cost_.round;
+  stepping_ += barrier + cost_.round + cost_.later_rounds;
+  working_ += barrier + cost_.round + std::max(cost_.later_rounds, cost_.block);
+  GpuUse& use = run_.use_of(member_);
+  use.stepping = std::max(use.stepping, stepping_);
+  use.working = std::max(use.working, working_);
   state_ = State::Works;
   run_.set_timer(std::max(not_before_, run_.now()), {this, [this] { move_data(); }});
 }

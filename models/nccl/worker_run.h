@@ -99,6 +99,9 @@ class WorkerRun final : private PipeUser, private SharedResource::Client {
   StepCost cost_;
   Time not_before_ = 0;  ///< The earliest that the step can begin, and later that it can end.
   Time fence_end_ = 0;
+  // As in GpuUse.
+  Time stepping_ = 0;
+  Time working_ = 0;
   Ends sources_;
   Ends targets_;
   Step::Request request_;

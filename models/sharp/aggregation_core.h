@@ -2,6 +2,7 @@
 
 #include "models/sharp/aggregation_memory.h"
 #include "models/sharp/alu_twins.h"
+#include "models/stats/busy_time.h"
 #include "models/switch/local_agent.h"
 #include "models/transport/transport_config.h"
 
@@ -14,11 +15,16 @@ class Scheduler;
 struct AggregationCounts {
   std::string name;
   std::int64_t contributions = 0;
+  Bytes bytes_contributed = 0;
+  Bytes bytes_sent_up = 0;
   std::int64_t slots_filled = 0;
   std::int64_t peak_slots = 0;
   Bytes peak_bytes = 0;
   Time slot_time = 0;
   Time active = 0;
+  BusyTime awaiting_slot = {};
+  BusyTime awaiting_timeout = {};
+  Time slot_laps = 0;
   Time lost_to_slowest_child = 0;
   Time lost_to_buffer = 0;
   Time lost_to_link = 0;

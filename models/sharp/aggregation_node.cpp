@@ -73,6 +73,8 @@ void AggregationNode::report(Statistics& node) const {
   using namespace metric;
   const AggregationCounts& use = core_.use;
   node.add(kContributions, use.contributions);
+  node.add(kBytesContributed, use.bytes_contributed);
+  node.add(kBytesSentUp, use.bytes_sent_up);
   node.add(kSlotsFilled, use.slots_filled);
   node.add(kOpenSlots, core_.open_slots);
   node.add(kPeakSlots, use.peak_slots);
@@ -81,8 +83,12 @@ void AggregationNode::report(Statistics& node) const {
            use.active + (core_.open_slots > 0 ? core_.scheduler.now() - core_.active_since : 0));
   node.add(kAlus, core_.alus.count());
   node.add(kAluBusy, core_.alus.busy());
+  node.add(kBusiestAlu, core_.alus.busiest());
   node.add(kBanks, core_.memory.banks());
   node.add(kMemoryBusy, core_.memory.busy());
+  node.add(kAwaitingSlot, use.awaiting_slot.total(core_.scheduler.now()));
+  node.add(kAwaitingTimeout, use.awaiting_timeout.total(core_.scheduler.now()));
+  node.add(kSlotLaps, use.slot_laps);
   node.add(kSlotTime, use.slot_time);
   node.add(kLostToSlowestChild, use.lost_to_slowest_child);
   node.add(kLostToBuffer, use.lost_to_buffer);

@@ -33,7 +33,8 @@ AluPool::AluPool(const SharpConfig::Alus& config, int ports)
       depth_(clock_.cycles(config.depth)),
       cycles_(parse_beat_cycles(config.cycles)),
       pooled_(config.placement == "pooled"),
-      free_(pooled_ ? config.count : ports, 0) {}
+      free_(pooled_ ? config.count : ports, 0),
+      busy_(pooled_ ? 1 : ports, 0) {}
 
 Booking AluPool::book(Time now, int port, DataType type, Bytes bytes) {
   const Time edge = clock_.edge_from(now);
@@ -43,7 +44,7 @@ Booking AluPool::book(Time now, int port, DataType type, Bytes bytes) {
   const Time start = std::max(edge, free);
   free = start + length;
   if (pooled_) std::push_heap(free_.begin(), free_.end(), std::greater<>());
-  busy_ += length;
+  add_busy(port, length);
   return {start - edge, start + length};
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -33,7 +35,12 @@ class AluPool {
   Time depth() const { return depth_; }
   std::int64_t count() const { return static_cast<std::int64_t>(free_.size()); }
   /// Summed over the ALUs.
-  Time busy() const { return busy_; }
+  Time busy() const { return std::accumulate(busy_.begin(), busy_.end(), Time{0}); }
+  Time busiest() const {
+    return pooled_ ? busy() / count() : *std::max_element(busy_.begin(), busy_.end());
+  }
+  /// For an ALU whose twin took longer than was booked.
+  void add_busy(int port, Time time) { busy_[pooled_ ? 0 : port] += time; }
 
  private:
   Clock clock_;
@@ -42,7 +49,7 @@ class AluPool {
   BeatCycles cycles_;
   bool pooled_;
   std::vector<Time> free_;  ///< By port, or as a heap with the earliest first.
-  Time busy_ = 0;
+  std::vector<Time> busy_;  ///< By port, or one for the pool.
 };
 
 }  // namespace inflight

@@ -10,7 +10,7 @@
 namespace inflight {
 
 std::unique_ptr<AluTwins> AluTwins::make(const TwinFactory& factory, const std::string& name,
-                                         const SharpConfig& config, const AluPool& pool) {
+                                         const SharpConfig& config, AluPool& pool) {
   if (factory.empty()) return nullptr;
   auto twins = std::make_unique<AluTwins>(name, config.alu.width, pool);
   const AluBlock::Config block{config.alu.clock, config.alu.width,
@@ -35,21 +35,34 @@ bool AluTwins::work(const Work& work, const PacketLabel& about, const Done& done
   require_support(work);
 
   const bool drives = unit.twin->drives();
-  const auto whole = drives ? std::make_shared<AluBlock::Result>() : nullptr;
+  const auto answers = drives ? std::make_shared<Answers>() : nullptr;
   const Bytes narrowing = size_of(work.accumulator_type) / size_of(work.header.type);
   for (std::int64_t beat = 0; beat < beats; ++beat) {
     const Bytes bytes = std::min(width_, work.bytes - beat * width_);
-    const auto gather = [whole, bytes, narrowing, done = beat + 1 == beats ? done : Done()](
-                            Time late, const AluBlock::Result& result) {
-      whole->sum.insert(whole->sum.end(), result.sum.begin(), result.sum.begin() + bytes);
-      whole->narrow.insert(whole->narrow.end(), result.narrow.begin(),
-                           result.narrow.begin() + bytes / narrowing);
-      if (done) done(late, *whole);
+    const auto gather = [this, answers, bytes, narrowing, beats, port = work.port,
+                         done = beat + 1 == beats ? done : Done()](Time late,
+                                                                   const AluBlock::Result& result) {
+      AluBlock::Result& whole = answers->result;
+      whole.sum.insert(whole.sum.end(), result.sum.begin(), result.sum.begin() + bytes);
+      whole.narrow.insert(whole.narrow.end(), result.narrow.begin(),
+                          result.narrow.begin() + bytes / narrowing);
+      const Time first_late = answers->first_late.value_or(late);
+      answers->first_late = first_late;
+      if (!done) return;
+      note_pace(port, beats, late - first_late);
+      done(late, whole);
     };
     unit.twin->ask(work.start + beat * beat_time, beat_of(work, beat * width_), about,
                    drives ? gather : TwinClient<AluBlock>::Then());
   }
   return drives;
+}
+
+/// A longer pipeline makes all beats equally late, and only a lower rate makes the last one later.
+void AluTwins::note_pace(int port, std::int64_t beats, Time fallen_behind) {
+  if (fallen_behind <= 0) return;
+  is_slow_ = true;
+  pool_.add_busy(port, fallen_behind * beats / (beats - 1));
 }
 
 void AluTwins::require_support(const Work& work) const {

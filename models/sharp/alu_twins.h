@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "models/base/twin_client.h"
 #include "models/link/packet.h"
 #include "models/sharp/alu_block.h"
@@ -28,13 +30,15 @@ class AluTwins {
 
   /// Null if no ALU of the aggregation node `name` has a twin.
   static std::unique_ptr<AluTwins> make(const TwinFactory& factory, const std::string& name,
-                                        const SharpConfig& config, const AluPool& pool);
-  AluTwins(std::string name, Bytes width, const AluPool& pool)
+                                        const SharpConfig& config, AluPool& pool);
+  AluTwins(std::string name, Bytes width, AluPool& pool)
       : name_(std::move(name)), width_(width), pool_(pool) {}
 
   /// Call it for every booking, in their order. Returns whether the ALU that takes it has a twin
   /// which drives: only then is `done` called, later.
   bool work(const Work& work, const PacketLabel& about, const Done& done);
+  /// Whether a twin has taken beats more slowly than the pool books them.
+  bool is_slow() const { return is_slow_; }
 
  private:
   struct Unit {
@@ -42,13 +46,21 @@ class AluTwins {
     Time free = 0;
   };
 
+  /// What a twin has answered so far for one Work.
+  struct Answers {
+    AluBlock::Result result;
+    std::optional<Time> first_late;
+  };
+
+  void note_pace(int port, std::int64_t beats, Time fallen_behind);
   void require_support(const Work& work) const;
   AluBlock::Request beat_of(const Work& work, Bytes offset) const;
 
   std::string name_;
   std::vector<Unit> units_;
   Bytes width_;
-  const AluPool& pool_;
+  AluPool& pool_;
+  bool is_slow_ = false;
 };
 
 }  // namespace inflight

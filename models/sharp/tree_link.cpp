@@ -106,6 +106,12 @@ void TreeLink::on_leave(const Packet& packet) {
   }
 }
 
+void TreeLink::on_timeout() {
+  const Time now = core_.scheduler.now();
+  core_.use.awaiting_timeout.add(now - core_.transport.timeout, now);
+  retry();
+}
+
 void TreeLink::retry() {
   if (!connection_.may_retry(core_.transport.retries)) {
     throw StallError(

@@ -79,6 +79,7 @@ class TreeLink {
 
  private:
   void send_what_is_ready();
+  void on_timeout();
   void retry();
 
   Connection connection_;
@@ -88,7 +89,7 @@ class TreeLink {
   Owner& owner_;
   std::int64_t ack_interval_ = 1;
   RingQueue<Outgoing> unacknowledged_;
-  Watchdog<TreeLink, &TreeLink::retry> timer_;
+  Watchdog<TreeLink, &TreeLink::on_timeout> timer_;
 };
 
 }  // namespace inflight

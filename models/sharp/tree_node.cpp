@@ -117,6 +117,8 @@ bool TreeNode::admit(std::size_t index) {
   if (child.waiting.empty() && (!child.is_silent || child.is_switch)) return false;
   if (!child.message) begin_message(child);
   const std::int64_t sequence = table_.next_of(index);
+  const bool has_slot = table_.has_room_for(sequence) && (sequence < opened() || open_slot(child));
+  if (!has_slot) core_.use.awaiting_slot.set(lacks_slot_, true, core_.scheduler.now());
   if (!table_.has_room_for(sequence)) {
     if (table_twin_) {
       table_twin_->offer_held(
@@ -125,7 +127,7 @@ bool TreeNode::admit(std::size_t index) {
     }
     return false;
   }
-  if (sequence == opened() && !open_slot(child)) return false;
+  if (!has_slot) return false;
   Slot& target = slot(sequence);
   if (fixed_order_ && target.operands != index) return false;
   if (target.offset != child.offset ||
@@ -168,6 +170,7 @@ void TreeNode::note_silence(Child& child) const {
 
 void TreeNode::take_empty_packet(Child& child) {
   child.immediate = child.waiting.front().body->immediate;
+  if (table_twin_) table_twin_->note_packet(child.index, label_of(child.waiting.front()));
   finish_with(child, child.waiting.pop(), core_.scheduler.now(), core_.scheduler.now());
 }
 
@@ -220,7 +223,9 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
                            ? core_.memory.read_modify_write(now, target.bank, touched)
                            : core_.memory.access(now, target.bank, touched);
   const Time read = std::max(alu.end, bank.end);
-  if (core_.alu_twins && !copies && add_by_twin(child, target, packet, type, alu, read)) {
+  const bool is_driven =
+      core_.alu_twins && !copies && add_by_twin(child, target, packet, type, alu, read);
+  if (is_driven) {
     ++target.unanswered;
   } else {
     target.stored = std::max(target.stored, read + core_.alus.depth());
@@ -233,6 +238,7 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   const Time waited_until = now + std::max(alu.waited, bank.waited);
   child.held_until = std::max(child.held_until, waited_until);
   ++core_.use.contributions;
+  core_.use.bytes_contributed += packet.wire_bytes;
 
   if (has_immediate(packet.opcode)) child.immediate = packet.body->immediate;
   if (target.value) {
@@ -242,7 +248,8 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   }
   child.gathered += packet.payload_bytes;
   const Lid source = packet.source;
-  finish_with(child, packet, waited_until, read);
+  if (table_twin_) table_twin_->note_packet(child.index, label_of(packet));
+  if (!is_driven || !core_.alu_twins->is_slow()) finish_with(child, packet, waited_until, read);
   if (child.gathered < whole) return false;
 
   child.gathered = 0;
@@ -256,7 +263,7 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   return true;
 }
 
-bool TreeNode::add_by_twin(const Child& child, Slot& target, const Packet& packet, DataType type,
+bool TreeNode::add_by_twin(const Child& child, Slot& target, Packet& packet, DataType type,
                            const Booking& alu, Time read) {
   const Message& message = *target.message;
   const Bytes widening = message.widening(message.accumulator) / message.widening(type);
@@ -274,13 +281,21 @@ bool TreeNode::add_by_twin(const Child& child, Slot& target, const Packet& packe
   // Additions into one slot overlap, so each starts from the model's sum. Only the last one's
   // output becomes the result.
   const bool is_last = target.operands + 1 == children_.size();
-  return core_.alu_twins->work(
-      work, label_of(packet),
-      [this, &target, read, offset, is_last](Time late, const AluBlock::Result& result) {
-        if (is_last && target.value) target.value->overwrite(offset, result.sum, result.narrow);
-        target.stored = std::max(target.stored, read + core_.alus.depth() + late);
-        on_answer(target);
-      });
+  // A twin that is slower than its booking keeps the packet, and its credits, until it answers.
+  Packet* const held = core_.alu_twins->is_slow() ? &packet : nullptr;
+  return core_.alu_twins->work(work, label_of(packet),
+                               [this, &child, &target, held, read, offset, is_last](
+                                   Time late, const AluBlock::Result& result) {
+                                 const Time now = core_.scheduler.now();
+                                 if (held != nullptr)
+                                   finish_with(child, *held, now, std::max(now, read));
+                                 if (held != nullptr && is_last) core_.use.lost_to_alu += late;
+                                 if (is_last && target.value)
+                                   target.value->overwrite(offset, result.sum, result.narrow);
+                                 target.stored =
+                                     std::max(target.stored, read + core_.alus.depth() + late);
+                                 on_answer(target);
+                               });
 }
 
 void TreeNode::on_answer(Slot& answered) {
@@ -288,8 +303,7 @@ void TreeNode::on_answer(Slot& answered) {
   plan_emit();
 }
 
-void TreeNode::finish_with(Child& child, Packet& packet, Time waited_until, Time read) {
-  if (table_twin_) table_twin_->note_packet(child.index, label_of(packet));
+void TreeNode::finish_with(const Child& child, Packet& packet, Time waited_until, Time read) {
   if (!config_.is_low_latency) {
     core_.ports.note_wait(child.link.port(), packet.lane, waited_until, -1);
     core_.ports.release(child.link.port(), packet, read);
@@ -392,6 +406,7 @@ void TreeNode::send_up(std::int64_t sequence) {
   const Bytes widening = message.widening(message.partial);
   const Time ready = core_.memory.access(now, full.bank, full.memory()).end;
   const auto data = full.value ? full.value->take_as(message.partial) : nullptr;
+  core_.use.bytes_sent_up += full.bytes * widening;
   Bytes done = 0;
   do {
     const Bytes bytes = std::min(core_.mtu, full.bytes * widening - done);
@@ -450,13 +465,20 @@ void TreeNode::take_result(Packet& packet) {
 }
 
 void TreeNode::free_slots() {
+  const Time now = core_.scheduler.now();
   std::int64_t count = 0;
   for (; !slots_.empty() && slots_.front().is_done && slots_.front().undelivered == 0; ++count) {
-    memory_used_ -= slots_.front().memory();
-    core_.note_freed(core_.scheduler.now(), slots_.front().memory(), slots_.front().opened);
+    const Slot& freed = slots_.front();
+    memory_used_ -= freed.memory();
+    core_.note_freed(now, freed.memory(), freed.opened);
+    if (freed.bytes == config_.slot_payload) {
+      shortest_hold_ = std::min(shortest_hold_, now - freed.opened);
+      core_.use.slot_laps += shortest_hold_ / slots_like(freed);
+    }
     slots_.pop_front();
   }
   if (count == 0) return;
+  core_.use.awaiting_slot.set(lacks_slot_, false, now);
   table_.free(count);
   if (table_twin_) table_twin_->free(count);
   admit_all();

@@ -132,7 +132,7 @@ class TreeNode final : private TreeLink::Owner {
   void show_duplicate(const Child& child, const Packet& packet);
   bool open_slot(const Child& child);
   bool take_contribution(Child& child, Slot& target);
-  void finish_with(Child& child, Packet& packet, Time waited_until, Time read);
+  void finish_with(const Child& child, Packet& packet, Time waited_until, Time read);
   void on_full(Slot& full);
   void count_waits(const Slot& full);
   void plan_emit();
@@ -144,7 +144,7 @@ class TreeNode final : private TreeLink::Owner {
   void free_slots();
 
   /// Returns whether a twin will say when the sum is stored.
-  bool add_by_twin(const Child& child, Slot& target, const Packet& packet, DataType type,
+  bool add_by_twin(const Child& child, Slot& target, Packet& packet, DataType type,
                    const Booking& alu, Time read);
   void on_answer(Slot& answered);
 
@@ -159,6 +159,8 @@ class TreeNode final : private TreeLink::Owner {
   std::optional<TreeLink> parent_;
   std::deque<Slot> slots_;  ///< The open ones, oldest first.
   Bytes memory_used_ = 0;
+  bool lacks_slot_ = false;  ///< A contribution waits for one.
+  Time shortest_hold_ = kNever;
   std::int64_t emitted_ = 0;
   std::int64_t next_result_ = 0;
   std::shared_ptr<const Message> latest_;

@@ -7,6 +7,7 @@
 //   devices / leaf0 / port3 / vl0 / queue_depth
 //                   / counters      listed under the device's name by --counters, as they are
 //                   / sharp
+//   rtl / BLOCK@INSTANCE            each that drives
 //   drops / PLACE / FLOW            see DropLog
 //   packet_latency                  see LatencyHistogram
 
@@ -23,6 +24,7 @@ constexpr std::string_view kDevicesNode = "devices";
 constexpr std::string_view kCountersNode = "counters";
 constexpr std::string_view kAggregationNode = "sharp";
 constexpr std::string_view kQueueDepthNode = "queue_depth";
+constexpr std::string_view kRtlNode = "rtl";
 constexpr std::string_view kDropsNode = "drops";
 constexpr std::string_view kPacketLatencyNode = "packet_latency";
 /// A virtual lane, or on Ethernet a priority.
@@ -54,7 +56,8 @@ constexpr Metric kTimesDown{"times_down"};
 constexpr Metric kBuffered{"buffered", Metric::Level};
 /// Of a switch's input, summed over its packets: an array by the index of the output port.
 constexpr Metric kWaitBehindOutput{"wait_behind_output"};
-constexpr Metric kWaitForCrossbar{"wait_for_crossbar"};  ///< While the output had nothing to send.
+/// The wire was idle while a packet for it waited in an input buffer of the same switch.
+constexpr Metric kStarved{"starved"};
 
 // A lane of a port.
 constexpr Metric kCreditWindow{"credit_window", Metric::Level};  ///< With the far buffer empty.
@@ -81,8 +84,20 @@ constexpr Metric kPcieToHost{"pcie_to_host"};
 constexpr Metric kPcieFromHost{"pcie_from_host"};
 constexpr Metric kPosting{"posting"};
 constexpr Metric kStartingMessages{"starting_messages"};
-constexpr Metric kPaced{"paced"};  ///< Summed over the queue pairs that a rate limit held back.
+constexpr Metric kInAtomics{"in_atomics"};        ///< Receiving nothing else meanwhile.
 constexpr Metric kBytesFetched{"bytes_fetched"};  ///< The payload that it has read, to send it.
+
+// How long any of an HCA's work waited for each of these.
+constexpr Metric kAwaitingCpu{"awaiting_cpu"};       ///< To be posted.
+constexpr Metric kSendQueueFull{"send_queue_full"};  ///< At the depth that a benchmark allows.
+constexpr Metric kReadWindowFull{"read_window_full"};
+constexpr Metric kCongestionWindowFull{"congestion_window_full"};
+constexpr Metric kPaced{"paced"};  ///< By congestion control, or a tenant's limit.
+constexpr Metric kAwaitingTimeout{"awaiting_timeout"};  ///< Also of an aggregation node.
+constexpr Metric kSendAwaitingContext{"send_awaiting_context"};
+constexpr Metric kReceiveAwaitingContext{"receive_awaiting_context"};
+constexpr Metric kSendBufferFull{"send_buffer_full"};
+constexpr Metric kAwaitingTag{"awaiting_tag"};
 
 // Among an HCA's counters.
 constexpr Metric kContextMisses{"context_misses"};
@@ -91,15 +106,22 @@ constexpr Metric kRetransmitted{"retransmitted_packets"};  ///< Also of an aggre
 
 // An aggregation node.
 constexpr Metric kContributions{"contributions"};
+constexpr Metric kBytesContributed{"bytes_contributed"};  ///< On the wire.
+constexpr Metric kBytesSentUp{"bytes_sent_up"};           ///< Payload, to its parents.
 constexpr Metric kSlotsFilled{"slots_filled"};
 constexpr Metric kOpenSlots{"open_slots", Metric::Level};
 constexpr Metric kPeakSlots{"peak_slots", Metric::Peak};
 constexpr Metric kRecentPeakSlots{"recent_peak_slots", Metric::Peak};
 constexpr Metric kActive{"active"};  ///< With any slot open.
 constexpr Metric kAlus{"alus", Metric::Level};
-constexpr Metric kAluBusy{"alu_busy"};  ///< Summed over the ALUs.
+constexpr Metric kAluBusy{"alu_busy"};        ///< Summed over the ALUs.
+constexpr Metric kBusiestAlu{"busiest_alu"};  ///< Their mean, if they are pooled.
 constexpr Metric kBanks{"banks", Metric::Level};
-constexpr Metric kMemoryBusy{"memory_busy"};  ///< Summed over the banks.
+constexpr Metric kMemoryBusy{"memory_busy"};      ///< Summed over the banks.
+constexpr Metric kAwaitingSlot{"awaiting_slot"};  ///< How long any contribution did.
+/// How long its trees would have had all their slots in use, had none been held for longer than
+/// the shortest.
+constexpr Metric kSlotLaps{"slot_laps"};
 // Summed over its slots: how long they were open, how long the first child's packet waited for the
 // last child's, and what the last then waited for.
 constexpr Metric kSlotTime{"slot_time"};
@@ -113,8 +135,20 @@ constexpr Metric kLostToMemory{"lost_to_memory"};
 constexpr Metric kNvlinkBytesSent{"nvlink_bytes_sent"};
 constexpr Metric kNvlinkSending{"nvlink_sending"};
 constexpr Metric kNvlinkReceiving{"nvlink_receiving"};
+constexpr Metric kInCalls{"in_calls"};  ///< Summed over them, each from when all had come.
 constexpr Metric kInProxy{"in_proxy"};  ///< The work that a GPU's proxy does one after another.
 constexpr Metric kCopying{"copying"};   ///< Loading and storing: the mean over a call's channels.
+constexpr Metric kInLibrary{"in_library"};  ///< The CPU's work for --algo sharp_host.
+// The next four are those of each call's busiest worker or connection.
+constexpr Metric kStepping{"stepping"};  ///< In barriers, and waiting for its loads.
+constexpr Metric kWorking{"working"};    ///< Stepping or copying, which overlap in part.
+constexpr Metric kSlicesSent{"slices_sent"};
+constexpr Metric kConnectionLaps{"connection_laps"};        ///< Passes over all its slots.
+constexpr Metric kAwaitingOperation{"awaiting_operation"};  ///< Of a low-latency tree.
+
+// An instance of RTL.
+constexpr Metric kRtlOccupied{"rtl_occupied"};  ///< It took a request, or was behind its model.
+constexpr Metric kRtlBehind{"rtl_behind"};      ///< It refused a request, or a result was overdue.
 
 }  // namespace metric
 }  // namespace inflight

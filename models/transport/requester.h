@@ -48,6 +48,11 @@ class Requester {
   bool is_caught_up() const { return cursor_ == released_; }
 
   bool has_packet() const { return usually(middles_left_ > 0) || can_start(); }
+  /// Whether the next request is a read or an atomic, and too many of those are in flight.
+  bool awaits_reads() const {
+    return fetches_in_flight_ >= config_.outstanding_reads && cursor_ != released_ &&
+           fetches(queue_[cursor_].request.verb);
+  }
 
   /// Fills in the next packet, except for its data.
   Payload segment(Packet& packet) {

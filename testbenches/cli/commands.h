@@ -14,7 +14,7 @@
 
 namespace inflight {
 
-/// Applied in the order of the fields.
+/// The preset is applied first, then the files, and then the rest as it was typed.
 struct SettingArguments {
   std::string preset{kDefaultPreset};
   std::vector<std::string> files;
@@ -25,6 +25,7 @@ struct SettingArguments {
     std::string flag;
     std::string key;
     std::string value;
+    std::size_t assignments_before;  ///< Those after it on the command line win over it.
   };
   std::vector<Shorthand> shorthands;
 };
@@ -50,6 +51,8 @@ struct SimulationArguments : SettingArguments {
   std::optional<std::string> follow;
   std::optional<std::string> out;
   bool json = false;
+  bool confirm = false;
+  std::vector<std::string> words;  ///< The whole command, from its name on.
 };
 
 struct RunArguments : SimulationArguments {

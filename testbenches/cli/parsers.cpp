@@ -88,6 +88,9 @@ void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
       ->needs(vcd);
   add_value(command, "--follow", "HCA[:N]", arguments.follow,
             "Show the life of an HCA's Nth data packet");
+  command.add_flag(
+      "--confirm", arguments.confirm,
+      "Run again with each piece of advice, and rank them by the time that they saved");
   add_value(command, "--out", "DIR", arguments.out,
             "Write the result here, and all that 'inflight report' needs");
   command.add_flag("--json", arguments.json, "Print the result as JSON");
@@ -108,8 +111,11 @@ void add_shorthand(CLI::App& command, SettingArguments& arguments, const std::st
   command
       .add_option_function<std::string>(
           flag,
-          [&arguments, flag, key](const std::string& value) {
-            arguments.shorthands.push_back({flag, key, value});
+          [&command, &arguments, flag, key](const std::string& value) {
+            const std::vector<CLI::Option*>& order = command.parse_order();
+            const auto own = std::find(order.begin(), order.end(), command.get_option(flag));
+            const std::size_t before = std::count(order.begin(), own, command.get_option("--set"));
+            arguments.shorthands.push_back({flag, key, value, before});
           },
           meaning)
       ->type_name(type)
@@ -477,6 +483,8 @@ ExitCode parse_and_run(int argc, const char* const* argv) {
     actions.emplace_back(parser, [=]([[maybe_unused]] const std::vector<Strings>& commands) {
       if constexpr (std::is_base_of_v<StudyArguments, decltype(arguments)>)
         parsed->commands = checked_commands(*parser, commands);
+      if constexpr (std::is_base_of_v<SimulationArguments, decltype(arguments)>)
+        parsed->words.assign(argv + 1, argv + argc);
       declare_files(*parsed);
       claim_standard_output();
       return command(*parsed);

@@ -57,9 +57,12 @@ Scenario scenario_of(const SettingArguments& arguments) {
   Scenario scenario = new_scenario();
   scenario.use_preset(arguments.preset);
   for (const std::string& file : arguments.files) load_settings_file(scenario.settings, file);
-  for (const std::string& assignment : arguments.assignments) scenario.settings.assign(assignment);
-  for (const SettingArguments::Shorthand& each : arguments.shorthands)
-    scenario.settings.set(each.key, each.value, each.flag);
+  for (std::size_t done = 0; done <= arguments.assignments.size(); ++done) {
+    for (const SettingArguments::Shorthand& each : arguments.shorthands) {
+      if (each.assignments_before == done) scenario.settings.set(each.key, each.value, each.flag);
+    }
+    if (done < arguments.assignments.size()) scenario.settings.assign(arguments.assignments[done]);
+  }
   protect_paths_in(scenario.settings);
   return scenario;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "testbenches/analysis/study/confirm.h"
 #include "testbenches/output/recorders/recorders.h"
 #include "testbenches/output/result_output.h"
 #include "testbenches/output/terminal.h"
@@ -57,6 +58,22 @@ void give_out(const Result& result, const Output& output, const SimulationArgume
   save_all();
 }
 
+Verdict confirmed_verdict(const Result& result, const SimulationArguments& arguments,
+                          OutputOptions options) {
+  const Verdict verdict = verdict_of(result);
+  options.verdict = &verdict;
+  options.json = true;
+  const Output output = format_result(result, options);
+  // The trials take longer than the run did, and its result must survive them.
+  print_on_abrupt_end(printed_form(output, result.ending, arguments.json));
+  save_files(output, arguments);
+  ProgressBar bar("confirming");
+  explore::LaunchOptions launch;
+  launch.on_progress = [&](double done) { bar.update(done); };
+  return explore::confirmed(verdict, arguments.words,
+                            parse_object(output.json).value_or(json::object()), launch);
+}
+
 }  // namespace
 
 RunControl terminal_control() {
@@ -102,7 +119,11 @@ ExitCode simulate(Scenario scenario, const SimulationArguments& arguments, bool 
   };
 
   const Result result = run(std::move(scenario), control);
-  give_out(result, format_result(result, options), arguments, *recorders);
+  std::optional<Verdict> verdict;
+  OutputOptions shown = options;
+  if (arguments.confirm && result.ending.code == ExitCode::Done)
+    shown.verdict = &verdict.emplace(confirmed_verdict(result, arguments, options));
+  give_out(result, format_result(result, shown), arguments, *recorders);
   if (result.ending.code != ExitCode::Done) throw Error(result.ending.code, result.ending.error);
   return ExitCode::Done;
 }

@@ -24,6 +24,8 @@ Command parse_command(const Strings& words) {
   };
   Command command{scenario, arguments.files, arguments.trace, arguments.jobs, arguments.tensors};
   append(command.files, arguments.rtl.libraries);
+  if (arguments.confirm)
+    throw InputError("--confirm after --: every point would run several times; leave it out");
   for (const SettingArguments::Shorthand& each : arguments.shorthands)
     command.shorthands.emplace_back(each.flag, each.key);
   for (const auto& [flag, file] : {std::pair("--out", arguments.out),

@@ -35,6 +35,9 @@ class Cosimulation {
   /// Adds the tallies of earlier runs, which a forked process has counted.
   void continue_from(std::vector<Tally> tallies) { earlier_ = std::move(tallies); }
   std::vector<Tally> tallies() const;
+  void report(Statistics& tree) const {
+    for (const RtlSite& site : sites_) site.report(tree);
+  }
   /// Warns of RTL that was not exercised, or whose timing strays from the model's.
   std::vector<std::string> warnings(bool has_payload) const;
 

@@ -52,7 +52,11 @@ bool Lockstep::clock_cycle(std::int64_t cycle) {
   unclocked_ = cycle + 1;
   ++tally_.cycles;
   const bool offers = !offered_.empty() && offered_.front().transaction.offered <= cycle;
-  if (rtl_.clock(cycle, offers ? &offered_.front().transaction.request : nullptr)) accept(cycle);
+  const bool is_overdue = scoreboard_.is_overdue(cycle);
+  const bool takes = rtl_.clock(cycle, offers ? &offered_.front().transaction.request : nullptr);
+  if (takes) accept(cycle);
+  use_.occupied += offers || is_overdue ? 1 : 0;
+  use_.behind += (offers && !takes) || is_overdue ? 1 : 0;
   if (!rtl_.has_result()) return false;
   rtl_.read_result(result_);
   ++tally_.compared;

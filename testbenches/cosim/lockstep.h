@@ -20,6 +20,12 @@ class Lockstep {
     std::int64_t waves_from = 0;  ///< Counted as cycles_clocked() does.
   };
 
+  /// In cycles. The metrics kRtlOccupied and kRtlBehind say what each is.
+  struct Use {
+    std::int64_t occupied = 0;
+    std::int64_t behind = 0;
+  };
+
   /// The instance is new, and meets the contract. Both and the tally must outlive it.
   Lockstep(const Contract& contract, RtlInstance& instance, const VectorHeader& header,
            Options options, Tally& tally);
@@ -35,6 +41,7 @@ class Lockstep {
   /// Clocks that cycle. Returns the result that shows at its end, or null.
   const Words* clock();
   std::int64_t cycles_clocked() const { return cycles_clocked_; }
+  const Use& use() const { return use_; }
   bool has_waves() const { return waves_draft_.has_value(); }
 
   /// See VectorWriter::save_draft.
@@ -64,6 +71,7 @@ class Lockstep {
   std::int64_t unclocked_ = 0;  ///< The cycle after the last one clocked.
   std::int64_t cycles_clocked_ = 0;
   std::int64_t last_result_ = 0;
+  Use use_;
 };
 
 /// Throws InputError if the waves, which go to a draft of `target`, could not all be written.

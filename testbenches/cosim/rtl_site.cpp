@@ -31,6 +31,13 @@ void RtlSite::offer(Time at, Words request, const PacketLabel& about) {
   plan();
 }
 
+void RtlSite::report(Statistics& tree) const {
+  if (!lockstep_ || header_.mode != RtlMode::Drive) return;
+  Statistics& node = tree.child(kRtlNode).child(name_of(header_.module, header_.instance));
+  node.add(metric::kRtlOccupied, Statistics::Value{lockstep_->use().occupied} * header_.period);
+  node.add(metric::kRtlBehind, Statistics::Value{lockstep_->use().behind} * header_.period);
+}
+
 /// A cycle is clocked at its end, when all that was offered at its start is known.
 void RtlSite::plan() {
   if (const std::int64_t cycle = lockstep_->next_cycle(); cycle != kNever) {

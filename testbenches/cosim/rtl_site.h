@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "models/kernel/scheduler.h"
+#include "models/stats/metrics.h"
 #include "testbenches/cosim/lockstep.h"
 #include "testbenches/cosim/rtl_catalogue.h"
 
@@ -50,6 +51,8 @@ class RtlSite {
   void offer(Time at, Words request, const PacketLabel& about);
   /// Null until the instance has had work.
   Lockstep* lockstep() { return lockstep_.get(); }
+  /// Adds its node to a run's statistics, if it drives.
+  void report(Statistics& tree) const;
 
  private:
   void plan();

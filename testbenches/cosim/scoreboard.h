@@ -54,6 +54,10 @@ class Scoreboard {
              std::optional<int> latency = {});
 
   bool empty() const { return in_flight_.empty(); }
+  /// Whether the model would have shown the oldest result by `cycle`.
+  bool is_overdue(std::int64_t cycle) const {
+    return !empty() && in_flight_.front().accepted + latency_ <= cycle;
+  }
 
   /// The result is valid until the next call.
   const Transaction& accept(Transaction transaction);

@@ -6,7 +6,7 @@
 #include "models/base/text.h"
 #include "models/link/drop_log.h"
 #include "models/stats/latency_histogram.h"
-#include "testbenches/analysis/verdict/verdict.h"
+#include "testbenches/analysis/verdict/line_rate.h"
 #include "testbenches/output/sections.h"
 #include "testbenches/output/table.h"
 
@@ -39,39 +39,6 @@ Section packet_section(const Recordings& recordings) {
   }
   return {{{"packet", {{"text", recordings.packet}, {"stages", std::move(stages)}}}},
           fmt::format("\n# Followed: {}\n{}\n", recordings.packet, table.text())};
-}
-
-Section finding_section(const char* lead, const Finding& finding, bool is_in_full) {
-  const Advice& advice = finding.advice;
-  json::object advised{{"text", advice.text}};
-  if (!advice.key.empty()) advised.insert({{"key", advice.key}, {"value", advice.value}});
-  Section section{{{"kind", finding.kind},
-                   {"place", finding.place},
-                   {"share", finding.share},
-                   {"text", finding.text},
-                   {"evidence", array_of(finding.evidence)},
-                   {"advice", std::move(advised)}},
-                  fmt::format("# {} {}: {}\n", lead, finding.kind, finding.text)};
-  if (!is_in_full) return section;
-  for (const std::string& line : finding.evidence) section.text += "#   " + line + "\n";
-  section.text += fmt::format(
-      "#   Advice: {}{}\n", advice.text,
-      advice.key.empty() ? "" : fmt::format(" (--set {}={})", advice.key, advice.value));
-  return section;
-}
-
-Section verdict_section(const Verdict& verdict) {
-  Section first = finding_section("Limited by", verdict.findings.front(), true);
-  json::array others;
-  for (std::size_t index = 1; index < verdict.findings.size(); ++index) {
-    const bool is_of_communication = index == verdict.about_the_step;
-    Section other = finding_section(is_of_communication ? "Communication was limited by" : "Also",
-                                    verdict.findings[index], is_of_communication);
-    others.push_back(std::move(other.fields));
-    first.text += other.text;
-  }
-  first.fields["others"] = std::move(others);
-  return {{{"bottleneck", std::move(first.fields)}}, first.text};
 }
 
 Section payload_section(const Result& result) {
@@ -284,9 +251,11 @@ Section finished_section(const Result& result, const OutputOptions& options,
                             readable_bytes(bytes))});
   }
   all.append(packet_section(result.recordings));
-  const Section verdict = verdict_section(verdict_of(result));
+  const Section verdict =
+      verdict_section(options.verdict != nullptr ? *options.verdict : verdict_of(result));
   const Section payload = payload_section(result);
   all.append({verdict.fields});
+  all.fields["line_rate"] = object_of(needs_at_line_rate(result));
   all.append({payload.fields});
   all.append(counts_section(result, counters, payload.text));
   all.text += verdict.text;

@@ -6,12 +6,14 @@
 namespace inflight {
 
 struct Result;
+struct Verdict;
 
 struct OutputOptions {
   bool lists_calls = false;  ///< Whether the text has a row for each call, in place of totals.
   // For many small calls, each of these can take as long to make as the run took.
   bool json = true;
   bool files = false;
+  const Verdict* verdict = nullptr;  ///< To be shown in place of verdict_of().
 };
 
 /// A result in the forms that the command line gives. docs/results.md describes them.

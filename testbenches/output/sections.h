@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/cost/chip_area.h"
+#include "testbenches/analysis/verdict/verdict.h"
 #include "testbenches/output/json_text.h"
 #include "testbenches/output/result_output.h"
 #include "testbenches/run/result.h"
@@ -44,6 +45,10 @@ std::string shown_algorithm(const CallRecord& record, const std::string& asked);
 void add_call_fields(const CallRecord& record, const std::string& asked, json::object& row);
 /// Where the collectives' bytes went, what the switches' ALUs did, and the numerical error.
 Section collectives_section(const Result& result);
+
+// verdict_section.cpp
+
+Section verdict_section(const Verdict& verdict);
 
 // config_output.cpp
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/pending/disjoint_sets.hpp>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -54,6 +56,17 @@ Bytes bytes_moved_by(const CollectiveCall& call) {
   return moved;
 }
 
+/// By group: whether messages lead from one of its ranks to another.
+std::vector<bool> groups_that_join_stages(const Workload& workload) {
+  boost::disjoint_sets_with_storage<> pipelines(workload.programs.size());
+  for (const Message& message : workload.messages) pipelines.union_set(message.from, message.to);
+  return transformed(workload.groups, [&](const Group& group) {
+    std::set<std::size_t> found;
+    for (const int rank : group.ranks) found.insert(pipelines.find_set(rank));
+    return found.size() < group.ranks.size();
+  });
+}
+
 }  // namespace
 
 JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options)
@@ -70,6 +83,7 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
       programs_(workload, starts_of(workload, options), clock_, *this),
       rdma_(gpus_, simulation.scheduler(),
             [this](int message, bool has_arrived) { on_rdma_completion(message, has_arrived); }),
+      watcher_(simulation.fabric()),
       rdma_states_(workload.messages.size()),
       stragglers_(parse_rank_delays(options.gpu.stragglers)) {
   require_ranks(stragglers_, workload, "collective.stragglers");
@@ -79,11 +93,15 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
 void JobRunner::prepare() {
   for (std::size_t index = 0; index < calls_.size(); ++index) prepare_call(index);
   for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) prepare_memberships(rank);
+  const std::vector<bool> joins = groups_that_join_stages(workload_);
+  for (std::size_t index = 0; index < workload_.collectives.size(); ++index)
+    calls_[index].record.joins_stages = joins[workload_.collectives[index].group];
 }
 
 void JobRunner::use(Skipper& skipper) {
   skipper_ = &skipper;
   skipper.expect(plan_);
+  watcher_.read_from(skipper.ledger());
 }
 
 void JobRunner::prepare_call(std::size_t index) {
@@ -92,10 +110,13 @@ void JobRunner::prepare_call(std::size_t index) {
   CallRecord& record = calls_[index].record;
   record.bytes = bytes_moved_by(call);
   total_work_ += work_of(call);
+  record.ranks = call.members;
   if (planned.algorithm == nullptr) {
     record.algorithm = kPlainRdma;
+    record.sort = watcher_.expect(record);
     return;
   }
+  record.communicator = planned.communicator;
   if (payload_) require_payload_support(call);
   if (index < workload_.collectives.size()) record.kind = workload_.collectives[index].kind;
   record.algorithm = call.members > 1 ? planned.algorithm->name() : "none";
@@ -107,6 +128,7 @@ void JobRunner::prepare_call(std::size_t index) {
     record.widens = reduces(call.kind) &&
                     gpus_.fabric().config().sharp.accumulator_type(call.type, call.op) != call.type;
   }
+  record.sort = watcher_.expect(record);
 }
 
 void JobRunner::prepare_memberships(int rank) {
@@ -180,6 +202,8 @@ void JobRunner::note_entry(OperationId id) {
   if (call.has_begun) return programs_.splitter(id.rank).begin(TimeSplitter::Transferring, now);
   call.last_entry = own;
   call.record.last_rank = id.rank;
+  if (call.started > 1) call.record.waited += (call.started - 1) * (now - call.record.start);
+  call.record.start = now;
   call.record.first_ready = std::min(call.record.first_ready, now);
   call.waiting.push_back(id.rank);
   programs_.splitter(id.rank).begin(TimeSplitter::Waiting, now);
@@ -230,10 +254,17 @@ void JobRunner::enter_call(OperationId id) {
     finish_call(id);
     programs_.start_ready();
   };
-  if (skipper_ != nullptr) return skipper_->enter(planned, communicator, member, on_exit);
-  communicator.start(
-      member, planned,
-      payload_ ? make_input(planned.call, member, seed_, options_.tensors) : CallInput(), on_exit);
+  const bool is_last = calls_[index].started == planned.call.members;
+  if (skipper_ != nullptr) {
+    skipper_->enter(planned, communicator, member, on_exit);
+  } else {
+    communicator.start(
+        member, planned,
+        payload_ ? make_input(planned.call, member, seed_, options_.tensors) : CallInput(),
+        on_exit);
+  }
+  if (is_last && (skipper_ == nullptr || skipper_->simulates(planned)))
+    watcher_.begin(calls_[index].record, planned, communicator);
 }
 
 void JobRunner::add_channels(int rank, int channels) {
@@ -250,6 +281,9 @@ void JobRunner::finish_call(OperationId id) {
   CommunicatorRank& membership = ranks_[id.rank].memberships.at(planned.communicator);
   membership.busy = false;
   add_channels(id.rank, -planned.tuning.channels);
+  GpuUse use;
+  use.in_calls = calls_[index].has_begun ? clock_.now() - calls_[index].record.start : 0;
+  gpus_.count(placement_[id.rank], use);
   membership.operations.pop();
   if (!membership.operations.empty() &&
       programs_.is_ready({id.rank, membership.operations.front()}))
@@ -257,14 +291,15 @@ void JobRunner::finish_call(OperationId id) {
   leave(id);
 
   if (CallState& call = calls_[index]; ++call.finished == planned.call.members) {
+    Communicator& communicator = *plan_.communicators[planned.communicator];
     if (skipper_ == nullptr) {
-      Communicator& communicator = *plan_.communicators[planned.communicator];
       const CallData data = communicator.finish(planned.call);
       communicator.count(data.uses);
       if (payload_) call.record.score = score_call(planned.call, data, !call.record.tree.empty());
     }
     running_.erase(index);
     note_end(index);
+    watcher_.end(call.record, communicator);
   }
   start_next_call(id.rank, planned.communicator);
 }
@@ -386,6 +421,12 @@ ReplayResult JobRunner::result() {
   result.end = programs_.end();
   gpus_.report(result.gpus);
   result.nvlink_bytes = result.gpus.total(metric::kNvlinkBytesSent);
+  result.watches = watcher_.take();
+  for (const auto& communicator : plan_.communicators) {
+    if (const GroupLayout& layout = communicator->layout(); layout.nodes() > 1)
+      result.planned_rate =
+          std::max<BitRate>(result.planned_rate, std::llround(8e9 * layout.rail_gbytes()));
+  }
   result.score.payload = rdma_.payload();
   result.collectives.reserve(workload_.collectives.size());
   result.messages.reserve(workload_.messages.size());

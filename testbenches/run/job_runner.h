@@ -4,6 +4,7 @@
 
 #include "models/base/ring_queue.h"
 #include "testbenches/run/call_payload.h"
+#include "testbenches/run/call_watcher.h"
 #include "testbenches/run/collective_plan.h"
 #include "testbenches/run/program_runner.h"
 #include "testbenches/run/rdma_messages.h"
@@ -103,6 +104,7 @@ class JobRunner final : private ProgramRunner::Owner {
   std::vector<Rank> ranks_;
   ProgramRunner programs_;
   RdmaMessages rdma_;
+  CallWatcher watcher_;
   std::vector<RdmaState> rdma_states_;  ///< By message.
   std::map<int, Time> stragglers_;
   std::set<std::size_t> running_;  ///< Calls of the library.

@@ -193,7 +193,6 @@ ReplayOptions replay_options(const Job& job, const Scenario& scenario) {
   options.sharp_quota = job.sharp_quota;
   options.name = job.name;
   options.keeps_history = scenario.recording.operations;
-  options.compute_scale = job.replay.compute_scale;
   return options;
 }
 

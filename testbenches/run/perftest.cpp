@@ -8,6 +8,7 @@
 #include "models/base/errors.h"
 #include "models/base/percentile.h"
 #include "models/base/text.h"
+#include "models/stats/busy_time.h"
 #include "testbenches/run/payload.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/usable_memory.h"
@@ -77,6 +78,8 @@ class Perftest final : public Simulation::Driver {
       }
     }
     simulation_.run(*this);
+    if (!options_.times_latency)
+      simulation_.add_count(client_.index, metric::kSendQueueFull, client_.queue_full.total(end_));
     row_.time_ns = to_nanoseconds(end_ - start) / static_cast<double>(messages());
     if (options_.times_latency) summarise_round_trips();
     if (has_payload()) check_memory(payload);
@@ -106,11 +109,13 @@ class Perftest final : public Simulation::Driver {
     std::int64_t posted = 0;
     std::int64_t signalled = 0;  ///< As far as the last request that will get a completion.
     std::int64_t completed = 0;
+    bool is_full = false;  ///< And it has more to post.
   };
 
   struct Side final : CompletionHandler {
-    Side(Perftest& owner, int index, bool on_gpu)
+    Side(Perftest& owner, int its_index, bool on_gpu)
         : test(owner),
+          index(its_index),
           hca(owner.fabric().hca(index)),
           source(hca, owner.fabric().memory(index), owner.row_.bytes, on_gpu),
           target(hca, owner.fabric().memory(index), owner.row_.bytes, on_gpu) {}
@@ -127,11 +132,13 @@ class Perftest final : public Simulation::Driver {
     }
 
     Perftest& test;
+    int index;
     Verbs& hca;
     RegisteredBuffer source;
     RegisteredBuffer target;
     std::vector<Endpoint> ends;
     std::vector<Window> windows;
+    BusyTime queue_full;
   };
 
   Fabric& fabric() const { return simulation_.fabric(); }
@@ -173,7 +180,10 @@ class Perftest final : public Simulation::Driver {
     Window& window = side.windows[index];
     const std::int64_t depth = options_.times_latency ? 1 : options_.tx_depth;
     const std::int64_t count = std::min(options_.post_list, row_.iterations - window.posted);
-    if (count == 0 || window.posted + count - window.completed > depth) return false;
+    side.queue_full.set(window.is_full,
+                        count > 0 && window.posted + count - window.completed > depth,
+                        simulation_.scheduler().now());
+    if (count == 0 || window.is_full) return false;
     window.posted += count;
     list_.assign(count, request_from(side, index));
     // Most of the queue should stay in flight while a completion comes.

@@ -44,6 +44,26 @@ struct CallRecord {
   int last_rank = 0;
   Time end = 0;  ///< When its last rank had finished.
   CallScore score;
+  int ranks = 0;
+  Time waited = 0;  ///< For the last rank, summed over the others.
+  /// Some of its ranks also send each other messages, as the stages of a pipeline do.
+  bool joins_stages = false;
+  int communicator = -1;  ///< As in CollectivePlan; none for plain RDMA.
+  int sort = 0;           ///< Equal for calls of one name, one algorithm and about one size.
+
+  /// Such as "all_reduce of 8 ranks within a node".
+  std::string name() const;
+};
+
+/// What the devices that a communicator uses counted while some of its calls of one sort ran. That
+/// includes the traffic of other calls meanwhile.
+struct CallWatch {
+  int sort = 0;
+  int communicator = 0;
+  std::int64_t calls = 0;
+  Time time = 0;
+  Statistics fabric = {};
+  Statistics gpus = {};  ///< Only for these calls.
 };
 
 struct ReplayResult {
@@ -58,10 +78,14 @@ struct ReplayResult {
   /// What the job would take if communication took no time. Only if most of the critical path is
   /// not communication.
   std::optional<Time> with_free_communication;
-  History history;  ///< If it was to be kept.
-  Statistics gpus;  ///< See Gpus::report.
+  History history;                 ///< If it was to be kept.
+  Statistics gpus;                 ///< See Gpus::report.
+  std::vector<CallWatch> watches;  ///< Only if its calls have several names.
+  BitRate planned_rate = 0;        ///< As collective.planned_rate; 0 if NCCL uses no HCA.
 
   TimeSplit mean_split() const;
+  /// Null unless the segment is a collective or a message.
+  const CallRecord* call_of(const CriticalPath::Segment& segment) const;
 };
 
 void add_score(const CallScore& part, CallScore& whole);

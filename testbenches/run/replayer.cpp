@@ -110,6 +110,20 @@ void add_score(const CallScore& part, CallScore& whole) {
   whole.ring_error.add(part.ring_error);
 }
 
+std::string CallRecord::name() const {
+  if (algorithm == kPlainRdma) return "RDMA messages";
+  const char* const reach = spans_nodes ? "" : " within a node";
+  if (kind == CollectiveKind::SendRecv && ranks <= 2) return fmt::format("messages{}", reach);
+  return fmt::format("{} of {}{}", name_of(kind), counted(ranks, "rank"), reach);
+}
+
+const CallRecord* ReplayResult::call_of(const CriticalPath::Segment& segment) const {
+  using Kind = Operation::Kind;
+  if (segment.kind == Kind::Collective) return &collectives[segment.index];
+  const bool is_message = segment.kind == Kind::Send || segment.kind == Kind::Receive;
+  return is_message ? &messages[segment.index] : nullptr;
+}
+
 TimeSplit ReplayResult::mean_split() const {
   TimeSplit mean;
   for (const auto part : {&TimeSplit::compute, &TimeSplit::exposed, &TimeSplit::waiting,

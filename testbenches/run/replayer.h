@@ -27,7 +27,6 @@ struct ReplayOptions {
   std::string name;  ///< For messages, where there are several jobs.
   bool keeps_history = false;
   bool has_background = false;  ///< Other traffic runs beside it, so that nothing can be skipped.
-  double compute_scale = 1;     ///< That the workload has had already; only for advice.
 };
 
 /// Runs `workload` to its end on a fresh simulation. Throws StallError for

@@ -60,12 +60,16 @@ bool Simulation::may_skip() const {
 }
 
 void Simulation::add_skipped(const Statistics& counts, const Skipped& work) {
-  skipped_counts_ += counts;
+  added_counts_ += counts;
   skipped_ += work;
 }
 
+void Simulation::add_count(int hca, const Metric& metric, Time time) {
+  added_counts_.child(kDevicesNode).child(fabric_.topology().devices[hca].name).add(metric, time);
+}
+
 Statistics Simulation::statistics() const {
-  Statistics tree = fabric_.statistics() + skipped_counts_;
+  Statistics tree = fabric_.statistics() + added_counts_;
   if (runtime_.latencies && skipped_.work > 0)
     fit_queue_depths(fabric_.topology(), calendar_->job_time(), tree);
   return tree;

@@ -47,7 +47,9 @@ class Simulation {
   const std::function<void(const SkippedWork&)>& on_skipped() const { return options_.on_skipped; }
   void add_skipped(const Statistics& counts, const Skipped& work);
   const Skipped& skipped() const { return skipped_; }
-  /// The fabric's, with the work that was skipped.
+  /// Adds what a driver has counted to the node of one HCA.
+  void add_count(int hca, const Metric& metric, Time time);
+  /// The fabric's, with those counts and the work that was skipped.
   Statistics statistics() const;
 
   /// What a driver tells the simulation of its work.
@@ -81,7 +83,7 @@ class Simulation {
   Fabric fabric_;
   Options options_;
   const Driver* driver_ = nullptr;
-  Statistics skipped_counts_;
+  Statistics added_counts_;
   Skipped skipped_;
 };
 

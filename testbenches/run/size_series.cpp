@@ -171,7 +171,7 @@ std::string SizeSeries::answer_as_copy(Simulation& simulation) {
   }
   for (Observer* observer : context_.control.observers) observer->end_copy();
   if (outcome.kind != SizeOutcome::Kind::Failed)
-    outcome.statistics = simulation.statistics().serialize();
+    outcome.statistics = statistics_of(simulation).serialize();
   outcome.skipped = simulation.skipped();
   Archive answer;
   answer(outcome);
@@ -192,6 +192,12 @@ void SizeSeries::transfer_finished_sizes(Archive& archive) {
   for (Observer* observer : context_.control.observers) observer->transfer(archive);
 }
 
+Statistics SizeSeries::statistics_of(const Simulation& simulation) const {
+  Statistics tree = simulation.statistics();
+  cosimulation_.report(tree);
+  return tree;
+}
+
 void SizeSeries::add_statistics(const Statistics& of_one_size) {
   Result& result = context_.result;
   result.statistics += of_one_size;
@@ -202,7 +208,7 @@ void SizeSeries::add_statistics(const Statistics& of_one_size) {
 
 void SizeSeries::collect_statistics(Simulation& simulation) {
   Result& result = context_.result;
-  Statistics own = simulation.statistics();
+  Statistics own = statistics_of(simulation);
   result.skipped += simulation.skipped();
   if (sizes_.size() == 1) {
     result.statistics = std::move(own);

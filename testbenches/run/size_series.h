@@ -39,6 +39,7 @@ class SizeSeries {
   bool measure_in_copy(Simulation& simulation);
   std::string answer_as_copy(Simulation& simulation);
   void transfer_finished_sizes(Archive& archive);
+  Statistics statistics_of(const Simulation& simulation) const;
   void add_statistics(const Statistics& of_one_size);
 
   RunContext& context_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -88,6 +89,13 @@ class Traffic final : public Simulation::Driver {
 
   TrafficResult run() {
     simulation_.run(*this);
+    // Without --window, a send queue is deep enough never to be the limit.
+    std::map<int, Time> full;
+    for (const FlowSource& source : flows_) {
+      Time& longest = full[source.flow().source];
+      if (run_.options.window) longest = std::max(longest, source.queue_full());
+    }
+    for (const auto& [hca, time] : full) simulation_.add_count(hca, metric::kSendQueueFull, time);
     TrafficResult& result = run_.result;
     const TrafficOptions& options = run_.options;
     if (options.size) note_end();

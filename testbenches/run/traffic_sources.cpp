@@ -146,6 +146,8 @@ void TrafficSource::post_due() {
     ++posted_;
     if (gap_ > 0) next_due_ += shape_.poisson ? -gap_ * std::log(random_share()) : gap_;
   }
+  const Time now = run_.scheduler.now();
+  queue_full_.set(is_full_, has_more() && static_cast<Time>(next_due_) <= now, now);
   hca_.post_list(queue_pair_, list_.data(), list_.size(), Poster::Generator);
 }
 

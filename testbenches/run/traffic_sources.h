@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/fabric/fabric.h"
+#include "models/stats/busy_time.h"
 #include "testbenches/run/benchmarks.h"
 #include "testbenches/run/payload.h"
 
@@ -37,6 +38,8 @@ class TrafficSource : public CompletionHandler {
   /// Empty once it has done all that it should.
   virtual std::string unfinished() const;
   bool awaits_timer() const { return due_.pending(); }
+  /// How long its send queue has had no room for a message that was due.
+  Time queue_full() const { return queue_full_.total(run_.scheduler.now()); }
 
  protected:
   struct Shape {
@@ -76,6 +79,8 @@ class TrafficSource : public CompletionHandler {
   std::uint32_t queue_pair_ = 0;
   double gap_ = 0;  ///< The mean, in picoseconds.
   double next_due_ = 0;
+  BusyTime queue_full_;
+  bool is_full_ = false;
   std::vector<WorkRequest> list_;
   MemberEvent<TrafficSource, &TrafficSource::post_due> due_{*this};
 };

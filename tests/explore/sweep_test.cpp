@@ -232,7 +232,7 @@ TEST(Sweep, BadInputIsRefusedBeforeAnyRun) {
       {"sweep --vary link.length=1m -- verify", "simulating command"},
       {"sweep --vary link.length=1m" + kShortWrites + " --pcap x", "every run would write"},
       {"sweep --vary link.length=1m" + kShortWrites + kShortWrites, "one command"},
-      {"sweep --vary replay.repeat=1,2 -- run --model resnet50 --repeat 3", "would override"},
+      {"sweep --vary replay.repeat=1,2 -- run --model resnet50 --confirm", "--confirm after --"},
       {"sweep --vary replay.repeat=1,2 --vary repeat=3 -- run --model resnet50", "twice"},
       {"sweep --vary link.length=1m -- run --trace /dev/stdin", "save it as a file"},
       {"sweep --metric speed --vary link.length=1m" + kShortWrites, "transfer"},

@@ -1,6 +1,7 @@
 // A fabric's statistics, and what can be told from them without the fabric.
 
 #include "testbenches/analysis/verdict/diagnosis.h"
+#include "testbenches/run/scenario.h"
 #include "tests/models/hca/rig.h"
 
 namespace inflight::testing {
@@ -43,9 +44,17 @@ FabricPlan four_nodes() {
   return plan_fabric(config);
 }
 
+Finding limit_of(const Statistics& tree) {
+  const Scenario scenario;
+  const FabricPlan plan = four_nodes();
+  const Activity activity{kMillisecond, kMillisecond};
+  return findings_of(diagnose({plan, tree, activity, scenario.gpu, Adviser(scenario.settings)}))
+      .front();
+}
+
 TEST(FabricStatistics, DevicesThatReportNothingCountAsIdle) {
   const FabricPlan plan = four_nodes();
-  EXPECT_EQ(diagnose(plan, {}, {kMillisecond, kMillisecond}).front().kind, "latency");
+  EXPECT_EQ(limit_of({}).kind, "latency");
   EXPECT_EQ(counter_value(list_counters(plan, {}), "switch0.port2", "PortXmitData"), 0);
   EXPECT_TRUE(queue_depths(plan.topology, {}).empty());
 }
@@ -57,9 +66,8 @@ TEST(FabricStatistics, TheVerdictNeedsOnlyThePlanAndTheTree) {
   // A stall with no word of its credit window is no sign of a short buffer.
   devices.child("node0").child("port1").add(metric::kBusy, 490 * kMicrosecond);
   devices.child("node0").child("port1").add(metric::kStalled, 500 * kMicrosecond);
-  const std::vector<Finding> findings = diagnose(four_nodes(), tree, {kMillisecond, kMillisecond});
-  ASSERT_EQ(findings.size(), 1);
-  EXPECT_EQ(findings[0].text, "switch0.port3, toward node2, was busy 97% of the time at 400Gb/s");
+  EXPECT_EQ(limit_of(tree).text,
+            "switch0.port3, toward node2, was busy 97% of the time at 400Gb/s");
 }
 
 }  // namespace

@@ -74,11 +74,8 @@ const std::vector<Crossbar::Transfer>& Crossbar::grant(const std::vector<int>& g
       refuse_allocator("a port twice in one cycle");
     const bool is_overdue = outputs_[output].heads[requesting_heads_[request]].is_overdue;
     Packet& packet = take_head(output, requesting_heads_[request]);
-    if (outputs_[output].held[lane] > 0) {
-      waits_[input].add(output, now - since);
-    } else {
-      waits_[input].for_crossbar += static_cast<double>(now - since);
-    }
+    waits_[input].resize(config_.ports);
+    waits_[input][output] += static_cast<double>(now - since);
     if (outputs_[output].is_contested) arbiters_[output].charge(packet.wire_bytes);
     start_transfer(packet, input, now, is_overdue ? Read::BetweenCells : Read::InTurn);
     if (config_.cell > 0 && !is_cell(packet)) pass_over_busy_inputs(output, input);
@@ -265,8 +262,7 @@ void Crossbar::list_waiting(std::vector<WaitingLanes>& inputs) const {
 }
 
 void Crossbar::report_waits(int input, Statistics& port) const {
-  port.add_array(metric::kWaitBehindOutput, waits_[input].behind_output);
-  port.add(metric::kWaitForCrossbar, static_cast<Statistics::Value>(waits_[input].for_crossbar));
+  port.add_array(metric::kWaitBehindOutput, waits_[input]);
 }
 
 }  // namespace inflight

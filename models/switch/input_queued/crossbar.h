@@ -99,17 +99,6 @@ class Crossbar {
   void list_waiting(std::vector<WaitingLanes>& inputs) const;
 
  private:
-  /// Summed over the packets of one input. Many wait at once, so a Time could overflow.
-  struct InputWaits {
-    void add(int output, Time wait) {
-      if (output >= static_cast<int>(behind_output.size())) behind_output.resize(output + 1);
-      behind_output[output] += static_cast<double>(wait);
-    }
-
-    std::vector<double> behind_output;
-    double for_crossbar = 0;  ///< While their output had nothing to send.
-  };
-
   /// The first packet of an input queue.
   struct Head {
     Time since;  ///< When it began to wait.
@@ -197,7 +186,8 @@ class Crossbar {
   std::vector<Transfer> arrived_;  ///< Packets that came in this cycle, and are in no queue yet.
   std::vector<int> waiting_;       ///< The outputs that have heads.
   std::vector<LaneArbiter> arbiters_;
-  std::vector<InputWaits> waits_;
+  /// By input and output, summed over the packets. Many wait at once, so a Time could overflow.
+  std::vector<std::vector<double>> waits_;
   std::vector<AllocationRequest> requests_;
   std::vector<std::size_t> requesting_heads_;
   std::vector<int> granted_;

@@ -32,7 +32,8 @@ InputQueuedDatapath::InputQueuedDatapath(const SwitchParts& parts, Pipeline& pip
                                           static_cast<int>(parts.config.allocator_iterations))),
       scheduler_(parts.runtime.calendar),
       pipeline_(pipeline),
-      random_(random) {
+      random_(random),
+      starved_(ports_.size()) {
   for (const SwitchPortPlan& port : parts.plan.ports) faces_hca_.push_back(port.faces_hca);
   if (parts.runtime.twins.empty() || ports_.empty()) return;
   const SwitchConfig& config = parts.config;
@@ -92,8 +93,12 @@ bool InputQueuedDatapath::cross(const Crossbar::Transfer& transfer, Time now) {
   const int output = packet.output_port;
   const VirtualLane lane = packet.lane = packet.output_lane;
   const Bytes wire_bytes = packet.wire_bytes;
-  return ports_[output]->egress().forward(packet, now + clock_.period()) &&
-         crossbar_.make_room(output, lane, wire_bytes);
+  LinkPort& port = *ports_[output];
+  const bool packet_waited = packet.ready + clock_.period() <= now;
+  const Time could_go = std::max(packet.ready, port.wire().free());
+  if (!port.egress().forward(packet, now + clock_.period())) return false;
+  if (rarely(packet_waited)) starved_[output] += std::max<Time>(now - could_go, 0);
+  return crossbar_.make_room(output, lane, wire_bytes);
 }
 
 void InputQueuedDatapath::on_room(int port, VirtualLane lane, Bytes wire_bytes) {
@@ -110,8 +115,11 @@ void InputQueuedDatapath::on_room(int port, VirtualLane lane, Bytes wire_bytes) 
 }
 
 void InputQueuedDatapath::report(Statistics& node) const {
-  for (int input = 0; input < static_cast<int>(ports_.size()); ++input)
-    crossbar_.report_waits(input, ports_[input]->node_in(node));
+  for (int index = 0; index < static_cast<int>(ports_.size()); ++index) {
+    Statistics& port = ports_[index]->node_in(node);
+    crossbar_.report_waits(index, port);
+    port.add(metric::kStarved, starved_[index]);
+  }
   node.child(kCountersNode).set({"fecn_marked_packets"}, marked_);
 }
 

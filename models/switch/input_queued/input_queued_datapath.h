@@ -48,6 +48,7 @@ class InputQueuedDatapath final : public Datapath, private SwitchTwins::Owner {
   std::vector<bool> faces_hca_;
   std::vector<Crossbar::WaitingLanes> waiting_;
   RandomStream random_;
+  std::vector<Time> starved_;  ///< By output: see metric::kStarved.
   std::int64_t marked_ = 0;
 };
 

@@ -10,6 +10,8 @@ bool is_repeatable(const std::string& flag) {
          flag == "flow";
 }
 
+}  // namespace
+
 void remove_flag(Strings& command, const std::string& flag) {
   for (auto word = command.begin(); word != command.end();) {
     if (*word == flag && word + 1 != command.end()) {
@@ -21,8 +23,6 @@ void remove_flag(Strings& command, const std::string& flag) {
     }
   }
 }
-
-}  // namespace
 
 bool is_flag(const std::string& key) { return key.find('.') == std::string::npos; }
 

@@ -22,6 +22,11 @@ struct LaunchOptions {
   std::function<void(const std::string&)> say = [](const std::string&) {};
 };
 
+/// Runs each simulating command in a process of its own, and passes on how it ended, with its
+/// index. Returns how many have ended, which is all of them unless there was an interrupt.
+std::size_t run_side_by_side(const std::vector<Strings>& commands, const LaunchOptions& options,
+                             const std::function<void(std::size_t, const RunRecord&)>& on_end);
+
 /// Makes runs, each in a process of its own, and leaves a record of each in a store. Returns when
 /// all have ended. Throws InputError, or StallError after an interrupt.
 using Launcher = std::function<void(const std::vector<KeyedRun>&, Fingerprints&)>;

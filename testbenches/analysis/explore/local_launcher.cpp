@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <list>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "testbenches/analysis/explore/launcher.h"
 #include "testbenches/system/interrupts.h"
@@ -23,46 +24,53 @@ Strings command_line(Strings words) {
 }
 
 struct Running {
-  Running(const KeyedRun& its_run, std::optional<Process::Seconds> timeout)
-      : run(its_run), process(kThisProgram, command_line(run.request.words), timeout) {}
+  Running(std::size_t its_index, const Strings& words, std::optional<Process::Seconds> timeout)
+      : index(its_index), process(kThisProgram, command_line(words), timeout) {}
 
-  /// Returns whether it has ended.
-  bool collect(const RunStore& store, Fingerprints& fingerprints) {
-    const std::optional<Process::Ending> ending = process.poll();
-    if (!ending) return false;
-    // This throws if an input has changed, before the result goes under the old input's key.
-    const std::string key = fingerprints.key_of(run.request);
-    store.save(key, run.request.words, RunRecord::of(*ending));
-    return true;
-  }
-
-  const KeyedRun& run;
+  std::size_t index;
   Process process;
 };
 
 }  // namespace
 
+std::size_t run_side_by_side(const std::vector<Strings>& commands, const LaunchOptions& options,
+                             const std::function<void(std::size_t, const RunRecord&)>& on_end) {
+  const auto cores = static_cast<std::size_t>(options.cores.value_or(usable_cores()));
+  std::list<Running> running;
+  std::size_t started = 0;
+  std::size_t finished = 0;
+  const DeferredInterrupts deferred;
+  while (finished < commands.size()) {
+    for (; started < commands.size() && running.size() < cores; ++started)
+      running.emplace_back(started, commands[started], options.timeout);
+    Process::nap(running.back().process.age());
+    if (was_interrupted()) break;
+    running.remove_if([&](Running& each) {
+      const std::optional<Process::Ending> ending = each.process.poll();
+      if (ending) on_end(each.index, RunRecord::of(*ending));
+      return ending.has_value();
+    });
+    finished = started - running.size();
+    options.on_progress(static_cast<double>(finished) / static_cast<double>(commands.size()));
+  }
+  return finished;
+}
+
 Launcher local_launcher(const RunStore& store, const LaunchOptions& options) {
   return [store, options](const std::vector<KeyedRun>& runs, Fingerprints& fingerprints) {
-    const auto cores = static_cast<std::size_t>(options.cores.value_or(usable_cores()));
-    std::list<Running> running;
-    std::size_t started = 0;
-    std::size_t finished = 0;
-    const DeferredInterrupts deferred;
-    while (finished < runs.size()) {
-      while (started < runs.size() && running.size() < cores)
-        running.emplace_back(runs[started++], options.timeout);
-      Process::nap(running.back().process.age());
-      if (was_interrupted()) {
-        throw StallError(
-            fmt::format("interrupted with {} of these {} runs finished. The result is partial; the "
-                        "same command goes on from there",
-                        finished, runs.size()));
-      }
-      running.remove_if([&](Running& each) { return each.collect(store, fingerprints); });
-      finished = started - running.size();
-      options.on_progress(static_cast<double>(finished) / static_cast<double>(runs.size()));
-    }
+    const std::size_t finished =
+        run_side_by_side(transformed(runs, [](const KeyedRun& run) { return run.request.words; }),
+                         options, [&](std::size_t index, const RunRecord& record) {
+                           // This throws if an input has changed, before the result goes under the
+                           // old input's key.
+                           const std::string key = fingerprints.key_of(runs[index].request);
+                           store.save(key, runs[index].request.words, record);
+                         });
+    if (finished == runs.size()) return;
+    throw StallError(
+        fmt::format("interrupted with {} of these {} runs finished. The result is partial; the "
+                    "same command goes on from there",
+                    finished, runs.size()));
   };
 }
 

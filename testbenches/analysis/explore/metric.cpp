@@ -113,7 +113,8 @@ std::optional<Rate> read_rate(const json::object& result) {
 const json::value& limit_of_transfer(const json::object& result) {
   const auto is_of_the_step = [](const json::value& finding) {
     const json::value& kind = finding.at("kind");
-    return kind == "compute" || kind == "host" || kind == "straggler";
+    return kind == "compute" || kind == "host" || kind == "straggler" || kind == "bubble" ||
+           kind == "unsimulated";
   };
   const json::value& verdict = result.at("bottleneck");
   if (!is_of_the_step(verdict)) return verdict;

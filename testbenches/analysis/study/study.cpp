@@ -83,14 +83,7 @@ Experiment& Study::begin(const Strings& keys, const Strings& question,
       throw InputError(fmt::format("{} is there twice; give each key once", key));
   }
   Strings name = question;
-  for (const Strings& workload : request_.workloads) {
-    for (const auto& [flag, key] : request_.parse(workload).shorthands) {
-      if (is_among(key, keys))
-        throw InputError(
-            fmt::format("{} would override every value of {}; leave it out", flag, key));
-    }
-    append(name, workload);
-  }
+  for (const Strings& workload : request_.workloads) append(name, workload);
   for (const Trial& trial : trials) protect_inputs_of(trial);
 
   std::optional<int> seeds = request_.seeds;

@@ -56,7 +56,7 @@ class Study {
   /// Throws InputError if it would write a file, since every run would write the same.
   Command checked_command(const Strings& words) const;
 
-  /// Refuses a key that a command would override, or that is there twice, and an input of `trials`
+  /// Refuses a key that is there twice, and an input of `trials`
   /// that would be overwritten. Then opens the store, which `question` names if there is no `out`.
   Experiment& begin(const Strings& keys, const Strings& question, const std::vector<Trial>& trials);
 

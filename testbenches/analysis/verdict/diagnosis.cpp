@@ -3,107 +3,82 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "models/base/containers.h"
-#include "testbenches/analysis/verdict/evidence.h"
+#include "models/base/text.h"
 
 namespace inflight {
 namespace {
 
-/// A resource that was busy for less than this share did not set the pace.
-constexpr double kMinShare = 0.5;
-constexpr std::size_t kMaxFindings = 4;
-constexpr double kTie = 0.02;
+/// A server with this share of another's time would take over as the limit before that one,
+/// doubled, had given most of its gain.
+constexpr double kNearlyAsBusy = 0.7;
+/// Likewise a holder, whose need doubles with the rate, and which needs room for bursts beyond it.
+constexpr double kNearlyFull = 0.5;
+/// Doubling a resource with less than this share saves under 5%.
+constexpr double kWorthRaising = 0.1;
+constexpr double kLeastNamed = 0.15;
+constexpr double kSaturated = 0.85;
 
-/// The first of the ports with the highest load. Only its finding is put into words.
-std::optional<CableEnd> busiest(const Evidence& evidence, const std::vector<CableEnd>& ports) {
-  std::optional<CableEnd> found;
-  double highest = -1;
-  for (const CableEnd& end : ports) {
-    const double load = evidence.load(end);
-    if (load > highest) std::tie(found, highest) = std::pair(end, load);
-  }
-  return found;
+bool must_follow(const Limit& other, const Limit& first) {
+  const double share = first.finding.share;
+  if (first.kind == Resource::Kind::Holder) return other.need >= kSaturated * share;
+  return other.need
+             ? other.need >= kNearlyFull * share
+             : other.kind == Resource::Kind::Server && other.finding.share >= kNearlyAsBusy * share;
 }
 
-/// Several cables may be equally full. If one of them held senders up, their flows meet there, so
-/// that one is named and the busiest is not added.
-void add_busiest_link(Finding link, std::vector<Finding>& found) {
-  if (none_of(found, [&](const Finding& source) {
-        return source.kind == "link" && source.share > link.share - kTie;
-      }))
-    found.push_back(std::move(link));
+/// NCCL plans by these, and may choose worse for a faster HCA.
+bool changes_the_plan(const std::pair<std::string, std::string>& setting) {
+  return is_among(setting.first,
+                  std::vector<std::string>{"link.rate", "pcie.generation", "pcie.lanes"});
 }
 
-/// One of the ports toward the hosts, if all of them that carry data are full.
-std::optional<CableEnd> full_receiver(const Evidence& evidence,
-                                      const std::vector<CableEnd>& ports) {
-  constexpr double kOnlyAcknowledgements = 0.03;
-  std::optional<CableEnd> full;
-  for (const CableEnd& end : ports) {
-    if (evidence.topology().is_switch(evidence.cable(end).device)) continue;
-    const double share = evidence.load(end);
-    if (share > kOnlyAcknowledgements && share < kSaturated) return {};
-    if (share >= kSaturated && (!full || evidence.busy(end) > evidence.busy(*full))) full = end;
-  }
-  return full;
-}
-
-/// Cables on the way to full receivers may be full too, but relieving them would gain nothing.
-void blame_receiver(const Finding& receiver, std::vector<Finding>& found) {
-  for (Finding& finding : found) {
-    if (finding.kind != "link" || finding.place == receiver.place ||
-        finding.advice.key == receiver.advice.key)
+Advice completed_advice(const Limit& first, const std::vector<Limit>& all,
+                        const Evidence& evidence) {
+  Advice advice = first.finding.advice;
+  if (advice.set.empty()) return advice;
+  std::vector<std::string> keys;
+  for (const Limit& other : all) {
+    // At auto, that buffer grows with the link.
+    if (other.part == "send buffer" && !evidence.adviser.is_users("hca.tx_buffer") &&
+        advice.set.front().first == "link.rate")
       continue;
-    finding.evidence.push_back(finding.text);
-    finding.place = receiver.place;
-    finding.text = receiver.text;
-    finding.advice = receiver.advice;
+    if (must_follow(other, first)) append(keys, add_settings(other.finding.advice, advice));
   }
+  if (!keys.empty())
+    advice.text += fmt::format(", together with {}, which would be the next limit", join(keys));
+  const BitRate planned = evidence.activity.planned_rate;
+  if (planned > 0 && any_of(advice.set, changes_the_plan) &&
+      !evidence.adviser.is_users("collective.planned_rate")) {
+    advice.text += ", and keep NCCL's present plan";
+    advice.set.emplace_back("collective.planned_rate", format_quantity(planned, Unit::Rate));
+  }
+  return advice;
 }
 
-std::vector<Finding> candidates(const Evidence& evidence) {
-  std::vector<Finding> found = back_pressure_findings(evidence);
-  const std::vector<CableEnd> ports = evidence.topology().all_ports();
-  if (const std::optional<CableEnd> port = busiest(evidence, ports))
-    add_busiest_link(link_finding(evidence, *port), found);
-  if (const std::optional<CableEnd> last = full_receiver(evidence, ports))
-    blame_receiver(link_finding(evidence, *last), found);
-  for (int device = 0; device < evidence.topology().size(); ++device) {
-    if (!evidence.topology().is_switch(device)) {
-      found.push_back(host_finding(evidence, device));
-      continue;
-    }
-    found.push_back(lookup_finding(evidence, device));
-    if (std::optional<Finding> finding = aggregation_finding(evidence, device))
-      found.push_back(std::move(*finding));
-  }
-  for (const std::vector<Finding>& more : {transport_findings(evidence), evidence.activity.on_gpus})
-    found.insert(found.end(), more.begin(), more.end());
-  std::stable_sort(found.begin(), found.end(),
-                   [](const Finding& a, const Finding& b) { return a.share > b.share; });
-  return found;
+Finding offered_load_finding(double load) {
+  return {"offered_load",
+          "",
+          1,
+          fmt::format("the sources offered {} of their links, and no resource was saturated",
+                      percent(load)),
+          {"no one change helps; raise --load to find a limit"}};
 }
 
-Finding nothing_saturated(const Activity& activity, const Finding& busiest_one) {
+Finding latency_finding(const Finding& nearest) {
   Finding finding{
       "latency",
       "",
-      1 - busiest_one.share,
-      "no one resource was busy for half of the time, which went to launches, round trips and "
-      "cables that took turns",
-      {"send more at once: larger or overlapping transfers, fewer steps, or a wider window "
-       "(congestion control, hca.outstanding_reads); for large transfers, a faster link too"},
-      {"the nearest to a limit: " + busiest_one.text}};
-  if (activity.offered_load < 1) {
-    finding.kind = "offered_load";
-    finding.share = 1;
-    finding.text =
-        fmt::format("the sources offered {} of their links, and no resource was saturated",
-                    percent(activity.offered_load));
-    finding.advice = {"raise --load to find a limit"};
-  }
+      1 - nearest.share,
+      "no one resource was busy for half of the time, which went to launches, round "
+      "trips and cables that took turns",
+      {"send more at once, in larger or overlapping transfers or fewer steps; among the "
+       "settings, no one change helps"}};
+  if (nearest.share > 0) finding.evidence = {"the nearest to a limit: " + nearest.text};
+  if (nearest.share >= kWorthRaising && !nearest.advice.set.empty())
+    finding.advice = {"send more at once, or for less gain " + nearest.advice.text,
+                      nearest.advice.set};
   return finding;
 }
 
@@ -115,34 +90,38 @@ double share_of(Time part, Time whole) {
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
-Advice advise_raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to) {
-  return {"raise " + key, key, format_quantity(std::max(2 * now, to), unit)};
+std::vector<Limit> diagnose(const Evidence& evidence) {
+  Resources resources;
+  Waypoints waypoints(evidence.topology());
+  add_rtl(evidence, resources, waypoints);
+  add_lookups(evidence, resources, waypoints);
+  const auto stalled = add_ports(evidence, resources, waypoints);
+  add_aggregation(evidence, resources, waypoints);
+  add_hcas(evidence, resources, waypoints);
+  add_back_pressure(evidence, stalled, resources, waypoints);
+  add_transport(evidence, resources);
+  add_gpus(evidence, resources);
+
+  const std::vector<Limit> alone = resources.limits(busiest_cable(evidence));
+  std::vector<Limit> limits = alone;
+  for (Limit& limit : limits) {
+    // Only those ahead of it are left out, so that each piece of advice tries something else.
+    const std::vector<Limit> behind(alone.begin() + (&limit - limits.data()), alone.end());
+    limit.finding.advice = completed_advice(limit, behind, evidence);
+  }
+  return limits;
 }
 
-std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statistics,
-                              const Activity& activity) {
-  if (activity.communicating == 0 && !activity.of_the_step.empty()) return activity.of_the_step;
-  const std::vector<Finding> found = candidates({plan, statistics, activity});
-  std::vector<Finding> findings = activity.of_the_step;
-  const double least =
-      activity.offered_load < 1 ? std::max(kSaturated, (1 + activity.offered_load) / 2) : kMinShare;
-  if (found.front().share < least) {
-    // A rate limit starts late and holds back only some senders, so a smaller share counts.
-    const auto limit = find_if(found, [&](const Finding& finding) {
-      return finding.kind == "rate_control" && finding.share >= least / 4;
-    });
-    findings.push_back(limit == found.end() ? nothing_saturated(activity, found.front()) : *limit);
-  }
-  std::set<std::string> kinds;
-  for (const Finding& finding : found) {
-    // A finding that is far behind the first would only distract.
-    if (finding.share >= std::max(least, 0.8 * found.front().share) &&
-        findings.size() < kMaxFindings && kinds.insert(finding.kind).second)
-      findings.push_back(finding);
-  }
-  for (Finding& finding : findings) {
-    if (finding.advice.key == "link.rate" && kinds.count("pcie") > 0)
-      finding.advice.text += ", and pcie.generation with it, since PCIe is nearly as busy";
+std::vector<Finding> findings_of(const std::vector<Limit>& limits, double offered_load) {
+  std::vector<Finding> findings = transformed(limits, &Limit::finding);
+  const Limit first = limits.empty() ? Limit{} : limits.front();
+  if (offered_load < 1 && first.finding.share < std::max(kSaturated, (1 + offered_load) / 2)) {
+    findings.insert(findings.begin(), offered_load_finding(offered_load));
+  } else if (first.rank < kLeastNamed || first.is_part_of_latency) {
+    findings.insert(findings.begin(), latency_finding(first.finding));
+  } else if (first.finding.share < kMostOfTheTime) {
+    findings.front().evidence.emplace_back(
+        "the rest of the time went to launches, round trips and other resources in turn");
   }
   return findings;
 }

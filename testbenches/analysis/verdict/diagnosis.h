@@ -1,33 +1,32 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "testbenches/analysis/verdict/verdict.h"
+#include "testbenches/analysis/verdict/evidence.h"
 #include "testbenches/run/replayer.h"
 
 namespace inflight {
 
-class Statistics;
-struct FabricPlan;
+/// All that limited some communication, with complete advice. The highest rank comes first.
+std::vector<Limit> diagnose(const Evidence& evidence);
 
-/// What the driver of a run knows.
-struct Activity {
-  Time communicating = 0;  ///< How long at least one rank was communicating.
-  Time of_one_rank = 0;    ///< The longest that a single rank spent communicating.
-  double offered_load = 1;
-  std::vector<Finding> on_gpus = {};      ///< Ranked together with the fabric's findings.
-  std::vector<Finding> of_the_step = {};  ///< Listed before any finding on communication.
-};
+/// The first is the verdict, which names no resource if none has share enough.
+std::vector<Finding> findings_of(const std::vector<Limit>& limits, double offered_load = 1);
 
-/// `options` are those that each of `results` ran with.
-Activity activity_of(const std::vector<ReplayResult>& results,
-                     const std::vector<ReplayOptions>& options);
 /// Throws InputError unless the run finished.
 Activity activity_of(const Result& result);
 
-/// The first finding is the verdict.
-std::vector<Finding> diagnose(const FabricPlan& plan, const Statistics& statistics,
-                              const Activity& activity);
+/// Compute, the host, late ranks and a pipeline's bubble, where they limit the job.
+std::vector<Finding> step_findings(const ReplayResult& job, const ReplayOptions& options,
+                                   const Adviser& adviser);
+
+struct WeighedLimits {
+  std::vector<Limit> limits;
+  std::vector<CallVerdict> calls;
+};
+
+/// Diagnoses each sort of the job's calls alone, and weighs them by their time on the critical
+/// path. `whole` is of the run, and stands in for calls that were not watched.
+WeighedLimits diagnose_calls(const ReplayResult& job, Time start, const Evidence& whole);
 
 }  // namespace inflight

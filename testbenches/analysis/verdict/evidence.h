@@ -1,27 +1,42 @@
 #pragma once
 
-#include <optional>
+#include <map>
+#include <string>
+#include <vector>
 
-#include "models/base/settings.h"
 #include "models/fabric/fabric_statistics.h"
-#include "testbenches/analysis/verdict/diagnosis.h"
+#include "testbenches/analysis/verdict/advice.h"
+#include "testbenches/analysis/verdict/resources.h"
+#include "testbenches/run/replay_result.h"
 
 namespace inflight {
 
-/// A resource that is this busy cannot do more.
-constexpr double kSaturated = 0.85;
+/// What the driver of a run knows.
+struct Activity {
+  Time communicating = 0;  ///< How long at least one rank was communicating.
+  Time of_one_rank = 0;    ///< The longest that a single rank spent communicating.
+  double offered_load = 1;
+  Statistics gpus = {};
+  Tuning tuning = {};        ///< Of the call that took longest.
+  BitRate planned_rate = 0;  ///< As in ReplayResult.
+  bool is_whole_run = true;  ///< Otherwise the statistics lack the drops, which have no device.
+};
 
 double share_of(Time part, Time whole);
+std::string percent(double share);
 
-/// A finished run: its fabric, its statistics, and the time that they are shares of.
+/// The statistics of a run or of some of its calls, and the time that they are shares of.
 struct Evidence {
   const FabricPlan& plan;
   const Statistics& statistics;
   const Activity& activity;
+  const GpuConfig& gpu;
+  Adviser adviser;
 
   const FabricConfig& config() const { return plan.config; }
   const Topology& topology() const { return plan.topology; }
   const Topology::Port& cable(const CableEnd& end) const { return topology().port(end); }
+  const std::string& name(int index) const { return topology().devices[index].name; }
 
   const Statistics& device(int index) const {
     return device_statistics(topology(), statistics, index);
@@ -29,34 +44,49 @@ struct Evidence {
   const Statistics& port(const CableEnd& end) const {
     return port_statistics(topology(), statistics, end);
   }
-  Time busy(const CableEnd& sender) const { return port(sender)[metric::kBusy]; }
-  double load(const CableEnd& sender) const { return share_of(busy(sender), time_of(sender)); }
   /// As planned, for a port that does not report its rate.
   BitRate rate(const CableEnd& sender) const {
     const BitRate reported = port(sender)[metric::kRate];
     return reported > 0 ? reported : config().link_at(cable(sender)).rate;
   }
+  double of_a_rank(Time time) const { return share_of(time, activity.of_one_rank); }
+  double of_all(Time time) const { return share_of(time, activity.communicating); }
   /// A host link serves one rank, and ranks may take turns, so its load is a share of one rank's
   /// time. Other links are judged by the time in which any rank communicated.
-  Time time_of(const CableEnd& end) const {
-    return cable(end).tier == Tier::Host ? activity.of_one_rank : activity.communicating;
+  double share_at(const CableEnd& end, Time time) const {
+    return cable(end).tier == Tier::Host ? of_a_rank(time) : of_all(time);
   }
 };
 
-std::string percent(double share);
-/// The advice "raise KEY". The new value is twice `now`, or `to` if that is more.
-Advice advise_raising(const std::string& key, std::int64_t now, Unit unit, std::int64_t to = 0);
+/// The numbers of the resources that others may wait for.
+struct Waypoints {
+  explicit Waypoints(const Topology& topology)
+      : outputs(topology.size()), inside(topology.size()) {}
 
-// In busy_resources.cpp.
+  /// By device and port: the first resource that a packet needs to leave there.
+  std::vector<std::map<int, int>> outputs;
+  /// By device: what a packet that has arrived may wait for, but for an output.
+  std::vector<std::vector<int>> inside;
+};
+
+// Each adds resources, with the waits that lead from them. They are called in this order.
+void add_rtl(const Evidence& evidence, Resources& resources, Waypoints& waypoints);
+void add_lookups(const Evidence& evidence, Resources& resources, Waypoints& waypoints);
+/// Returns each port with its credits or its pauses, for add_back_pressure().
+std::vector<std::pair<CableEnd, int>> add_ports(const Evidence& evidence, Resources& resources,
+                                                Waypoints& waypoints);
+void add_aggregation(const Evidence& evidence, Resources& resources, Waypoints& waypoints);
+void add_hcas(const Evidence& evidence, Resources& resources, Waypoints& waypoints);
+void add_back_pressure(const Evidence& evidence, const std::vector<std::pair<CableEnd, int>>& ports,
+                       Resources& resources, const Waypoints& waypoints);
+void add_transport(const Evidence& evidence, Resources& resources);
+void add_gpus(const Evidence& evidence, Resources& resources);
+
+/// What must be in flight for a cable to stay busy, if the far buffer passes every packet on at
+/// once.
+Bytes credit_round_trip(const FabricPlan& plan, const CableEnd& sender);
+/// The load of the busiest, of all or of one tier.
+double busiest_cable(const Evidence& evidence, std::optional<Tier> tier = {});
 Finding link_finding(const Evidence& evidence, const CableEnd& sender);
-/// Names the busiest part of an HCA and its host.
-Finding host_finding(const Evidence& evidence, int hca);
-/// Names what held up a switch's reductions, or nothing if it reduced none.
-std::optional<Finding> aggregation_finding(const Evidence& evidence, int device);
-Finding lookup_finding(const Evidence& evidence, int device);
-std::vector<Finding> transport_findings(const Evidence& evidence);
-
-/// Follows the stalls of the ports that waited most to their source. In back_pressure.cpp.
-std::vector<Finding> back_pressure_findings(const Evidence& evidence);
 
 }  // namespace inflight

@@ -1,41 +1,131 @@
 #include "testbenches/analysis/verdict/verdict.h"
 
+#include <algorithm>
+#include <set>
+
+#include "models/base/containers.h"
 #include "testbenches/analysis/verdict/diagnosis.h"
 #include "testbenches/run/job_setup.h"
 #include "testbenches/run/result.h"
 
 namespace inflight {
+namespace {
+
+constexpr std::size_t kMaxFindings = 4;
+constexpr std::size_t kMaxRunnersUp = 4;
+/// Of the first's share. A finding that is further behind would only distract.
+constexpr double kClose = 0.8;
+constexpr double kWorthATry = 0.25;
+
+Time union_of(std::vector<std::pair<Time, Time>> spans) {
+  std::sort(spans.begin(), spans.end());
+  Time total = 0;
+  Time covered = 0;
+  for (const auto& [start, end] : spans) {
+    total += std::max<Time>(end - std::max(start, covered), 0);
+    covered = std::max(covered, end);
+  }
+  return total;
+}
+
+std::vector<const ReplayResult*> replays_of(const Result& result) {
+  if (const auto* replayed = std::get_if<JobsResult>(&result.workload))
+    return transformed(replayed->jobs, [](const ReplayResult& job) { return &job; });
+  if (const auto* timed = std::get_if<CollectiveResult>(&result.workload)) return {&timed->last};
+  return {};
+}
+
+Activity activity_of(const std::vector<const ReplayResult*>& jobs) {
+  Activity activity;
+  std::vector<std::pair<Time, Time>> spans;
+  Time longest = -1;
+  for (const ReplayResult* job : jobs) {
+    for (const std::vector<CallRecord>* calls : {&job->collectives, &job->messages}) {
+      for (const CallRecord& call : *calls) {
+        spans.emplace_back(call.start, call.end);
+        if (call.end - call.start <= longest) continue;
+        longest = call.end - call.start;
+        activity.tuning = call.tuning;
+      }
+    }
+    for (const TimeSplit& rank : job->ranks) {
+      activity.of_one_rank =
+          std::max(activity.of_one_rank, rank.exposed - rank.unsimulated + rank.overlapped);
+    }
+    activity.gpus += job->gpus;
+    activity.planned_rate = std::max(activity.planned_rate, job->planned_rate);
+  }
+  activity.communicating = union_of(std::move(spans));
+  return activity;
+}
+
+void add_limits(const std::vector<Limit>& limits, double offered_load, Verdict& verdict) {
+  const std::vector<Finding> findings = findings_of(limits, offered_load);
+  const bool names_a_resource = findings.size() == limits.size();
+  std::set<std::string> kinds{findings.front().kind};
+  verdict.findings.push_back(findings.front());
+  for (std::size_t index = names_a_resource ? 1 : 0; index < limits.size(); ++index) {
+    const Finding& finding = limits[index].finding;
+    const double behind = finding.share / limits.front().finding.share;
+    if (names_a_resource && behind >= kClose && verdict.findings.size() < kMaxFindings &&
+        kinds.insert(finding.kind).second) {
+      verdict.findings.push_back(finding);
+    } else if (behind >= kWorthATry && verdict.runners_up.size() < kMaxRunnersUp &&
+               !finding.advice.set.empty() && finding.advice.set != findings.front().advice.set) {
+      verdict.runners_up.push_back(finding);
+    }
+  }
+}
+
+}  // namespace
 
 Activity activity_of(const Result& result) {
   if (!result.time)
     throw InputError("a run that did not finish has no verdict; see Result::ending");
-  const Scenario& scenario = result.scenario;
   const Time time = result.last_size ? result.last_size->time : *result.time;
-  Activity activity{time, time};
-  bool has_other_traffic = false;
-  if (const auto* replayed = std::get_if<JobsResult>(&result.workload)) {
-    std::vector<ReplayOptions> options;
-    for (const Job& job : result.jobs().jobs) options.push_back(replay_options(job, scenario));
-    activity = activity_of(replayed->jobs, options);
-    has_other_traffic = !replayed->storage.empty();
-  } else if (const auto* sweep = std::get_if<CollectiveSweep>(&scenario.workload)) {
-    activity = activity_of({std::get<CollectiveResult>(result.workload).last},
-                           {replay_options(*sweep, scenario)});
-    // Back to back, ranks also wait for one that is still in the call before. It is not late.
-    std::vector<Finding>& late = activity.of_the_step;
-    if (!late.empty() && late.front().advice.key.empty()) late.erase(late.begin());
-    has_other_traffic = sweep->background.has_value();
-  } else if (const auto* traffic = std::get_if<TrafficOptions>(&scenario.workload)) {
+  const std::vector<const ReplayResult*> jobs = replays_of(result);
+  Activity activity = activity_of(jobs);
+  const auto* replayed = std::get_if<JobsResult>(&result.workload);
+  const auto* sweep = std::get_if<CollectiveSweep>(&result.scenario.workload);
+  // Other traffic keeps the fabric busy between the calls too.
+  if (jobs.empty() || (replayed != nullptr && !replayed->storage.empty()) ||
+      (sweep != nullptr && sweep->background))
+    activity.communicating = activity.of_one_rank = time;
+  if (const auto* traffic = std::get_if<TrafficOptions>(&result.scenario.workload))
     activity.offered_load = traffic->load;
-  }
-  // Such traffic keeps the fabric busy between the calls too.
-  if (has_other_traffic) activity.communicating = activity.of_one_rank = time;
   return activity;
 }
 
 Verdict verdict_of(const Result& result) {
+  const Scenario& scenario = result.scenario;
   const Activity activity = activity_of(result);
-  return {diagnose(result.plan, result.last_statistics(), activity), activity.of_the_step.size()};
+  const Evidence evidence{result.plan, result.last_statistics(), activity, scenario.gpu,
+                          Adviser(scenario.settings)};
+  const std::vector<const ReplayResult*> jobs = replays_of(result);
+  Verdict verdict;
+  if (jobs.empty()) {
+    add_limits(diagnose(evidence), activity.offered_load, verdict);
+    return verdict;
+  }
+  const auto last = max_by(jobs, [](const ReplayResult* job) { return job->end; });
+  const ReplayResult& job = **last;
+  const auto* sweep = std::get_if<CollectiveSweep>(&scenario.workload);
+  const ReplayOptions options =
+      sweep != nullptr ? replay_options(*sweep, scenario)
+                       : replay_options(result.jobs().jobs[last - jobs.begin()], scenario);
+  verdict.findings = step_findings(job, options, evidence.adviser);
+  // Back to back, ranks also wait for one that is still in the call before. It is not late.
+  if (sweep != nullptr)
+    erase_if(verdict.findings, [](const Finding& each) { return each.advice.set.empty(); });
+  if (activity.communicating == 0 && !verdict.findings.empty()) return verdict;
+  if (job.watches.empty()) {
+    add_limits(diagnose(evidence), activity.offered_load, verdict);
+  } else {
+    WeighedLimits weighed = diagnose_calls(job, options.start, evidence);
+    add_limits(weighed.limits, 1, verdict);
+    verdict.calls = std::move(weighed.calls);
+  }
+  return verdict;
 }
 
 }  // namespace inflight

@@ -1,18 +1,25 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
-// What limited a run. docs/why.md has the rules.
+// What limited a run. docs/why.md has the rule.
 
 namespace inflight {
 
 struct Result;
 
+/// Keys, each with a value as --set takes it.
+using SettingValues = std::vector<std::pair<std::string, std::string>>;
+
 struct Advice {
   std::string text;
-  std::string key = {};  ///< The setting to change. Empty if no setting helps.
-  std::string value = {};
+  SettingValues set = {};  ///< All that must change together. Empty if no setting helps.
+  /// Once it has been tried: the share of the time that it saved, or why it did not run.
+  std::optional<double> gain = {};
+  std::string error = {};
 };
 
 struct Finding {
@@ -22,14 +29,28 @@ struct Finding {
   std::string text;
   Advice advice;
   std::vector<std::string> evidence = {};
+
+  /// Compute, the host, a late rank and the like, as opposed to what limited communication.
+  bool is_of_the_step() const {
+    return kind == "compute" || kind == "host" || kind == "straggler" || kind == "bubble" ||
+           kind == "unsimulated";
+  }
+};
+
+/// What limited the calls of one name, such as "all_gather of 8 ranks".
+struct CallVerdict {
+  std::string call;
+  double weight = 0;  ///< Their share of the critical path.
+  Finding limit;
 };
 
 struct Verdict {
   /// The first is what limited the run, and the others came close or lay behind it.
   std::vector<Finding> findings;
-  /// How many of them, from the first, are about the step: compute, the host or a late rank. The
-  /// next is what limited communication.
-  std::size_t about_the_step = 0;
+  /// Those that came after them, and may still be worth a try.
+  std::vector<Finding> runners_up = {};
+  /// The weightiest first. Empty unless the calls have several names.
+  std::vector<CallVerdict> calls = {};
 };
 
 /// Throws InputError unless the run finished.

@@ -53,6 +53,14 @@ Counts Ledger::read(const std::vector<int>& places) const {
   return counts;
 }
 
+Statistics Ledger::read_as_tree(const std::vector<int>& places) const {
+  const Counts counts = read(places);
+  Statistics tree;
+  for (std::size_t index = 0; index < places.size(); ++index)
+    node_in(tree, places[index]) += counts[index];
+  return tree;
+}
+
 bool Ledger::is_hca(int place) const {
   const CableEnd end = places_.at(place);
   return end.port == Places::kWhole && end.device != Places::kWhole &&

@@ -32,6 +32,8 @@ class Ledger {
 
   /// What those places have counted so far, with the rounds that were left out.
   Counts read(const std::vector<int>& places) const;
+  /// The same, in a tree like that of Fabric::statistics().
+  Statistics read_as_tree(const std::vector<int>& places) const;
   /// The sum of their kBytesFetched, which is quicker to read.
   Bytes bytes_fetched(std::vector<int> places) const;
   /// Adds the counts of rounds that were left out between those times.

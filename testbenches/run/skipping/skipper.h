@@ -20,6 +20,11 @@ class Skipper {
   void enter(const PlannedCall& planned, Communicator& communicator, int member,
              std::function<void()> on_exit);
   double progress(const PlannedCall& planned) const;
+  /// Whether a call that has been entered moves its packets now.
+  bool simulates(const PlannedCall& planned) const {
+    return calls_.at(&planned)->mode == LiveCall::Mode::Simulated;
+  }
+  const Ledger& ledger() const { return ledger_; }
 
   /// Adds what was skipped to a tree of Fabric::statistics().
   void add_to(Statistics& tree) const { ledger_.add_to(tree); }

@@ -1,0 +1,132 @@
+// What holds a queue pair back from end to end: loss, rate limits and windows.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/base/containers.h"
+#include "models/base/text.h"
+#include "models/link/drop_log.h"
+#include "testbenches/analysis/verdict/evidence.h"
+
+namespace inflight {
+namespace {
+
+using namespace metric;
+using Kind = Resource::Kind;
+
+/// The HCA that waited longest, and the share of the time.
+std::pair<int, double> longest(const Evidence& evidence, const Metric& wait) {
+  int found = 0;
+  for (int hca = 1; hca < evidence.topology().hcas; ++hca) {
+    if (evidence.device(hca)[wait] > evidence.device(found)[wait]) found = hca;
+  }
+  return {found, evidence.of_a_rank(evidence.device(found)[wait])};
+}
+
+/// The share of the packets that were sent again: of all, or of those of a sender as busy as the
+/// busiest resource, if that is more.
+double repeated_share(const Evidence& evidence, double busiest) {
+  std::int64_t sent = 0;
+  double worst = 0;
+  for (int hca = 0; hca < evidence.topology().hcas; ++hca) {
+    const Statistics& use = evidence.device(hca);
+    sent += use.total(kDataPacketsSent);
+    worst = std::max(worst, share_of(use.total(kRetransmitted), use.total(kDataPacketsSent)) *
+                                evidence.of_a_rank(use.total(kBusy)) / busiest);
+  }
+  return std::max(std::min(worst, 1.0), share_of(evidence.statistics.total(kRetransmitted), sent));
+}
+
+Finding loss_finding(const Evidence& evidence, double repeated, double waiting) {
+  const Adviser& adviser = evidence.adviser;
+  const DropLog log(evidence.statistics[kDropsNode]);
+  Finding finding{
+      "loss",
+      "",
+      0,
+      fmt::format("{} of the packets were sent again, and a sender waited {} of the time "
+                  "for timeouts of {}",
+                  percent(repeated), percent(waiting),
+                  readable_time(evidence.config().hca.transport.timeout)),
+      {}};
+  if (const auto worst = max_by(log.counts(), [](const auto& each) { return each.second.packets; });
+      worst != log.counts().end()) {
+    finding.place = worst->first.place;
+    finding.evidence = {
+        fmt::format("{} dropped packets, since {}", finding.place, explain(worst->first.reason))};
+  } else if (evidence.activity.is_whole_run) {
+    finding.advice =
+        because("none was lost: they came late or out of order",
+                waiting > 0 ? adviser.raise("hca.timeout") : Advice{"raise hca.reorder_window"});
+    return finding;
+  }
+  finding.advice =
+      first_of({waiting > repeated ? because("remove the loss", adviser.lower("hca.timeout", 0.125))
+                                   : Advice{},
+                adviser.choose("remove the loss, or repeat only what was lost",
+                               "hca.retransmission", "selective"),
+                adviser.choose("remove the loss", "link.bit_error_rate", "0"),
+                {"remove the loss; no one change helps"}});
+  return finding;
+}
+
+/// Packets that are sent again keep resources busy too. That time is the loss's, and not theirs.
+void add_loss(const Evidence& evidence, Resources& resources) {
+  if (evidence.statistics.total(kRetransmitted) == 0) return;
+  const double busiest = resources[resources.most_taken(Kind::Server)].taken;
+  const double repeated = repeated_share(evidence, busiest);
+  double waiting = longest(evidence, kAwaitingTimeout).second;
+  for (const auto& [name, device] : evidence.statistics[kDevicesNode].children())
+    waiting = std::max(waiting, evidence.of_all(device[kAggregationNode][kAwaitingTimeout]));
+  resources.scale(1 - repeated);
+  resources.add(
+      {"loss",
+       Kind::Holder,
+       std::min(busiest + waiting, 1.0),
+       [&evidence, repeated, waiting] { return loss_finding(evidence, repeated, waiting); },
+       {resources.most_taken(Kind::Server)}});
+}
+
+}  // namespace
+
+void add_transport(const Evidence& evidence, Resources& resources) {
+  add_loss(evidence, resources);
+  // `what` completes "node3's queue pairs waited 40% of the time". Their packets may wait for any
+  // resource of the fabric, or for a window that lies within this one.
+  const auto window = [&](const Metric& wait, const char* kind, const char* what, Advice advice) {
+    const auto [hca, taken] = longest(evidence, wait);
+    const Finding finding{kind, evidence.name(hca), 0,
+                          fmt::format("{}'s queue pairs waited {} of the time {}",
+                                      evidence.name(hca), percent(taken), what),
+                          std::move(advice)};
+    return Resource{
+        wait.name, Kind::Holder, taken, [finding] { return finding; }, {resources.most_taken()}};
+  };
+  const Adviser& adviser = evidence.adviser;
+  const Advice without_limits =
+      adviser.choose("lift the tenants' limits", "hca.tenant_rates", "none");
+  const Advice without_control =
+      adviser.choose(fmt::format("tune hca.{}.*, or see what it costs by turning it off",
+                                 evidence.config().hca.transport.congestion_control),
+                     "hca.congestion_control", "none");
+  Resource rate = window(kPaced, "rate_control", "for a rate limit, while nothing else was as busy",
+                         first_of({without_limits, without_control}));
+  Resource congestion =
+      window(kCongestionWindowFull, "rate_control",
+             "for their congestion window, while nothing else was as busy", without_control);
+  // Congestion control slows senders only for a queue, and then leaves it room on purpose.
+  constexpr double kWithHeadroom = 2.0 / 3;
+  congestion.explained_from = kWithHeadroom;
+  if (without_limits.set.empty()) rate.explained_from = kWithHeadroom;
+  resources.add(std::move(rate));
+  resources.add(std::move(congestion));
+  resources.add(window(kReadWindowFull, "window",
+                       "with as many reads in flight as hca.outstanding_reads allows",
+                       adviser.raise("hca.outstanding_reads")));
+  resources.add(window(kSendQueueFull, "window",
+                       "with as many messages posted as the benchmark allows",
+                       {"raise --tx-depth, or for traffic --window"}));
+}
+
+}  // namespace inflight
