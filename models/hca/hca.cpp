@@ -247,6 +247,7 @@ void Hca::report(Statistics& node) const {
   pipeline_->port.report(node);
   node.add(metric::kPcieToHost, core_.dma.bus().upstream_busy());
   node.add(metric::kPcieFromHost, core_.dma.bus().downstream_busy());
+  node.add(metric::kPcieReads, core_.dma.bus().reads());
   node.add(metric::kAwaitingTag, core_.dma.bus().awaiting_tag());
   const HcaUse& use = core_.use;
   const Time now = core_.calendar.now();

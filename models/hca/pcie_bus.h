@@ -30,6 +30,7 @@ class PcieBus {
 
   Time upstream_busy() const { return upstream_busy_; }
   Time downstream_busy() const { return downstream_busy_; }
+  std::int64_t reads() const { return reads_; }
   Time awaiting_tag() const { return awaiting_tag_.total(0); }
 
   /// The time that a write of `bytes` takes on the link.
@@ -46,6 +47,7 @@ class PcieBus {
   /// The HCA asks to read memory, once it has a tag. Returns when the request reaches the host.
   Time ask(Time now) {
     book(upstream_free_, upstream_busy_, now, request_time_);
+    ++reads_;
     if (tags_due_.empty() || (free_tags_ > 0 && tags_due_.front() > now)) {
       --free_tags_;
       return upstream_free_ + latency_;
@@ -90,6 +92,7 @@ class PcieBus {
   Time downstream_free_ = 0;
   Time upstream_busy_ = 0;
   Time downstream_busy_ = 0;
+  std::int64_t reads_ = 0;
   int payload_bits_;
   std::uint32_t free_tags_;
   RingQueue<Time> tags_due_;  ///< When each answered read gives its tag back.

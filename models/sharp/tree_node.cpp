@@ -118,7 +118,8 @@ bool TreeNode::admit(std::size_t index) {
   if (!child.message) begin_message(child);
   const std::int64_t sequence = table_.next_of(index);
   const bool has_slot = table_.has_room_for(sequence) && (sequence < opened() || open_slot(child));
-  if (!has_slot) core_.use.awaiting_slot.set(lacks_slot_, true, core_.scheduler.now());
+  if (!has_slot && !config_.is_low_latency)
+    core_.use.awaiting_slot.set(lacks_slot_, true, core_.scheduler.now());
   if (!table_.has_room_for(sequence)) {
     if (table_twin_) {
       table_twin_->offer_held(
@@ -471,7 +472,7 @@ void TreeNode::free_slots() {
     const Slot& freed = slots_.front();
     memory_used_ -= freed.memory();
     core_.note_freed(now, freed.memory(), freed.opened);
-    if (freed.bytes == config_.slot_payload) {
+    if (freed.bytes == config_.slot_payload && !config_.is_low_latency) {
       shortest_hold_ = std::min(shortest_hold_, now - freed.opened);
       core_.use.slot_laps += shortest_hold_ / slots_like(freed);
     }

@@ -84,7 +84,8 @@ constexpr Metric kPcieToHost{"pcie_to_host"};
 constexpr Metric kPcieFromHost{"pcie_from_host"};
 constexpr Metric kPosting{"posting"};
 constexpr Metric kStartingMessages{"starting_messages"};
-constexpr Metric kInAtomics{"in_atomics"};        ///< Receiving nothing else meanwhile.
+constexpr Metric kInAtomics{"in_atomics"};  ///< Receiving nothing else meanwhile.
+constexpr Metric kPcieReads{"pcie_reads"};
 constexpr Metric kBytesFetched{"bytes_fetched"};  ///< The payload that it has read, to send it.
 
 // How long any of an HCA's work waited for each of these.
@@ -119,8 +120,8 @@ constexpr Metric kBusiestAlu{"busiest_alu"};  ///< Their mean, if they are poole
 constexpr Metric kBanks{"banks", Metric::Level};
 constexpr Metric kMemoryBusy{"memory_busy"};      ///< Summed over the banks.
 constexpr Metric kAwaitingSlot{"awaiting_slot"};  ///< How long any contribution did.
-/// How long its trees would have had all their slots in use, had none been held for longer than
-/// the shortest.
+/// How long its streaming trees would have had all their slots in use, had none been held for
+/// longer than the shortest.
 constexpr Metric kSlotLaps{"slot_laps"};
 // Summed over its slots: how long they were open, how long the first child's packet waited for the
 // last child's, and what the last then waited for.
@@ -147,8 +148,9 @@ constexpr Metric kConnectionLaps{"connection_laps"};        ///< Passes over all
 constexpr Metric kAwaitingOperation{"awaiting_operation"};  ///< Of a low-latency tree.
 
 // An instance of RTL.
-constexpr Metric kRtlOccupied{"rtl_occupied"};  ///< It took a request, or was behind its model.
-constexpr Metric kRtlBehind{"rtl_behind"};      ///< It refused a request, or a result was overdue.
+constexpr Metric kRtlRefusing{"rtl_refusing"};  ///< A request was offered, and not taken.
+constexpr Metric kRtlOverdue{"rtl_overdue"};    ///< Its model would have given a result.
+constexpr Metric kRtlOccupied{"rtl_occupied"};  ///< Either of those, or it took a request.
 
 }  // namespace metric
 }  // namespace inflight

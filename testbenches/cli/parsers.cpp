@@ -114,7 +114,8 @@ void add_shorthand(CLI::App& command, SettingArguments& arguments, const std::st
           [&command, &arguments, flag, key](const std::string& value) {
             const std::vector<CLI::Option*>& order = command.parse_order();
             const auto own = std::find(order.begin(), order.end(), command.get_option(flag));
-            const std::size_t before = std::count(order.begin(), own, command.get_option("--set"));
+            const std::size_t before =
+                std::count(order.begin(), own, command.get_option_no_throw("--set"));
             arguments.shorthands.push_back({flag, key, value, before});
           },
           meaning)

@@ -56,7 +56,8 @@ bool Lockstep::clock_cycle(std::int64_t cycle) {
   const bool takes = rtl_.clock(cycle, offers ? &offered_.front().transaction.request : nullptr);
   if (takes) accept(cycle);
   use_.occupied += offers || is_overdue ? 1 : 0;
-  use_.behind += (offers && !takes) || is_overdue ? 1 : 0;
+  use_.refusing += offers && !takes ? 1 : 0;
+  use_.overdue += is_overdue ? 1 : 0;
   if (!rtl_.has_result()) return false;
   rtl_.read_result(result_);
   ++tally_.compared;

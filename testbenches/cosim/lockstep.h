@@ -20,10 +20,11 @@ class Lockstep {
     std::int64_t waves_from = 0;  ///< Counted as cycles_clocked() does.
   };
 
-  /// In cycles. The metrics kRtlOccupied and kRtlBehind say what each is.
+  /// In cycles. models/stats/metrics.h says what each is.
   struct Use {
     std::int64_t occupied = 0;
-    std::int64_t behind = 0;
+    std::int64_t refusing = 0;
+    std::int64_t overdue = 0;
   };
 
   /// The instance is new, and meets the contract. Both and the tally must outlive it.

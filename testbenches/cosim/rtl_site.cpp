@@ -34,8 +34,10 @@ void RtlSite::offer(Time at, Words request, const PacketLabel& about) {
 void RtlSite::report(Statistics& tree) const {
   if (!lockstep_ || header_.mode != RtlMode::Drive) return;
   Statistics& node = tree.child(kRtlNode).child(name_of(header_.module, header_.instance));
-  node.add(metric::kRtlOccupied, Statistics::Value{lockstep_->use().occupied} * header_.period);
-  node.add(metric::kRtlBehind, Statistics::Value{lockstep_->use().behind} * header_.period);
+  const Lockstep::Use& use = lockstep_->use();
+  node.add(metric::kRtlOccupied, Statistics::Value{use.occupied} * header_.period);
+  node.add(metric::kRtlRefusing, Statistics::Value{use.refusing} * header_.period);
+  node.add(metric::kRtlOverdue, Statistics::Value{use.overdue} * header_.period);
 }
 
 /// A cycle is clocked at its end, when all that was offered at its start is known.

@@ -31,7 +31,27 @@ spoil(admission Queues=64 Stages=42 switch/ifl_admission.sv "used + needed" "use
 target_compile_options(faulty PRIVATE -O0)
 target_compile_options(slow PRIVATE -O0)
 
+# throttled.so has blocks that take one beat in `period` cycles.
+function(throttle block parameters period)
+  file(READ ${INFLIGHT_ROOT}/rtl/common/ifl_stages.sv text)
+  string(REPLACE "assign in_ready_o = moves[0];" "logic [4:0] rest_q;
+    assign in_ready_o = moves[0] && rest_q == '0;
+    always_ff @(posedge clk_i or negedge rst_ni)
+      if (!rst_ni) rest_q <= '0;
+      else rest_q <= load_o[0] ? 5'd${period} - 1'b1 : rest_q - 5'(rest_q != '0);" text "${text}")
+  string(REPLACE "2:0], in_valid_i}" "2:0], in_valid_i && in_ready_o}" text "${text}")
+  string(REPLACE "valid_q == '0;" "valid_q == '0 && rest_q == '0;" text "${text}")
+  set(changed ${CMAKE_CURRENT_BINARY_DIR}/throttled_${block}/ifl_stages.sv)
+  file(CONFIGURE OUTPUT ${changed} CONTENT "@text@" @ONLY)
+  inflight_rtl_sources(sources)
+  list(TRANSFORM sources REPLACE "^.*/ifl_stages.sv$" ${changed})
+  inflight_rtl(throttled BLOCK ${block} SOURCES ${sources} PARAMETERS ${parameters} NO_WAVES)
+endfunction()
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${INFLIGHT_ROOT}/rtl/common/ifl_stages.sv)
+throttle(icrc "" 16)
+throttle(alu Bytes=8 4)
+target_compile_options(throttled PRIVATE -O0)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/dpi dpi)
 
@@ -39,7 +59,7 @@ inflight_test(cosim
   SOURCES fabric_test.cpp golden_test.cpp lockstep_test.cpp mismatch_test.cpp legality_test.cpp
           verify_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::bench inflight::golden)
-add_dependencies(cosim_tests inflight faulty slow credit_bench)
+add_dependencies(cosim_tests inflight faulty slow throttled credit_bench)
 # Where a folder is one object, the golden models bring SystemC with them, and it wants an sc_main.
 if(CMAKE_UNITY_BUILD)
   target_link_options(credit_bench PRIVATE LINKER:--defsym=sc_main=main)

@@ -116,6 +116,31 @@ TEST(Cosimulation, DelayingAnyBlockSlowsDriveMode) {
   }
 }
 
+TEST(Cosimulation, TheVerdictNamesRtlThatIsSlowerThanItsModel) {
+  const std::string run = "perftest write_bw -s 1M -n 2 --rtl icrc@node7:drive";
+  const Result slow = simulate(run, with_library("throttled"));
+  // 128 bytes in 16 ns, less the headers.
+  EXPECT_NEAR(slow["/rows/0/bandwidth_Gbps"], 62, 2);
+  EXPECT_EQ(slow.text("/bottleneck/kind"), "rtl");
+  EXPECT_EQ(slow.text("/bottleneck/place"), "icrc@node7");
+  EXPECT_EQ(simulate(run).text("/bottleneck/kind"), "link");
+}
+
+TEST(Cosimulation, ASlowAluIsAsBusyAndHoldsAsManySlotsAsAnEquallySlowModel) {
+  const std::string run = "collective all_reduce -b 512K -n 1 -w 0 -d bf16 --algo sharp" +
+                          set("fabric.nodes=2 sharp.alu.width=8B sharp.alu.count=4 "
+                              "switch.vl_buffer=32KiB");
+  const Result rtl = simulate(run + " --rtl alu:drive", with_library("throttled"));
+  const Result model = simulate(run + set("sharp.alu.cycles=bf16:4"));
+  for (const char* figure : {"/time_ns", "/aggregation/0/alu_use", "/aggregation/0/mean_slots"})
+    EXPECT_NEAR(rtl[figure], model[figure], 0.03 * model[figure]) << figure;
+  EXPECT_EQ(model.text("/bottleneck/kind"), "alu");
+  EXPECT_THAT(rtl.text("/bottleneck/place"), ::testing::StartsWith("alu@switch0.sharp.alu"));
+  // At the model's pace, it is their number that is short.
+  EXPECT_EQ(simulate(run + " --rtl alu:drive", with_library("slow")).text("/bottleneck/advice/key"),
+            "sharp.alu.count");
+}
+
 TEST(Cosimulation, ASlowerCreditSenderLengthensTheCreditLoopByItsCycles) {
   // With room for one packet, each waits for the credit of the one before.
   const std::string run =

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tests/diagnosis/advice.h"
 #include "tests/support/checks.h"
 #include "tests/support/table_runs.h"
 
@@ -20,6 +21,7 @@ struct Case {
 void PrintTo(const Case& each, std::ostream* out) { *out << each.name; }
 
 const std::string kSharp = "collective all_reduce -b 16M --algo sharp";
+const std::string kBig = " --preset sharp-800g --set link.length=50m";
 const std::string kTwoLevels = "fabric.nodes=16 fabric.nodes_per_leaf=8 ";
 
 class Bottleneck : public ::testing::TestWithParam<Case> {};
@@ -31,8 +33,7 @@ TEST_P(Bottleneck, IsNamedAndItsAdviceHelps) {
   EXPECT_EQ(before.text("/bottleneck/kind"), each.kind) << before.text("/bottleneck");
   EXPECT_THAT(before.text("/bottleneck/place"), ::testing::StartsWith(each.place));
   ASSERT_EQ(before.text("/bottleneck/advice/key"), each.key);
-  const Result after =
-      simulate(command + set(each.key + "=" + before.text("/bottleneck/advice/value")));
+  const Result after = simulate(command + advised_flags(before));
   EXPECT_LT(after["/time_ns"], 0.92 * before["/time_ns"]);
 }
 
@@ -63,9 +64,6 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"HeadOfLine", "traffic uniform --size 2M",
              "fabric.nodes=32 switch.speedup=1 switch.queueing=fifo", "crossbar", "switch0",
              "switch.queueing"},
-        Case{"Crossbar", "traffic uniform --size 8M",
-             "fabric.nodes=32 switch.speedup=1 switch.vl_buffer=24KiB", "crossbar", "switch0",
-             "switch.speedup"},
         Case{"PacketRate", "traffic permutation --size 1M", "switch.packet_rate=40M/s", "crossbar",
              "switch0", "switch.packet_rate"},
         Case{"Alu", kSharp, "sharp.alu.count=2", "alu", "switch0.sharp", "sharp.alu.count"},
@@ -112,6 +110,42 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"Timeouts", "traffic permutation --size 4M",
              "link.bit_error_rate=1e-7 fabric.routing=adaptive hca.timeout=1ms", "loss", "",
              "hca.timeout"},
+        Case{"SlotsOfAWholeChip", "collective all_reduce -b 16M -d bf16 --algo sharp" + kBig,
+             "fabric.nodes=64 sharp.buffer=192KiB", "aggregation_buffer", "switch0.sharp",
+             "sharp.buffer"},
+        Case{"AluWidth", kSharp, "sharp.alu.width=1B sharp.alu.count=1024", "alu", "switch0.sharp",
+             "sharp.alu.width"},
+        Case{"LinkThatNcclWouldPlanWorseFor", "collective all_reduce -b 4M", "", "link", "switch0",
+             "link.rate"},
+        Case{"PostingInAnAllToAll", "collective alltoall -b 4M" + kBig,
+             "fabric.nodes=32 host.post_time=4us", "hca", "node", "host.post_time"},
+        Case{"UplinkOfATree", "collective all_reduce -b 8M -d bf16 --algo sharp" + kBig,
+             "fabric.topology=fat_tree fabric.nodes=256 sharp.accumulator=fp32 "
+             "sharp.partial_sums=accumulator",
+             "link", "leaf", "sharp.partial_sums"},
+        Case{"Clock", "traffic uniform --message 8 --size 48K" + kBig,
+             "fabric.nodes=64 hca.message_rate=10G/s pcie.rate=12800Gb/s", "crossbar", "switch0",
+             "switch.clock"},
+        Case{"NewestPcie", "perftest write_bw -s 1M -n 20" + kBig, "pcie.lanes=8", "pcie", "node",
+             "pcie.lanes"},
+        Case{"ReadWindow", "perftest read_bw -s 4K", "link.length=300m", "window", "node0",
+             "hca.outstanding_reads"},
+        Case{"ConnectionSlots", "collective sendrecv -b 16M",
+             "link.length=5km switch.vl_buffer=8MiB collective.chunk=32KiB", "window", "GPU",
+             "collective.chunk"},
+        Case{"LowLatencyOperations", "collective all_reduce -b 8K --algo sharp_host",
+             "link.length=300m sharp.llt.group_operations=1", "window", "GPU",
+             "sharp.llt.group_operations"},
+        Case{"HostLibrary", "collective all_reduce -b 8K --algo sharp_host", "", "proxy", "GPU",
+             "sharp.host.operation_time"},
+        Case{"Contexts", "perftest write_bw -s 512 -q 64 -n 50", "hca.cached_contexts=8", "hca",
+             "node", "hca.cached_contexts"},
+        Case{"MessageRate", "perftest write_bw -s 4K", "hca.message_rate=1M/s", "hca", "node0",
+             "hca.message_rate"},
+        Case{"Atomics", "perftest atomic_bw", "", "hca", "node7", "pcie.latency"},
+        Case{"ShortCounters", "perftest write_bw -s 1M -n 20",
+             "link.length=500m switch.vl_buffer=128KiB link.credit_bits=12", "credit", "switch0",
+             "switch.vl_buffer"},
         Case{"TenantRate", "traffic permutation --size 1M", "hca.tenant_rates=0:50Gb/s",
              "rate_control", "node", "hca.tenant_rates"}),
     [](const auto& each) { return each.param.name; });
@@ -153,11 +187,59 @@ TEST(Verdict, NamesABufferThatIsOnlyALittleShort) {
   EXPECT_THAT(result.text("/bottleneck/others"), Mentions("switch.vl_buffer"));
 }
 
+TEST(Verdict, RanksASlowCrossbarAndAShortBufferAsTheirGainsDo) {
+  const std::string command =
+      "traffic uniform --size 8M" + set("fabric.nodes=32 switch.speedup=1 switch.vl_buffer=28KiB");
+  const Result result = simulate(command);
+  EXPECT_EQ(result.text("/bottleneck/kind"), "credit");
+  EXPECT_EQ(result.text("/bottleneck/others/0/kind"), "crossbar");
+  EXPECT_EQ(result.text("/bottleneck/others/0/advice/key"), "switch.speedup");
+  const double faster =
+      simulate(command + advised_flags(result, "/bottleneck/others/0"))["/time_ns"];
+  EXPECT_LT(faster, 0.92 * result["/time_ns"]);
+  EXPECT_LT(simulate(command + advised_flags(result))["/time_ns"], faster);
+}
+
 TEST(Verdict, NamesNoResourceWhereNoneIsFull) {
   EXPECT_EQ(simulate("collective all_reduce -b 1K").text("/bottleneck/kind"), "latency");
   EXPECT_EQ(simulate("perftest write_lat").text("/bottleneck/kind"), "latency");
   EXPECT_EQ(simulate("traffic uniform --load 0.6").text("/bottleneck/kind"), "offered_load");
   EXPECT_EQ(simulate(kSharp).text("/bottleneck/kind"), "link");
+}
+
+TEST(Verdict, NamesTheDepthThatABenchmarkAllows) {
+  for (const char* command : {"perftest write_bw -s 4K -t 2", "traffic permutation --window 64K"}) {
+    EXPECT_EQ(simulate(command + set("link.length=100m")).text("/bottleneck/kind"), "window")
+        << command;
+  }
+}
+
+TEST(Verdict, SaysSoWhereASettingIsAtItsLimit) {
+  const Result result = simulate(
+      "perftest read_bw -s 4K" +
+      set("link.length=20km switch.vl_buffer=32MiB hca.outstanding_reads=255") + " -t 1000");
+  EXPECT_EQ(result.text("/bottleneck/kind"), "window");
+  EXPECT_EQ(advised_flags(result), "");
+  EXPECT_THAT(result.text("/bottleneck/advice/text"), Mentions("no one change helps"));
+}
+
+TEST(Verdict, PrintsTheFlagsOfItsAdviceAndTheyOverrideAShorthand) {
+  for (const char* command : {"collective all_reduce -b 4M",
+                              "run --model resnet50 --compute-scale 2 --set parallel.data=2"}) {
+    const Result before = simulate(command);
+    const std::string flags = advised_flags(before);
+    EXPECT_THAT(run_inflight(command).out, Mentions("(" + flags.substr(1) + ")"));
+    EXPECT_THAT(flags, ::testing::StartsWith(set(before.text("/bottleneck/advice/key") + "=" +
+                                                 before.text("/bottleneck/advice/value"))));
+    EXPECT_LT(simulate(command + flags)["/time_ns"], 0.92 * before["/time_ns"]);
+  }
+}
+
+TEST(Verdict, SaysWhatAllPortsNeedAtLineRate) {
+  const Result result =
+      simulate("collective all_reduce -b 1M -d bf16 --algo sharp" + kBig + set("fabric.nodes=4"));
+  // 64 ports of 100 bytes a nanosecond, of which 1% are headers, and ALUs of 64.
+  EXPECT_NEAR(std::stod(result.text("/line_rate/sharp.alu.count")), 64 * 99.0 / 64, 1);
 }
 
 using StepVerdict = TableRuns;
@@ -168,6 +250,38 @@ TEST_F(StepVerdict, LongComputeDoesNotHideAStarvedAlu) {
           "--algo sharp" + set("sharp.alu.count=1"));
   EXPECT_EQ(result.text("/bottleneck/kind"), "host");
   EXPECT_EQ(result.text("/bottleneck/others/0/kind"), "alu");
+}
+
+TEST_F(StepVerdict, EachKindOfCallHasItsOwnAndTheLongestOnTheCriticalPathLeads) {
+  const auto step = [&](const char* exchanged, const char* flags) {
+    std::string rows = "ranks,8\nranks,operation,time,size\n";
+    for (int layer = 0; layer < 6; ++layer)
+      rows += fmt::format("all,alltoall,,{}\nall,all_reduce,,4MiB\n", exchanged);
+    return run(rows, std::string(flags) + " --algo sharp" + set("sharp.alu.count=2"));
+  };
+  for (const char* flags : {"", "--exact"}) {
+    const Result result = step("8MiB", flags);
+    EXPECT_EQ(result.text("/bottleneck/kind"), "alu");
+    EXPECT_EQ(result.text("/bottleneck/calls/0/call"), "all_reduce of 8 ranks");
+    EXPECT_EQ(result.text("/bottleneck/calls/0/kind"), "alu");
+    EXPECT_EQ(result.text("/bottleneck/calls/1/kind"), "link");
+    EXPECT_NEAR(result["/bottleneck/calls/0/weight"] + result["/bottleneck/calls/1/weight"], 1,
+                1e-6);
+  }
+  const Result result = step("64MiB", "");
+  EXPECT_EQ(result.text("/bottleneck/kind"), "link");
+  EXPECT_EQ(result.text("/bottleneck/calls/1/kind"), "alu");
+}
+
+TEST(Verdict, APipelinesBubbleIsCalledThatAndHasItsClosedForm) {
+  const Result result = simulate(
+      "run --model custom" +
+      set("model.layers=16 model.hidden=512 model.heads=8 model.vocabulary=64 model.sequence=512 "
+          "model.efficiency=0.01 model.micro_batches=4 parallel.pipeline=4 parallel.data=2"));
+  EXPECT_EQ(result.text("/bottleneck/kind"), "bubble");
+  // (p - 1) / (m + p - 1)
+  EXPECT_NEAR(result["/bottleneck/share"], 3.0 / 7, 0.03);
+  EXPECT_THAT(result.text("/bottleneck"), ::testing::Not(Mentions("straggler")));
 }
 
 TEST_F(StepVerdict, ARankWithMoreWorkIsAStraggler) {

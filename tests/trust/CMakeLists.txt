@@ -7,6 +7,8 @@ add_test(NAME Trust.EverySettingChangesAResult COMMAND ${python} -m unittest set
 add_test(NAME Trust.Soak COMMAND ${python} soak.py --cases 100)
 add_test(NAME Trust.NoFasterLinkOrSmallerCallIsSlower COMMAND ${python} monotonicity.py --cases 24 --mib 32)
 add_test(NAME Trust.SkippingAgreesWithExact COMMAND ${python} skipping.py --cases 40)
+add_test(NAME Trust.TheVerdictNamesWhatWasStarved COMMAND ${python} verdicts.py starve --cases 44)
+add_test(NAME Trust.AdviceHelps COMMAND ${python} verdicts.py advise --cases 50)
 add_test(NAME LongTrust.NoFasterLinkOrSmallerCallIsSlower COMMAND ${python} monotonicity.py --jobs 2)
 add_test(NAME LongTrust.Soak COMMAND ${python} soak.py --jobs 2)
 

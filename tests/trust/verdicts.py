@@ -199,17 +199,20 @@ class Starved:
     resource: str
     named: str
     is_right: bool
+    # Of a miss: its advice gains more than the last step of starving took.
+    is_greater: bool
     account: str
 
 
 def starve_just_enough(
     resource: Resource, scenario: Scenario, step: float, folder: Path
-) -> tuple[str, dict[str, Any], float] | None:
-    """The command after the fewest steps that slow it enough, its result and its slowdown."""
+) -> tuple[str, dict[str, Any], float, dict[str, Any]] | None:
+    """The command after the fewest steps that slow it enough, its result and its slowdown, and the
+    result of one step less."""
     base = try_run(scenario.command, folder)
     if base is None:
         return None
-    found = None
+    found, before = None, base
     too_few, enough = 0, round(math.log(MOST_STARVED, step)) + 1
     while enough - too_few > 1:
         steps = (too_few + enough) // 2
@@ -226,8 +229,8 @@ def starve_just_enough(
         elif (slowdown := time_of(result) / time_of(base)) >= SLOWER:
             enough, found = steps, (command, result, slowdown)
         else:
-            too_few = steps
-    return found
+            too_few, before = steps, result
+    return (*found, before) if found else None
 
 
 def starve_in(folder: Path, number: int, step: float) -> Starved:
@@ -237,12 +240,19 @@ def starve_in(folder: Path, number: int, step: float) -> Starved:
     while found is None:
         if resource.applies(scenario := draw_scenario(dice, folder)):
             found = starve_just_enough(resource, scenario, step, folder)
-    command, result, slowdown = found
+    command, result, slowdown, before = found
     limit = limit_of(result)
     key = limit["advice"].get("key")
     is_right = limit["kind"] == resource.kind and key in (resource.key, *resource.remedies)
     account = f"{slowdown:.2f} times as slow, {limit['kind']} {limit['share']:.2f} {key}"
-    return Starved(resource.key, limit["kind"], is_right, f"{account}: inflight {command}")
+    is_greater = False
+    if not is_right:
+        advice = " ".join(f"{key}={value}" for key, value in limit["advice"]["set"].items())
+        advised = try_run(command + flags(advice), folder)
+        is_greater = advised is not None and time_of(advised) < time_of(before)
+    return Starved(
+        resource.key, limit["kind"], is_right, is_greater, f"{account}: inflight {command}"
+    )
 
 
 @dataclass(frozen=True)
@@ -295,6 +305,8 @@ def judge_starved(outcomes: list[Starved]) -> bool:
         print(f"| `{key}` | {len(own)} | {len(own) - wrong.total()} | {instead} |")
     right = sum(each.is_right for each in outcomes)
     print(f"{right} of {len(outcomes)} named, or {right / len(outcomes):.1%}")
+    greater = sum(each.is_greater for each in outcomes)
+    print(f"In {greater} of the others, the advice gains more than doubling what was starved")
     return right >= 0.95 * len(outcomes)
 
 

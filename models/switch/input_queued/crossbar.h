@@ -50,7 +50,9 @@ class Crossbar {
 
   /// The packet's output port and lane are set. Call allocate() in the same cycle.
   void enqueue(Packet& packet, int input) {
-    outputs_[packet.output_port].backlog += packet.wire_bytes;
+    Output& output = outputs_[packet.output_port];
+    if (output.backlog == 0) output.wanted_since = packet.ready;
+    output.backlog += packet.wire_bytes;
     arrived_.push_back({&packet, input, 0});
   }
 
@@ -82,6 +84,8 @@ class Crossbar {
 
   /// Everything in the switch that is bound for `output`.
   Bytes backlog(int output) const { return outputs_[output].backlog; }
+  /// Since when it has had a backlog without a break.
+  Time wanted_since(int output) const { return outputs_[output].wanted_since; }
 
   void prefetch(int input, int output) const {
     prefetch_lines(&inputs_[input]);
@@ -125,6 +129,7 @@ class Crossbar {
 
   struct Output : Port {
     Bytes backlog = 0;
+    Time wanted_since = 0;
     unsigned full_lanes = 0;
     unsigned wanted_lanes = 0;  ///< A mask of the output lanes that the heads want.
     int cells = 0;              ///< How many of the heads are single cells.

@@ -94,10 +94,11 @@ bool InputQueuedDatapath::cross(const Crossbar::Transfer& transfer, Time now) {
   const VirtualLane lane = packet.lane = packet.output_lane;
   const Bytes wire_bytes = packet.wire_bytes;
   LinkPort& port = *ports_[output];
-  const bool packet_waited = packet.ready + clock_.period() <= now;
-  const Time could_go = std::max(packet.ready, port.wire().free());
+  const Time wanted = crossbar_.wanted_since(output);
+  const Time idle = now - std::max(wanted, port.wire().free());
   if (!port.egress().forward(packet, now + clock_.period())) return false;
-  if (rarely(packet_waited)) starved_[output] += std::max<Time>(now - could_go, 0);
+  // Waiting for the next clock edge is part of the pipeline.
+  if (rarely(wanted + clock_.period() <= now && idle > 0)) starved_[output] += idle;
   return crossbar_.make_room(output, lane, wire_bytes);
 }
 

@@ -18,6 +18,7 @@ constexpr double kNearlyFull = 0.5;
 /// Doubling a resource with less than this share saves under 5%.
 constexpr double kWorthRaising = 0.1;
 constexpr double kLeastNamed = 0.15;
+constexpr double kAsFull = 0.02;
 constexpr double kSaturated = 0.85;
 
 bool must_follow(const Limit& other, const Limit& first) {
@@ -55,6 +56,18 @@ Advice completed_advice(const Limit& first, const std::vector<Limit>& all,
     advice.set.emplace_back("collective.planned_rate", format_quantity(planned, Unit::Rate));
   }
   return advice;
+}
+
+/// A cable that is as full as the one that is named, and before it, is where senders are held up.
+void show_cables_on_the_way(std::vector<Limit>& limits) {
+  if (limits.size() < 2) return;
+  Finding& first = limits[0].finding;
+  const auto before = std::find_if(limits.begin() + 1, limits.end(), [&](const Limit& each) {
+    return each.finding.kind == "link" && each.finding.share >= first.share - kAsFull;
+  });
+  if (first.kind != "link" || before == limits.end() || before->finding.evidence.empty()) return;
+  append(first.evidence, before->finding.evidence);
+  first.evidence.push_back(before->finding.text);
 }
 
 Finding offered_load_finding(double load) {
@@ -99,10 +112,13 @@ std::vector<Limit> diagnose(const Evidence& evidence) {
   add_aggregation(evidence, resources, waypoints);
   add_hcas(evidence, resources, waypoints);
   add_back_pressure(evidence, stalled, resources, waypoints);
+  for (const int rtl : waypoints.late_rtl)
+    resources[rtl].next = {resources.most_taken(Resource::Kind::Server)};
   add_transport(evidence, resources);
   add_gpus(evidence, resources);
 
-  const std::vector<Limit> alone = resources.limits(busiest_cable(evidence));
+  std::vector<Limit> alone = resources.limits(busiest_cable(evidence));
+  show_cables_on_the_way(alone);
   std::vector<Limit> limits = alone;
   for (Limit& limit : limits) {
     // Only those ahead of it are left out, so that each piece of advice tries something else.

@@ -67,6 +67,7 @@ struct Waypoints {
   std::vector<std::map<int, int>> outputs;
   /// By device: what a packet that has arrived may wait for, but for an output.
   std::vector<std::vector<int>> inside;
+  std::vector<int> late_rtl;  ///< These may wait for any server.
 };
 
 // Each adds resources, with the waits that lead from them. They are called in this order.
@@ -85,8 +86,8 @@ void add_gpus(const Evidence& evidence, Resources& resources);
 /// What must be in flight for a cable to stay busy, if the far buffer passes every packet on at
 /// once.
 Bytes credit_round_trip(const FabricPlan& plan, const CableEnd& sender);
-/// The load of the busiest, of all or of one tier.
-double busiest_cable(const Evidence& evidence, std::optional<Tier> tier = {});
+/// Its load.
+double busiest_cable(const Evidence& evidence);
 Finding link_finding(const Evidence& evidence, const CableEnd& sender);
 
 }  // namespace inflight

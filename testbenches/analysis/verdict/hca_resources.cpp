@@ -108,8 +108,7 @@ void add_hcas(const Evidence& evidence, Resources& resources, Waypoints& waypoin
     sending.push_back(host.add(
         "tags", Kind::Holder, kAwaitingTag, "waiting for memory, with every PCIe tag in use",
         [](const Evidence& all) { return all.adviser.raise("pcie.outstanding_reads"); }, sending,
-        host.need_of(static_cast<double>(use.total(kDataPacketsSent)),
-                     config.pcie.outstanding_reads, 0)));
+        host.need_of(use.real(kPcieReads), config.pcie.outstanding_reads, 0)));
     const char* const fetching = "fetching contexts that its cache had lost";
     sending.push_back(
         host.add("contexts", Kind::Holder, kSendAwaitingContext, fetching, larger_cache, sending));

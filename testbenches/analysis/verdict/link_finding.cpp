@@ -9,6 +9,9 @@
 namespace inflight {
 namespace {
 
+/// Of a cable's load, and of its time. Spreading flows pays only where one is this far from even.
+constexpr double kUneven = 0.75;
+
 /// The mean load of the switch's ports that are up and of the same tier as `sender`.
 double mean_of_siblings(const Evidence& evidence, const CableEnd& sender) {
   Time sum = 0;
@@ -71,11 +74,10 @@ bool is_of_a_tree(const Evidence& evidence, const CableEnd& sender) {
 
 }  // namespace
 
-double busiest_cable(const Evidence& evidence, std::optional<Tier> tier) {
+double busiest_cable(const Evidence& evidence) {
   double most = 0;
   for (const CableEnd& end : evidence.topology().all_ports()) {
-    if (!tier || evidence.cable(end).tier == tier)
-      most = std::max(most, evidence.share_at(end, evidence.port(end)[metric::kBusy]));
+    most = std::max(most, evidence.share_at(end, evidence.port(end)[metric::kBusy]));
   }
   return most;
 }
@@ -104,11 +106,10 @@ Finding link_finding(const Evidence& evidence, const CableEnd& sender) {
                                                                 "sharp.partial_sums", "element")
                                                : Advice{},
                                        faster_cable(evidence, sender)}));
-  } else if (const double mean = mean_of_siblings(evidence, sender);
-             std::max(mean, busiest_cable(evidence, Tier::Host)) < 0.75 * load) {
+  } else if (const double mean = mean_of_siblings(evidence, sender); mean < kUneven * load) {
     finding.evidence.push_back(
         fmt::format("that switch's cables of the same tier averaged {}", percent(mean)));
-    finding.advice = first_of({evidence.topology().steps_lanes
+    finding.advice = first_of({evidence.topology().steps_lanes || load < kUneven
                                    ? Advice{}
                                    : adviser.choose("flows collide on it; route adaptively",
                                                     "fabric.routing", "adaptive"),

@@ -78,12 +78,13 @@ Finding credit_finding(const Evidence& evidence, const CableEnd& sender) {
       far.is_switchs || follows_switch
           ? adviser.raise("switch.vl_buffer", static_cast<double>(enough * config.switches.split))
           : adviser.raise("hca.rx_buffer", static_cast<double>(enough));
-  const Bytes advertised = config.link.credit_block << (config.link.credit_bits - 1);
   const Bytes wanted = std::max(enough, 2 * far.window);
-  const Advice counters = adviser.is_users("link.credit_bits") && advertised < wanted
-                              ? adviser.choose("raise link.credit_bits", "link.credit_bits",
-                                               std::to_string(config.link.credit_bits_for(wanted)))
-                              : Advice{};
+  std::int64_t bits = config.link.credit_bits;
+  while (config.link.credit_block << (bits - 1) < wanted) ++bits;
+  const Advice counters =
+      adviser.is_users("link.credit_bits")
+          ? adviser.choose("raise link.credit_bits", "link.credit_bits", std::to_string(bits))
+          : Advice{};
   const bool is_capped = far.window < far.size && !counters.set.empty();
   return {"credit", evidence.topology().port_path(sender), 0,
           fmt::format(needed > far.window

@@ -13,7 +13,7 @@ namespace {
 constexpr double kTie = 0.98;
 
 double rank_of(const Resource& resource, double share, double busiest_cable) {
-  if (resource.kind == Resource::Kind::Holder) share *= resource.explained_from;
+  if (resource.kind == Resource::Kind::Holder) share *= kTie * kTie;
   if (resource.should_keep_line_rate) share += std::max(share - busiest_cable, 0.0);
   return resource.is_last_on_its_way ? share / kTie : share;
 }
@@ -63,7 +63,7 @@ std::vector<Limit> Resources::limits(double busiest_cable) const {
   struct Leader {
     int number = 0;
     double share = 0;
-    double rank = 0;
+    double claim = 0;
     std::optional<double> need;
   };
   std::map<std::string_view, Leader> leaders;
@@ -81,13 +81,13 @@ std::vector<Limit> Resources::limits(double busiest_cable) const {
   for (int number = 0; number < static_cast<int>(resources_.size()); ++number) {
     const Resource& resource = resources_[number];
     const double share = own_share(resource, !is_source[number]);
-    // Of equally full cables, the one that held senders up is where their flows meet.
-    const double rank =
-        rank_of(resource, share, busiest_cable) / (trails.count(number) > 0 ? kTie : 1);
     if (share == 0) continue;
+    // Of equally full cables, the one that held senders up is where their flows meet.
+    const double claim =
+        rank_of(resource, share, busiest_cable) / (trails.count(number) > 0 ? kTie : 1);
     Leader& leader = leaders[resource.part];
     leader.need = std::max(leader.need, resource.need);
-    if (rank > leader.rank) leader = {number, share, rank, leader.need};
+    if (claim > leader.claim) leader = {number, share, claim, leader.need};
   }
 
   std::vector<Limit> limits;
@@ -98,7 +98,8 @@ std::vector<Limit> Resources::limits(double busiest_cable) const {
     const std::vector<std::string> trail =
         transformed(trails[leader.number], [&](int each) { return resources_[each].symptom(); });
     finding.evidence.insert(finding.evidence.begin(), trail.begin(), trail.end());
-    limits.push_back({part, resource.kind, leader.rank, leader.need, std::move(finding),
+    limits.push_back({part, resource.kind, rank_of(resource, leader.share, busiest_cable),
+                      leader.need, std::move(finding), is_source[leader.number],
                       resource.is_part_of_latency && leader.share < kMostOfTheTime});
   }
   stable_sort_by(limits, [](const Limit& limit) { return -limit.rank; });

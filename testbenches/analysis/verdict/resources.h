@@ -48,6 +48,7 @@ struct Limit {
   double rank;                 ///< The share, as it is compared with others.
   std::optional<double> need;  ///< The most of any of its sort.
   Finding finding;
+  bool is_source = true;            ///< Otherwise it passed its wait on, and its share is its need.
   bool is_part_of_latency = false;  ///< As in Resource, and its share is too small.
 };
 

@@ -12,7 +12,9 @@ void add_rtl(const Evidence& evidence, Resources& resources, Waypoints& waypoint
   constexpr double kNotablyBehind = 0.05;
   for (const auto& [site, use] : evidence.statistics[kRtlNode].children()) {
     const Time occupied = use[metric::kRtlOccupied];
-    const double behind = share_of(use[metric::kRtlBehind], occupied);
+    const bool refuses = share_of(use[metric::kRtlRefusing], occupied) >= kNotablyBehind;
+    const double behind =
+        share_of(use[refuses ? metric::kRtlRefusing : metric::kRtlOverdue], occupied);
     if (behind < kNotablyBehind) continue;
     const std::string instance = site.substr(site.find('@') + 1);
     const std::vector<Topology::Device>& devices = evidence.topology().devices;
@@ -24,12 +26,17 @@ void add_rtl(const Evidence& evidence, Resources& resources, Waypoints& waypoint
         "rtl",
         site,
         0,
-        fmt::format("the RTL {} was at work {} of the time, and behind its model for {} of that",
-                    site, percent(taken), percent(behind)),
+        fmt::format("the RTL {} was at work {} of the time, and for {} of that {}", site,
+                    percent(taken), percent(behind),
+                    refuses ? "it refused a request" : "it was later than its model"),
         {"make that RTL faster; in shadow mode, the run shows what the model's pace would give"}};
-    waypoints.inside.at(device - devices.begin())
-        .push_back(
-            resources.add({"rtl", Resource::Kind::Server, taken, [finding] { return finding; }}));
+    // A longer pipeline only holds requests longer, so it is no limit while it keeps a server busy.
+    Resource resource{refuses ? "rtl" : "late rtl",
+                      refuses ? Resource::Kind::Server : Resource::Kind::Holder, taken,
+                      [finding] { return finding; }};
+    const int number = resources.add(std::move(resource));
+    waypoints.inside.at(device - devices.begin()).push_back(number);
+    if (!refuses) waypoints.late_rtl.push_back(number);
   }
 }
 

@@ -15,6 +15,8 @@ constexpr std::size_t kMaxFindings = 4;
 constexpr std::size_t kMaxRunnersUp = 4;
 /// Of the first's share. A finding that is further behind would only distract.
 constexpr double kClose = 0.8;
+/// A holder that only passed waits on is of interest if its round trip takes nearly all of it.
+constexpr double kJustEnough = 0.95;
 constexpr double kWorthATry = 0.25;
 
 Time union_of(std::vector<std::pair<Time, Time>> spans) {
@@ -67,6 +69,7 @@ void add_limits(const std::vector<Limit>& limits, double offered_load, Verdict& 
   for (std::size_t index = names_a_resource ? 1 : 0; index < limits.size(); ++index) {
     const Finding& finding = limits[index].finding;
     const double behind = finding.share / limits.front().finding.share;
+    if (!limits[index].is_source && behind < kJustEnough) continue;
     if (names_a_resource && behind >= kClose && verdict.findings.size() < kMaxFindings &&
         kinds.insert(finding.kind).second) {
       verdict.findings.push_back(finding);

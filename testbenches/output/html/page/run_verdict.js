@@ -1,18 +1,37 @@
 // What limited a run, and its main figures.
 
-const LIMIT_NAMES = new Map(
-    [['alu', 'ALU'], ['pcie', 'PCIe'], ['nvlink', 'NVLink'], ['pfc', 'PFC'], ['hca', 'HCA']]);
-const STEP_LIMITS = ['compute', 'straggler', 'host'];
+const LIMIT_NAMES = new Map([
+  ['alu', 'ALU'], ['pcie', 'PCIe'], ['nvlink', 'NVLink'], ['pfc', 'PFC'], ['hca', 'HCA'],
+  ['gpu', 'GPU'], ['rtl', 'RTL']
+]);
+const STEP_LIMITS = ['compute', 'straggler', 'host', 'bubble', 'unsimulated'];
 const limitName =
     ifKnown((kind) => kind.split('_').map((word) => LIMIT_NAMES.get(word) ?? word).join(' '));
+
+function adviceDetails(advice) {
+  // A stored result may have only the first setting.
+  const settings = Object.entries(advice.set ?? (advice.key ? {[advice.key]: advice.value} : {}));
+  const flags = settings.map(([key, value]) => `--set ${key}=${value}`).join(' ');
+  return el(
+      'p.advice', el('b', 'Advice: '), advice.text, flags && [' ', code(flags)],
+      isKnown(advice.gain) &&
+          ` When tried, it ${advice.gain < 0 ? 'added' : 'saved'} ${
+              percent(Math.abs(advice.gain))} of the time.`,
+      advice.error && ` Not confirmed: ${advice.error}`);
+}
 
 function findingDetails({evidence, advice}) {
   return [
     evidence?.length > 0 && el('ul', evidence.map((text) => el('li', text))),
-    advice?.text &&
-        el('p.advice', el('b', 'Advice: '), advice.text,
-           advice.key && [' ', code(`--set ${advice.key}=${advice.value}`)])
+    advice?.text && adviceDetails(advice)
   ];
+}
+
+function callVerdicts({calls}) {
+  return calls && table(calls, [
+           ['Calls', 'call'], ['Of the critical path', 'weight', percent],
+           ['Limited by', 'kind', limitName], ['Since', 'text']
+         ]);
 }
 
 /**
@@ -28,7 +47,7 @@ function otherFindings(verdict) {
                 el('b', other === ofCommunication ? 'Communication was limited by ' : 'Also ',
                    `${limitName(other.kind)}: `),
                 other.text),
-             other === ofCommunication && findingDetails(other)));
+             (other === ofCommunication || isKnown(other.advice?.gain)) && findingDetails(other)));
 }
 
 /** Whatever makes the run's times unfit for use. */
@@ -51,7 +70,8 @@ function verdictOf(run) {
     failures(run),
     verdict &&
         el('div.verdict', el('h3', `Limited by ${limitName(verdict.kind)}`),
-           el('p.lead', verdict.text), findingDetails(verdict), otherFindings(verdict)),
+           el('p.lead', verdict.text), findingDetails(verdict), otherFindings(verdict),
+           callVerdicts(verdict)),
     isKnown(run.details_of_bytes) &&
         note(
             'Each size ran on a fabric of its own. The verdict, the latencies, the map and the ' +
