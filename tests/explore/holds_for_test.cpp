@@ -27,7 +27,7 @@ std::string at(const Result& result, const char* index, const std::string& field
   return fmt::format("/points/{}/{}", result[index], field);
 }
 
-TEST(HoldsFor, AnAnswerOnRailsNamesWhatHeldTheReferenceBack) {
+TEST(HoldsFor, AnAnswerOnRailsNamesWhatHeldTheReferenceBackAndWhatLineRateNeeds) {
   const Result result = simulate("size --minimize sharp.alu.count=1..256" + kReduction + " -b 64M" +
                                  set("fabric.topology=rail node.gpus=8 fabric.nodes=4"));
   const std::string limit = result.text("/holds_for/workloads/0/limit/text");
@@ -39,6 +39,15 @@ TEST(HoldsFor, AnAnswerOnRailsNamesWhatHeldTheReferenceBack) {
   EXPECT_EQ(result["/holds_for/workloads/0/fabric_depth"], 2);
   EXPECT_EQ(result["/holds_for/workloads/0/tree_depth"], 1);
   EXPECT_THAT(result.text("/holds_for/text"), Not(HasSubstr("deeper tree")));
+
+  // 64 ports each deliver their payload's share of 100 bytes a cycle, and an ALU adds 64.
+  const double need = result["/holds_for/line_rate/sharp.alu.count/need"];
+  EXPECT_NEAR(need, 64 * (100.0 * 4096 / (4096 + 26 + 16)) / 64, 1);
+  EXPECT_EQ(result["/holds_for/line_rate/sharp.alu.count/step"], 112);
+  EXPECT_EQ(result.at("/holds_for/line_rate/sharp.alu.count/is_above_answer"), true);
+  EXPECT_THAT(result.text("/holds_for/text/1"),
+              HasSubstr(fmt::format(
+                  "sharp.alu.count={} (the next coarse step is 112), which is more", need)));
 }
 
 TEST(HoldsFor, AggregationMemoryIsForOneDepthOfTreeAndLengthOfCable) {
