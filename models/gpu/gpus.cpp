@@ -26,7 +26,7 @@ constexpr std::array<std::pair<Metric, std::int64_t GpuUse::*>, 12> kParts{
      {metric::kInLibrary, &GpuUse::in_library},
      {metric::kStepping, &GpuUse::stepping},
      {metric::kWorking, &GpuUse::working},
-     {metric::kSlicesSent, &GpuUse::slices_sent},
+     {metric::kPassingSlices, &GpuUse::passing_slices},
      {metric::kConnectionLaps, &GpuUse::connection_laps},
      {metric::kAwaitingOperation, &GpuUse::awaiting_operation}}};
 

@@ -27,7 +27,7 @@ struct GpuUse {
   Time in_library = 0;
   Time stepping = 0;
   Time working = 0;
-  std::int64_t slices_sent = 0;
+  Time passing_slices = 0;
   std::int64_t connection_laps = 0;
   Time awaiting_operation = 0;
 

@@ -214,7 +214,7 @@ CallData CallRun::finish() {
       static_cast<double>(steps_left_out_) / static_cast<double>(std::max<std::int64_t>(steps_, 1));
   // These are counted only as they happen, and are alike in every round.
   for (GpuUse& use : data_.uses) {
-    for (std::int64_t* part : {&use.in_proxy, &use.stepping, &use.working, &use.slices_sent,
+    for (std::int64_t* part : {&use.in_proxy, &use.stepping, &use.working, &use.passing_slices,
                                &use.connection_laps, &use.awaiting_operation})
       *part = std::llround(static_cast<double>(*part) / (1 - data_.share_left_out));
   }

@@ -62,10 +62,10 @@ void NetworkPipe::carry(Slice slice, const Step&, Time fence) {
                                                          with_flags(Protocol::LL, slice.bytes)))
           : 0;
   slices_.push(std::move(slice));
-  GpuUse& use = host_.use_of(config_.gateway);
-  use.slices_sent = std::max(use.slices_sent, sent_);
-  use.connection_laps = std::max(use.connection_laps, sent_ / depth_);
+  std::int64_t& laps = host_.use_of(config_.gateway).connection_laps;
+  laps = std::max(laps, sent_ / depth_);
   host_.after(next_pass(fence + flag_latency_ + scanning), [this] {
+    count_pass();
     ++ready_;
     post_ready_slices();
   });
@@ -78,6 +78,12 @@ Time NetworkPipe::next_pass(Time delay) {
   Time& own = config_.is_shared ? last_pass_ : connection_.last_pass();
   own = std::max(own, host_.now() + delay) + config_.gpu.proxy_time;
   return own - host_.now();
+}
+
+void NetworkPipe::count_pass() {
+  passing_.add(host_.now(), host_.now() + config_.gpu.proxy_time);
+  Time& longest = host_.use_of(config_.gateway).passing_slices;
+  longest = std::max(longest, passing_.total(host_.now()));
 }
 
 void NetworkPipe::post_ready_slices() {
@@ -105,6 +111,7 @@ void NetworkPipe::on_received(Time began) {
   if (config_.protocol != Protocol::Simple)
     return note_arrived({began + config_.write_latency, host_.now()});
   const Time at = host_.now() + config_.gpu.proxy_time + config_.flush_latency + flag_latency_;
+  count_pass();
   note_arrived({at, at});
 }
 

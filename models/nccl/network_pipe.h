@@ -4,6 +4,7 @@
 
 #include "models/nccl/network_connection.h"
 #include "models/nccl/pipe.h"
+#include "models/stats/busy_time.h"
 
 namespace inflight {
 
@@ -43,6 +44,8 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   Time next_pass(Time delay);
   /// The proxy takes up a call's sends and receives one by one, unlike a collective's channels.
   Time take_up(int member);
+  /// A proxy has handled a slice, or is about to.
+  void count_pass();
   void post_ready_slices();
   void on_clear_to_send() override;
   void on_acknowledged() override;
@@ -59,6 +62,7 @@ class NetworkPipe final : public Pipe, private NetworkConnection::Listener {
   std::int64_t posted_ = 0;
   std::int64_t taken_ = 0;
   Time last_pass_ = 0;
+  BusyTime passing_;
 };
 
 }  // namespace inflight

@@ -141,9 +141,9 @@ constexpr Metric kInProxy{"in_proxy"};  ///< The work that a GPU's proxy does on
 constexpr Metric kCopying{"copying"};   ///< Loading and storing: the mean over a call's channels.
 constexpr Metric kInLibrary{"in_library"};  ///< The CPU's work for --algo sharp_host.
 // The next four are those of each call's busiest worker or connection.
-constexpr Metric kStepping{"stepping"};  ///< In barriers, and waiting for its loads.
-constexpr Metric kWorking{"working"};    ///< Stepping or copying, which overlap in part.
-constexpr Metric kSlicesSent{"slices_sent"};
+constexpr Metric kStepping{"stepping"};             ///< In barriers, and waiting for its loads.
+constexpr Metric kWorking{"working"};               ///< Stepping or copying, which overlap in part.
+constexpr Metric kPassingSlices{"passing_slices"};  ///< By the proxy at either end.
 constexpr Metric kConnectionLaps{"connection_laps"};        ///< Passes over all its slots.
 constexpr Metric kAwaitingOperation{"awaiting_operation"};  ///< Of a low-latency tree.
 

@@ -31,6 +31,7 @@ INFINIBAND = ["quantum", "quantum2", "quantum-x800", "sharp-800g"]
 OF_THE_STEP = {"compute", "host", "straggler", "bubble", "unsimulated"}
 WORKLOADS = ["collective", "sharp", "perftest", "traffic", "step", "capture", "incast", "tenants"]
 OF_NCCL = {"collective", "sharp", "step", "capture", "incast", "tenants"}
+OF_CABLES = ("fabric.oversubscription", "fabric.routing", "link.uplink.rate", "link.core.rate")
 OF_THREAD_BLOCKS = (
     "node.warp_load_rate",
     "collective.round_time.ll",
@@ -81,13 +82,13 @@ def having(word: str) -> Callable[[Scenario], bool]:
 
 
 RESOURCES = [
-    Resource("link.rate", "link", "Mb/s", anywhere, ("fabric.oversubscription", "fabric.routing")),
+    Resource("link.rate", "link", "Mb/s", anywhere, OF_CABLES),
     Resource(
         "fabric.oversubscription",
         "link",
         "",
         having("nodes_per_leaf"),
-        ("fabric.routing", "link.uplink.rate"),
+        OF_CABLES,
         is_cost=True,
     ),
     Resource("switch.vl_buffer", "credit", "B", on_infiniband),

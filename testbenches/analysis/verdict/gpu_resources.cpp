@@ -110,9 +110,8 @@ void add_gpus(const Evidence& evidence, Resources& resources) {
                          evidence.activity.tuning.protocol == Protocol::LL
                              ? together(proxy, adviser.raise("collective.proxy_scan_rate"))
                              : proxy));
-  resources.add(resource("proxy", "proxy", kSlicesSent,
-                         "proxy thread was taking the slices of one connection", proxy,
-                         evidence.gpu.proxy_time));
+  resources.add(resource("proxy", "proxy", kPassingSlices,
+                         "slices on one connection were with a proxy thread", proxy, 1));
   resources.add(resource(
       "library", "proxy", kInLibrary, "host was in the collective library",
       together(adviser.lower("sharp.host.operation_time"), adviser.lower("sharp.host.call_time"))));

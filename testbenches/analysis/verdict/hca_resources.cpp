@@ -96,7 +96,7 @@ void add_hcas(const Evidence& evidence, Resources& resources, Waypoints& waypoin
     const int posting =
         host.add("posting", Kind::Server, kPosting, "posting work from its CPU", faster_posting);
     // Half of what NCCL posts is sent ahead of the data, and costs nothing while none waits.
-    resources[posting].taken = evidence.of_a_rank(std::max(use[kAwaitingCpu], use[kPosting] / 2));
+    resources[posting].taken = evidence.of_a_rank((use[kAwaitingCpu] + use[kPosting]) / 2);
 
     std::vector<int>& inside = waypoints.inside[hca];
     std::vector<int> sending = inside;
