@@ -45,6 +45,7 @@ struct HcaUse {
   BusyTime read_window_full;
   BusyTime congestion_window_full;
   BusyTime awaiting_timeout;
+  BusyTime awaiting_holes;
   BusyTime send_awaiting_context;
   BusyTime receive_awaiting_context;
   BusyTime in_atomics;

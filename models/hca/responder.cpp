@@ -233,6 +233,7 @@ void Responder::acknowledge(QueuePair& queue_pair, std::uint8_t code, std::int64
 
 void Responder::ask_again(QueuePair& queue_pair, std::int64_t first, std::int64_t end, Time now) {
   ++core_.counters.out_of_sequence;
+  core_.use.awaiting_holes.add(now - core_.config.transport.reorder_timeout, now);
   const std::int64_t expected = queue_pair.connection.expected();
   Packet& packet = core_.runtime.packets.take();
   queue_pair.connection.reply(packet, Opcode::Acknowledge, expected, syndrome::kSequenceError);

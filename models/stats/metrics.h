@@ -95,6 +95,7 @@ constexpr Metric kReadWindowFull{"read_window_full"};
 constexpr Metric kCongestionWindowFull{"congestion_window_full"};
 constexpr Metric kPaced{"paced"};  ///< By congestion control, or a tenant's limit.
 constexpr Metric kAwaitingTimeout{"awaiting_timeout"};  ///< Also of an aggregation node.
+constexpr Metric kAwaitingHoles{"awaiting_holes"};      ///< Before a selective NAK.
 constexpr Metric kSendAwaitingContext{"send_awaiting_context"};
 constexpr Metric kReceiveAwaitingContext{"receive_awaiting_context"};
 constexpr Metric kSendBufferFull{"send_buffer_full"};

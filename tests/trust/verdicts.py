@@ -31,6 +31,7 @@ INFINIBAND = ["quantum", "quantum2", "quantum-x800", "sharp-800g"]
 OF_THE_STEP = {"compute", "host", "straggler", "bubble", "unsimulated"}
 WORKLOADS = ["collective", "sharp", "perftest", "traffic", "step", "capture", "incast", "tenants"]
 OF_NCCL = {"collective", "sharp", "step", "capture", "incast", "tenants"}
+OF_RECOVERY = ("hca.timeout", "hca.reorder_timeout", "hca.retransmission")
 OF_CABLES = ("fabric.oversubscription", "fabric.routing", "link.uplink.rate", "link.core.rate")
 OF_THREAD_BLOCKS = (
     "node.warp_load_rate",
@@ -107,7 +108,7 @@ RESOURCES = [
     Resource("host.post_time", "hca", "ns", anywhere, is_cost=True),
     Resource("hca.outstanding_reads", "window", "", having("read_bw")),
     Resource("hca.tenant_rates", "rate_control", "Mb/s", anywhere),
-    Resource("link.bit_error_rate", "loss", "", anywhere, ("hca.timeout", "hca.retransmission")),
+    Resource("link.bit_error_rate", "loss", "", anywhere, OF_RECOVERY),
     Resource("node.nvlink.rate", "nvlink", "Mb/s", having("node.gpus")),
     Resource("node.channel_rate", "gpu", "Mb/s", in_nccl, OF_THREAD_BLOCKS),
     Resource("collective.proxy_time", "proxy", "ns", in_nccl, is_cost=True),

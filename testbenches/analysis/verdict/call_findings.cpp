@@ -1,6 +1,7 @@
 // A verdict for each sort of call in a step, weighed by its time on the critical path.
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "models/base/containers.h"
@@ -109,6 +110,14 @@ class Stretches {
   std::map<int, std::string> names_;  ///< By sort.
 };
 
+/// Losses are too rare for a few calls to show them in proportion.
+void take_loss_from(const std::vector<Limit>& of_the_run, std::vector<Limit>& limits) {
+  const auto is_loss = [](const Limit& limit) { return limit.finding.kind == "loss"; };
+  erase_if(limits, is_loss);
+  std::copy_if(of_the_run.begin(), of_the_run.end(), std::back_inserter(limits), is_loss);
+  stable_sort_by(limits, [](const Limit& limit) { return -limit.rank; });
+}
+
 }  // namespace
 
 WeighedLimits diagnose_calls(const ReplayResult& job, Time start, const Evidence& whole) {
@@ -141,6 +150,8 @@ WeighedLimits diagnose_calls(const ReplayResult& job, Time start, const Evidence
         {name, share_of(time, job.end - start), findings_of(own.limits()).front()});
   }
   weighed.limits = all.limits();
+  if (whole.statistics.total(metric::kRetransmitted) > 0)
+    take_loss_from(diagnose(whole), weighed.limits);
   stable_sort_by(weighed.calls, [](const CallVerdict& each) { return -each.weight; });
   return weighed;
 }

@@ -38,17 +38,34 @@ double repeated_share(const Evidence& evidence, double busiest) {
   return std::max(std::min(worst, 1.0), share_of(evidence.statistics.total(kRetransmitted), sent));
 }
 
-Finding loss_finding(const Evidence& evidence, double repeated, double waiting) {
+/// The longer of the two waits that a loss begins with.
+struct Recovery {
+  double share;
+  const char* key;
+  Time timeout;
+};
+
+Recovery recovery_of(const Evidence& evidence) {
+  const TransportConfig& transport = evidence.config().hca.transport;
+  double silence = longest(evidence, kAwaitingTimeout).second;
+  for (const auto& [name, device] : evidence.statistics[kDevicesNode].children())
+    silence = std::max(silence, evidence.of_all(device[kAggregationNode][kAwaitingTimeout]));
+  const double holes = longest(evidence, kAwaitingHoles).second;
+  return holes > silence ? Recovery{holes, "hca.reorder_timeout", transport.reorder_timeout}
+                         : Recovery{silence, "hca.timeout", transport.timeout};
+}
+
+Finding loss_finding(const Evidence& evidence, double repeated, const Recovery& recovery) {
+  const double waiting = recovery.share;
   const Adviser& adviser = evidence.adviser;
   const DropLog log(evidence.statistics[kDropsNode]);
   Finding finding{
       "loss",
       "",
       0,
-      fmt::format("{} of the packets were sent again, and a sender waited {} of the time "
+      fmt::format("{} of the packets were sent again, and a device waited {} of the time "
                   "for timeouts of {}",
-                  percent(repeated), percent(waiting),
-                  readable_time(evidence.config().hca.transport.timeout)),
+                  percent(repeated), percent(waiting), readable_time(recovery.timeout)),
       {}};
   if (const auto worst = max_by(log.counts(), [](const auto& each) { return each.second.packets; });
       worst != log.counts().end()) {
@@ -58,11 +75,11 @@ Finding loss_finding(const Evidence& evidence, double repeated, double waiting) 
   } else if (evidence.activity.is_whole_run) {
     finding.advice =
         because("none was lost: they came late or out of order",
-                waiting > 0 ? adviser.raise("hca.timeout") : Advice{"raise hca.reorder_window"});
+                waiting > 0 ? adviser.raise(recovery.key) : Advice{"raise hca.reorder_window"});
     return finding;
   }
   finding.advice =
-      first_of({waiting > repeated ? because("remove the loss", adviser.lower("hca.timeout", 0.125))
+      first_of({waiting > repeated ? because("remove the loss", adviser.lower(recovery.key, 0.125))
                                    : Advice{},
                 adviser.choose("remove the loss, or repeat only what was lost",
                                "hca.retransmission", "selective"),
@@ -76,15 +93,13 @@ void add_loss(const Evidence& evidence, Resources& resources) {
   if (evidence.statistics.total(kRetransmitted) == 0) return;
   const double busiest = resources[resources.most_taken(Kind::Server)].taken;
   const double repeated = repeated_share(evidence, busiest);
-  double waiting = longest(evidence, kAwaitingTimeout).second;
-  for (const auto& [name, device] : evidence.statistics[kDevicesNode].children())
-    waiting = std::max(waiting, evidence.of_all(device[kAggregationNode][kAwaitingTimeout]));
+  const Recovery recovery = recovery_of(evidence);
   resources.scale(1 - repeated);
   resources.add(
       {"loss",
        Kind::Holder,
-       std::min(busiest + waiting, 1.0),
-       [&evidence, repeated, waiting] { return loss_finding(evidence, repeated, waiting); },
+       std::min(busiest + recovery.share, 1.0),
+       [&evidence, repeated, recovery] { return loss_finding(evidence, repeated, recovery); },
        {resources.most_taken(Kind::Server)}});
 }
 
