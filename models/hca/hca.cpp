@@ -259,6 +259,7 @@ void Hca::report(Statistics& node) const {
   node.add(metric::kReadWindowFull, use.read_window_full.total(now));
   node.add(metric::kCongestionWindowFull, use.congestion_window_full.total(now));
   node.add(metric::kPaced, use.paced.total(now));
+  node.add(metric::kTenantLimited, use.tenant_limited.total(now));
   node.add(metric::kAwaitingTimeout, use.awaiting_timeout.total(now));
   node.add(metric::kAwaitingHoles, use.awaiting_holes.total(now));
   node.add(metric::kSendAwaitingContext, use.send_awaiting_context.total(now));

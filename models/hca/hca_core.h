@@ -42,6 +42,7 @@ struct HcaUse {
   BusyTime send_buffer_full;
   BusyTime awaiting_cpu;
   BusyTime paced;
+  BusyTime tenant_limited;
   BusyTime read_window_full;
   BusyTime congestion_window_full;
   BusyTime awaiting_timeout;

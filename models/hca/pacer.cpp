@@ -25,14 +25,15 @@ void Pacer::pace(QueuePair& queue_pair, Packet& packet, Time now) {
       packet.ack_request = true;
     }
   }
+  core_.use.paced.add(now, now + wait);
   if (Tenant& tenant = tenants_[packet.service_level]; tenant.rate > 0) {
     // A turn is booked after each packet, so a tenant's queue pairs share its rate in rotation.
     tenant.free = std::max(tenant.free, now) +
                   Serializer(static_cast<double>(tenant.rate)).time_for(packet.wire_bytes);
+    core_.use.tenant_limited.add(now, tenant.free);
     wait = std::max(wait, tenant.free - now);
   }
   if (wait <= 0) return;
-  core_.use.paced.add(now, now + wait);
   queue_pair.holds |= QueuePair::kRateControl;
   core_.calendar.schedule(queue_pair.paced, now + wait);
 }

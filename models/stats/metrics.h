@@ -79,6 +79,9 @@ constexpr Metric kReductionWait{"reduction_wait"};
 /// Of a switch: the most that one input lane, or on Ethernet the whole buffer, has held.
 constexpr Metric kRecentPeakBytes{"recent_peak_bytes", Metric::Peak};
 
+/// Of an Ethernet switch's buffer, for headroom and reserves.
+constexpr Metric kSetAside{"set_aside", Metric::Level};
+
 // How long each part of an HCA and its host was busy.
 constexpr Metric kPcieToHost{"pcie_to_host"};
 constexpr Metric kPcieFromHost{"pcie_from_host"};
@@ -93,7 +96,8 @@ constexpr Metric kAwaitingCpu{"awaiting_cpu"};       ///< To be posted.
 constexpr Metric kSendQueueFull{"send_queue_full"};  ///< At the depth that a benchmark allows.
 constexpr Metric kReadWindowFull{"read_window_full"};
 constexpr Metric kCongestionWindowFull{"congestion_window_full"};
-constexpr Metric kPaced{"paced"};  ///< By congestion control, or a tenant's limit.
+constexpr Metric kPaced{"paced"};  ///< By congestion control.
+constexpr Metric kTenantLimited{"tenant_limited"};
 constexpr Metric kAwaitingTimeout{"awaiting_timeout"};  ///< Also of an aggregation node.
 constexpr Metric kAwaitingHoles{"awaiting_holes"};      ///< Before a selective NAK.
 constexpr Metric kSendAwaitingContext{"send_awaiting_context"};

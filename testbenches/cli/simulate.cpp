@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
+#include "models/base/containers.h"
 #include "testbenches/analysis/study/confirm.h"
 #include "testbenches/output/recorders/recorders.h"
 #include "testbenches/output/result_output.h"
@@ -58,6 +61,23 @@ void give_out(const Result& result, const Output& output, const SimulationArgume
   save_all();
 }
 
+/// A trial would find a pipe empty, and might then run without its settings.
+void require_lasting_inputs(const Scenario& scenario, const SimulationArguments& arguments) {
+  std::vector<std::string> inputs = arguments.files;
+  append(inputs,
+         std::vector{arguments.trace, arguments.jobs.value_or(""), arguments.tensors.value_or("")});
+  for (const Settings::Entry& entry : scenario.settings.entries()) {
+    if (entry.is_path) inputs.push_back(entry.text());
+  }
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; std::filesystem::is_other(input, absent) || input == "/dev/stdin") {
+      throw InputError(fmt::format(
+          "--confirm: {} is a pipe or a device, but every run must read it; save it as a file",
+          input));
+    }
+  }
+}
+
 Verdict confirmed_verdict(const Result& result, const SimulationArguments& arguments,
                           OutputOptions options) {
   const Verdict verdict = verdict_of(result);
@@ -96,6 +116,7 @@ RunControl terminal_control() {
 }
 
 ExitCode simulate(Scenario scenario, const SimulationArguments& arguments, bool lists_calls) {
+  if (arguments.confirm) require_lasting_inputs(scenario, arguments);
   const OutputOptions options{lists_calls, arguments.json, arguments.out.has_value()};
   const std::unique_ptr<Recorders> recorders = recorders_for(arguments);
   std::optional<DeferredInterrupts> deferred;

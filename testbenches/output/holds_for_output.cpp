@@ -57,9 +57,10 @@ Strings sentences_of(const HoldsFor& scope) {
   for (const HoldsFor::Workload& workload : scope.workloads) {
     const std::string whose =
         scope.workloads.size() > 1 ? fmt::format(" of workload {}", limits.size() + 1) : "";
-    limits.push_back(fmt::format(
-        "The reference{} was held back by {}: {}. Without that limit, the answer may be larger.",
-        whose, workload.limit.kind, workload.limit.text));
+    limits.push_back(
+        fmt::format("The reference{} was held back by {}: {}. Without that limit, the answer may "
+                    "be larger. Advice: {}.",
+                    whose, workload.limit.kind, workload.limit.text, workload.limit.advice));
     fabrics.push_back(fmt::format("The fabric{} ({}) has {}, and {}.", whose, workload.topology,
                                   depth_text(workload), cables_text(workload.cables)));
   }
@@ -81,8 +82,8 @@ json::object workload_json(const HoldsFor::Workload& workload) {
   json::array cables;
   for (const auto& [tier, length, rate] : workload.cables)
     cables.push_back({{"tier", tier}, {"length", length}, {"rate", or_null(rate)}});
-  const auto& [kind, place, text] = workload.limit;
-  return {{"limit", {{"kind", kind}, {"place", place}, {"text", text}}},
+  const auto& [kind, place, text, advice] = workload.limit;
+  return {{"limit", {{"kind", kind}, {"place", place}, {"text", text}, {"advice", advice}}},
           {"topology", workload.topology},
           {"nodes", workload.nodes},
           {"fabric_depth", or_null(workload.fabric_depth)},

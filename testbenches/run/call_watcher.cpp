@@ -40,7 +40,7 @@ double CallWatcher::cost_of(const std::vector<int>& places) const {
 
 void CallWatcher::begin(const CallRecord& call, const PlannedCall& planned,
                         const Communicator& communicator) {
-  if (names_.size() < 2 || call.ranks < 2) return;
+  if ((names_.size() < 2 && !has_company_) || call.ranks < 2) return;
   // Each packet crosses two cables at least.
   allowance_ += kAffordableShare * 2 * static_cast<double>(call.bytes) /
                 static_cast<double>(fabric_.config().link.mtu * call.ranks) *

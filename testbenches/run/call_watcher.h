@@ -21,6 +21,8 @@ class CallWatcher {
 
   /// Call it for every call before any begins. Returns its CallRecord::sort.
   int expect(const CallRecord& call);
+  /// Where other work shares the fabric, even calls of one name are watched.
+  void expect_company() { has_company_ = true; }
   /// Where rounds are skipped, only that ledger has their counts.
   void read_from(const Ledger& ledger) { ledger_ = &ledger; }
 
@@ -52,6 +54,7 @@ class CallWatcher {
   std::map<std::tuple<CollectiveKind, int, bool, std::string, int>, int> sorts_;
   std::map<int, double> costs_;  ///< By sort, in packet hops.
   std::map<std::pair<int, int>, Series> series_;
+  bool has_company_ = false;
   double allowance_ = 0;
 };
 

@@ -90,7 +90,8 @@ JobRunner::JobRunner(Simulation& simulation, const Workload& workload, const Rep
   plan_.sharp_quota = options.sharp_quota;
 }
 
-void JobRunner::prepare() {
+void JobRunner::prepare(bool has_company) {
+  if (has_company) watcher_.expect_company();
   for (std::size_t index = 0; index < calls_.size(); ++index) prepare_call(index);
   for (int rank = 0; rank < static_cast<int>(ranks_.size()); ++rank) prepare_memberships(rank);
   const std::vector<bool> joins = groups_that_join_stages(workload_);

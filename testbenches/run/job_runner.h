@@ -23,8 +23,8 @@ class JobRunner final : private ProgramRunner::Owner {
   JobRunner(Simulation& simulation, const Workload& workload, const ReplayOptions& options);
 
   CollectivePlan& plan() { return plan_; }
-  /// Call it once the plan has its trees.
-  void prepare();
+  /// Call it once the plan has its trees. Its company is other jobs, or other traffic.
+  void prepare(bool has_company);
   /// After prepare(). Without this, every packet is simulated.
   void use(Skipper& skipper);
 

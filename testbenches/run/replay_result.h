@@ -80,7 +80,7 @@ struct ReplayResult {
   std::optional<Time> with_free_communication;
   History history;                 ///< If it was to be kept.
   Statistics gpus;                 ///< See Gpus::report.
-  std::vector<CallWatch> watches;  ///< Only if its calls have several names.
+  std::vector<CallWatch> watches;  ///< Only if its calls have several names, or company.
   BitRate planned_rate = 0;        ///< As collective.planned_rate; 0 if NCCL uses no HCA.
 
   TimeSplit mean_split() const;

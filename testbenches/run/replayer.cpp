@@ -16,12 +16,26 @@ namespace {
 
 /// A smaller run takes a tenth of a second, so it may as well be exact.
 constexpr double kLeastWorkToSkip = 128 * kMiB;
+/// A call between nodes may use any cable between switches. Keeping track of one takes about as
+/// long as simulating this much.
+constexpr double kWorkToTrackAPort = 8 * kKiB;
 
 /// Traffic that is not made of calls.
 bool has_other_traffic(const ReplayJob& job) {
   return job.options.has_background || any_of(job.workload->messages, [](const Message& message) {
            return message.mode != Message::Mode::Library;
          });
+}
+
+/// As work. Many small calls on a large fabric are quicker to simulate than to skip.
+double cost_of_skipping(const std::vector<CollectivePlan*>& plans, const Topology& topology) {
+  const auto ports = static_cast<double>(count_if(topology.all_ports(), [&](const CableEnd& end) {
+    return topology.port(end).tier != Tier::Host;
+  }));
+  double calls = 0;
+  for (const CollectivePlan* plan : plans)
+    calls += static_cast<double>(count_if(plan->calls, std::mem_fn(&PlannedCall::spans_nodes)));
+  return calls * ports * kWorkToTrackAPort;
 }
 
 class Jobs final : public Simulation::Driver {
@@ -33,8 +47,11 @@ class Jobs final : public Simulation::Driver {
     for (const ReplayJob& job : jobs)
       plans.push_back(&runners_.emplace_back(simulation, *job.workload, job.options).plan());
     grant_trees(plans, simulation.fabric());
-    for (JobRunner& runner : runners_) runner.prepare();
-    if (!simulation.may_skip() || any_of(jobs, has_other_traffic) || work() < kLeastWorkToSkip)
+    for (JobRunner& runner : runners_)
+      runner.prepare(jobs.size() > 1 || jobs.front().options.has_background);
+    if (!simulation.may_skip() || any_of(jobs, has_other_traffic) ||
+        work() <
+            std::max(kLeastWorkToSkip, cost_of_skipping(plans, simulation.fabric().topology())))
       return;
     const Time limit = simulation.limits().simulated_time;
     skipper_.emplace(simulation.fabric(), limit > 0 ? limit : kNever, simulation.on_skipped());

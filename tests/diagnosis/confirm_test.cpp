@@ -40,6 +40,20 @@ TEST(Confirm, TrafficWithADurationGainsByItsRate) {
   EXPECT_NEAR(result["/bottleneck/advice/gain"], 0.5, 0.01);
 }
 
+TEST(Confirm, OfSeveralSizesTheGainIsThatOfTheLast) {
+  EXPECT_NEAR(
+      simulate("collective all_reduce -b 4K -e 4M -f 32 --confirm")["/bottleneck/advice/gain"],
+      simulate("collective all_reduce -b 4M --confirm")["/bottleneck/advice/gain"], 0.005);
+}
+
+TEST(Confirm, RefusesAnInputThatOnlyOneRunCanRead) {
+  const Finished done = run_process(
+      {"bash", "-c", "\"$0\" perftest write_bw --confirm --config <(echo 'link.length: 1km')",
+       built_path("bin/inflight")});
+  EXPECT_EQ(done.code, 2);
+  EXPECT_THAT(done.err, Mentions("--confirm", "save it as a file"));
+}
+
 TEST(Confirm, TheTrialsWriteNoFile) {
   const ScratchFolder scratch;
   const auto timeline_of = [&](const std::string& name, const std::string& flag) {

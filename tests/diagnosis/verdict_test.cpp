@@ -146,6 +146,17 @@ INSTANTIATE_TEST_SUITE_P(
         Case{"ShortCounters", "perftest write_bw -s 1M -n 20",
              "link.length=500m switch.vl_buffer=128KiB link.credit_bits=12", "credit", "switch0",
              "switch.vl_buffer"},
+        Case{"FaultThatEnded", "perftest write_bw -s 1M -n 50",
+             "fabric.faults=node0:rate=100Gb/s@0us,node0:rate=400Gb/s@3ms", "link", "",
+             "fabric.faults"},
+        Case{"SlowCableBeforeTheNextCall", "collective all_reduce -b 8M -n 4",
+             "fabric.faults=node3:rate=10Gb/s@0us", "link", "", "fabric.faults"},
+        Case{"LinkWhoseHeadroomWouldNotFit", "perftest write_bw -s 1M -n 50 --preset roce",
+             "link.length=1km fabric.nodes=64", "link", "", "link.rate"},
+        Case{"SlowMemoryUnderAtomics", "perftest atomic_bw",
+             "pcie.latency=0ns host.memory_latency=5us", "hca", "node7", "host.memory_latency"},
+        Case{"DcqcnBesideAnUnusedTenant", "traffic incast --size 1M --preset roce",
+             "hca.tenant_rates=3:10Gb/s", "rate_control", "node", "hca.congestion_control"},
         Case{"TenantRate", "traffic permutation --size 1M", "hca.tenant_rates=0:50Gb/s",
              "rate_control", "node", "hca.tenant_rates"}),
     [](const auto& each) { return each.param.name; });
@@ -220,7 +231,15 @@ TEST(Verdict, SaysSoWhereASettingIsAtItsLimit) {
       set("link.length=20km switch.vl_buffer=32MiB hca.outstanding_reads=255") + " -t 1000");
   EXPECT_EQ(result.text("/bottleneck/kind"), "window");
   EXPECT_EQ(advised_flags(result), "");
-  EXPECT_THAT(result.text("/bottleneck/advice/text"), Mentions("no one change helps"));
+  EXPECT_THAT(result.text("/bottleneck/advice/text"), Mentions("at its limit", "queue pairs"));
+}
+
+TEST(Verdict, NamesNoWindowThatMoreRoomWouldNotOpen) {
+  for (const char* flags : {" --algo sharp", " --set collective.protocol=simple"}) {
+    const Result result = simulate("collective all_reduce -b 16M" +
+                                   set("link.length=10km switch.vl_buffer=64MiB") + flags);
+    EXPECT_THAT(result.text("/bottleneck/kind"), ::testing::AnyOf("link", "latency")) << flags;
+  }
 }
 
 TEST(Verdict, PrintsTheFlagsOfItsAdviceAndTheyOverrideAShorthand) {
@@ -271,6 +290,39 @@ TEST_F(StepVerdict, EachKindOfCallHasItsOwnAndTheLongestOnTheCriticalPathLeads) 
   const Result result = step("64MiB", "");
   EXPECT_EQ(result.text("/bottleneck/kind"), "link");
   EXPECT_EQ(result.text("/bottleneck/calls/1/kind"), "alu");
+}
+
+TEST_F(StepVerdict, ATimeoutThatIsTooShortIsToldFromLoss) {
+  const Result result =
+      run("ranks,64\nranks,operation,time,size\nall,alltoall,,8MiB\nall,all_gather,,16KiB\n",
+          set("hca.timeout=2us"));
+  EXPECT_EQ(result.text("/bottleneck/kind"), "loss");
+  EXPECT_THAT(advised_flags(result), ::testing::StartsWith(set("hca.timeout=4us")));
+}
+
+TEST_F(StepVerdict, AJobsOwnSettingIsChangedInItsFile) {
+  write("ranks,2\nranks,operation,time,size\nall,compute,100ms\nall,all_reduce,,1KiB\n");
+  const Result result =
+      simulate("run --confirm --jobs",
+               {scratch_.write(
+                   "jobs.yaml",
+                   "version: 1\njobs: [{name: a, trace: trace.csv, replay.compute_scale: 0.1}]")});
+  EXPECT_EQ(result.text("/bottleneck/kind"), "compute");
+  EXPECT_EQ(advised_flags(result), "");
+  EXPECT_THAT(result.text("/bottleneck/advice/text"),
+              Mentions("replay.compute_scale: 0.05 in the jobs file"));
+}
+
+TEST_F(StepVerdict, AFlowThatSharesNothingWithTheJobIsNotItsLimit) {
+  write("ranks,2\nranks,operation,time,size\nall,all_reduce,,64KiB\n");
+  const auto limit = [&](const std::string& storage) {
+    const std::string jobs =
+        "version: 1\njobs: [{name: a, trace: trace.csv, replay.repeat: 50}]\n" + storage;
+    return simulate("run" + set("fabric.nodes=6") + " --jobs", {scratch_.write("jobs.yaml", jobs)})
+        .text("/bottleneck/kind");
+  };
+  EXPECT_EQ(limit("storage: [{from: 2, to: 4}]"), limit(""));
+  EXPECT_EQ(limit("storage: [{from: 2, to: 1}]"), "link");
 }
 
 TEST(Verdict, APipelinesBubbleIsCalledThatAndHasItsClosedForm) {

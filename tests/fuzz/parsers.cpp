@@ -129,7 +129,7 @@ void read_results(const std::string& input) {
   if (parts.size() > 1) folder.write("history.json", parts[1]);
   const html::ResultFolder results(folder.path(), 1);
   if (results.has_points()) {
-    html::points_data(results);
+    html::points_data(results, &results);
   } else {
     html::runs_data(results, &results);
   }

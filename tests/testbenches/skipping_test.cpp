@@ -158,6 +158,14 @@ TEST(Skipping, LeavesASmallRunExact) {
   EXPECT_EQ(simulate(command).without_host(), simulate(command + " --exact").without_host());
 }
 
+TEST(Skipping, LeavesSmallCallsOnALargeFabricExact) {
+  const Result result = simulate(
+      "run --model llama-70b" +
+      set("parallel.data=16 fabric.topology=rail model.layers=4 model.hidden=256 model.ffn=512 "
+          "model.heads=8 model.vocabulary=1024 model.sequence=64 model.micro_batches=4"));
+  EXPECT_EQ(result["/skipped/share"] + result["/skipped/late_calls"], 0);
+}
+
 TEST(Skipping, ASweepPassesExactOnToItsPoints) {
   const auto share_with = [](const std::string& flags) {
     return simulate("sweep --vary link.length=5m,10m" + flags + " -- " +

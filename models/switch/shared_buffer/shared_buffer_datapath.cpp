@@ -11,6 +11,18 @@
 namespace inflight {
 namespace {
 
+std::int64_t cells_set_aside(const SwitchParts& parts) {
+  const SwitchConfig::Buffer& buffer = parts.config.buffer;
+  const LinkConfig& first = parts.plan.ports.front().link;
+  const int lossless = __builtin_popcount(parse_lane_set(first.pfc.priorities));
+  std::int64_t cells = 0;
+  for (const SwitchPortPlan& port : parts.plan.ports) {
+    cells += first.lanes * divide_up(buffer.reserve, buffer.cell) +
+             lossless * std::int64_t{headroom_of(parts.config, port.link)};
+  }
+  return cells;
+}
+
 CellBuffer::Config buffer_config(const SwitchParts& parts, BufferPolicy* policy) {
   const SwitchConfig& config = parts.config;
   const std::vector<SwitchPortPlan>& ports = parts.plan.ports;
@@ -20,11 +32,7 @@ CellBuffer::Config buffer_config(const SwitchParts& parts, BufferPolicy* policy)
   };
   const LinkConfig& first = ports.front().link;
   const unsigned lossless = parse_lane_set(first.pfc.priorities);
-  std::int64_t set_aside = 0;
-  for (const SwitchPortPlan& port : ports) {
-    set_aside += first.lanes * cells(buffer.reserve) +
-                 __builtin_popcount(lossless) * std::int64_t{headroom_of(config, port.link)};
-  }
+  const std::int64_t set_aside = cells_set_aside(parts);
   const std::int64_t pools = buffer.size / buffer.cell - set_aside;
   if (pools <= 0) {
     throw InputError(fmt::format(
@@ -80,6 +88,7 @@ SharedBufferDatapath::SharedBufferDatapath(const SwitchParts& parts, BufferPolic
       scheduler_(parts.runtime.calendar),
       waited_(ports_.size() * ports_.size()),
       buffer_(buffer_config(parts, policy), buffer_ports(parts), parts.runtime, *this) {
+  set_aside_ = cells_set_aside(parts) * parts.config.buffer.cell;
   const Clock clock(parts.config.clock);
   to_admission_ = clock.cycles(parts.config.stages.to_admission());
   after_admission_ =
@@ -122,6 +131,7 @@ std::vector<int> SharedBufferDatapath::outputs_holding(int input, VirtualLane la
 
 void SharedBufferDatapath::report(Statistics& node) const {
   buffer_.report(node);
+  node.add(metric::kSetAside, set_aside_);
   for (std::size_t input = 0; input < ports_.size(); ++input) {
     const double* const row = &waited_[input * ports_.size()];
     ports_[input]->node_in(node).add_array(metric::kWaitBehindOutput,

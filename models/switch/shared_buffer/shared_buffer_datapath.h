@@ -35,6 +35,7 @@ class SharedBufferDatapath final : public Datapath, private CellBuffer::Owner {
   Time after_admission_ = 0;
   std::vector<double> waited_;  ///< By input, and within that by output.
   CellBuffer buffer_;
+  Bytes set_aside_;
   Time to_admission_ = 0;
 };
 

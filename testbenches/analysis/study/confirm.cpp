@@ -11,10 +11,13 @@
 namespace inflight::explore {
 namespace {
 
-/// Traffic with a duration lasts as long as it is told to, so there it is the time of a MiB.
+/// Traffic with a duration lasts as long as it is told to, so there it is the time of a MiB. Of
+/// several sizes, the verdict is about the last.
 double time_of(const json::object& result) {
-  return result.contains("duration_ns") ? read_metric(Metric::Transfer, result).ns
-                                        : result.at("time_ns").to_number<double>();
+  if (result.contains("duration_ns")) return read_metric(Metric::Transfer, result).ns;
+  if (result.contains("details_of_bytes"))
+    return number_at(result.at("rows").as_array().back(), "time_ns");
+  return result.at("time_ns").to_number<double>();
 }
 
 /// Without the flags that write files or record, which change no time.

@@ -41,11 +41,11 @@ std::vector<HoldsFor::Cables> cables_of(const json::value& config,
 HoldsFor::Workload workload_of(const json::object& reference, const json::value& at_answer) {
   const json::value& limit = limit_of_transfer(reference);
   const json::value& config = at_answer.at("config");
-  HoldsFor::Workload workload{
-      {text_at(limit, "kind"), text_at(limit, "place"), text_at(limit, "text")},
-      text_at(config, "fabric.topology"),
-      count_at(config, "fabric.nodes").value_or(0),
-      count_at(at_answer.at("area"), "switches").value_or(0)};
+  HoldsFor::Workload workload{{text_at(limit, "kind"), text_at(limit, "place"),
+                               text_at(limit, "text"), text_at(limit.at("advice"), "text")},
+                              text_at(config, "fabric.topology"),
+                              count_at(config, "fabric.nodes").value_or(0),
+                              count_at(at_answer.at("area"), "switches").value_or(0)};
   if (workload.switches <= 1) {
     workload.fabric_depth = workload.switches;
   } else if (workload.topology == "fat_tree" || workload.topology == "rail") {

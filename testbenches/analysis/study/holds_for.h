@@ -16,6 +16,7 @@ struct HoldsFor {
     std::string kind;
     std::string place;
     std::string text;
+    std::string advice;
   };
 
   struct Cables {

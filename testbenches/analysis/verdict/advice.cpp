@@ -10,23 +10,30 @@
 
 namespace inflight {
 
+bool Adviser::is_the_jobs(const std::string& key) const {
+  return job_ != nullptr && any_of(job_->entries(), [&](const Settings::Entry& each) {
+           return each.spec.key == key && each.set_by_user;
+         });
+}
+
 Advice Adviser::scale(const std::string& key, double factor, double least) const {
-  const Settings::Entry& entry = settings_.entry(key);
+  const Settings::Entry& entry = this->entry(key);
   const auto read = [&](const std::string& text) {
     return entry.unit ? static_cast<double>(parse_quantity(text, *entry.unit)) : parse_ratio(text);
   };
-  const double now = read(entry.text());
+  const double now = has(key, "auto") ? 0 : read(entry.text());
   const double value =
       std::clamp(std::max(now * factor, least), read(entry.spec.lowest), read(entry.spec.highest));
   const std::string text =
       entry.unit ? format_quantity(std::llround(value), *entry.unit) : fmt::format("{:g}", value);
   if (read(text) == now) return {key + " is at its limit, so no one change helps"};
-  return {(factor > 1 ? "raise " : "lower ") + key, {{key, text}}};
+  return choose((factor > 1 ? "raise " : "lower ") + key, key, text);
 }
 
 Advice Adviser::choose(const std::string& text, const std::string& key,
                        const std::string& value) const {
-  if (settings_.entry(key).text() == value) return {"no one change helps"};
+  if (has(key, value)) return {"no one change helps"};
+  if (is_the_jobs(key)) return {fmt::format("{}, with {}: {} in the jobs file", text, key, value)};
   return {text, {{key, value}}};
 }
 
@@ -46,9 +53,9 @@ std::vector<std::string> add_settings(const Advice& more, Advice& advice) {
 }
 
 Advice together(Advice advice, const Advice& more) {
-  if (advice.set.empty()) return first_of({more, advice});
-  if (const std::vector<std::string> keys = add_settings(more, advice); !keys.empty())
-    advice.text += " and " + join(keys, " and ");
+  if (advice.set.empty())
+    return contains(advice.text, "jobs file") ? advice : first_of({more, advice});
+  if (!add_settings(more, advice).empty()) advice.text += ", " + more.text;
   return advice;
 }
 

@@ -12,7 +12,10 @@ namespace inflight {
 /// that a setting cannot follow sets nothing.
 class Adviser {
  public:
-  explicit Adviser(const Settings& settings) : settings_(settings) {}
+  /// `job` has the settings of the job that the verdict is about, if that is from a jobs file. No
+  /// flag overrides what the file gives it.
+  explicit Adviser(const Settings& settings, const Settings* job = nullptr)
+      : settings_(settings), job_(job) {}
 
   /// To twice its value, or to `least` if that is more.
   Advice raise(const std::string& key, double least = 0) const { return scale(key, 2, least); }
@@ -20,12 +23,20 @@ class Adviser {
   Advice choose(const std::string& text, const std::string& key, const std::string& value) const;
 
   /// Of a setting whose default is auto.
-  bool is_users(const std::string& key) const { return settings_.entry(key).given != "auto"; }
+  bool is_users(const std::string& key) const { return entry(key).given != "auto"; }
+  bool has(const std::string& key, const std::string& value) const {
+    return entry(key).text() == value;
+  }
 
  private:
   Advice scale(const std::string& key, double factor, double least) const;
+  bool is_the_jobs(const std::string& key) const;
+  const Settings::Entry& entry(const std::string& key) const {
+    return (is_the_jobs(key) ? *job_ : settings_).entry(key);
+  }
 
   const Settings& settings_;
+  const Settings* job_;
 };
 
 /// The first that sets anything, or else the last.

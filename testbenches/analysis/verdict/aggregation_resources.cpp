@@ -14,6 +14,8 @@ namespace {
 using namespace metric;
 using Kind = Resource::Kind;
 
+constexpr double kSomeWaiting = 0.02;
+
 class Aggregation {
  public:
   Aggregation(const Evidence& evidence, int device)
@@ -87,7 +89,7 @@ class Aggregation {
 
   Advice more_slots() const {
     const Adviser& adviser = evidence_.adviser;
-    if (sharp().job_quota < 1)
+    if (!adviser.has("sharp.job_quota", "1"))
       return adviser.choose("raise sharp.job_quota", "sharp.job_quota", "1");
     const Advice buffer = adviser.raise("sharp.buffer");
     const Bytes slot = use_[kPeakBytes] / std::max<std::int64_t>(use_[kPeakSlots], 1);
@@ -138,7 +140,9 @@ void add_aggregation(const Evidence& evidence, Resources& resources, Waypoints& 
     inside.push_back(resources.add({"slots", Kind::Holder, std::max(node.slots(), node.slot_laps()),
                                     [node] { return node.slot_finding(); }, next, node.slot_laps(),
                                     [node] { return node.slot_symptom(); }}));
-    if (node.slots() == 0) resources[inside.back()].symptom = nullptr;
+    Resource& slots = resources[inside.back()];
+    slots.was_waited_for = node.slots() >= kSomeWaiting;
+    if (!slots.was_waited_for) slots.symptom = nullptr;
   }
 }
 

@@ -40,7 +40,7 @@ class WeighedSum {
       limit.rank = entry.rank / weight_;
       limit.finding.share = entry.share / weight_;
     }
-    stable_sort_by(all, [](const Limit& limit) { return -limit.rank; });
+    sort_limits(all);
     return all;
   }
 
@@ -77,10 +77,10 @@ class Diagnoses {
     const auto [entry, is_new] = known_.try_emplace(watch);
     if (!is_new) return entry->second;
     if (watch == nullptr) return entry->second = diagnose(whole_);
-    const Activity activity{
-        watch->time, watch->time, 1, watch->gpus, call.tuning, whole_.activity.planned_rate, false};
-    return entry->second =
-               diagnose({whole_.plan, watch->fabric, activity, whole_.gpu, whole_.adviser});
+    const Activity activity{watch->time, watch->time, 1,
+                            watch->gpus, &call,       whole_.activity.planned_rate};
+    return entry->second = diagnose(
+               {whole_.plan, watch->fabric, activity, whole_.gpu, whole_.adviser, whole_.drops});
   }
 
  private:
@@ -110,12 +110,18 @@ class Stretches {
   std::map<int, std::string> names_;  ///< By sort.
 };
 
-/// Losses are too rare for a few calls to show them in proportion.
-void take_loss_from(const std::vector<Limit>& of_the_run, std::vector<Limit>& limits) {
-  const auto is_loss = [](const Limit& limit) { return limit.finding.kind == "loss"; };
-  erase_if(limits, is_loss);
-  std::copy_if(of_the_run.begin(), of_the_run.end(), std::back_inserter(limits), is_loss);
-  stable_sort_by(limits, [](const Limit& limit) { return -limit.rank; });
+/// Losses are too rare for a few calls to show them in proportion, and RTL is not counted by call.
+void take_from_the_run(const Evidence& whole, std::vector<Limit>& limits) {
+  if (whole.statistics.total(metric::kRetransmitted) == 0 &&
+      whole.statistics[kRtlNode].children().empty())
+    return;
+  const auto is_of_the_run = [](const Limit& limit) {
+    return limit.finding.kind == "loss" || limit.finding.kind == "rtl";
+  };
+  const std::vector<Limit> all = diagnose(whole);
+  erase_if(limits, is_of_the_run);
+  std::copy_if(all.begin(), all.end(), std::back_inserter(limits), is_of_the_run);
+  sort_limits(limits);
 }
 
 }  // namespace
@@ -143,15 +149,16 @@ WeighedLimits diagnose_calls(const ReplayResult& job, Time start, const Evidence
     Time time = 0;
     for (const Stretch& stretch : is_critical ? critical.by_name.at(name) : any) {
       own.add(stretch, "");
-      if (is_critical || critical.by_name.empty()) all.add(stretch, "in " + name + ", ");
+      if (is_critical || critical.by_name.empty())
+        all.add(stretch, transfers.by_name.size() > 1 ? "in " + name + ", " : "");
       if (is_critical) time += stretch.time;
     }
     weighed.calls.push_back(
         {name, share_of(time, job.end - start), findings_of(own.limits()).front()});
   }
   weighed.limits = all.limits();
-  if (whole.statistics.total(metric::kRetransmitted) > 0)
-    take_loss_from(diagnose(whole), weighed.limits);
+  take_from_the_run(whole, weighed.limits);
+  if (weighed.calls.size() == 1) weighed.calls.clear();
   stable_sort_by(weighed.calls, [](const CallVerdict& each) { return -each.weight; });
   return weighed;
 }

@@ -35,6 +35,17 @@ bool changes_the_plan(const std::pair<std::string, std::string>& setting) {
                   std::vector<std::string>{"link.rate", "pcie.generation", "pcie.lanes"});
 }
 
+/// PFC's headroom grows with the rate, and would then take most of a switch's buffer.
+bool lacks_headroom(const Advice& advice, const Evidence& evidence) {
+  const auto is_a_rate = [](const auto& setting) {
+    return starts_with(setting.first, "link.") && contains(setting.first, ".rate");
+  };
+  return any_of(advice.set, is_a_rate) &&
+         any_of(evidence.statistics[kDevicesNode].children(), [&](const auto& device) {
+           return 3 * device.second[metric::kSetAside] > evidence.config().switches.buffer.size;
+         });
+}
+
 Advice completed_advice(const Limit& first, const std::vector<Limit>& all,
                         const Evidence& evidence) {
   Advice advice = first.finding.advice;
@@ -49,6 +60,9 @@ Advice completed_advice(const Limit& first, const std::vector<Limit>& all,
   }
   if (!keys.empty())
     advice.text += fmt::format(", together with {}, which would be the next limit", join(keys));
+  if (lacks_headroom(advice, evidence) &&
+      !add_settings(evidence.adviser.raise("switch.buffer.size"), advice).empty())
+    advice.text += ", with a larger buffer for the headroom";
   const BitRate planned = evidence.activity.planned_rate;
   if (planned > 0 && any_of(advice.set, changes_the_plan) &&
       !evidence.adviser.is_users("collective.planned_rate")) {
@@ -90,8 +104,7 @@ Finding latency_finding(const Finding& nearest) {
        "settings, no one change helps"}};
   if (nearest.share > 0) finding.evidence = {"the nearest to a limit: " + nearest.text};
   if (nearest.share >= kWorthRaising && !nearest.advice.set.empty())
-    finding.advice = {"send more at once, or for less gain " + nearest.advice.text,
-                      nearest.advice.set};
+    finding.advice = {"send more at once, or " + nearest.advice.text, nearest.advice.set};
   return finding;
 }
 

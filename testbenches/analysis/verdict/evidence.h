@@ -17,9 +17,8 @@ struct Activity {
   Time of_one_rank = 0;    ///< The longest that a single rank spent communicating.
   double offered_load = 1;
   Statistics gpus = {};
-  Tuning tuning = {};        ///< Of the call that took longest.
+  const CallRecord* longest_call = nullptr;
   BitRate planned_rate = 0;  ///< As in ReplayResult.
-  bool is_whole_run = true;  ///< Otherwise the statistics lack the drops, which have no device.
 };
 
 double share_of(Time part, Time whole);
@@ -32,6 +31,7 @@ struct Evidence {
   const Activity& activity;
   const GpuConfig& gpu;
   Adviser adviser;
+  const Statistics& drops = statistics[kDropsNode];  ///< Always those of the whole run.
 
   const FabricConfig& config() const { return plan.config; }
   const Topology& topology() const { return plan.topology; }

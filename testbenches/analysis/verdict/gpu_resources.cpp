@@ -26,9 +26,18 @@ Time slot_round_trip(const Evidence& evidence) {
   return time;
 }
 
+/// Otherwise a connection's slots already hold all that a rank has to pass on at a time.
+bool has_several_chunks(const CallRecord& call) {
+  const bool is_whole = call.kind == CollectiveKind::SendRecv ||
+                        call.kind == CollectiveKind::Broadcast ||
+                        call.kind == CollectiveKind::Reduce;
+  const Bytes hops = Bytes{call.ranks} * (is_whole ? 1 : 2 * call.ranks);
+  return call.bytes / hops > 2 * call.tuning.chunk * call.tuning.channels;
+}
+
 Advice faster_steps(const Evidence& evidence) {
   const Adviser& adviser = evidence.adviser;
-  const Protocol protocol = evidence.activity.tuning.protocol;
+  const Protocol protocol = evidence.activity.longest_call->tuning.protocol;
   const std::string name(name_of(protocol));
   const Advice loads =
       protocol == Protocol::Simple
@@ -78,7 +87,7 @@ Resource thread_blocks(const Evidence& evidence) {
 
 void add_gpus(const Evidence& evidence, Resources& resources) {
   const Statistics::Children& gpus = evidence.activity.gpus.children();
-  if (gpus.empty()) return;
+  if (gpus.empty() || evidence.activity.longest_call == nullptr) return;
   const Adviser& adviser = evidence.adviser;
   const int in_fabric = resources.most_taken();
   // `what` completes "GPU 3's ... 40% of the time". With a `unit`, `use` counts things that take
@@ -107,7 +116,7 @@ void add_gpus(const Evidence& evidence, Resources& resources) {
   const Advice proxy = because("send fewer and larger messages, or use a faster CPU",
                                adviser.lower("collective.proxy_time"));
   resources.add(resource("proxy", "proxy", kInProxy, "proxy thread was busy",
-                         evidence.activity.tuning.protocol == Protocol::LL
+                         evidence.activity.longest_call->tuning.protocol == Protocol::LL
                              ? together(proxy, adviser.raise("collective.proxy_scan_rate"))
                              : proxy));
   resources.add(resource("proxy", "proxy", kPassingSlices,
@@ -116,14 +125,15 @@ void add_gpus(const Evidence& evidence, Resources& resources) {
       "library", "proxy", kInLibrary, "host was in the collective library",
       together(adviser.lower("sharp.host.operation_time"), adviser.lower("sharp.host.call_time"))));
 
-  Resource slots =
-      resource("connection", "window", kConnectionLaps, "connections had all their slots in flight",
-               adviser.choose("raise collective.chunk", "collective.chunk",
-                              size_text(2 * evidence.activity.tuning.chunk)),
-               slot_round_trip(evidence));
-  slots.kind = Kind::Holder;
-  slots.need = slots.taken;
-  resources.add(std::move(slots));
+  if (const CallRecord& call = *evidence.activity.longest_call; has_several_chunks(call)) {
+    Resource slots = resource(
+        "connection", "window", kConnectionLaps, "connections had all their slots in flight",
+        adviser.raise("collective.chunk", 2 * static_cast<double>(call.tuning.chunk)),
+        slot_round_trip(evidence));
+    slots.kind = Kind::Holder;
+    slots.need = slots.taken;
+    resources.add(std::move(slots));
+  }
   Resource operations = resource("operations", "window", kAwaitingOperation,
                                  "messages waited for an outstanding operation of their tree",
                                  adviser.raise("sharp.llt.group_operations"));

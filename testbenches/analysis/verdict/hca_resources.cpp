@@ -51,7 +51,9 @@ class Host {
                      fmt::format("{} spent {} of the time {}", name, percent(taken), doing),
                      advise(evidence)};
     };
-    return resources_.add({part, kind, taken, describe, std::move(next), need});
+    Resource resource{part, kind, taken, describe, std::move(next), need};
+    resource.was_waited_for = counted > 0;
+    return resources_.add(std::move(resource));
   }
 
   int add_pcie(const Metric& time, const char* doing) {
@@ -132,9 +134,12 @@ void add_hcas(const Evidence& evidence, Resources& resources, Waypoints& waypoin
     // The receive engine waits for a context and for PCIe in turn.
     resources[inside.back()].taken =
         evidence.of_a_rank(use[kReceiveAwaitingContext] + use[kPcieToHost]);
-    inside.push_back(host.add(
-        "atomics", Kind::Server, kInAtomics, "reading the operands of atomics, one at a time",
-        [](const Evidence& all) { return all.adviser.lower("pcie.latency"); }));
+    inside.push_back(host.add("atomics", Kind::Server, kInAtomics,
+                              "reading the operands of atomics, one at a time",
+                              [](const Evidence& all) {
+                                return together(all.adviser.lower("pcie.latency"),
+                                                all.adviser.lower("host.memory_latency"));
+                              }));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "testbenches/analysis/verdict/evidence.h"
 
@@ -63,6 +64,19 @@ Advice more_capacity(const Evidence& evidence, const CableEnd& sender) {
              : all;
 }
 
+/// Less than its last rate, if a fault has ended. Flow control takes time too, but has no bytes
+/// here.
+BitRate mean_rate(const Evidence& evidence, const CableEnd& sender) {
+  constexpr double kWithoutFlowControl = 0.9;
+  constexpr double kGigabit = 1e9;
+  const Statistics& port = evidence.port(sender);
+  const double mean = port.real(metric::kBytesSent) * 8 * kSecond / port.real(metric::kBusy);
+  const BitRate last = evidence.rate(sender);
+  if (evidence.plan.faults.empty() || mean >= kWithoutFlowControl * static_cast<double>(last))
+    return last;
+  return static_cast<BitRate>(std::ceil(mean / kGigabit) * kGigabit);
+}
+
 /// Whether most of what it carries is a reduction tree's partial sums, or their results.
 bool is_of_a_tree(const Evidence& evidence, const CableEnd& sender) {
   const auto sent_up = [&](int device) {
@@ -87,7 +101,7 @@ Finding link_finding(const Evidence& evidence, const CableEnd& sender) {
   const Topology::Port& cable = evidence.cable(sender);
   const std::string name = evidence.topology().port_path(sender);
   const double load = evidence.share_at(sender, evidence.port(sender)[metric::kBusy]);
-  const BitRate rate = evidence.rate(sender);
+  const BitRate rate = mean_rate(evidence, sender);
   Finding finding{
       "link", name, 0,
       fmt::format("{}, toward {}, was busy {} of the time at {}", name, evidence.name(cable.device),

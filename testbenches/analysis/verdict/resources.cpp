@@ -73,7 +73,7 @@ std::vector<Limit> Resources::limits(double busiest_cable) const {
   for (int number = 0; number < static_cast<int>(resources_.size()); ++number) {
     std::vector<int> way = way_from(number);
     const int source = way.back();
-    is_source[source] = true;
+    is_source[source] = resources_[source].was_waited_for;
     way.pop_back();
     erase_if(way, [&](int each) { return !resources_[each].symptom; });
     if (!way.empty() && way.size() > trails[source].size()) trails[source] = way;
@@ -102,8 +102,14 @@ std::vector<Limit> Resources::limits(double busiest_cable) const {
                       leader.need, std::move(finding), is_source[leader.number],
                       resource.is_part_of_latency && leader.share < kMostOfTheTime});
   }
-  stable_sort_by(limits, [](const Limit& limit) { return -limit.rank; });
+  sort_limits(limits);
   return limits;
+}
+
+void sort_limits(std::vector<Limit>& limits) {
+  stable_sort_by(limits, [](const Limit& limit) { return -limit.rank; });
+  const auto first = find_if(limits, std::mem_fn(&Limit::is_source));
+  if (first != limits.end()) std::rotate(limits.begin(), first, first + 1);
 }
 
 }  // namespace inflight

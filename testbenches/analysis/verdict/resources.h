@@ -35,6 +35,8 @@ struct Resource {
   double explained_from = 0.92;
   /// If so, the time by which it is taken for longer than any cable is waste, and counts twice.
   bool should_keep_line_rate = true;
+  /// A holder that was never full is no source, however near to it its need comes.
+  bool was_waited_for = true;
   /// Even a run that nothing limits spends time on it, so it is named only from half of the time.
   bool is_part_of_latency = false;
   /// Of equally busy servers, the one that comes last on the way is named.
@@ -51,6 +53,9 @@ struct Limit {
   bool is_source = true;            ///< Otherwise it passed its wait on, and its share is its need.
   bool is_part_of_latency = false;  ///< As in Resource, and its share is too small.
 };
+
+/// By rank, but the first is a source.
+void sort_limits(std::vector<Limit>& limits);
 
 /// The resources of a run, and who waits for whom.
 class Resources {

@@ -15,16 +15,25 @@ namespace {
 /// A share of the ranks' time.
 constexpr double kNotableWaiting = 0.15;
 
-Advice against_lateness(const ReplayOptions& options) {
-  if (options.gpu.stragglers != "none")
-    return {"collective.stragglers makes it late", {{"collective.stragglers", "none"}}};
-  if (!options.delays.empty()) return {"replay.delays makes it late", {{"replay.delays", "none"}}};
-  if (options.gpu.skew > 0)
-    return {"collective.skew makes ranks late", {{"collective.skew", "0ns"}}};
-  return {"look at what runs there before those calls; in the fabric, no one change helps"};
+Advice faster_gpus(const Adviser& adviser) {
+  Advice advice = adviser.lower("replay.compute_scale");
+  advice.text = "or to see what faster GPUs would do, " + advice.text;
+  return advice;
 }
 
-std::optional<Finding> straggler(const ReplayResult& result, const ReplayOptions& options) {
+/// Nothing if no setting makes a rank late.
+std::optional<Advice> against_lateness(const ReplayOptions& options, const Adviser& adviser) {
+  if (options.gpu.stragglers != "none")
+    return adviser.choose("collective.stragglers makes it late", "collective.stragglers", "none");
+  if (!options.delays.empty())
+    return adviser.choose("replay.delays makes it late", "replay.delays", "none");
+  if (options.gpu.skew > 0)
+    return adviser.choose("collective.skew makes ranks late", "collective.skew", "0ns");
+  return {};
+}
+
+std::optional<Finding> straggler(const ReplayResult& result, const ReplayOptions& options,
+                                 const Adviser& adviser) {
   std::map<int, Time> by_rank;
   Time total = 0;
   Time waited = 0;
@@ -35,16 +44,21 @@ std::optional<Finding> straggler(const ReplayResult& result, const ReplayOptions
     total += call.start - call.first_ready;
     waited += call.waited / static_cast<Time>(result.ranks.size());
   }
-  // A rank that computes meanwhile loses nothing.
+  // A rank that computes meanwhile loses nothing, and one that is still in the call before is not
+  // late by any work of its own.
+  const Time local = result.critical_path.compute + result.critical_path.gaps;
   const double share =
-      share_of(std::min(result.mean_split().waiting, waited), result.end - options.start);
+      share_of(std::min({result.mean_split().waiting, waited, local}), result.end - options.start);
   if (share < kNotableWaiting) return {};
   const auto worst = max_by(by_rank, [](const auto& each) { return each.second; });
-  return Finding{"straggler", fmt::format("rank {}", worst->first), share,
-                 fmt::format("ranks spent {} of the time waiting for the last to reach a "
-                             "collective, and for {} of that it was rank {}",
-                             percent(share), percent(share_of(worst->second, total)), worst->first),
-                 against_lateness(options)};
+  return Finding{
+      "straggler", fmt::format("rank {}", worst->first), share,
+      fmt::format("ranks spent {} of the time waiting for the last to reach a "
+                  "collective, and for {} of that it was rank {}",
+                  percent(share), percent(share_of(worst->second, total)), worst->first),
+      against_lateness(options, adviser)
+          .value_or(Advice{
+              "look at what runs there before those calls; in the fabric, no one change helps"})};
 }
 
 /// While a pipeline fills and drains, the critical path has the compute of other stages beside all
@@ -60,14 +74,11 @@ std::optional<Finding> bubble(const ReplayResult& result, const ReplayOptions& o
   const double share = share_of(path.compute - busiest, result.end - options.start);
   if (share < kNotableWaiting) return {};
   return Finding{
-      "bubble",
-      "",
-      share,
+      "bubble", "", share,
       fmt::format("even the busiest stage of the pipeline spent {} of the time waiting "
                   "for others to compute",
                   percent(share)),
-      {"use more and smaller micro-batches or fewer stages, or see what faster GPUs would do",
-       adviser.lower("replay.compute_scale").set}};
+      because("use more and smaller micro-batches, or fewer stages", faster_gpus(adviser))};
 }
 
 std::optional<Finding> local_work(const ReplayResult& result, const ReplayOptions& options,
@@ -85,18 +96,17 @@ std::optional<Finding> local_work(const ReplayResult& result, const ReplayOption
         "",
         share_of(path.compute, whole),
         fmt::format("compute is {} of the critical path", percent(share_of(path.compute, whole))),
-        {"size the fabric by transfer time, or see what faster GPUs would need",
-         adviser.lower("replay.compute_scale").set},
+        because("size the fabric by transfer time", faster_gpus(adviser)),
         {rest}};
   }
-  return Finding{
-      "host",
-      "",
-      share_of(path.gaps, whole),
-      fmt::format("host gaps and late starts are {} of the critical path",
-                  percent(share_of(path.gaps, whole))),
-      {"size the fabric by transfer time, or leave the host out", {{"replay.host_gaps", "drop"}}},
-      {rest}};
+  return Finding{"host",
+                 "",
+                 share_of(path.gaps, whole),
+                 fmt::format("host gaps and late starts are {} of the critical path",
+                             percent(share_of(path.gaps, whole))),
+                 adviser.choose("size the fabric by transfer time, or leave the host out",
+                                "replay.host_gaps", "drop"),
+                 {rest}};
 }
 
 std::optional<Finding> unsimulated_work(const ReplayResult& result, const ReplayOptions& options) {
@@ -120,10 +130,11 @@ std::optional<Finding> unsimulated_work(const ReplayResult& result, const Replay
 
 std::vector<Finding> step_findings(const ReplayResult& job, const ReplayOptions& options,
                                    const Adviser& adviser) {
-  const std::optional<Finding> late = straggler(job, options);
+  const std::optional<Finding> late = straggler(job, options, adviser);
   const std::optional<Finding> local = local_work(job, options, adviser);
   // A delay that a setting has added also counts as a host gap, but the straggler names it.
-  const bool is_added = late && !late->advice.set.empty() && local && local->kind == "host";
+  const bool is_added =
+      late && against_lateness(options, adviser) && local && local->kind == "host";
   std::vector<Finding> findings;
   for (const std::optional<Finding>& finding :
        {unsimulated_work(job, options), late, bubble(job, options, adviser),

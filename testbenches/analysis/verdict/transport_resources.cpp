@@ -58,7 +58,7 @@ Recovery recovery_of(const Evidence& evidence) {
 Finding loss_finding(const Evidence& evidence, double repeated, const Recovery& recovery) {
   const double waiting = recovery.share;
   const Adviser& adviser = evidence.adviser;
-  const DropLog log(evidence.statistics[kDropsNode]);
+  const DropLog log(evidence.drops);
   Finding finding{
       "loss",
       "",
@@ -72,7 +72,7 @@ Finding loss_finding(const Evidence& evidence, double repeated, const Recovery& 
     finding.place = worst->first.place;
     finding.evidence = {
         fmt::format("{} dropped packets, since {}", finding.place, explain(worst->first.reason))};
-  } else if (evidence.activity.is_whole_run) {
+  } else {
     finding.advice =
         because("none was lost: they came late or out of order",
                 waiting > 0 ? adviser.raise(recovery.key) : Advice{"raise hca.reorder_window"});
@@ -119,26 +119,25 @@ void add_transport(const Evidence& evidence, Resources& resources) {
         wait.name, Kind::Holder, taken, [finding] { return finding; }, {resources.most_taken()}};
   };
   const Adviser& adviser = evidence.adviser;
-  const Advice without_limits =
-      adviser.choose("lift the tenants' limits", "hca.tenant_rates", "none");
+  resources.add(window(kTenantLimited, "rate_control", "for their tenant's rate limit",
+                       adviser.choose("lift the tenants' limits", "hca.tenant_rates", "none")));
   const Advice without_control =
       adviser.choose(fmt::format("tune hca.{}.*, or see what it costs by turning it off",
                                  evidence.config().hca.transport.congestion_control),
                      "hca.congestion_control", "none");
-  Resource rate = window(kPaced, "rate_control", "for a rate limit, while nothing else was as busy",
-                         first_of({without_limits, without_control}));
-  Resource congestion =
-      window(kCongestionWindowFull, "rate_control",
-             "for their congestion window, while nothing else was as busy", without_control);
-  // Congestion control slows senders only for a queue, and then leaves it room on purpose.
-  constexpr double kWithHeadroom = 2.0 / 3;
-  congestion.explained_from = kWithHeadroom;
-  if (without_limits.set.empty()) rate.explained_from = kWithHeadroom;
-  resources.add(std::move(rate));
-  resources.add(std::move(congestion));
-  resources.add(window(kReadWindowFull, "window",
-                       "with as many reads in flight as hca.outstanding_reads allows",
-                       adviser.raise("hca.outstanding_reads")));
+  for (Resource control :
+       {window(kPaced, "rate_control", "for a rate limit, while nothing else was as busy",
+               without_control),
+        window(kCongestionWindowFull, "rate_control",
+               "for their congestion window, while nothing else was as busy", without_control)}) {
+    // Congestion control slows senders only for a queue, and then leaves it room on purpose.
+    control.explained_from = 2.0 / 3;
+    resources.add(std::move(control));
+  }
+  resources.add(window(
+      kReadWindowFull, "window", "with as many reads in flight as hca.outstanding_reads allows",
+      first_of({adviser.raise("hca.outstanding_reads"),
+                {"hca.outstanding_reads is at its limit, so use more queue pairs"}})));
   resources.add(window(kSendQueueFull, "window",
                        "with as many messages posted as the benchmark allows",
                        {"raise --tx-depth, or for traffic --window"}));

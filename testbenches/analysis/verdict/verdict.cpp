@@ -47,7 +47,7 @@ Activity activity_of(const std::vector<const ReplayResult*>& jobs) {
         spans.emplace_back(call.start, call.end);
         if (call.end - call.start <= longest) continue;
         longest = call.end - call.start;
-        activity.tuning = call.tuning;
+        activity.longest_call = &call;
       }
     }
     for (const TimeSplit& rank : job->ranks) {
@@ -66,6 +66,8 @@ void add_limits(const std::vector<Limit>& limits, double offered_load, Verdict& 
   const bool names_a_resource = findings.size() == limits.size();
   std::set<std::string> kinds{findings.front().kind};
   verdict.findings.push_back(findings.front());
+  // A faster link would only be offered more.
+  if (findings.front().kind == "offered_load") return;
   for (std::size_t index = names_a_resource ? 1 : 0; index < limits.size(); ++index) {
     const Finding& finding = limits[index].finding;
     const double behind = finding.share / limits.front().finding.share;
@@ -102,24 +104,24 @@ Activity activity_of(const Result& result) {
 Verdict verdict_of(const Result& result) {
   const Scenario& scenario = result.scenario;
   const Activity activity = activity_of(result);
-  const Evidence evidence{result.plan, result.last_statistics(), activity, scenario.gpu,
-                          Adviser(scenario.settings)};
   const std::vector<const ReplayResult*> jobs = replays_of(result);
+  const auto last = max_by(jobs, [](const ReplayResult* job) { return job->end; });
+  const Job* const entry = std::holds_alternative<JobsResult>(result.workload)
+                               ? &result.jobs().jobs[last - jobs.begin()]
+                               : nullptr;
+  const bool is_from_a_file = entry != nullptr && !entry->name.empty();
+  const Evidence evidence{result.plan, result.last_statistics(), activity, scenario.gpu,
+                          Adviser(scenario.settings, is_from_a_file ? &entry->settings : nullptr)};
   Verdict verdict;
   if (jobs.empty()) {
     add_limits(diagnose(evidence), activity.offered_load, verdict);
     return verdict;
   }
-  const auto last = max_by(jobs, [](const ReplayResult* job) { return job->end; });
   const ReplayResult& job = **last;
-  const auto* sweep = std::get_if<CollectiveSweep>(&scenario.workload);
   const ReplayOptions options =
-      sweep != nullptr ? replay_options(*sweep, scenario)
-                       : replay_options(result.jobs().jobs[last - jobs.begin()], scenario);
+      entry != nullptr ? replay_options(*entry, scenario)
+                       : replay_options(std::get<CollectiveSweep>(scenario.workload), scenario);
   verdict.findings = step_findings(job, options, evidence.adviser);
-  // Back to back, ranks also wait for one that is still in the call before. It is not late.
-  if (sweep != nullptr)
-    erase_if(verdict.findings, [](const Finding& each) { return each.advice.set.empty(); });
   if (activity.communicating == 0 && !verdict.findings.empty()) return verdict;
   if (job.watches.empty()) {
     add_limits(diagnose(evidence), activity.offered_load, verdict);
