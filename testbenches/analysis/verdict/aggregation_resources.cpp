@@ -15,6 +15,7 @@ using namespace metric;
 using Kind = Resource::Kind;
 
 constexpr double kSomeWaiting = 0.02;
+constexpr double kMostly = 0.75;
 
 class Aggregation {
  public:
@@ -25,6 +26,11 @@ class Aggregation {
   double alus() const { return evidence_.of_all(use_[kBusiestAlu]); }
   double banks() const { return evidence_.of_all(use_[kMemoryBusy] / sharp().memory.banks); }
   double slots() const { return evidence_.of_all(use_[kAwaitingSlot]); }
+  /// Slots that run short for most of the time also take the rest of it to fill and to drain.
+  double slots_taken() const {
+    const double active = evidence_.of_all(use_[kActive]);
+    return std::max(slots() >= kMostly * active ? active : slots(), slot_laps());
+  }
   double slot_laps() const { return evidence_.of_all(use_[kSlotLaps]); }
 
   Finding alu_finding() const {
@@ -137,7 +143,7 @@ void add_aggregation(const Evidence& evidence, Resources& resources, Waypoints& 
     // A slot is held until its sum has left, and its result has been taken.
     std::vector<int> next = inside;
     for (const auto& [port, first] : waypoints.outputs[device]) next.push_back(first);
-    inside.push_back(resources.add({"slots", Kind::Holder, std::max(node.slots(), node.slot_laps()),
+    inside.push_back(resources.add({"slots", Kind::Holder, node.slots_taken(),
                                     [node] { return node.slot_finding(); }, next, node.slot_laps(),
                                     [node] { return node.slot_symptom(); }}));
     Resource& slots = resources[inside.back()];

@@ -12,7 +12,7 @@ namespace {
 
 /// A server with this share of another's time would take over as the limit before that one,
 /// doubled, had given most of its gain.
-constexpr double kNearlyAsBusy = 0.7;
+constexpr double kNearlyAsBusy = 0.6;
 /// Likewise a holder, whose need doubles with the rate, and which needs room for bursts beyond it.
 constexpr double kNearlyFull = 0.5;
 /// Doubling a resource with less than this share saves under 5%.

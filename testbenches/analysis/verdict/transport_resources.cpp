@@ -89,8 +89,9 @@ Finding loss_finding(const Evidence& evidence, double repeated, const Recovery& 
 }
 
 /// Packets that are sent again keep resources busy too. That time is the loss's, and not theirs.
-void add_loss(const Evidence& evidence, Resources& resources) {
-  if (evidence.statistics.total(kRetransmitted) == 0) return;
+/// Returns the share that is left.
+double add_loss(const Evidence& evidence, Resources& resources) {
+  if (evidence.statistics.total(kRetransmitted) == 0) return 1;
   const double busiest = resources[resources.most_taken(Kind::Server)].taken;
   const double repeated = repeated_share(evidence, busiest);
   const Recovery recovery = recovery_of(evidence);
@@ -101,12 +102,13 @@ void add_loss(const Evidence& evidence, Resources& resources) {
        std::min(busiest + recovery.share, 1.0),
        [&evidence, repeated, recovery] { return loss_finding(evidence, repeated, recovery); },
        {resources.most_taken(Kind::Server)}});
+  return 1 - repeated;
 }
 
 }  // namespace
 
 void add_transport(const Evidence& evidence, Resources& resources) {
-  add_loss(evidence, resources);
+  const double useful = add_loss(evidence, resources);
   // `what` completes "node3's queue pairs waited 40% of the time". Their packets may wait for any
   // resource of the fabric, or for a window that lies within this one.
   const auto window = [&](const Metric& wait, const char* kind, const char* what, Advice advice) {
@@ -115,8 +117,11 @@ void add_transport(const Evidence& evidence, Resources& resources) {
                           fmt::format("{}'s queue pairs waited {} of the time {}",
                                       evidence.name(hca), percent(taken), what),
                           std::move(advice)};
-    return Resource{
-        wait.name, Kind::Holder, taken, [finding] { return finding; }, {resources.most_taken()}};
+    return Resource{wait.name,
+                    Kind::Holder,
+                    useful * taken,
+                    [finding] { return finding; },
+                    {resources.most_taken()}};
   };
   const Adviser& adviser = evidence.adviser;
   resources.add(window(kTenantLimited, "rate_control", "for their tenant's rate limit",
