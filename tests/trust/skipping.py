@@ -25,8 +25,8 @@ from program import ROOT, flags, result_of, run
 TOLERANCE = 0.01
 BYTES_TOLERANCE = 0.05
 CLOSE_SHARES = 0.1
-# The verdict names latency when no resource has this share.
-LEAST_SHARE = 0.5
+# The verdict names latency when no resource has one of these shares, by its kind.
+LEAST_SHARES = (0.15, 0.5)
 NUDGES_NS = (2, 5, 9, 14, 20)
 
 INFINIBAND = ["quantum2", "quantum2", "quantum-x800", "sharp-800g"]
@@ -182,7 +182,8 @@ def figures_of(result: dict[str, Any]) -> dict[str, float]:
 
 def verdicts_agree(verdict: dict[str, Any], exact: dict[str, Any]) -> bool:
     for one, other in ((verdict, exact), (exact, verdict)):
-        if one["kind"] == "latency" and abs(other["share"] - LEAST_SHARE) < TOLERANCE:
+        is_borderline = any(abs(other["share"] - least) < TOLERANCE for least in LEAST_SHARES)
+        if one["kind"] == "latency" and is_borderline:
             return True
     return any(
         cause["kind"] == verdict["kind"] and cause["share"] >= exact["share"] - CLOSE_SHARES

@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "models/base/containers.h"
-#include "models/base/text.h"
 
 namespace inflight {
 
@@ -33,12 +32,14 @@ Advice Adviser::scale(const std::string& key, double factor, double least) const
 Advice Adviser::choose(const std::string& text, const std::string& key,
                        const std::string& value) const {
   if (has(key, value)) return {"no one change helps"};
-  if (is_the_jobs(key)) return {fmt::format("{}, with {}: {} in the jobs file", text, key, value)};
+  if (is_the_jobs(key))
+    return {fmt::format("{}, with {}: {} in the jobs file", text, key, value), {}, true};
   return {text, {{key, value}}};
 }
 
 Advice first_of(std::initializer_list<Advice> choices) {
-  const auto found = find_if(choices, [](const Advice& each) { return !each.set.empty(); });
+  const auto found = find_if(
+      choices, [](const Advice& each) { return !each.set.empty() || each.is_for_a_jobs_file; });
   return found == choices.end() ? *std::prev(found) : *found;
 }
 
@@ -53,8 +54,7 @@ std::vector<std::string> add_settings(const Advice& more, Advice& advice) {
 }
 
 Advice together(Advice advice, const Advice& more) {
-  if (advice.set.empty())
-    return contains(advice.text, "jobs file") ? advice : first_of({more, advice});
+  if (advice.set.empty()) return first_of({advice, more, advice});
   if (!add_settings(more, advice).empty()) advice.text += ", " + more.text;
   return advice;
 }

@@ -39,7 +39,7 @@ class Adviser {
   const Settings* job_;
 };
 
-/// The first that sets anything, or else the last.
+/// The first that changes a setting, or else the last.
 Advice first_of(std::initializer_list<Advice> choices);
 /// Adds the settings of `more` that `advice` lacks. Returns their keys.
 std::vector<std::string> add_settings(const Advice& more, Advice& advice);

@@ -97,7 +97,7 @@ class Aggregation {
     const Adviser& adviser = evidence_.adviser;
     if (!adviser.has("sharp.job_quota", "1"))
       return adviser.choose("raise sharp.job_quota", "sharp.job_quota", "1");
-    const Advice buffer = adviser.raise("sharp.buffer");
+    Advice buffer = adviser.raise("sharp.buffer");
     const Bytes slot = use_[kPeakBytes] / std::max<std::int64_t>(use_[kPeakSlots], 1);
     const std::int64_t room = sharp().buffer / std::max(slot, evidence_.config().link.mtu);
     if (!adviser.is_users("sharp.slots") || sharp().slots >= 2 * room) return buffer;

@@ -77,7 +77,7 @@ Resource thread_blocks(const Evidence& evidence) {
       2 * std::min(copying, stepping) > taken ? together(first, second) : first,
       {fmt::format("they loaded and stored for {}, and waited for loads and barriers for {}",
                    percent(copying), percent(stepping))}};
-  Resource resource{"thread blocks", Kind::Server, taken, [finding] { return finding; }};
+  Resource resource{"thread blocks", Kind::Server, taken, saying(finding)};
   resource.should_keep_line_rate = false;
   resource.is_part_of_latency = stepping > copying;
   return resource;
@@ -104,7 +104,7 @@ void add_gpus(const Evidence& evidence, Resources& resources) {
     const Finding finding{kind, place, 0,
                           fmt::format("{}'s {} {} of the time", place, what, percent(taken)),
                           std::move(advice)};
-    Resource made{part, Kind::Server, taken, [finding] { return finding; }};
+    Resource made{part, Kind::Server, taken, saying(finding)};
     made.should_keep_line_rate = false;
     return made;
   };

@@ -43,6 +43,11 @@ struct Resource {
   bool is_last_on_its_way = false;
 };
 
+/// For a Resource whose words are cheap to make beforehand.
+inline std::function<Finding()> saying(Finding finding) {
+  return [finding = std::move(finding)]() mutable { return finding; };
+}
+
 /// A sort of resource, and the share of the time that its most taken one accounts for.
 struct Limit {
   std::string_view part;

@@ -33,7 +33,7 @@ void add_rtl(const Evidence& evidence, Resources& resources, Waypoints& waypoint
     // A longer pipeline only holds requests longer, so it is no limit while it keeps a server busy.
     Resource resource{refuses ? "rtl" : "late rtl",
                       refuses ? Resource::Kind::Server : Resource::Kind::Holder, taken,
-                      [finding] { return finding; }};
+                      saying(finding)};
     const int number = resources.add(std::move(resource));
     waypoints.inside.at(device - devices.begin()).push_back(number);
     if (!refuses) waypoints.late_rtl.push_back(number);

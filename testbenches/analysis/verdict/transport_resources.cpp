@@ -117,11 +117,8 @@ void add_transport(const Evidence& evidence, Resources& resources) {
                           fmt::format("{}'s queue pairs waited {} of the time {}",
                                       evidence.name(hca), percent(taken), what),
                           std::move(advice)};
-    return Resource{wait.name,
-                    Kind::Holder,
-                    useful * taken,
-                    [finding] { return finding; },
-                    {resources.most_taken()}};
+    return Resource{
+        wait.name, Kind::Holder, useful * taken, saying(finding), {resources.most_taken()}};
   };
   const Adviser& adviser = evidence.adviser;
   resources.add(window(kTenantLimited, "rate_control", "for their tenant's rate limit",

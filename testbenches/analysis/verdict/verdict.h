@@ -16,7 +16,8 @@ using SettingValues = std::vector<std::pair<std::string, std::string>>;
 
 struct Advice {
   std::string text;
-  SettingValues set = {};  ///< All that must change together. Empty if no setting helps.
+  SettingValues set = {};           ///< All that must change together. Empty if no setting helps.
+  bool is_for_a_jobs_file = false;  ///< Then only the text names the setting.
   /// Once it has been tried: the share of the time that it saved, or why it did not run.
   std::optional<double> gain = {};
   std::string error = {};
