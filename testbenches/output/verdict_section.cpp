@@ -63,8 +63,8 @@ Section calls_section(const std::vector<CallVerdict>& calls) {
     json::object row{{"call", call}, {"weight", weight}};
     for (auto& field : finding_json(limit)) row[field.key()] = std::move(field.value());
     rows.push_back(std::move(row));
-    table.add_heading({call, fmt::format("{:.1f}%", 100 * weight), limit.kind, limit.place,
-                       limit.advice.set.empty() ? "" : limit.advice.set.front().first});
+    table.add_heading(
+        {call, fmt::format("{:.1f}%", 100 * weight), limit.kind, limit.place, limit.advice.key()});
   }
   return {{{"calls", std::move(rows)}}, table.text()};
 }

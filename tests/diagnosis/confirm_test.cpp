@@ -34,6 +34,16 @@ TEST(Confirm, RanksEachPieceOfAdviceByTheTimeThatItSaves) {
   EXPECT_THAT(run_inflight(command + " --confirm").out, Mentions("Tried: it saved"));
 }
 
+TEST(Confirm, NoFindingTakesTheCreditForTheSettingOfOneAheadOfIt) {
+  // Both tiers of cable are as busy as PCIe, and both follow link.rate.
+  const Result result =
+      simulate("traffic permutation --size 1M --confirm" +
+               set("fabric.nodes=16 fabric.nodes_per_leaf=8 fabric.routing=adaptive"));
+  EXPECT_EQ(result.text("/bottleneck/advice/key"), "link.rate");
+  EXPECT_THAT(result.text("/bottleneck/others"),
+              ::testing::AllOf(Mentions("pcie.generation"), ::testing::Not(Mentions("link.rate"))));
+}
+
 TEST(Confirm, TrafficWithADurationGainsByItsRate) {
   const Result result =
       simulate("traffic permutation --duration 50us --confirm" + set("link.rate=100Gb/s"));

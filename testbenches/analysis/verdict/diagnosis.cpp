@@ -54,7 +54,7 @@ Advice completed_advice(const Limit& first, const std::vector<Limit>& all,
   for (const Limit& other : all) {
     // At auto, that buffer grows with the link.
     if (other.part == "send buffer" && !evidence.adviser.is_users("hca.tx_buffer") &&
-        advice.set.front().first == "link.rate")
+        any_of(advice.set, [](const auto& setting) { return setting.first == "link.rate"; }))
       continue;
     if (must_follow(other, first)) append(keys, add_settings(other.finding.advice, advice));
   }
@@ -132,11 +132,15 @@ std::vector<Limit> diagnose(const Evidence& evidence) {
 
   std::vector<Limit> alone = resources.limits(busiest_cable(evidence));
   show_cables_on_the_way(alone);
+  // Advice leaves out the settings of those ahead of it, or it would take the credit for their
+  // gain.
+  std::vector<Limit> behind = alone;
   std::vector<Limit> limits = alone;
   for (Limit& limit : limits) {
-    // Only those ahead of it are left out, so that each piece of advice tries something else.
-    const std::vector<Limit> behind(alone.begin() + (&limit - limits.data()), alone.end());
+    const std::string key = limit.finding.advice.key();
+    erase_if(behind, [&](const Limit& other) { return other.part == limit.part; });
     limit.finding.advice = completed_advice(limit, behind, evidence);
+    erase_if(behind, [&](const Limit& other) { return other.finding.advice.key() == key; });
   }
   return limits;
 }

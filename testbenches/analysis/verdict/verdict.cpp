@@ -65,6 +65,7 @@ void add_limits(const std::vector<Limit>& limits, double offered_load, Verdict& 
   const std::vector<Finding> findings = findings_of(limits, offered_load);
   const bool names_a_resource = findings.size() == limits.size();
   std::set<std::string> kinds{findings.front().kind};
+  std::set<std::string> keys{"", findings.front().advice.key()};
   verdict.findings.push_back(findings.front());
   // A faster link would only be offered more.
   if (findings.front().kind == "offered_load") return;
@@ -72,11 +73,11 @@ void add_limits(const std::vector<Limit>& limits, double offered_load, Verdict& 
     const Finding& finding = limits[index].finding;
     const double behind = finding.share / limits.front().finding.share;
     if (!limits[index].is_source && behind < kJustEnough) continue;
+    const bool is_new = keys.insert(finding.advice.key()).second;
     if (names_a_resource && behind >= kClose && verdict.findings.size() < kMaxFindings &&
         kinds.insert(finding.kind).second) {
       verdict.findings.push_back(finding);
-    } else if (behind >= kWorthATry && verdict.runners_up.size() < kMaxRunnersUp &&
-               !finding.advice.set.empty() && finding.advice.set != findings.front().advice.set) {
+    } else if (behind >= kWorthATry && verdict.runners_up.size() < kMaxRunnersUp && is_new) {
       verdict.runners_up.push_back(finding);
     }
   }

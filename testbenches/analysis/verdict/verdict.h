@@ -21,6 +21,9 @@ struct Advice {
   /// Once it has been tried: the share of the time that it saved, or why it did not run.
   std::optional<double> gain = {};
   std::string error = {};
+
+  /// The first that it sets, if any.
+  std::string key() const { return set.empty() ? "" : set.front().first; }
 };
 
 struct Finding {
