@@ -45,8 +45,10 @@ std::optional<Finding> straggler(const ReplayResult& result, const ReplayOptions
     waited += call.waited / static_cast<Time>(result.ranks.size());
   }
   // A rank that computes meanwhile loses nothing, and one that is still in the call before is not
-  // late by any work of its own.
-  const Time local = result.critical_path.compute + result.critical_path.gaps;
+  // late unless a setting makes it so.
+  const Time local = against_lateness(options, adviser)
+                         ? kNever
+                         : result.critical_path.compute + result.critical_path.gaps;
   const double share =
       share_of(std::min({result.mean_split().waiting, waited, local}), result.end - options.start);
   if (share < kNotableWaiting) return {};
