@@ -2,6 +2,8 @@
 
 #include <regex>
 
+#include "testbenches/cosim/contracts/contract.h"
+#include "testbenches/cosim/contracts/ports.h"
 #include "tests/cosim/fabrics.h"
 
 namespace inflight::testing {
@@ -138,6 +140,28 @@ TEST(Vectors, TheyCanBeWrittenByHand) {
   EXPECT_EQ(replay(kIcrcHeader + "# mine\r\n7 1 1 FFFFFFFF 1 ffffffff 0\r\n").code, 0);
   EXPECT_THAT(replay(kIcrcHeader + "7 1 1 ffffffff 1 fffffffe 0").err,
               Mentions("at cycle 11", "wrong in crc_o"));
+}
+
+TEST(Mismatch, ShowsNamesAndTheElementsOfArrays) {
+  const Contract allocator("allocator", {{"Ports", 8}, {"Iterations", 1}});
+  AllocatorBlock::Request request;
+  request.wanted.resize(8);
+  request.wanted[0].set(2).set(5);
+  request.wanted[7].set(7);
+  request.lanes = {0, 0, 3, 0, 0, 0, 0, 12};
+  const Words asked = pack(allocator.request, allocator.shape, request);
+  EXPECT_EQ(describe(allocator.request, asked), "requests_i={0:{2,5},7:{7}} lanes_i={2:3,7:12}");
+  request.lanes[7] = 4;
+  EXPECT_EQ(describe_difference(allocator.request, asked,
+                                pack(allocator.request, allocator.shape, request)),
+            "lanes_i[7]");
+
+  const Contract alu("alu", {{"Bytes", 8}});
+  AluBlock::Request beat;
+  beat.op = ReduceOp::Min;
+  beat.type = DataType::Bf16;
+  EXPECT_THAT(describe(alu.request, pack(alu.request, alu.shape, beat)),
+              Mentions("op_i=min type_i=bf16"));
 }
 
 TEST(Vectors, AssertionsFireUnderVerilator) {

@@ -47,14 +47,14 @@ void wire_table(Wires& wires, const char* name, int entries, ArbitrationTable& t
 /// A vector that is shorter than the port is padded with zeros.
 template <class Values>
 void wire_array(Wires& wires, const char* name, int count, int bits, Values& values) {
-  wires.open(name, count * bits);
+  wires.open_array(name, count, bits);
   for (int index = 0; index < std::min(count, static_cast<int>(values.size())); ++index) {
     wires.field(index * bits, bits, values[index]);
   }
 }
 
 void wire_children(Wires& wires, const char* name, int count, AggregatorBlock::Children& children) {
-  wires.open(name, count);
+  wires.open_array(name, count, 1);
   wires.mask(0, count, children);
 }
 
@@ -69,7 +69,7 @@ void wire(Wires& wires, const Shape&, CreditSender::Config& part) {
 
 template <>
 void wire(Wires& wires, const Shape&, CreditSender::Request& part) {
-  wires.port("action_i", 1, part.action);
+  wires.choice("action_i", 1, part.action, {"limit", "send"});
   wires.port("lane_i", kLaneBits, part.lane);
   require_at_most(wires, "lane_i", part.lane, kLastLane);
   wires.port("value_i", kCounterBits, part.value);
@@ -93,7 +93,7 @@ void wire(Wires& wires, const Shape&, CreditReceiver::Config& part) {
 
 template <>
 void wire(Wires& wires, const Shape&, CreditReceiver::Request& part) {
-  wires.port("action_i", 2, part.action);
+  wires.choice("action_i", 2, part.action, {"arrive", "release", "sync"});
   wires.port("lane_i", kLaneBits, part.lane);
   require_at_most(wires, "lane_i", part.lane, kLastLane);
   wires.port("value_i", kCounterBits, part.value);
@@ -123,7 +123,8 @@ void wire(Wires& wires, const Shape& shape, VlArbiterBlock::Config& part) {
 
 template <>
 void wire(Wires& wires, const Shape&, VlArbiterBlock::Request& part) {
-  wires.port("contenders_i", kMaxLanes, part.contenders);
+  wires.open_array("contenders_i", kMaxLanes, 1);
+  wires.field(0, kMaxLanes, part.contenders);
   wire_array(wires, "sizes_i", kMaxLanes, kSizeBits, part.sizes);
 }
 
@@ -149,7 +150,7 @@ void wire(Wires& wires, const Shape& shape, AllocatorBlock::Request& part) {
     part.wanted.resize(shape.ports);
     part.lanes.resize(shape.ports);
   }
-  wires.open("requests_i", shape.ports * shape.ports);  // [input][output]
+  wires.open_array("requests_i", shape.ports, shape.ports, true);  // [input][output]
   for (int input = 0; input < static_cast<int>(part.wanted.size()); ++input) {
     wires.mask(input * shape.ports, shape.ports, part.wanted[input]);
   }
@@ -215,8 +216,9 @@ void wire(Wires& wires, const Shape& shape, AluBlock::Config& part) {
 
 template <>
 void wire(Wires& wires, const Shape& shape, AluBlock::Request& part) {
-  wires.port("op_i", 4, part.op);
-  wires.port("type_i", 4, part.type);
+  const auto name = [](auto value) { return name_of(value); };
+  wires.choice("op_i", 4, part.op, ReduceOp::LogicalXor, name);
+  wires.choice("type_i", 4, part.type, DataType::Uint64, name);
   require_at_most(wires, "op_i", part.op, ReduceOp::LogicalXor);
   require_at_most(wires, "type_i", part.type, DataType::Uint64);
   wires.port("wide_i", 1, part.wide);
@@ -303,8 +305,8 @@ void wire(Wires& wires, const Shape& shape, ResponderBlock::Request& part) {
 
 template <>
 void wire(Wires& wires, const Shape&, ResponderBlock::Result& part) {
-  wires.port("verdict_o", 3, part.verdict);
-  wires.port("reply_o", 2, part.reply);
+  wires.choice("verdict_o", 3, part.verdict, {"accept", "duplicate", "early", "gap", "not_ready"});
+  wires.choice("reply_o", 2, part.reply, {"none", "ack", "sequence_nak", "not_ready_nak"});
   wires.port("reply_psn_o", kPsnBits, part.reply_psn);
   wires.port("msn_o", kPsnBits, part.msn);
   wires.port("expected_o", kPsnBits, part.expected);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace inflight {
@@ -15,6 +16,10 @@ struct Port {
   std::string name;
   int bits;
   int first_word;
+  // How messages show it.
+  int element_bits = 0;                      ///< Of a packed array.
+  bool has_masks = false;                    ///< Its elements are sets of bits, and not numbers.
+  std::vector<std::string_view> names = {};  ///< Of an enumeration, by value.
 
   int words() const { return (bits + 31) / 32; }
 };
@@ -44,6 +49,19 @@ class Wires {
     field(0, bits, value);
   }
 
+  /// The same for an enumeration. `name_of` gives the name of each value up to `last`.
+  template <class Value, class Namer>
+  void choice(const char* name, int bits, Value& value, Value last, const Namer& name_of) {
+    port(name, bits, value);
+    for (int each = 0; direction_ == Direction::List && each <= static_cast<int>(last); ++each)
+      layout_->ports.back().names.emplace_back(name_of(static_cast<Value>(each)));
+  }
+  template <class Value>
+  void choice(const char* name, int bits, Value& value, std::initializer_list<const char*> names) {
+    choice(name, bits, value, static_cast<Value>(names.size() - 1),
+           [&](Value each) { return names.begin()[static_cast<int>(each)]; });
+  }
+
   /// A port of `count` bytes. A shorter vector is padded with zeros.
   template <class Byte>
   void bytes(const char* name, int count, std::vector<Byte>& data) {
@@ -64,6 +82,13 @@ class Wires {
     if (direction_ != Direction::List) return;
     layout_->ports.push_back({name, bits, first_word_});
     layout_->words = end_word_;
+  }
+
+  void open_array(const char* name, int count, int element_bits, bool has_masks = false) {
+    open(name, count * element_bits);
+    if (direction_ != Direction::List) return;
+    layout_->ports.back().element_bits = element_bits;
+    layout_->ports.back().has_masks = has_masks;
   }
 
   /// Up to 32 bits of the open port, from bit `offset`.
@@ -104,9 +129,10 @@ class Wires {
 
 /// Without leading zeros.
 std::string hex_of(const Port& port, const std::uint32_t* words);
-/// "lane_i=2 value_i=65", with wide ports in hexadecimal.
+/// "action_i=send lane_i=2 sizes_i={0:64,3:4154}". An array shows its elements that are not zero,
+/// by index, and a mask the numbers of its bits. Other wide ports are in hexadecimal.
 std::string describe(const Layout& layout, const Words& words);
-/// The ports that differ and, for wide ones, the lowest bit that does.
+/// The ports that differ and, for wide ones, the first element or bit that does.
 std::string describe_difference(const Layout& layout, const Words& one, const Words& other);
 
 }  // namespace inflight
