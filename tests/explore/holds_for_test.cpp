@@ -20,7 +20,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 const std::string kBig = " --preset sharp-800g --set link.length=50m";
-const std::string kReduction = " -- collective all_reduce -d bf16 --algo sharp" + kBig;
+const std::string kBigReduction = " -- collective all_reduce -d bf16 --algo sharp" + kBig;
 const std::string kWrites = " -- perftest write_bw -s 1M -n 16";
 
 std::string at(const Result& result, const char* index, const std::string& field) {
@@ -28,8 +28,9 @@ std::string at(const Result& result, const char* index, const std::string& field
 }
 
 TEST(HoldsFor, AnAnswerOnRailsNamesWhatHeldTheReferenceBackAndWhatLineRateNeeds) {
-  const Result result = simulate("size --minimize sharp.alu.count=1..256" + kReduction + " -b 64M" +
-                                 set("fabric.topology=rail node.gpus=8 fabric.nodes=4"));
+  const Result result =
+      simulate("size --minimize sharp.alu.count=1..256" + kBigReduction + " -b 64M" +
+               set("fabric.topology=rail node.gpus=8 fabric.nodes=4"));
   const std::string limit = result.text("/holds_for/workloads/0/limit/text");
   EXPECT_EQ(limit, result.text(at(result, "/reference_point", "bottleneck/text")));
   // It is inside the node.
@@ -51,7 +52,7 @@ TEST(HoldsFor, AnAnswerOnRailsNamesWhatHeldTheReferenceBackAndWhatLineRateNeeds)
 }
 
 TEST(HoldsFor, AggregationMemoryIsForOneDepthOfTreeAndLengthOfCable) {
-  const std::string command = kReduction + " -b 4M";
+  const std::string command = kBigReduction + " -b 4M";
   const ScratchFolder folder;
   const Finished run = run_inflight(
       fmt::format("size --minimize sharp.buffer=64KiB..8MiB --out {}{} --set fabric.nodes=64",
@@ -148,7 +149,7 @@ TEST(Sensitivity, LeadsWithWhatRaisesTheAnswer) {
   const Finished run =
       run_inflight(fmt::format("size --minimize sharp.buffer=64KiB..8MiB --sensitivity --out {}{} "
                                "-b 4M --set fabric.nodes=8",
-                               folder.path().string(), kReduction));
+                               folder.path().string(), kBigReduction));
   const Result result(read_file(folder.path() / "result.json"));
   const std::vector<std::string> raising = raising_settings(result, "sharp.buffer");
   // Each of these lengthens a slot's round trip.
