@@ -11,8 +11,11 @@
 namespace inflight::explore {
 namespace {
 
-/// Traffic with a duration lasts as long as it is told to, so there it is the time of a MiB. Of
-/// several sizes, the verdict is about the last.
+constexpr const char* kInterrupted = "it was interrupted";
+
+/// The time that advice should shorten. Traffic with a duration lasts as long as it is told to, so
+/// it is judged by the time that a MiB takes. A series of sizes is judged by the last, as its
+/// verdict is.
 double time_of(const json::object& result) {
   if (result.contains("duration_ns")) return read_metric(Metric::Transfer, result).ns;
   if (result.contains("details_of_bytes"))
@@ -66,7 +69,7 @@ Verdict confirmed(Verdict verdict, const Strings& command, const json::object& r
   std::vector<Assignment> trials;
   for (Finding& finding : findings) {
     if (finding.advice.set.empty()) continue;
-    finding.advice.error = "it was interrupted";
+    finding.advice.error = kInterrupted;
     if (!is_among(finding.advice.set, trials)) trials.push_back(finding.advice.set);
   }
   run_side_by_side(
@@ -78,8 +81,7 @@ Verdict confirmed(Verdict verdict, const Strings& command, const json::object& r
         }
       });
   // An interrupted trial might have been the best.
-  if (none_of(findings,
-              [](const Finding& each) { return each.advice.error == "it was interrupted"; }))
+  if (none_of(findings, [](const Finding& each) { return each.advice.error == kInterrupted; }))
     rank(findings);
   return verdict;
 }

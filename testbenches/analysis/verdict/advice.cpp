@@ -54,6 +54,7 @@ std::vector<std::string> add_settings(const Advice& more, Advice& advice) {
 }
 
 Advice together(Advice advice, const Advice& more) {
+  // If neither can be applied, the first one says why.
   if (advice.set.empty()) return first_of({advice, more, advice});
   if (!add_settings(more, advice).empty()) advice.text += ", " + more.text;
   return advice;

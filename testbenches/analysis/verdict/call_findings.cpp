@@ -66,21 +66,28 @@ class Diagnoses {
     }
   }
 
-  /// By its own communicator's watch if it may and can, or else by another of its sort. A call that
-  /// took far longer than those met something that they did not, and only the whole run has that.
+  /// Uses the watch of the call's own communicator if that is wanted and exists, or else the first
+  /// of its sort. A call that took far longer than the watched ones met something that they did
+  /// not, so it goes by the whole run.
   const std::vector<Limit>& of(const CallRecord& call, bool wants_own) {
     const auto own = watches_.find({call.sort, call.communicator});
     const CallWatch* watch =
         wants_own && own != watches_.end() ? own->second : first_of_sort_[call.sort];
     if (watch != nullptr && (call.end - call.start) / kUnlike * watch->calls > watch->time)
       watch = nullptr;
+    if (watch == nullptr) return of_the_run();
     const auto [entry, is_new] = known_.try_emplace(watch);
     if (!is_new) return entry->second;
-    if (watch == nullptr) return entry->second = diagnose(whole_);
     const Activity activity{watch->time, watch->time, 1,
                             watch->gpus, &call,       whole_.activity.planned_rate};
     return entry->second = diagnose(
                {whole_.plan, watch->fabric, activity, whole_.gpu, whole_.adviser, whole_.drops});
+  }
+
+  const std::vector<Limit>& of_the_run() {
+    const auto [entry, is_new] = known_.try_emplace(nullptr);
+    if (is_new) entry->second = diagnose(whole_);
+    return entry->second;
   }
 
  private:
@@ -111,14 +118,14 @@ class Stretches {
 };
 
 /// Losses are too rare for a few calls to show them in proportion, and RTL is not counted by call.
-void take_from_the_run(const Evidence& whole, std::vector<Limit>& limits) {
+void take_from_the_run(const Evidence& whole, Diagnoses& diagnoses, std::vector<Limit>& limits) {
   if (whole.statistics.total(metric::kRetransmitted) == 0 &&
       whole.statistics[kRtlNode].children().empty())
     return;
   const auto is_of_the_run = [](const Limit& limit) {
     return limit.finding.kind == "loss" || limit.finding.kind == "rtl";
   };
-  const std::vector<Limit> all = diagnose(whole);
+  const std::vector<Limit>& all = diagnoses.of_the_run();
   erase_if(limits, is_of_the_run);
   std::copy_if(all.begin(), all.end(), std::back_inserter(limits), is_of_the_run);
   sort_limits(limits);
@@ -157,7 +164,7 @@ WeighedLimits diagnose_calls(const ReplayResult& job, Time start, const Evidence
         {name, share_of(time, job.end - start), findings_of(own.limits()).front()});
   }
   weighed.limits = all.limits();
-  take_from_the_run(whole, weighed.limits);
+  take_from_the_run(whole, diagnoses, weighed.limits);
   if (weighed.calls.size() == 1) weighed.calls.clear();
   stable_sort_by(weighed.calls, [](const CallVerdict& each) { return -each.weight; });
   return weighed;

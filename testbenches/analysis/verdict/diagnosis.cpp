@@ -130,12 +130,11 @@ std::vector<Limit> diagnose(const Evidence& evidence) {
   add_transport(evidence, resources);
   add_gpus(evidence, resources);
 
-  std::vector<Limit> alone = resources.limits(busiest_cable(evidence));
-  show_cables_on_the_way(alone);
+  std::vector<Limit> limits = resources.limits(busiest_cable(evidence));
+  show_cables_on_the_way(limits);
   // Advice leaves out the settings of those ahead of it, or it would take the credit for their
   // gain.
-  std::vector<Limit> behind = alone;
-  std::vector<Limit> limits = alone;
+  std::vector<Limit> behind = limits;
   for (Limit& limit : limits) {
     const std::string key = limit.finding.advice.key();
     erase_if(behind, [&](const Limit& other) { return other.part == limit.part; });
