@@ -4,6 +4,7 @@ link/ifl_vl_arbiter_pkg.sv
 switch/ifl_switch_pkg.sv
 hca/ifl_responder_pkg.sv
 common/ifl_pipe.sv
+common/ifl_sram.sv
 link/ifl_credit_sender.sv
 link/ifl_credit_receiver.sv
 sharp/ifl_aggregator_child.sv
