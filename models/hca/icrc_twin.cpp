@@ -18,8 +18,10 @@ void IcrcTwin::check(Packet& packet, const std::function<void(Packet&)>& pass) {
   const Octets octets = is_ethernet_ ? roce_invariant_bytes(packet, runtime_->payload)
                                      : encode_packet(packet, runtime_->payload);
   const Bytes length = static_cast<Bytes>(octets.size()) - (is_ethernet_ ? 0 : kVcrcBytes);
-  const auto conclude = [&packet, pass](Time late, const IcrcBlock::Result& result) {
-    if (result.good != (packet.damage == Damage::None)) {
+  const auto conclude = [this, &packet, pass](Time late, const IcrcBlock::Result& result) {
+    if (client_->drives()) {
+      packet.damage = result.good ? Damage::None : Damage::Body;
+    } else if (result.good != (packet.damage == Damage::None)) {
       throw InternalError("the icrc block and the link disagree on whether a packet is damaged");
     }
     packet.ready += late;

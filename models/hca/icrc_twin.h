@@ -13,7 +13,7 @@ class IcrcTwin {
   static std::unique_ptr<IcrcTwin> make(const HcaCore& core, const LinkConfig& link);
 
   /// Calls `pass` once the twin has judged the packet, whose `ready` is then as much later as the
-  /// twin was.
+  /// twin was. The verdict of a twin that drives becomes its damage, for which the HCA drops it.
   void check(Packet& packet, const std::function<void(Packet&)>& pass);
 
  private:

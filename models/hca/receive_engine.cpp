@@ -140,11 +140,9 @@ void ReceiveEngine::take_request(QueuePair& queue_pair, Packet& packet, bool is_
       core_.calendar.now(), request, label_of(packet),
       [this, &queue_pair, &packet, is_buffered](Time, const ResponderBlock::Result& result) {
         const Time now = core_.calendar.now();
-        SequenceCheck::Request judged = responder_.describe(queue_pair, packet);
-        // A receive request that was posted while the twin decided comes too late.
-        if (result.verdict == ResponderBlock::Verdict::NotReady) judged.not_ready = true;
         const Responder::Outcome outcome =
-            responder_.take_any_request(queue_pair, packet, judged, now);
+            responder_twin_->drives() ? responder_.take_judged(queue_pair, packet, result, now)
+                                      : responder_.take_request(queue_pair, packet, now);
         stalled_ = false;
         finish_request(queue_pair, packet, is_buffered, outcome, now);
         if (responder_twin_->drives()) plan(now);

@@ -25,9 +25,38 @@ SequenceCheck::Request Responder::describe(const QueuePair& queue_pair,
 
 Responder::Outcome Responder::take_any_request(QueuePair& queue_pair, Packet& packet,
                                                const SequenceCheck::Request& request, Time now) {
-  using Verdict = SequenceCheck::Verdict;
   const Decision decision =
       queue_pair.connection.sequence_check().judge(request, core_.config.transport.reorder_window);
+  return carry_out(queue_pair, packet, request, decision, now);
+}
+
+Responder::Outcome Responder::take_judged(QueuePair& queue_pair, Packet& packet,
+                                          const ResponderBlock::Result& judged, Time now) {
+  const SequenceCheck& check = queue_pair.connection.sequence_check();
+  const Decision decision{check.expected() + check.lead_of(packet.psn), judged.verdict,
+                          judged.reply, check.expected() + check.lead_of(judged.reply_psn)};
+  const SequenceCheck::Request request = describe(queue_pair, packet);
+  judged_ = judged;
+  if (judged.verdict != SequenceCheck::Verdict::Accept) {
+    advance(queue_pair, request);
+  } else if (request.not_ready) {
+    // The queue pair has failed while the twin decided, and its receive requests are flushed.
+    ++core_.counters.out_of_buffer;
+    return {now};
+  }
+  return carry_out(queue_pair, packet, request, decision, now);
+}
+
+void Responder::advance(QueuePair& queue_pair, const SequenceCheck::Request& request) const {
+  SequenceCheck& check = queue_pair.connection.sequence_check();
+  if (rarely(judged_.has_value())) return check.follow(judged_->expected, judged_->msn);
+  check.accept(request);
+}
+
+inline Responder::Outcome Responder::carry_out(QueuePair& queue_pair, Packet& packet,
+                                               const SequenceCheck::Request& request,
+                                               const Decision& decision, Time now) {
+  using Verdict = SequenceCheck::Verdict;
   switch (decision.verdict) {
     case Verdict::Accept:
       if (!request.fetches) return {take_data(queue_pair, packet, request, decision, now)};
@@ -72,7 +101,7 @@ Time Responder::take_data(QueuePair& queue_pair, const Packet& packet,
     refuse(queue_pair, syndrome::kInvalidRequest, now);
     return now;
   }
-  queue_pair.connection.sequence_check().accept(request);
+  advance(queue_pair, request);
   const Time written = place(queue_pair, packet, now);
   if (ends_message(packet.opcode)) {
     if (!sends) ++core_.counters.rx_write_requests;
@@ -183,8 +212,8 @@ void Responder::answer_read(QueuePair& queue_pair, const Packet& packet, std::in
                             Time now) {
   const auto place = core_.locate(packet.body->address, packet.body->length, kRemoteRead);
   if (!place) return refuse(queue_pair, syndrome::kAccessError, now, sequence);
-  SequenceCheck& check = queue_pair.connection.sequence_check();
-  if (sequence == check.expected()) check.accept(describe(queue_pair, packet));
+  if (sequence == queue_pair.connection.expected())
+    advance(queue_pair, describe(queue_pair, packet));
   respond(queue_pair,
           {Opcode::ReadResponseOnly, syndrome::kAck, sequence, sequence, place->target,
            packet.body->length, 0},
@@ -200,7 +229,7 @@ void Responder::finish_atomic(QueuePair& queue_pair, const Packet& packet, std::
   core_.dma.write(now, queue_pair.target, kAtomicBytes, reinterpret_cast<const std::byte*>(&value));
 
   const std::int64_t sequence = queue_pair.connection.expected();
-  queue_pair.connection.sequence_check().accept(describe(queue_pair, packet));
+  advance(queue_pair, describe(queue_pair, packet));
   // A duplicate must get the same answer, and must not act again.
   if (queue_pair.atomics.size() == core_.config.transport.outstanding_reads)
     queue_pair.atomics.pop();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/hca/send_engine.h"
+#include "models/transport/responder_block.h"
 
 namespace inflight {
 
@@ -34,6 +35,9 @@ class Responder {
   SequenceCheck::Request describe(const QueuePair& queue_pair, const Packet& packet) const;
   Outcome take_any_request(QueuePair& queue_pair, Packet& packet,
                            const SequenceCheck::Request& request, Time now);
+  /// Does as a twin has decided. From then on this responder has no say in any sequence.
+  Outcome take_judged(QueuePair& queue_pair, Packet& packet, const ResponderBlock::Result& judged,
+                      Time now);
   void finish_atomic(QueuePair& queue_pair, const Packet& packet, std::uint64_t original, Time now);
   /// Returns when the datagram has left the input buffer.
   Time take_datagram(QueuePair& queue_pair, const Packet& packet, Time now);
@@ -44,6 +48,9 @@ class Responder {
  private:
   using Decision = SequenceCheck::Decision;
 
+  Outcome carry_out(QueuePair& queue_pair, Packet& packet, const SequenceCheck::Request& request,
+                    const Decision& decision, Time now);
+  void advance(QueuePair& queue_pair, const SequenceCheck::Request& request) const;
   void take_duplicate(QueuePair& queue_pair, const Packet& packet, std::int64_t sequence, Time now);
   Outcome take_early(QueuePair& queue_pair, Packet& packet, std::int64_t sequence, Time now);
   Outcome take_atomic(QueuePair& queue_pair, const Packet& packet, Time now);
@@ -81,6 +88,7 @@ class Responder {
 
   HcaCore& core_;
   SendEngine& sender_;
+  std::optional<ResponderBlock::Result> judged_;  ///< Of the request in hand, if a twin drives.
 };
 
 }  // namespace inflight

@@ -92,6 +92,13 @@ class SequenceCheck {
     if (request.fetches) has_fetched_ = true;
   }
 
+  /// In place of accept(), where RTL keeps the state: takes the PSN that is due and the MSN from
+  /// it.
+  void follow(std::uint32_t expected_psn, std::uint32_t msn) {
+    expected_ += (expected_psn - psn_of(expected_)) % kPsnRange;
+    messages_ = msn;
+  }
+
  private:
   std::int64_t expected_ = 0;
   std::uint32_t first_psn_;
