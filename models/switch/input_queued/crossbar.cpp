@@ -78,6 +78,8 @@ const std::vector<Crossbar::Transfer>& Crossbar::grant(const std::vector<int>& g
     waits_[input][output] += static_cast<double>(now - since);
     if (outputs_[output].is_contested) arbiters_[output].charge(packet.wire_bytes);
     start_transfer(packet, input, now, is_overdue ? Read::BetweenCells : Read::InTurn);
+    if (rarely(chooser_ != nullptr))
+      chooser_->on_grant(output, lane, outputs_[output].is_contested);
     if (config_.cell > 0 && !is_cell(packet)) pass_over_busy_inputs(output, input);
   }
   for (std::size_t transfer = 0; transfer < granted.size(); ++transfer) {
@@ -136,14 +138,30 @@ void Crossbar::ask_for_queues(Time cycle_end) {
   const VirtualLane chosen =
       has_several(served) ? arbiters_[output].choose(served)
                           : static_cast<VirtualLane>(__builtin_ctz(served != 0 ? served : lanes));
+  unsigned allowed = 1U << chosen;
+  if (chooser_ != nullptr && has_several(served)) {
+    const unsigned theirs = chooser_->choose(output, served, cycle_end_);
+    if (chooser_->drives(output)) allowed = theirs;
+  }
   std::size_t kept = first_request;
   for (std::size_t index = first_request; index < requests_.size(); ++index) {
-    if (requests_[index].lane != chosen) continue;
+    if ((allowed >> requests_[index].lane & 1) == 0) continue;
     requests_[kept] = requests_[index];
     requesting_heads_[kept++] = requesting_heads_[index];
   }
   requests_.resize(kept);
   requesting_heads_.resize(kept);
+}
+
+std::array<const Packet*, kMaxLanes> Crossbar::contenders(int output, Time cycle_end) const {
+  std::array<const Packet*, kMaxLanes> packets{};
+  for (const Head& head : outputs_[output].heads) {
+    if (packets[head.output_lane] == nullptr && both_free(head, output) < cycle_end &&
+        has_room(output, head.output_lane)) {
+      packets[head.output_lane] = &packet_of(head, output);
+    }
+  }
+  return packets;
 }
 
 void Crossbar::add_to_queue(Packet& packet, int input) {

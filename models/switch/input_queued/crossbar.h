@@ -46,7 +46,26 @@ class Crossbar {
     Time end;
   };
 
+  /// Twins of the outputs' lane arbiters, which may choose in their place.
+  class LaneChooser {
+   public:
+    virtual bool drives(int output) const = 0;
+    /// Several `lanes` could cross now. Returns a mask with one of them, or 0 until it has decided.
+    /// The answer counts only if it drives.
+    virtual unsigned choose(int output, unsigned lanes, Time cycle_end) = 0;
+    /// A packet of that lane starts to cross from a queue.
+    virtual void on_grant(int output, VirtualLane lane, bool was_contested) = 0;
+
+   protected:
+    ~LaneChooser() = default;
+  };
+
   Crossbar(const Config& config, std::unique_ptr<Allocator> allocator);
+
+  void consult(LaneChooser& chooser) { chooser_ = &chooser; }
+  /// For each lane, the first of its packets that could start for `output` before `cycle_end`.
+  std::array<const Packet*, kMaxLanes> contenders(int output, Time cycle_end) const;
+  Time free_at(int output) const { return outputs_[output].free; }
 
   /// The packet's output port and lane are set. Call allocate() in the same cycle.
   void enqueue(Packet& packet, int input) {
@@ -199,6 +218,7 @@ class Crossbar {
   Time cycle_end_ = 0;  ///< The end of the cycle that the requests are for.
   bool asks_for_arrivals_ = false;
   std::vector<Transfer> transfers_;
+  LaneChooser* chooser_ = nullptr;
 };
 
 }  // namespace inflight

@@ -46,6 +46,7 @@ InputQueuedDatapath::InputQueuedDatapath(const SwitchParts& parts, Pipeline& pip
       crossbar_.queue_number(last_lane, count - 1) + 1};
   for (const LinkPort* port : ports_) twins.inputs.push_back(port->path());
   twins_ = SwitchTwins::make(parts.runtime.twins, twins, crossbar_, scheduler_, *this);
+  lane_twins_ = LaneTwins::make(parts, crossbar_);
 }
 
 [[gnu::flatten]] void InputQueuedDatapath::enqueue(Packet& packet, int input, Time) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/switch/input_queued/crossbar.h"
+#include "models/switch/input_queued/lane_twins.h"
 #include "models/switch/input_queued/switch_twins.h"
 #include "models/switch/pipeline.h"
 
@@ -50,6 +51,7 @@ class InputQueuedDatapath final : public Datapath, private SwitchTwins::Owner {
   RandomStream random_;
   std::vector<Time> starved_;  ///< By output: see metric::kStarved.
   std::int64_t marked_ = 0;
+  std::unique_ptr<LaneTwins> lane_twins_;  ///< Null where the models work alone.
 };
 
 }  // namespace inflight
