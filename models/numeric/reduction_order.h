@@ -21,6 +21,8 @@ struct ReductionStep {
   int member = 0;                  ///< For Input only.
   DataType type = DataType::Fp32;  ///< For Convert only.
   NumericRules rules = {};         ///< For all but Input.
+  /// RTL with a rounding of its own took the step, and may be this many ULP off.
+  int tolerance = 0;
 };
 
 /// How one range of every member's input was reduced, in enough detail to repeat it bit for bit.

@@ -32,7 +32,8 @@ class AluBlock {
 
   struct Result {
     Data sum;
-    Data narrow;  ///< The sum rounded to `type`, and then zeros.
+    Data narrow;        ///< The sum rounded to `type`, and then zeros.
+    int tolerance = 0;  ///< No port: how many ULP a twin that rounds in its own way may be off.
   };
 
   static int latency(const Config& config) { return config.depth; }

@@ -1,6 +1,6 @@
 #include "models/sharp/slot_value.h"
 
-#include "models/sharp/alu_block.h"
+#include <algorithm>
 
 namespace inflight {
 
@@ -9,7 +9,8 @@ using Kind = ReductionStep::Kind;
 void SlotValue::add(Lid child, DataType type, const Data& operand) {
   const bool is_first = steps_.empty();
   steps_.push_back({Kind::Input, child});
-  AluBlock::accumulate(data_, type_, operand, type, count_, header_.op, rules_, is_first);
+  if (!is_left_to_twins_)
+    AluBlock::accumulate(data_, type_, operand, type, count_, header_.op, rules_, is_first);
   if (type != type_) steps_.push_back({Kind::Convert, 0, type_, rules_});
   if (!is_first) steps_.push_back({Kind::Combine, 0, type_, rules_});
 }
@@ -21,18 +22,28 @@ void SlotValue::place(Bytes offset, const Data& part) {
 }
 
 std::shared_ptr<const SlotValue::Data> SlotValue::take_as(DataType type) {
+  for (std::size_t step = 0; tolerance_ > 0 && step < steps_.size(); ++step) {
+    if (steps_[step].kind == Kind::Combine) steps_[step].tolerance = tolerance_;
+  }
   if (type == type_) return std::make_shared<Data>(std::move(data_));
+  steps_.push_back({Kind::Convert, 0, type, rules_, tolerance_});
+  if (is_left_to_twins_) return std::make_shared<Data>(std::move(narrowed_));
   auto result = std::make_shared<Data>(count_ * size_of(type));
   convert(type_, type, rules_, data_.data(), result->data(), count_);
-  steps_.push_back({Kind::Convert, 0, type, rules_});
-  for (const auto& [offset, narrow] : narrowed_)
-    std::copy(narrow.begin(), narrow.end(), result->begin() + offset);
   return result;
 }
 
-void SlotValue::overwrite(Bytes offset, const Data& sums, const Data& narrow) {
-  std::copy(sums.begin(), sums.end(), data_.begin() + offset);
-  narrowed_.emplace_back(offset / size_of(type_) * size_of(header_.type), narrow);
+void SlotValue::leave_to_twins() {
+  is_left_to_twins_ = true;
+  data_.resize(count_ * size_of(type_));
+  narrowed_.resize(count_ * size_of(header_.type));
+}
+
+void SlotValue::store(Bytes offset, Bytes bytes, const AluBlock::Result& beat) {
+  const Bytes narrowing = size_of(type_) / size_of(header_.type);
+  std::copy_n(beat.sum.begin(), bytes, data_.begin() + offset);
+  std::copy_n(beat.narrow.begin(), bytes / narrowing, narrowed_.begin() + offset / narrowing);
+  tolerance_ = std::max(tolerance_, beat.tolerance);
 }
 
 }  // namespace inflight

@@ -5,6 +5,7 @@
 
 #include "models/link/packet.h"
 #include "models/numeric/reduction_order.h"
+#include "models/sharp/alu_block.h"
 
 namespace inflight {
 
@@ -27,9 +28,10 @@ class SlotValue {
   std::shared_ptr<const Data> take_as(DataType type);
 
   const std::byte* sums() const { return data_.data(); }
-  /// Replaces the sums from `offset` on with a twin's. `narrow` is the twin's rounding of them to
-  /// the members' type.
-  void overwrite(Bytes offset, const Data& sums, const Data& narrow);
+  /// From now on add() only notes the order, and all sums come by store().
+  void leave_to_twins();
+  /// Takes `bytes` of a beat's sums, and their rounding to the members' type.
+  void store(Bytes offset, Bytes bytes, const AluBlock::Result& beat);
 
   const std::vector<ReductionStep>& steps() const { return steps_; }
 
@@ -39,7 +41,9 @@ class SlotValue {
   NumericRules rules_;
   std::int64_t count_;
   Data data_;
-  std::vector<std::pair<Bytes, Data>> narrowed_;  ///< A twin's roundings, with their offsets.
+  bool is_left_to_twins_ = false;
+  int tolerance_ = 0;  ///< The widest of those twins'.
+  Data narrowed_;      ///< Their rounding of the sums.
   std::vector<ReductionStep> steps_;
 };
 

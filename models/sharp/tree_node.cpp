@@ -268,31 +268,28 @@ bool TreeNode::add_by_twin(const Child& child, Slot& target, Packet& packet, Dat
                            const Booking& alu, Time read) {
   const Message& message = *target.message;
   const Bytes widening = message.widening(message.accumulator) / message.widening(type);
-  const Bytes offset = child.gathered * widening;
   const AluTwins::Work work{
       Clock(core_.config.alu.clock).edge_from(core_.scheduler.now()) + alu.waited,
       child.link.port(),
       message.header,
       message.accumulator,
       type,
+      child.gathered * widening,
       packet.payload_bytes * widening,
+      target.memory(),
       !target.has_data,
-      target.value && target.has_data ? target.value->sums() + offset : nullptr,
+      target.value ? &*target.value : nullptr,
+      child.operand.data(),
       target.value ? packet.body->data.data() : nullptr};
-  // Additions into one slot overlap, so each starts from the model's sum. Only the last one's
-  // output becomes the result.
   const bool is_last = target.operands + 1 == children_.size();
   // A twin that is slower than its booking keeps the packet, and its credits, until it answers.
   Packet* const held = core_.alu_twins->is_slow() ? &packet : nullptr;
-  return core_.alu_twins->work(work, label_of(packet),
-                               [this, &child, &target, held, read, offset, is_last](
-                                   Time late, const AluBlock::Result& result) {
+  return core_.alu_twins->work(work, target.additions, label_of(packet),
+                               [this, &child, &target, held, read, is_last](Time late) {
                                  const Time now = core_.scheduler.now();
                                  if (held != nullptr)
                                    finish_with(child, *held, now, std::max(now, read));
                                  if (held != nullptr && is_last) core_.use.lost_to_alu += late;
-                                 if (is_last && target.value)
-                                   target.value->overwrite(offset, result.sum, result.narrow);
                                  target.stored =
                                      std::max(target.stored, read + core_.alus.depth() + late);
                                  on_answer(target);

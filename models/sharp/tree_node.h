@@ -86,6 +86,7 @@ class TreeNode final : private TreeLink::Owner {
     bool last_was_held = false;  ///< The last child was late because we held its credits.
     bool is_done = false;        ///< It has sent all that it will.
     std::optional<SlotValue> value;
+    AluTwins::Chain additions;
 
     Bytes memory() const { return bytes * message->widening(message->accumulator); }
     Time ready() const { return unanswered > 0 ? kNever : stored + table_late; }
