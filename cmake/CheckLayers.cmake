@@ -55,13 +55,14 @@ layer(testbenches/analysis/explore testbenches/system)
 layer(testbenches/analysis/study ${results} testbenches/analysis/explore
       testbenches/analysis/verdict/verdict.h)
 layer(testbenches/output testbenches/analysis/verdict testbenches/analysis/study
-      testbenches/cosim/bench/regression.h)
+      testbenches/cosim/bench/regression.h testbenches/cosim/coverage_file.h)
 # These two are observers, which watch the fabric while it runs.
 layer(testbenches/output/sampling models/kernel models/fabric/fabric_statistics.h
       testbenches/run/skipped_work.h)
 layer(testbenches/output/recorders testbenches/output testbenches/run)
 layer(testbenches/cli testbenches/output testbenches/run/run.h testbenches/cosim/rtl_options.h
       testbenches/cosim/bench/vector_replay.h testbenches/cosim/contracts/contract.h
+      testbenches/cosim/bench/coverage_merge.h
       testbenches/run/usable_memory.h models/fabric/fabric_plan.h models/nccl/algorithm.h
       <systemc <CLI)
 

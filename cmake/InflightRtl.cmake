@@ -84,12 +84,63 @@ function(inflight_rtl_library library type)
   endif()
 endfunction()
 
+# Checks the RATE, OPERATIONS, TYPES and TOLERANCE of the inflight_rtl() that calls it, and gives
+# them as the program reads them after the scoreboard: ",rate=1+16,types=fp32+bf16".
+function(inflight_rtl_declarations result)
+  set(floats fp64 fp32 bf16 fp16 fp8_e4m3 fp8_e5m2)
+  set(all_TYPES ${floats} int8 uint8 int16 uint16 int32 uint32 int64 uint64)
+  set(all_OPERATIONS sum min max band bor bxor land lor lxor)
+  set(text "")
+  foreach(key RATE OPERATIONS TYPES TOLERANCE)
+    if(key IN_LIST ARG_KEYWORDS_MISSING_VALUES)
+      message(FATAL_ERROR "inflight_rtl: ${key} has no value; give it one, or leave it out")
+    elseif(NOT DEFINED ARG_${key})
+      continue()
+    elseif(ARG_BLOCK MATCHES "^(switch|reducer)$" OR NOT (key STREQUAL "RATE" OR ARG_BLOCK STREQUAL "alu"))
+      message(FATAL_ERROR "inflight_rtl: BLOCK ${ARG_BLOCK} has no ${key}; leave it out")
+    endif()
+    foreach(value ${ARG_${key}})
+      if(DEFINED all_${key} AND NOT value IN_LIST all_${key})
+        list(JOIN all_${key} ", " choices)
+        message(FATAL_ERROR "inflight_rtl: ${key} has '${value}'; choose among ${choices}")
+      endif()
+    endforeach()
+    string(TOLOWER ${key} name)
+    list(JOIN ARG_${key} "+" values)
+    string(APPEND text ",${name}=${values}")
+  endforeach()
+
+  set(number "[1-9][0-9]?[0-9]?[0-9]?")
+  if(DEFINED ARG_RATE)
+    if(NOT ARG_RATE MATCHES "^(${number});(${number})$" OR CMAKE_MATCH_1 GREATER CMAKE_MATCH_2)
+      message(FATAL_ERROR "inflight_rtl: RATE is so many requests in so many cycles, each from 1 "
+              "to 9999 and at most one a cycle; write it like RATE 1 16")
+    endif()
+  endif()
+  if(DEFINED ARG_TOLERANCE AND NOT ARG_TOLERANCE MATCHES "^${number}$")
+    message(FATAL_ERROR "inflight_rtl: TOLERANCE is '${ARG_TOLERANCE}', but must be from 1 to 9999 "
+            "ULP; leave it out for an ALU that rounds to nearest even")
+  endif()
+  if("fp64" IN_LIST ARG_TYPES AND NOT ";${ARG_PARAMETERS}" MATCHES ";Fp64=[1-9]")
+    message(FATAL_ERROR "inflight_rtl: TYPES has fp64; add Fp64=1 to the PARAMETERS")
+  endif()
+  if(ARG_TYPES AND ARG_OPERATIONS AND NOT ARG_TYPES MATCHES "int" AND ARG_OPERATIONS MATCHES "and|or")
+    message(FATAL_ERROR "inflight_rtl: bitwise and logical OPERATIONS need an integer among the "
+            "TYPES; add one, or leave them out")
+  endif()
+  if(DEFINED ARG_TOLERANCE AND ARG_TYPES AND NOT ARG_TYPES MATCHES "f")
+    message(FATAL_ERROR "inflight_rtl: only floats round, and TYPES has none; leave TOLERANCE out")
+  endif()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
 # inflight_rtl(LIBRARY BLOCK name [TOP module] [SOURCES ...] [PARAMETERS Name=number ...]
-#              [SCOREBOARD exact|window|legal] [LATENCY least most] [COVERAGE] [NO_WAVES] [ARGS ...])
+#              [SCOREBOARD exact|window|legal] [LATENCY least most] [RATE requests cycles]
+#              [OPERATIONS ...] [TYPES ...] [TOLERANCE ulps] [COVERAGE] [NO_WAVES] [ARGS ...])
 # adds a module to LIBRARY.so, for --rtl-library. Without TOP it is our own.
 function(inflight_rtl library)
-  cmake_parse_arguments(ARG "COVERAGE;NO_WAVES" "BLOCK;TOP;SCOREBOARD"
-                        "SOURCES;PARAMETERS;LATENCY;ARGS" ${ARGN})
+  cmake_parse_arguments(ARG "COVERAGE;NO_WAVES" "BLOCK;TOP;SCOREBOARD;TOLERANCE"
+                        "SOURCES;PARAMETERS;LATENCY;RATE;OPERATIONS;TYPES;ARGS" ${ARGN})
   if(ARG_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "inflight_rtl: unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
   endif()
@@ -120,6 +171,8 @@ function(inflight_rtl library)
     message(FATAL_ERROR "inflight_rtl: SCOREBOARD is exact, window or legal. window needs "
             "LATENCY least most, legal may have it, and exact may not")
   endif()
+  inflight_rtl_declarations(declarations)
+  string(APPEND ARG_SCOREBOARD "${declarations}")
 
   if(NOT TARGET ${library})
     inflight_rtl_library(${library} MODULE)

@@ -165,6 +165,7 @@ struct VerifyArguments {
   RtlOptions rtl;
   std::optional<std::string> plan;
   std::optional<std::string> replay;
+  std::vector<std::string> merged;
   bool ports = false;
   bool waves = false;
   std::optional<std::string> junit;

@@ -71,6 +71,10 @@ void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
   add_value(command, "--record", "DIR", arguments.rtl.record_folder,
             "Write each RTL instance's stimulus and expected results here")
       ->needs(rtl);
+  command
+      .add_flag("--require-compared", arguments.rtl.requires_compared,
+                "Fail, with exit code 4, if no traffic reaches what an --rtl chooses")
+      ->needs(rtl);
   CLI::Option* pcap = add_value(command, "--pcap", "FILE", arguments.pcap,
                                 "Capture the first node's link, for Wireshark");
   add_value(command, "--pcap-at", "PORT", arguments.pcap_at, "Capture at this HCA or port instead")
@@ -417,16 +421,23 @@ CLI::App* add_verify(CLI::App& app, VerifyArguments& arguments) {
                 "Give a block the vectors that a run recorded, in place of the benches")
           ->excludes(block, test, seed, seeds, plan);
   // The benches clock every cycle anyway.
-  add_rtl_options(*command, arguments.rtl).back()->needs(replay);
+  const auto [library, scoreboard, clock_idle] = add_rtl_options(*command, arguments.rtl);
+  clock_idle->needs(replay);
   CLI::Option* waves = command->add_flag(
       "--waves", arguments.waves, "Write each test's waves as FST, in the --out folder or ./waves");
   CLI::Option* junit =
       add_value(*command, "--junit", "FILE", arguments.junit, "Write the results as JUnit XML");
   CLI::Option* out = add_value(*command, "--out", "DIR", arguments.out,
-                               "Write result.json, junit.xml and Verilator's coverage files here");
+                               "Write result.json, junit.xml and the coverage files here");
+  CLI::Option* merge =
+      command
+          ->add_option("--merge", arguments.merged,
+                       "Add up and judge coverage files, or --out folders, in place of the benches")
+          ->type_name("PATH")
+          ->excludes(test, seed, seeds, replay, library, scoreboard, waves);
   CLI::Option* json = command->add_flag("--json", arguments.json, "Print the result as JSON");
   command->add_flag("--ports", arguments.ports, "Only list the ports that a module must have")
-      ->excludes(test, seed, seeds, plan, replay, waves, junit, out, json);
+      ->excludes(test, seed, seeds, plan, replay, merge, waves, junit, out, json);
   return command;
 }
 

@@ -3,6 +3,7 @@
 #include "models/base/containers.h"
 #include "models/base/text.h"
 #include "testbenches/cli/scenario_flags.h"
+#include "testbenches/cosim/bench/coverage_merge.h"
 #include "testbenches/cosim/bench/vector_replay.h"
 #include "testbenches/output/terminal.h"
 #include "testbenches/output/verify_output.h"
@@ -12,13 +13,20 @@
 namespace inflight {
 namespace {
 
+/// Nothing for all of them.
+std::optional<std::string> chosen_block(const VerifyArguments& arguments) {
+  if (!arguments.block || lower_case(*arguments.block) == "all") return {};
+  std::vector<std::string> names = block_names();
+  names.insert(names.end(), {"credit.sender", "credit.receiver", "switch"});
+  return names[choose("RTL block", *arguments.block, names)];
+}
+
 std::vector<CatalogueEntry> chosen_builds(const VerifyArguments& arguments,
                                           const RtlCatalogue& catalogue) {
   std::vector<CatalogueEntry> entries = catalogue.under_test();
-  if (!arguments.block || lower_case(*arguments.block) == "all") return entries;
-  std::vector<std::string> names = block_names();
-  names.insert(names.end(), {"credit.sender", "credit.receiver", "switch"});
-  const std::string name = names[choose("RTL block", *arguments.block, names)];
+  const std::optional<std::string> block = chosen_block(arguments);
+  if (!block) return entries;
+  const std::string& name = *block;
   const auto is_other = [&](const CatalogueEntry& entry) {
     return entry.build->module != name && block_of(entry.build->module) != name;
   };
@@ -31,6 +39,7 @@ std::vector<CatalogueEntry> chosen_builds(const VerifyArguments& arguments,
 
 std::string rerun_command(const VerifyArguments& arguments, const BuildReport& build,
                           const TestReport& test) {
+  if (!arguments.merged.empty()) return verify_command_line({"--merge", test.name}, arguments.rtl);
   if (arguments.replay)
     return verify_command_line({"--replay", *arguments.replay, "--waves"}, arguments.rtl);
   return verify_command_line({build.entry.build->module, "--test", test.name, "--seed",
@@ -46,8 +55,7 @@ std::vector<BuildReport> run_benches(const VerifyArguments& arguments,
     return {replay_vectors(*arguments.replay, catalogue, waves, arguments.rtl.clocks_idle_cycles)};
   }
   const std::vector<CatalogueEntry> entries = chosen_builds(arguments, catalogue);
-  RegressionOptions options{
-      parse_seed(arguments.seed), arguments.seeds, arguments.test, {}, waves, arguments.out};
+  RegressionOptions options{parse_seed(arguments.seed), arguments.seeds, arguments.test, {}, waves};
   if (arguments.plan) {
     options.plan = load_plan(*arguments.plan);
     const auto has_coverage = [](const CatalogueEntry& entry) { return entry.build->has_coverage; };
@@ -59,6 +67,19 @@ std::vector<BuildReport> run_benches(const VerifyArguments& arguments,
   return run_regression(entries, options);
 }
 
+std::vector<BuildReport> merge_files(const VerifyArguments& arguments) {
+  const std::vector<std::string> files = coverage_files_at(arguments.merged);
+  for (const std::string& file : files) protect_input(file, "--merge");
+  std::optional<Plan> plan;
+  if (arguments.plan) plan = load_plan(*arguments.plan);
+  std::vector<BuildReport> builds = merge_coverage(files, chosen_block(arguments), plan);
+  // Before anything moves, in case --out is one of the folders that are read.
+  for (const BuildReport& build : builds) {
+    if (arguments.out) claim_output(*arguments.out + "/" + build.name + ".dat", "the merged");
+  }
+  return builds;
+}
+
 }  // namespace
 
 ExitCode verify_command(const VerifyArguments& arguments) {
@@ -67,10 +88,12 @@ ExitCode verify_command(const VerifyArguments& arguments) {
     fmt::print("{}", ports_text(chosen_builds(arguments, catalogue)));
     return ExitCode::Done;
   }
+  std::vector<BuildReport> builds;
+  if (!arguments.merged.empty()) builds = merge_files(arguments);
   if (arguments.out) prepare_output_folder(*arguments.out);
   begin_result();
   if (arguments.junit) prepare_output_file(*arguments.junit, "--junit");
-  const std::vector<BuildReport> builds = run_benches(arguments, catalogue);
+  if (arguments.merged.empty()) builds = run_benches(arguments, catalogue);
 
   const RerunCommand rerun = [&](const BuildReport& build, const TestReport& test) {
     return rerun_command(arguments, build, test);

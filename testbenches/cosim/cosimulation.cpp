@@ -122,12 +122,7 @@ void Cosimulation::finish() {
     if (site.lockstep() != nullptr) site.lockstep()->save_draft();
   for (RtlSite& site : sites_)
     if (site.lockstep() != nullptr) site.lockstep()->finish();
-  for (DutGroup& group : groups_) {
-    for (const CoveragePoint& point : coverage_of(*group.instances)) {
-      if (point.kind == CoveragePoint::Kind::Functional)
-        group.tally.cover[point.name] += point.hits;
-    }
-  }
+  for (DutGroup& group : groups_) note_coverage(*group.instances, group.entry, group.tally);
 }
 
 std::vector<Tally> Cosimulation::tallies() const {

@@ -9,10 +9,11 @@ Lockstep::Lockstep(const Contract& contract, RtlInstance& instance, const Vector
                    Options options, Tally& tally)
     : instance_(instance),
       rtl_(contract, instance, header.statics, header.period),
-      scoreboard_(contract, header.statics, options.compare_mode, header.latency),
+      scoreboard_(contract, header.statics, options.compare_mode, tally, header.latency),
       options_(std::move(options)),
       // In drive mode the RTL's timing is the point of the run, so it is reported, not refused.
       checks_latency_(header.mode == RtlMode::Shadow),
+      checks_rate_(checks_latency_ || options_.compare_mode.rate.is_declared),
       tally_(tally) {
   if (!options_.vectors.empty()) writer_.emplace(options_.vectors, contract, header);
 }
@@ -54,6 +55,7 @@ bool Lockstep::clock_cycle(std::int64_t cycle) {
   const bool offers = !offered_.empty() && offered_.front().transaction.offered <= cycle;
   const bool is_overdue = scoreboard_.is_overdue(cycle);
   const bool takes = rtl_.clock(cycle, offers ? &offered_.front().transaction.request : nullptr);
+  if (offers && checks_rate_) scoreboard_.check_rate(cycle, takes, offered_.front().transaction);
   if (takes) accept(cycle);
   use_.occupied += offers || is_overdue ? 1 : 0;
   use_.refusing += offers && !takes ? 1 : 0;

@@ -64,6 +64,7 @@ class Lockstep {
   Scoreboard scoreboard_;
   Options options_;
   bool checks_latency_;
+  bool checks_rate_;
   Tally& tally_;
   std::optional<VectorWriter> writer_;
   std::optional<FileDrafts> waves_draft_;

@@ -48,7 +48,10 @@ std::string CatalogueEntry::describe() const {
 
 Contract CatalogueEntry::contract() const {
   try {
-    return {build->module, parameters};
+    Contract made(build->module, parameters);
+    made.shape.operations = compare_mode.operations;
+    made.shape.types = compare_mode.types;
+    return made;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {} of inflight_rtl()", describe(), error.what()));
   }
@@ -60,7 +63,7 @@ RtlCatalogue::RtlCatalogue(const std::vector<std::string>& libraries,
                        const std::string& library) {
     for (const RtlBuild& build : builds) {
       entries.push_back({&build, library, parse_parameters(build.parameters),
-                         parse_compare_mode(scoreboard.value_or(build.scoreboard))});
+                         declared_compare_mode(build.scoreboard, scoreboard)});
     }
   };
   add(ours_, *inflight_rtl_builds_1(), "");

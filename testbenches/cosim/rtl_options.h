@@ -12,6 +12,7 @@ struct RtlOptions {
   std::vector<std::string> libraries;   ///< Built by inflight_rtl(), to use in place of our RTL.
   std::optional<std::string> scoreboard;
   bool clocks_idle_cycles = false;
+  bool requires_compared = false;  ///< A run fails if no traffic reaches one of the selections.
   std::optional<std::string> record_folder;  ///< For every instance's vectors.
   /// For the waves and vectors of a mismatch. By default a new temporary folder.
   std::optional<std::string> mismatch_folder;

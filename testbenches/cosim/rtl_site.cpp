@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 
+#include "testbenches/cosim/coverage.h"
+
 namespace inflight {
 
 DutGroup::DutGroup(const CatalogueEntry& its_entry, RtlMode mode)
-    : entry(its_entry), contract(entry.contract()), instances(entry.build->open()) {
+    : entry(its_entry), contract(entry.contract()), instances(open_for_coverage(entry)) {
   require_contract(contract, instances->add(0).pins(), entry.describe());
   tally.block = contract.module;
   tally.rtl = entry.describe();
   tally.mode = mode;
+  // It lists its points, which a run shows even if no instance has work.
+  make_stimulus_cover(contract, Words(contract.statics.words), tally.cover);
 }
 
 RtlSite::RtlSite(DutGroup& group, VectorHeader header, Lockstep::Options options,
@@ -24,6 +28,7 @@ RtlSite::RtlSite(DutGroup& group, VectorHeader header, Lockstep::Options options
 
 void RtlSite::offer(Time at, Words request, const PacketLabel& about) {
   if (!lockstep_) {
+    group_.tally.reached.push_back(header_.instance);
     lockstep_ = std::make_unique<Lockstep>(group_.contract, group_.instances->add(0), header_,
                                            options_, group_.tally);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "testbenches/cosim/contracts/alu_terms.h"
 #include "testbenches/cosim/demand.h"
 #include "testbenches/cosim/rtl_site.h"
 
@@ -24,7 +25,9 @@ class RtlTwin final : public Twin<Block> {
       return;
     }
     site.hand_results_to([this, &sink](Time at, const Words& result) {
-      sink.on_result(at, unpack<typename Block::Result>(contract_.shape, result));
+      auto answer = unpack<typename Block::Result>(contract_.shape, result);
+      if constexpr (kIsAlu) answer.tolerance = site_.group().entry.compare_mode.tolerance;
+      sink.on_result(at, answer);
     });
   }
 
@@ -37,9 +40,12 @@ class RtlTwin final : public Twin<Block> {
   bool drives() const override { return !deciding_model_; }
 
  private:
+  static constexpr bool kIsAlu = std::is_same_v<Block, AluBlock>;
+
   void require_parameters_for(const typename Block::Request& request) {
     try {
       demand_.add(request);
+      if constexpr (kIsAlu) require_declared(contract_.shape, request);
     } catch (const InputError& cause) {
       refuse_block(contract_.module, site_.instance(), cause);
     }

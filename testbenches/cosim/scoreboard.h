@@ -7,6 +7,7 @@
 #include "models/base/ring_queue.h"
 #include "models/base/twin.h"
 #include "testbenches/cosim/contracts/legality_checker.h"
+#include "testbenches/cosim/stimulus_cover.h"
 
 namespace inflight {
 
@@ -22,10 +23,29 @@ struct CompareMode {
   /// Cycles from taking a request to showing its result.
   std::int64_t min_cycles = 0;
   std::int64_t max_cycles = kNever;
+
+  // What inflight_rtl() declares, which --scoreboard leaves as it is.
+
+  /// Of any `cycles` in a row in which requests wait, it takes one in at least `requests`.
+  struct Rate {
+    int requests = 1;
+    int cycles = 1;
+    bool is_declared = false;
+
+    bool is_full() const { return requests == cycles; }
+  };
+  Rate rate = {};
+  int tolerance = 0;  ///< Of an ALU's rounding, in ULP.
+  // As in Shape.
+  unsigned operations = 0;
+  unsigned types = 0;
 };
 
 /// "exact", "window:2..6", "legal" or "legal:2..6". Throws InputError.
 CompareMode parse_compare_mode(const std::string& text);
+/// From RtlBuild::scoreboard, where declarations follow that text:
+/// "exact,rate=1+16,types=fp32+bf16". `kind` replaces its first part. Throws InputError.
+CompareMode declared_compare_mode(const std::string& text, const std::optional<std::string>& kind);
 
 struct Transaction {
   Words request;
@@ -49,9 +69,10 @@ struct RtlMismatch : MismatchError {
 /// accepted in the order accepted. Every check throws RtlMismatch.
 class Scoreboard {
  public:
-  /// The contract must outlive it. `latency` is the model's, where a setting decides that.
+  /// It counts cover points and tolerated results in `tally`, which like the contract must outlive
+  /// it. `latency` is the model's, where a setting decides that.
   Scoreboard(const Contract& contract, const Words& statics, const CompareMode& compare_mode,
-             std::optional<int> latency = {});
+             Tally& tally, std::optional<int> latency = {});
 
   bool empty() const { return in_flight_.empty(); }
   /// Whether the model would have shown the oldest result by `cycle`.
@@ -66,19 +87,30 @@ class Scoreboard {
   std::int64_t compare(const Words& actual, std::int64_t cycle, bool was_held);
   /// Call it once in every cycle in which the block has work.
   void check_progress(std::int64_t cycle, bool is_idle);
+  /// Holds the block to its rate. Call it for each cycle in which a request is offered, as long as
+  /// the output has never stalled.
+  void check_rate(std::int64_t cycle, bool takes, const Transaction& offer);
 
   /// Blames the oldest transaction in flight, or else `waiting`.
   [[noreturn]] void fail(std::int64_t cycle, const std::string& cause,
                          const Words* actual = nullptr, const Transaction* waiting = nullptr) const;
 
  private:
+  void check_values(const Transaction& oldest, const Words& actual, std::int64_t cycle);
+
   const Contract& contract_;
+  Words statics_;
+  Tally& tally_;
   CompareMode compare_mode_;
   std::unique_ptr<GoldenModel> model_;
   std::unique_ptr<LegalityChecker> legality_;
   int latency_;
   RingQueue<Transaction> in_flight_;
   int quiet_cycles_ = 0;
+  std::unique_ptr<StimulusCover> cover_;
+  std::optional<std::int64_t> last_accepted_;
+  std::int64_t last_offered_ = 0;
+  RingQueue<std::int64_t> refusals_;  ///< The recent cycles of those, since offers last paused.
 };
 
 }  // namespace inflight

@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace inflight {
 
@@ -19,6 +20,9 @@ inline std::string_view name_of(RtlMode mode) {
   return mode == RtlMode::Shadow ? "shadow" : "drive";
 }
 
+/// Hits by cover point.
+using CoverHits = std::map<std::string, std::int64_t>;
+
 /// What the scoreboards of one build in one mode have seen, over all its instances.
 struct Tally {
   std::string block;
@@ -30,8 +34,11 @@ struct Tally {
   std::int64_t cycles = 0;  ///< Only those that were clocked.
   /// A histogram of how many cycles the RTL's results were off the model's, without the zeros.
   std::map<std::int64_t, std::int64_t> cycle_errors;
-  /// Hits by cover point.
-  std::map<std::string, std::int64_t> cover;
+  CoverHits cover;
+  std::int64_t tolerated =
+      0;  ///< Results that differ from the model's within a declared tolerance.
+  std::vector<std::string> reached;   ///< The instances that had work.
+  std::vector<std::string> coverage;  ///< Coverage files to be added up: see note_coverage.
 
   /// Adds the counts of another run with the same instances.
   void add(const Tally& other) {
@@ -41,6 +48,9 @@ struct Tally {
     cycles += other.cycles;
     for (const auto& [error, count] : other.cycle_errors) cycle_errors[error] += count;
     for (const auto& [point, hits] : other.cover) cover[point] += hits;
+    tolerated += other.tolerated;
+    reached.insert(reached.end(), other.reached.begin(), other.reached.end());
+    coverage.insert(coverage.end(), other.coverage.begin(), other.coverage.end());
   }
 
   /// The smallest cycle error that `share` of the transactions stay within.

@@ -7,6 +7,7 @@
 #include "models/link/drop_log.h"
 #include "models/stats/latency_histogram.h"
 #include "testbenches/analysis/verdict/line_rate.h"
+#include "testbenches/cosim/coverage_file.h"
 #include "testbenches/output/sections.h"
 #include "testbenches/output/table.h"
 
@@ -43,10 +44,16 @@ Section packet_section(const Recordings& recordings) {
 
 Section payload_section(const Result& result) {
   const PayloadScore& score = result.payload;
-  return {{{"payload", {{"checked", score.checked}, {"wrong", score.wrong}}}},
-          !result.scenario.payload ? ""
-                                   : fmt::format("# Payload: {} checked, {} wrong\n",
-                                                 counted(score.checked, "element"), score.wrong)};
+  Section section{{{"payload", {{"checked", score.checked}, {"wrong", score.wrong}}}}};
+  if (!result.scenario.payload) return section;
+  section.text = fmt::format("# Payload: {} checked, {} wrong", counted(score.checked, "element"),
+                             score.wrong);
+  if (score.tolerated > 0) {
+    section.fields["payload"].as_object()["tolerated"] = score.tolerated;
+    section.text += fmt::format(", {} changed by the RTL's own rounding", score.tolerated);
+  }
+  section.text += "\n";
+  return section;
 }
 
 Section latency_section(const Result& result) {
@@ -166,10 +173,13 @@ Section rtl_section(const std::vector<Tally>& tallies) {
                       {"cycle_error_max", most},
                       {"rtl", tally.rtl},
                       {"cycles", tally.cycles},
-                      {"cover", object_of(tally.cover)}});
+                      {"cover", object_of(tally.cover)},
+                      {"tolerated", tally.tolerated}});
     lines += fmt::format("#   {} in {} mode on {}: {} compared; cycle error p99 {}, most {}\n",
                          tally.block, name_of(tally.mode), counted(tally.instances, "instance"),
                          tally.compared, p99, most);
+    if (tally.tolerated > 0)
+      lines += fmt::format("#     {} of them differ within its tolerance\n", tally.tolerated);
   }
   return {{{"cosim",
             {{"compared", compared}, {"mismatches", mismatches}, {"blocks", std::move(blocks)}}}},
@@ -311,6 +321,8 @@ Output format_result(const Result& result, const OutputOptions& options) {
   if (options.json || options.files) output.json = to_text(all.fields);
   if (!options.files) return output;
   output.files[is_partial ? kPartialFile : "result.json"] = output.json;
+  // What a failed run has exercised proves nothing.
+  if (result.ending.code == ExitCode::Done) output.files.merge(coverage_files(result.rtl));
   if (!result.recordings.history.empty()) output.files["history.json"] = result.recordings.history;
   if (kind == Ending::Kind::Finished && std::holds_alternative<JobsResult>(result.workload))
     output.files["collectives.csv"] = calls_csv(result);

@@ -27,8 +27,11 @@ json::object build_json(const BuildReport& build) {
                      {"remark", outcome.remark},
                      {"waves", waves}});
   }
-  json::object result{
-      {"name", build.name}, {"rtl", build.entry.describe()}, {"tests", std::move(tests)}};
+  json::object result{{"name", build.name},
+                      {"rtl", build.rtl},
+                      {"tests", std::move(tests)},
+                      {"cover", object_of(build.cover)},
+                      {"tolerated", build.tolerated}};
   if (!build.coverage) return result;
   json::object coverage{{"has_plan", build.has_plan}};
   for (std::size_t kind = 0; kind < kCoverageKinds.size(); ++kind) {
@@ -50,21 +53,26 @@ std::vector<std::string> table_row(const BuildReport& build) {
     passed += test.outcome.failure.empty() ? 1 : 0;
     transactions += test.outcome.transactions;
   }
-  std::vector<std::string> row{build.name, build.entry.describe(),
+  std::vector<std::string> row{build.name, build.rtl,
                                fmt::format("{}/{}", passed, build.tests.size()),
                                std::to_string(transactions)};
+  const auto hit = count_if(build.cover, [](const auto& point) { return point.second > 0; });
+  row.push_back(build.cover.empty() ? "" : fmt::format("{}/{}", hit, build.cover.size()));
   if (!build.coverage) return row;
   // Rounding down keeps a miss from showing as 100%.
   const auto& [lines, toggles, points] = build.coverage->counts;
-  for (const CoverageVerdict::Count& count : {lines, toggles})
-    row.push_back(fmt::format("{:.1f}%", std::floor(10 * count.percent()) / 10));
+  for (const CoverageVerdict::Count& count : {lines, toggles}) {
+    const bool is_counted = count.hit + count.missed + count.waived > 0;
+    row.push_back(is_counted ? fmt::format("{:.1f}%", std::floor(10 * count.percent()) / 10) : "");
+  }
   row.push_back(fmt::format("{}/{}", points.hit, points.hit + points.missed));
   return row;
 }
 
 std::string report_text(const std::vector<BuildReport>& builds) {
-  Table table("llrrrrr");
-  table.add_heading({"block", "RTL", "passed", "transactions", "lines", "toggles", "cover points"});
+  Table table("llrrrrrr");
+  table.add_heading({"block", "RTL", "passed", "transactions", "stimulus points", "lines",
+                     "toggles", "cover points"});
   std::string notes;
   for (const BuildReport& build : builds) {
     table.add_row(table_row(build));
@@ -72,6 +80,16 @@ std::string report_text(const std::vector<BuildReport>& builds) {
       if (!test.outcome.remark.empty())
         notes += fmt::format("# {} {}: {}\n", build.name, test.name, test.outcome.remark);
       if (!test.waves.empty()) notes += fmt::format("# Waves: {}\n", test.waves);
+    }
+    std::vector<std::string> unhit;
+    for (const auto& [point, hits] : build.cover) {
+      if (hits == 0) unhit.push_back(point);
+    }
+    if (!unhit.empty())
+      notes += fmt::format("# {}'s stimulus missed {}\n", build.name, join(unhit));
+    if (build.tolerated > 0) {
+      notes += fmt::format("# {} rounded {} otherwise than the model, within its tolerance\n",
+                           build.name, counted(build.tolerated, "result"));
     }
     if (!build.coverage) continue;
     for (const std::string& waiver : build.coverage->waivers)
@@ -152,8 +170,11 @@ Output format_regression(const std::vector<BuildReport>& builds, const RerunComm
                             {"builds", std::move(listed)},
                             {"host", host_json()}};
   const std::string text = to_text(result);
-  return {
+  Output output{
       report_text(builds), text, {{"result.json", text}, {"junit.xml", junit_xml(builds, rerun)}}};
+  for (const BuildReport& build : builds)
+    output.files.insert(build.files.begin(), build.files.end());
+  return output;
 }
 
 std::vector<std::string> failures_of(const std::vector<BuildReport>& builds,

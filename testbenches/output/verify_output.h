@@ -8,7 +8,7 @@ namespace inflight {
 /// The command that repeats a test.
 using RerunCommand = std::function<std::string(const BuildReport&, const TestReport&)>;
 
-/// Its files are result.json and junit.xml.
+/// Its files are result.json, junit.xml and each build's coverage.
 Output format_regression(const std::vector<BuildReport>& builds, const RerunCommand& rerun);
 
 /// Of each build, the first test that failed, or else how it falls short of its plan.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <cstring>
+
 #include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "testbenches/run/numbers/reference.h"
@@ -32,13 +34,37 @@ class Oracle {
       for (int member = 0; member < call_.members; ++member)
         data_.inputs[member](order.offset + done, part.bytes, piece_of(member));
       evaluate(part, call_.op, call_.type, inputs_, result);
+      if (has_tolerance(part, call_.op, call_.type)) adopt_outputs(part, order.offset + done);
       report.measure(call_.op, call_.type, inputs_, 0, part.bytes, result);
       if (visitor) visitor(order.offset + done, part.bytes, result);
     }
   }
 
+  /// Elements of the outputs that RTL has rounded otherwise, within its tolerance.
+  std::int64_t tolerated() const { return tolerated_; }
+
  private:
   static constexpr Bytes kLine = 64;
+
+  /// Where a member's element is one that the RTL may give, it becomes the result: the error is
+  /// then that of the RTL, and all members must still have the same.
+  void adopt_outputs(const ReductionOrder& part, Bytes offset) {
+    std::byte* const result = piece_of(call_.members);
+    const std::vector<std::byte> modelled(result, result + part.bytes);
+    const ToleratedResults allowed(part, call_.op, call_.type, inputs_);
+    const Bytes size = call_.element();
+    for (int member = 0; member < call_.members; ++member) {
+      const ByteRange own = call_.result(member);
+      const Bytes from = std::max(own.offset, offset);
+      const Bytes to = std::min(own.offset + own.bytes, offset + part.bytes);
+      data_.outputs.visit(member, from, to - from,
+                          [&](Bytes at, Bytes bytes, const std::byte* actual) {
+                            allowed.adopt(at - offset, bytes, actual, result + (at - offset));
+                          });
+      for (Bytes at = from - offset; at < to - offset; at += size)
+        tolerated_ += std::memcmp(&modelled[at], result + at, size) != 0 ? 1 : 0;
+    }
+  }
 
   std::byte* piece_of(int member) { return values_.data() + member * piece_; }
 
@@ -47,6 +73,7 @@ class Oracle {
   Bytes piece_;
   std::vector<std::byte> values_;  ///< A piece of each input, and then of the result.
   std::vector<const std::byte*> inputs_;
+  std::int64_t tolerated_ = 0;
 };
 
 std::string output_of(int member) { return fmt::format("member {}", member); }
@@ -73,6 +100,7 @@ void check_reduction(const CollectiveCall& call, const CallData& data, CallScore
     oracle.reduce(order, score.error, compare);
     covered += order.bytes;
   }
+  score.payload.tolerated = oracle.tolerated();
   if (covered != call.bytes) {
     throw MismatchError(fmt::format("nothing was reduced for byte {} of {}", covered, call.bytes));
   }

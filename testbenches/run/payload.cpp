@@ -33,6 +33,7 @@ void PayloadScore::add(const PayloadScore& other) {
   if (wrong == 0) first_wrong = other.first_wrong;
   checked += other.checked;
   wrong += other.wrong;
+  tolerated += other.tolerated;
 }
 
 void fill_with_noise(RandomStream& random, std::byte* data, Bytes bytes) {

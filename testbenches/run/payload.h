@@ -13,6 +13,8 @@ struct PayloadScore {
   std::int64_t checked = 0;
   std::int64_t wrong = 0;
   std::string first_wrong;  ///< Where, for the user.
+  /// Not wrong, but changed by the rounding that an RTL ALU has declared.
+  std::int64_t tolerated = 0;
 
   /// An element has `size` bytes. `where` names the buffer, and `offset` is that of `actual` within
   /// it.
@@ -24,7 +26,7 @@ struct PayloadScore {
 /// For Archive.
 template <class Archive>
 void archive_fields(Archive& archive, PayloadScore& score) {
-  archive(score.checked, score.wrong, score.first_wrong);
+  archive(score.checked, score.wrong, score.first_wrong, score.tolerated);
 }
 
 void fill_with_noise(RandomStream& random, std::byte* data, Bytes bytes);

@@ -5,6 +5,7 @@
 #include "models/base/containers.h"
 #include "models/base/text.h"
 #include "models/stats/latency_histogram.h"
+#include "testbenches/cosim/unreached.h"
 #include "testbenches/run/mismatch_recorder.h"
 #include "testbenches/run/simulation.h"
 #include "testbenches/run/size_series.h"
@@ -181,6 +182,9 @@ class Run {
       result_.ending = {Ending::Kind::Finished, ExitCode::Mismatch,
                         fmt::format("the payload has {}; the first is in {}",
                                     counted(payload.wrong, "wrong element"), payload.first_wrong)};
+    } else if (scenario_.rtl.requires_compared) {
+      const std::string lack = why_too_little_was_compared(scenario_.rtl.selections, result_.rtl);
+      if (!lack.empty()) result_.ending = {Ending::Kind::Finished, ExitCode::Mismatch, lack};
     }
   }
 

@@ -17,7 +17,8 @@ namespace inflight {
 
 void archive_fields(Archive& archive, Tally& tally) {
   archive(tally.block, tally.rtl, tally.mode, tally.instances, tally.compared, tally.mismatches,
-          tally.cycles, tally.cycle_errors, tally.cover);
+          tally.cycles, tally.cycle_errors, tally.cover, tally.tolerated, tally.reached,
+          tally.coverage);
 }
 
 namespace {

@@ -14,6 +14,7 @@ function(spoil block parameters delay file right wrong)
   list(TRANSFORM sources REPLACE "^.*/${file}$" ${planted})
   inflight_rtl(faulty BLOCK ${block} SOURCES ${sources} PARAMETERS ${parameters} ${ARGN})
   inflight_rtl(slow BLOCK ${block} PARAMETERS ${parameters} ${delay} NO_WAVES)
+  set(faulty_${block}_sources ${sources} PARENT_SCOPE)
 endfunction()
 
 spoil(credit.sender "" Stages=43 link/ifl_credit_sender.sv "(fccl - fctbs) & mask" "fccl - fctbs")
@@ -53,13 +54,25 @@ throttle(icrc "" 16)
 throttle(alu Bytes=8 4)
 target_compile_options(throttled PRIVATE -O0)
 
+# A user's RTL. declared.so says what it does otherwise than the model, and covered.so counts lines.
+set(sender BLOCK credit.sender TOP slow_sender SOURCES rtl/slow_sender.sv NO_WAVES
+           SCOREBOARD window LATENCY 1 1 RATE 1 2)
+inflight_rtl(declared ${sender} PARAMETERS Period=3)
+inflight_rtl(declared BLOCK alu SOURCES ${faulty_alu_sources} PARAMETERS Bytes=8 NO_WAVES
+             OPERATIONS sum max TYPES bf16 fp32 TOLERANCE 1)
+inflight_rtl(declared BLOCK vl_arbiter TOP priority_arbiter SOURCES rtl/priority_arbiter.sv
+             PARAMETERS Entries=4 SCOREBOARD legal NO_WAVES)
+inflight_rtl(covered ${sender} COVERAGE)
+target_compile_options(declared PRIVATE -O0)
+target_compile_options(covered PRIVATE -O0)
+
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/dpi dpi)
 
 inflight_test(cosim
   SOURCES fabric_test.cpp golden_test.cpp lockstep_test.cpp mismatch_test.cpp legality_test.cpp
-          verify_test.cpp
-  LIBRARIES inflight::systemc_test_main inflight::bench inflight::golden)
-add_dependencies(cosim_tests inflight faulty slow throttled credit_bench)
+          verify_test.cpp coverage_test.cpp declared_test.cpp drive_test.cpp
+  LIBRARIES inflight::systemc_test_main inflight::bench inflight::golden inflight::run)
+add_dependencies(cosim_tests inflight faulty slow throttled declared covered credit_bench)
 # Where a folder is one object, the golden models bring SystemC with them, and it wants an sc_main.
 if(CMAKE_UNITY_BUILD)
   target_link_options(credit_bench PRIVATE LINKER:--defsym=sc_main=main)
@@ -67,5 +80,12 @@ endif()
 
 add_test(NAME OwnRtl.TheExampleBuildsOutsideTheTreeAndPasses
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/own_rtl.sh ${PROJECT_SOURCE_DIR} $<TARGET_FILE:inflight>)
+foreach(example cocotb uvm)
+  add_test(NAME Simulators.${example}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/simulators.sh ${example} ${PROJECT_SOURCE_DIR}
+            $<TARGET_FILE:inflight_golden> ${CMAKE_CURRENT_BINARY_DIR}/${example})
+  set_tests_properties(Simulators.${example} PROPERTIES LABELS simulators SKIP_RETURN_CODE 77
+                       TIMEOUT 1800)
+endforeach()
 add_test(NAME FuseSoc.TheCoreFollowsTheFileList
   COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/WriteCore.cmake)

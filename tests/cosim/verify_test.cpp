@@ -20,6 +20,11 @@ TEST_P(Benches, PassAndMeetThePlan) {
     EXPECT_GT(coverage.at(kind).at("hit").as_int64(), 5);
     EXPECT_EQ(coverage.at(kind).at("missed"), 0);
   }
+  for (const boost::json::value& build : result.at("/builds").as_array()) {
+    EXPECT_EQ(build.at("cover").as_object().empty(), GetParam() == "switch");
+    for (const auto& [point, hits] : build.at("cover").as_object())
+      EXPECT_GT(hits.as_int64(), 0) << build.at("name") << point;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Blocks, Benches, ::testing::ValuesIn(kBlocks),
@@ -122,12 +127,11 @@ const std::string kPlan =
 
 std::vector<std::string> shortfalls(const std::string& plan,
                                     const std::vector<CoveragePoint>& more) {
-  RtlBuild build{};
-  build.sources["x.sv"] = "first\n  default: stop;\n";
+  const SourceLines lines{{{"x.sv", 2}, "default: stop;"}};
   std::vector<CoveragePoint> points{{Kind::Functional, "x.sv", 1, "cp_a", 1},
                                     {Kind::Toggle, "x.sv", 1, "q[0]", 1}};
   points.insert(points.end(), more.begin(), more.end());
-  return judge_coverage(points, build, parse_plan(plan, "plan"), {"random"}).shortfalls;
+  return judge_coverage(points, lines, parse_plan(plan, "plan"), {"random"}).shortfalls;
 }
 
 TEST(Plan, EveryKindOfGapIsAShortfall) {

@@ -31,6 +31,7 @@ struct BenchSetup {
   const CatalogueEntry& entry;
   RtlInstance& instance;  ///< It has not been used yet.
   std::uint64_t seed;
+  Tally& tally;  ///< Of the build, for its cover points on the stimulus.
 };
 
 constexpr const char* kResetInFlight = "reset_in_flight";
@@ -41,8 +42,8 @@ struct BenchTest {
   std::function<std::unique_ptr<Bench>(const BenchSetup&)> make;
 };
 
-/// Every stimulus of a block's module under every kind of handshake.
-std::vector<BenchTest> block_tests(const std::string& module);
+/// Every stimulus that a block can take, under every kind of handshake.
+std::vector<BenchTest> block_tests(const CatalogueEntry& entry);
 /// The four-port switch against the model's.
 std::vector<BenchTest> switch_tests();
 

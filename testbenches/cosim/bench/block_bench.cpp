@@ -3,6 +3,7 @@
 #define SC_INCLUDE_DYNAMIC_PROCESSES
 #include <fmt/core.h>
 
+#include "models/base/containers.h"
 #include "testbenches/cosim/bench/bench.h"
 #include "testbenches/cosim/bench/stimulus.h"
 #include "testbenches/cosim/rtl_block.h"
@@ -24,6 +25,7 @@ class BlockBench final : public sc_core::sc_module, public Bench {
       : sc_module(name),
         contract_(setup.entry.contract()),
         compare_mode_(setup.entry.compare_mode),
+        tally_(setup.tally),
         handshake_(handshake),
         random_(setup.seed, fmt::format("{} {}", stimulus.name, static_cast<int>(handshake))),
         pins_(setup.instance) {
@@ -67,7 +69,7 @@ class BlockBench final : public sc_core::sc_module, public Bench {
     pins_.write(contract_.statics, episode.statics);
     pins_.write("in_valid_i", 0);
     pins_.reset();
-    scoreboard_.emplace(contract_, episode.statics, compare_mode_);
+    scoreboard_.emplace(contract_, episode.statics, compare_mode_, tally_);
     offer_.reset();
     shown_.reset();
     last_result_ = -1;
@@ -106,12 +108,16 @@ class BlockBench final : public sc_core::sc_module, public Bench {
     pins_.settle();
 
     const bool is_idle = pins_.read("idle_o") != 0;
-    if (compare_mode_.kind == CompareMode::Kind::Exact && !is_idle && !offer_ &&
-        scoreboard_->empty()) {
+    // A block of a lower rate needs its clock while it rests.
+    if (compare_mode_.kind == CompareMode::Kind::Exact && compare_mode_.rate.is_full() &&
+        !is_idle && !offer_ && scoreboard_->empty()) {
       scoreboard_->fail(now, "it has nothing in flight, but is not idle");
     }
     if (offer_ || !is_idle || !scoreboard_->empty()) scoreboard_->check_progress(now, is_idle);
-    if (offer_ && pins_.read("in_ready_o") != 0) accept(now);
+    const bool is_ready = pins_.read("in_ready_o") != 0;
+    if (offer_ && handshake_ == Handshake::Streaming)
+      scoreboard_->check_rate(now, is_ready, *offer_);
+    if (offer_ && is_ready) accept(now);
     watch_output(now, takes);
     pins_.rise();
     return is_idle;
@@ -158,6 +164,7 @@ class BlockBench final : public sc_core::sc_module, public Bench {
 
   Contract contract_;
   CompareMode compare_mode_;
+  Tally& tally_;
   Handshake handshake_;
   RandomStream random_;
   PinHarness pins_;
@@ -174,11 +181,20 @@ class BlockBench final : public sc_core::sc_module, public Bench {
   std::uint32_t stall_percent_ = 0;
 };
 
+/// An ALU that declares only floats has no use for the corners of integers.
+bool has_requests_for(const Stimulus& stimulus, const Shape& shape) {
+  if (shape.operations == 0 && shape.types == 0) return true;
+  RandomStream random(1, stimulus.name);
+  return any_of(stimulus.make(shape, random),
+                [](const Episode& episode) { return !episode.requests.empty(); });
+}
+
 }  // namespace
 
-std::vector<BenchTest> block_tests(const std::string& module) {
+std::vector<BenchTest> block_tests(const CatalogueEntry& entry) {
   std::vector<BenchTest> tests;
-  for (const Stimulus& stimulus : stimuli_of(module)) {
+  for (const Stimulus& stimulus : stimuli_of(entry.build->module)) {
+    if (!has_requests_for(stimulus, entry.contract().shape)) continue;
     for (const auto& [name, kind] : {std::pair("streaming", Handshake::Streaming),
                                      {"back_pressure", Handshake::BackPressure},
                                      {kResetInFlight, Handshake::Reset}}) {

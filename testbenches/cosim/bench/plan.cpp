@@ -77,19 +77,27 @@ Plan plan_of(const YAML::Node& root) {
   return plan;
 }
 
-std::string source_line(const RtlBuild& build, const CoveragePoint& point) {
-  const auto source = build.sources.find(point.file);
-  if (source == build.sources.end()) return "";
-  std::string_view rest = source->second;
-  for (int line = 1; line < point.line; ++line) rest.remove_prefix(rest.find('\n') + 1);
-  return std::string(trim(rest.substr(0, rest.find('\n'))));
+std::string source_line(const SourceLines& lines, const CoveragePoint& point) {
+  const auto found = lines.find({point.file, point.line});
+  return found == lines.end() ? "" : found->second;
+}
+
+Registry<std::string> our_plans() {
+  Registry<std::string> plans("plan");
+#include "plans.inc"
+  return plans;
+}
+
+std::string with_underscores(std::string module) {
+  std::replace(module.begin(), module.end(), '.', '_');
+  return module;
 }
 
 void check_items(const Plan& plan, const std::vector<CoveragePoint>& points,
                  const std::set<std::string>& passed, std::vector<std::string>& shortfalls) {
   std::map<std::string, bool> is_hit;
   for (const CoveragePoint& point : points) {
-    if (point.kind == Kind::Functional)
+    if (point.kind == Kind::Functional || point.kind == Kind::Stimulus)
       is_hit.try_emplace(point.name, true).first->second &= point.hits > 0;
   }
   std::set<std::string> planned;
@@ -103,22 +111,33 @@ void check_items(const Plan& plan, const std::vector<CoveragePoint>& points,
       planned.insert(name);
       const auto found = is_hit.find(name);
       if (found != is_hit.end() && found->second) continue;
-      shortfalls.push_back(fmt::format(
-          "{}: {} {}", item.id, name, found == is_hit.end() ? "is not in the RTL" : "was not hit"));
+      const char* const absence =
+          is_stimulus_point(name) ? "is no point on this block's stimulus" : "is not in the RTL";
+      shortfalls.push_back(
+          fmt::format("{}: {} {}", item.id, name, found == is_hit.end() ? absence : "was not hit"));
     }
   }
-  for (const auto& [name, hit] : is_hit) {
-    if (planned.count(name) == 0) shortfalls.push_back(name + " is in no item of the plan");
+  // A plan may leave out points on the stimulus, since its author did not write them.
+  for (const CoveragePoint& point : points) {
+    if (point.kind == Kind::Functional && planned.insert(point.name).second)
+      shortfalls.push_back(point.name + " is in no item of the plan");
   }
+}
+
+bool is_structural(const CoveragePoint& point) {
+  return point.kind == Kind::Line || point.kind == Kind::Toggle;
 }
 
 /// Verilator's coverage_off leaves a file's cover points on. They belong to that file's own plan.
 std::vector<CoveragePoint> in_measured_files(std::vector<CoveragePoint> points) {
   std::set<std::string> measured;
   for (const CoveragePoint& point : points) {
-    if (point.kind != Kind::Functional) measured.insert(point.file);
+    if (is_structural(point)) measured.insert(point.file);
   }
-  erase_if(points, [&](const CoveragePoint& point) { return measured.count(point.file) == 0; });
+  if (measured.empty()) return points;
+  erase_if(points, [&](const CoveragePoint& point) {
+    return point.kind == Kind::Functional && measured.count(point.file) == 0;
+  });
   return points;
 }
 
@@ -141,27 +160,31 @@ Plan parse_plan(const std::string& text, const std::string& origin) {
 Plan load_plan(const std::string& path) { return parse_plan(read_yaml_file(path, "--plan"), path); }
 
 Plan our_plan(const std::string& module) {
-  Registry<std::string> plans("plan");
-#include "plans.inc"
-  std::string name = module;
-  std::replace(name.begin(), name.end(), '.', '_');
-  return parse_plan(plans.find(name), "rtl/plan/" + name + ".yaml");
+  const std::string name = with_underscores(module);
+  return parse_plan(our_plans().find(name), "rtl/plan/" + name + ".yaml");
 }
 
-CoverageVerdict judge_coverage(const std::vector<CoveragePoint>& all_points, const RtlBuild& build,
-                               const std::optional<Plan>& plan,
+std::optional<Plan> our_plan_for(const std::string& module, const std::string& top) {
+  const std::string name = with_underscores(module);
+  if (top != "ifl_" + name || !is_among(name, our_plans().names())) return {};
+  return our_plan(module);
+}
+
+CoverageVerdict judge_coverage(const std::vector<CoveragePoint>& all_points,
+                               const SourceLines& lines, const std::optional<Plan>& plan,
                                const std::set<std::string>& passed) {
   const std::vector<CoveragePoint> points = in_measured_files(all_points);
   CoverageVerdict verdict;
   const std::vector<Plan::Waiver> waivers = plan ? plan->waivers : std::vector<Plan::Waiver>();
   std::vector<int> uses(waivers.size());
   for (const CoveragePoint& point : points) {
+    if (point.kind == Kind::Stimulus) continue;
     CoverageVerdict::Count& count = verdict.counts[static_cast<int>(point.kind)];
     if (point.hits > 0) {
       ++count.hit;
       continue;
     }
-    const std::string text = point.kind == Kind::Line ? source_line(build, point) : point.name;
+    const std::string text = point.kind == Kind::Line ? source_line(lines, point) : point.name;
     const auto waiver = find_if(waivers, [&](const Plan::Waiver& each) {
       return each.kind == point.kind && each.file == point.file &&
              text.find(each.text) != std::string::npos;
@@ -178,6 +201,12 @@ CoverageVerdict judge_coverage(const std::vector<CoveragePoint>& all_points, con
   }
   if (!plan) return verdict;
 
+  if (none_of(points, is_structural)) {
+    verdict.shortfalls.emplace_back(
+        "no lines or toggles were counted; add the files of a build with COVERAGE");
+    check_items(*plan, points, passed, verdict.shortfalls);
+    return verdict;
+  }
   for (std::size_t index = 0; index < waivers.size(); ++index) {
     const std::string waiver = fmt::format("'{}' in {}", waivers[index].text, waivers[index].file);
     if (uses[index] == 0)

@@ -36,6 +36,8 @@ Plan parse_plan(const std::string& text, const std::string& origin);
 Plan load_plan(const std::string& path);
 /// The one in rtl/plan, which is compiled in.
 Plan our_plan(const std::string& module);
+/// The same, if `top` is the name of our module and that has a plan.
+std::optional<Plan> our_plan_for(const std::string& module, const std::string& top);
 
 struct CoverageVerdict {
   struct Count {
@@ -49,14 +51,14 @@ struct CoverageVerdict {
     }
   };
 
-  std::array<Count, 3> counts;      ///< By CoveragePoint::Kind.
+  std::array<Count, 3> counts;      ///< By CoveragePoint::Kind, of the RTL's own points.
   std::vector<std::string> missed;  ///< The points never hit, except waived ones.
   std::vector<std::string> waivers;
   std::vector<std::string> shortfalls;  ///< Goals of the plan that were not met.
 };
 
 /// `passed` has the stimuli whose every test passed. Without a plan nothing falls short.
-CoverageVerdict judge_coverage(const std::vector<CoveragePoint>& points, const RtlBuild& build,
+CoverageVerdict judge_coverage(const std::vector<CoveragePoint>& points, const SourceLines& lines,
                                const std::optional<Plan>& plan,
                                const std::set<std::string>& passed);
 

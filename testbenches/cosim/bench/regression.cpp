@@ -9,6 +9,7 @@
 #include "models/base/file_drafts.h"
 #include "models/base/random.h"
 #include "models/base/text.h"
+#include "testbenches/cosim/coverage_file.h"
 #include "testbenches/cosim/lockstep.h"
 #include "testbenches/verify/pin_module.h"
 
@@ -27,7 +28,7 @@ class BuildRun {
   /// Adds the names of all its tests to `known`.
   void elaborate(const RegressionOptions& options, std::vector<std::string>& known) {
     const std::string& module = report_.entry.build->module;
-    for (const BenchTest& test : module == "switch" ? switch_tests() : block_tests(module)) {
+    for (const BenchTest& test : module == "switch" ? switch_tests() : block_tests(report_.entry)) {
       const std::string name = test.stimulus + (test.variant.empty() ? "" : ".") + test.variant;
       if (!is_among(name, known)) known.push_back(name);
       if (options.test && fnmatch(options.test->c_str(), name.c_str(), 0) != 0) continue;
@@ -37,19 +38,25 @@ class BuildRun {
   }
 
   void note_start() {
-    if (report_.entry.build->has_coverage) at_start_ = coverage_of(*group_);
+    if (report_.entry.build->has_coverage) at_start_ = coverage_records(*group_);
   }
 
   bool has_tests() const { return !running_.empty(); }
 
   BuildReport finish(const RegressionOptions& options) {
-    std::set<std::string> passed;
-    for (const Running& each : running_) passed.insert(each.stimulus);
+    Coverage coverage = measure_coverage(*group_, report_.entry, tally_.cover);
+    coverage.discount_toggles(at_start_);
     for (std::size_t index = 0; index < running_.size(); ++index) {
       close_waves(*running_[index].instance, drafts_, report_.tests[index].waves);
-      report_.tests[index].outcome = running_[index].bench->outcome();
-      if (!report_.tests[index].outcome.failure.empty()) passed.erase(running_[index].stimulus);
+      const TestOutcome& outcome = report_.tests[index].outcome = running_[index].bench->outcome();
+      (outcome.failure.empty() ? coverage.passed : coverage.failed)
+          .insert(running_[index].stimulus);
+      coverage.transactions += outcome.transactions;
     }
+    for (const std::string& stimulus : coverage.failed) coverage.passed.erase(stimulus);
+    report_.rtl = report_.entry.describe();
+    report_.tolerated = tally_.tolerated;
+    report_.note(coverage);
     const RtlBuild& build = *report_.entry.build;
     const auto is_counted = [](const TestReport& test) {
       return test.name.find(kResetInFlight) == std::string::npos;
@@ -59,11 +66,7 @@ class BuildRun {
     std::optional<Plan> plan = options.plan;
     if (!plan && !options.test && report_.entry.library.empty()) plan = our_plan(build.module);
     report_.has_plan = plan.has_value();
-    report_.coverage = judge_coverage(points(), build, plan, passed);
-    if (options.coverage_folder) {
-      drafts_.write(*options.coverage_folder + "/" + report_.name + ".dat",
-                    coverage_records(*group_));
-    }
+    report_.coverage = judge_coverage(coverage.points(), coverage.lines, plan, coverage.passed);
     return report_;
   }
 
@@ -73,14 +76,6 @@ class BuildRun {
     RtlInstance* instance;
     std::unique_ptr<Bench> bench;
   };
-
-  std::vector<CoveragePoint> points() const {
-    std::vector<CoveragePoint> all = coverage_of(*group_);
-    for (std::size_t index = 0; index < all.size(); ++index) {
-      if (all[index].kind == CoveragePoint::Kind::Toggle) all[index].hits -= at_start_[index].hits;
-    }
-    return all;
-  }
 
   void add(const BenchTest& test, const std::string& name, std::uint64_t seed,
            const RegressionOptions& options) {
@@ -104,7 +99,7 @@ class BuildRun {
     }
     running_.push_back(
         {test.stimulus, &instance,
-         test.make({sc_core::sc_gen_unique_name("bench"), report_.entry, instance, seed})});
+         test.make({sc_core::sc_gen_unique_name("bench"), report_.entry, instance, seed, tally_})});
   }
 
   FileDrafts& drafts_;
@@ -112,10 +107,18 @@ class BuildRun {
   std::unique_ptr<RtlGroup> uncounted_;
   BuildReport report_;
   std::vector<Running> running_;
-  std::vector<CoveragePoint> at_start_;
+  CoverHits at_start_;
+  Tally tally_;
 };
 
 }  // namespace
+
+void BuildReport::note(const Coverage& measured) {
+  cover = measured.hits_of(CoveragePoint::Kind::Stimulus);
+  // A replay is named after its module alone.
+  const bool lacks_mark = measured.has_lines() && !contains(name, ".coverage");
+  files[name + (lacks_mark ? ".coverage.dat" : ".dat")] = coverage_text(measured);
+}
 
 std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entries,
                                         const RegressionOptions& options) {
@@ -125,8 +128,7 @@ std::vector<BuildReport> run_regression(const std::vector<CatalogueEntry>& entri
   std::map<std::string, int> uses;
   std::vector<std::string> known;
   for (const CatalogueEntry& entry : entries) {
-    std::string name = entry.build->module + (entry.build->has_coverage ? ".coverage" : "");
-    if (const int use = ++uses[name]; use > 1) name += "." + std::to_string(use);
+    const std::string name = coverage_name(entry.build->module, entry.build->has_coverage, uses);
     runs.emplace_back(entry, name, drafts).elaborate(options, known);
   }
   if (none_of(runs, std::mem_fn(&BuildRun::has_tests))) {

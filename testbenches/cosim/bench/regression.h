@@ -11,7 +11,6 @@ struct RegressionOptions {
   std::optional<std::string> test;  ///< A glob. With it, no plan is checked.
   std::optional<Plan> plan;         ///< In place of ours, which serves only our own builds.
   std::optional<std::string> waves_folder;
-  std::optional<std::string> coverage_folder;
 };
 
 struct TestReport {
@@ -22,11 +21,18 @@ struct TestReport {
 };
 
 struct BuildReport {
-  CatalogueEntry entry;
-  std::string name;  ///< "alu", "alu.coverage".
+  CatalogueEntry entry;  ///< Without a build, if it is of merged files.
+  std::string name;      ///< "alu", "alu.coverage".
   std::vector<TestReport> tests;
   std::optional<CoverageVerdict> coverage;
   bool has_plan = false;
+  std::string rtl = {};                           ///< What was tested, in words.
+  CoverHits cover = {};                           ///< The points on the stimulus.
+  std::int64_t tolerated = 0;                     ///< As in Tally.
+  std::map<std::string, std::string> files = {};  ///< Its coverage, by name.
+
+  /// Keeps its points on the stimulus, and its file. Call it once it has its name.
+  void note(const Coverage& measured);
 };
 
 /// Runs the builds' benches. SystemC elaborates once, so a process can call it once. Throws

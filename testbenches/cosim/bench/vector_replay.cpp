@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "testbenches/cosim/contracts/alu_terms.h"
+#include "testbenches/cosim/contracts/ports.h"
 #include "testbenches/cosim/lockstep.h"
 
 namespace inflight {
@@ -32,6 +34,18 @@ CatalogueEntry build_for(const std::string& path, const VectorHeader& header,
                                how_to_build(builds.at(0), header.parameters)));
 }
 
+void require_replayable(const std::string& path, const BuildReport& report, const Shape& shape,
+                        const Transaction& transaction) {
+  if (shape.operations == 0 && shape.types == 0) return;
+  try {
+    require_declared(shape, unpack<AluBlock::Request>(shape, transaction.request));
+  } catch (const InputError& cause) {
+    throw InputError(
+        fmt::format("{} cannot take the request of cycle {} in {}: {}; record another run",
+                    report.rtl, transaction.offered, path, cause.what()));
+  }
+}
+
 /// The outcome's cycles are those clocked.
 BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
                  Lockstep::Options options) {
@@ -44,8 +58,9 @@ BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
   const auto start = [&](const VectorHeader& header) {
     report.entry = build_for(path, header, catalogue);
     report.name = header.module;
+    report.rtl = report.entry.describe();
     contract = report.entry.contract();
-    group = report.entry.build->open();
+    group = open_for_coverage(report.entry);
     RtlInstance& instance = group->add(0);
     require_contract(*contract, instance.pins(), report.entry.describe());
     options.compare_mode = report.entry.compare_mode;
@@ -53,6 +68,7 @@ BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
   };
   try {
     read_vectors(path, start, [&](Transaction transaction) {
+      require_replayable(path, report, contract->shape, transaction);
       lockstep->offer(0, std::move(transaction));
       while (lockstep->has_offers()) lockstep->clock();
     });
@@ -65,6 +81,13 @@ BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
   outcome.cycles = lockstep->cycles_clocked();
   report.tests.push_back({std::filesystem::path(path).filename(), 0, outcome,
                           lockstep->has_waves() ? options.waves : ""});
+  Coverage coverage = measure_coverage(*group, report.entry, tally.cover);
+  coverage.transactions = tally.compared;
+  if (!outcome.failure.empty()) coverage.failed = {"the replay of " + report.tests.front().name};
+  report.note(coverage);
+  report.tolerated = tally.tolerated;
+  if (coverage.has_lines())
+    report.coverage = judge_coverage(coverage.points(), coverage.lines, {}, {});
   return report;
 }
 

@@ -21,6 +21,9 @@ struct Shape {
   int children = 0;
   int slots = 0;
   int queue_pairs = 0;
+  /// Masks of what an ALU declares, by ReduceOp and by DataType. Without a declaration it has all.
+  unsigned operations = 0;
+  unsigned types = 0;
 };
 
 /// By their names in the RTL.

@@ -5,6 +5,7 @@
 #include <array>
 #include <type_traits>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/numeric/vector_loop.h"
 #include "testbenches/run/numbers/float_format.h"
@@ -214,9 +215,35 @@ void change(Batch<double>& batch, const ReductionStep& step, int members) {
   }
 }
 
+/// Moves each value by `ulps` of those that the rules leave. Infinity follows the largest.
+void nudge(Batch<double>& batch, NumericRules rules, int ulps) {
+  const FloatFormat& format = FloatFormat::of(batch.type);
+  const Spacing& spacing = format.spacing();
+  const std::int64_t skipped =
+      rules.flush_subnormals ? (std::int64_t{1} << spacing.fraction_bits) - 1 : 0;
+  const auto steps_to = [&](double magnitude) {
+    return std::max<std::int64_t>(
+        static_cast<std::int64_t>(spacing.steps_from_zero(magnitude)) - skipped, 0);
+  };
+  const std::int64_t beyond = steps_to(format.largest()) + 1;
+  for (int i = 0; i < batch.count; ++i) {
+    double& value = batch.values[i];
+    if (std::isnan(value)) continue;
+    const std::int64_t from = std::isinf(value) ? beyond : steps_to(value);
+    const std::int64_t to = (value < 0 ? -from : from) + ulps;
+    double magnitude = format.rounding(rules).overflow;
+    if (std::abs(to) < beyond) {
+      const auto code = static_cast<std::uint64_t>(to == 0 ? 0 : std::abs(to) + skipped);
+      magnitude = batch.type == DataType::Fp64 ? double_of_bits(code) : spacing.magnitude_at(code);
+    }
+    value = to < 0 ? -magnitude : magnitude;
+  }
+}
+
+/// With a `lean` of -1 or 1, each step is as far off that way as its tolerance allows.
 template <class Value>
 void run(const ReductionOrder& order, ReduceOp op, DataType type,
-         const std::vector<const std::byte*>& inputs, std::byte* result) {
+         const std::vector<const std::byte*>& inputs, std::byte* result, int lean = 0) {
   const Bytes size = element_size(type, op);
   std::vector<Batch<Value>> stack;
   for (Bytes done = 0; done < order.bytes; done += kBatch * size) {
@@ -234,6 +261,9 @@ void run(const ReductionOrder& order, ReduceOp op, DataType type,
         combine(op, step.rules, stack[--depth - 1], top);
       } else {
         change(top, step, static_cast<int>(inputs.size()));
+      }
+      if constexpr (std::is_floating_point_v<Value>) {
+        if (lean * step.tolerance != 0) nudge(stack[depth - 1], step.rules, lean * step.tolerance);
       }
     }
     store(stack[0], op, result + done, size);
@@ -258,6 +288,39 @@ void evaluate(const ReductionOrder& order, ReduceOp op, DataType type,
   if (type == DataType::Int64) return run<std::int64_t>(order, op, type, inputs, result);
   if (type == DataType::Uint64) return run<std::uint64_t>(order, op, type, inputs, result);
   run<double>(order, op, type, inputs, result);
+}
+
+bool has_tolerance(const ReductionOrder& order, ReduceOp op, DataType type) {
+  return is_float(type) && (op == ReduceOp::Sum || op == ReduceOp::Avg) &&
+         any_of(order.steps, [](const ReductionStep& step) { return step.tolerance > 0; });
+}
+
+ToleratedResults::ToleratedResults(const ReductionOrder& order, ReduceOp op, DataType type,
+                                   const std::vector<const std::byte*>& inputs)
+    : type_(type), lowest_(order.bytes), highest_(order.bytes) {
+  // Adding and rounding never reverse the order of two values, so these bound all other outcomes.
+  run<double>(order, op, type, inputs, lowest_.data(), -1);
+  run<double>(order, op, type, inputs, highest_.data(), 1);
+}
+
+void ToleratedResults::adopt(Bytes offset, Bytes bytes, const std::byte* actual,
+                             std::byte* expected) const {
+  const Bytes size = size_of(type_);
+  const auto value_of = [&](const std::byte* element) {
+    double value = 0;
+    FloatFormat::of(type_).decode(element, size, 1, &value);
+    return value;
+  };
+  for (Bytes at = 0; at < bytes; at += size) {
+    if (std::memcmp(actual + at, expected + at, size) == 0) continue;
+    const double value = value_of(actual + at);
+    const double lowest = value_of(&lowest_[offset + at]);
+    const double highest = value_of(&highest_[offset + at]);
+    // A bound that is NaN has met an overflow, and bounds nothing.
+    const bool is_within = std::isnan(value) ? !std::isfinite(lowest) || !std::isfinite(highest)
+                                             : !(value < lowest) && !(value > highest);
+    if (is_within) std::memcpy(expected + at, actual + at, size);
+  }
 }
 
 }  // namespace inflight

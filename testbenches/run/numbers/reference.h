@@ -18,4 +18,25 @@ namespace inflight {
 void evaluate(const ReductionOrder& order, ReduceOp op, DataType type,
               const std::vector<const std::byte*>& inputs, std::byte* result);
 
+/// Whether RTL with a rounding of its own took a step of this sum or average of floats.
+bool has_tolerance(const ReductionOrder& order, ReduceOp op, DataType type);
+
+/// What such an order may give: each element lies between what it would be if every such step were
+/// as low as its tolerance allows, and as high.
+class ToleratedResults {
+ public:
+  /// The order has passed evaluate().
+  ToleratedResults(const ReductionOrder& order, ReduceOp op, DataType type,
+                   const std::vector<const std::byte*>& inputs);
+
+  /// Copies into `expected` each element of `actual` that lies there. Both are `bytes` of the
+  /// result, from `offset` within the order's range.
+  void adopt(Bytes offset, Bytes bytes, const std::byte* actual, std::byte* expected) const;
+
+ private:
+  DataType type_;
+  std::vector<std::byte> lowest_;
+  std::vector<std::byte> highest_;
+};
+
 }  // namespace inflight

@@ -5,6 +5,8 @@
 
 #include "models/base/containers.h"
 #include "testbenches/cosim/bench/stimulus.h"
+#include "testbenches/cosim/contracts/alu_terms.h"
+#include "testbenches/cosim/contracts/float_layout.h"
 
 namespace inflight {
 namespace {
@@ -24,28 +26,16 @@ constexpr std::array kIntegers{DataType::Int8,   DataType::Uint8, DataType::Int1
                                DataType::Uint16, DataType::Int32, DataType::Uint32,
                                DataType::Int64,  DataType::Uint64};
 
-struct Format {
-  DataType type;
-  int exponent_bits;
-  int fraction_bits;
+using Format = FloatLayout;
 
-  Code min_normal() const { return Code{1} << fraction_bits; }
-  Code sign() const { return min_normal() << exponent_bits; }
-  Code one() const { return sign() / 2 - min_normal(); }
-  /// Follows the largest finite value.
-  Code overflow() const { return sign() - (type == DataType::Fp8E4m3 ? 1 : min_normal()); }
-};
-
-constexpr Format kFp32{DataType::Fp32, 8, 23};
-constexpr std::array<Format, 4> kNarrowFormats{{{DataType::Bf16, 8, 7},
-                                                {DataType::Fp16, 5, 10},
-                                                {DataType::Fp8E4m3, 4, 3},
-                                                {DataType::Fp8E5m2, 5, 2}}};
+constexpr Format kFp32 = Format::of(DataType::Fp32);
+constexpr std::array kNarrowFormats{Format::of(DataType::Bf16), Format::of(DataType::Fp16),
+                                    Format::of(DataType::Fp8E4m3), Format::of(DataType::Fp8E5m2)};
 
 std::vector<Format> formats_of(const Shape& shape) {
   std::vector<Format> formats(kNarrowFormats.begin(), kNarrowFormats.end());
   formats.push_back(kFp32);
-  if (shape.fp64 != 0) formats.push_back({DataType::Fp64, 11, 52});
+  if (shape.fp64 != 0) formats.push_back(Format::of(DataType::Fp64));
   return formats;
 }
 
@@ -111,7 +101,7 @@ Code tie_above(Code code, const Format& format) {
   return widened(code, format) + (Code{1} << (kFp32.fraction_bits - format.fraction_bits - 1));
 }
 
-/// Packs elements into beats, whose other bytes are random.
+/// Packs elements into beats, whose other bytes are random. It leaves out what the ALU lacks.
 class Beats {
  public:
   Beats(Script<AluBlock>& script, const Shape& shape, RandomStream& random)
@@ -121,8 +111,15 @@ class Beats {
 
   std::size_t lanes(const Request& kind) const { return shape_.bytes / accumulator_size(kind); }
 
+  bool takes(const Request& kind) const { return can_do(shape_, kind); }
+  /// Sum, unless the ALU has none.
+  ReduceOp first_op() const {
+    return *find_if(kOps, [&](ReduceOp op) { return has_operation(shape_, op); });
+  }
+
   /// As many beats like `kind` as the operands need. There may be no accumulators.
   void add(Request kind, const Codes& accumulators, const Codes& operands) {
+    if (!takes(kind) || !applies_to(kind.op, kind.type)) return;
     const Bytes operand_size = kind.wide_operand ? accumulator_size(kind) : size_of(kind.type);
     for (std::size_t first = 0; first < operands.size(); first += lanes(kind)) {
       kind.accumulator = packed(accumulators, first, lanes(kind), accumulator_size(kind));
@@ -208,18 +205,20 @@ void conversions(Script<AluBlock>& script, const Shape& shape, RandomStream& ran
         wide.insert(wide.end(), {tie - 1, tie, tie + 1});
       }
       narrow.push_back(format.overflow() + 1);
-      beats.add({ReduceOp::Sum, format.type, false, false, true, {}, {}}, {}, narrow);
-      beats.add({ReduceOp::Sum, format.type, true, false, true, {}, {}}, {}, narrow);
-      beats.add({ReduceOp::Sum, format.type, true, true, true, {}, {}}, {}, wide);
+      beats.add({beats.first_op(), format.type, false, false, true, {}, {}}, {}, narrow);
+      beats.add({beats.first_op(), format.type, true, false, true, {}, {}}, {}, narrow);
+      beats.add({beats.first_op(), format.type, true, true, true, {}, {}}, {}, wide);
     }
   }
 }
 
-void add_random_floats(Beats& beats, const Format& format, RandomStream& random) {
+/// This and the next return whether they drew a beat that the ALU takes.
+bool add_random_floats(Beats& beats, const Format& format, RandomStream& random) {
   const ReduceOp op = random.below(2) == 0 ? ReduceOp::Sum : kOps[random.below(kFloatOps)];
   const bool wide = size_of(format.type) < size_of(DataType::Fp32) && random.below(3) == 0;
   const Request kind{op, format.type, wide, wide && random.below(2) == 0, random.below(8) == 0,
                      {}, {}};
+  if (!beats.takes(kind)) return false;
   Codes accumulators;
   Codes operands;
   while (operands.size() < beats.lanes(kind)) {
@@ -232,10 +231,12 @@ void add_random_floats(Beats& beats, const Format& format, RandomStream& random)
                                 : float_near(member, format, random));
   }
   beats.add(kind, accumulators, operands);
+  return true;
 }
 
-void add_random_integers(Beats& beats, DataType type, RandomStream& random) {
+bool add_random_integers(Beats& beats, DataType type, RandomStream& random) {
   const Request kind{pick(kOps, random), type, false, false, random.below(8) == 0, {}, {}};
+  if (!beats.takes(kind)) return false;
   const int bits = static_cast<int>(8 * size_of(type));
   Codes accumulators;
   Codes operands;
@@ -244,6 +245,7 @@ void add_random_integers(Beats& beats, DataType type, RandomStream& random) {
     operands.push_back(any_bits(bits, random) ^ random.below(2) * accumulators.back());
   }
   beats.add(kind, accumulators, operands);
+  return true;
 }
 
 void random_beats(Script<AluBlock>& script, const Shape& shape, RandomStream& random) {
@@ -253,12 +255,11 @@ void random_beats(Script<AluBlock>& script, const Shape& shape, RandomStream& ra
   const int count = 400 + 8000 / shape.bytes;
   for (const NumericRules rules : kRules) {
     beats.begin(rules);
-    for (int beat = 0; beat < count; ++beat) {
-      if (random.below(5) == 0) {
-        add_random_integers(beats, pick(kIntegers, random), random);
-      } else {
-        add_random_floats(beats, pick(formats, random), random);
-      }
+    for (int beat = 0; beat < count;) {
+      const bool is_added = random.below(5) == 0
+                                ? add_random_integers(beats, pick(kIntegers, random), random)
+                                : add_random_floats(beats, pick(formats, random), random);
+      if (is_added) ++beat;
     }
   }
 }
