@@ -179,6 +179,17 @@ TEST(DrivenArbiter, OursSharesAnOutputOfTheCrossbarAsTheModelDoes) {
   }
 }
 
+TEST(DrivenArbiter, ItKeepsUpWithPacketsThatCrossFasterThanItAnswers) {
+  const std::string run =
+      "traffic flows --size 50K --message 64 --window 16K --flow 0:3:0 --flow "
+      "1:3:1 --flow 2:3:2" +
+      set("fabric.nodes=4 switch.speedup=1 link.arbitration.low=0:8,1:2,2:4");
+  const Result model = simulate(run);
+  const Result drive = simulate(run + " --rtl vl_arbiter@*.crossbar:drive");
+  EXPECT_GT(hits(drive, "vl_arbiter", "sp_more_lanes"), 100);
+  EXPECT_NEAR(drive["/time_ns"], model["/time_ns"], 0.01 * model["/time_ns"]);
+}
+
 TEST(DrivenArbiter, ItsChoiceOfLaneIsTheCrossbars) {
   const std::string run = two_lanes_into_one_port("32K", "0:65,1:65");
   const Result model = simulate(run);

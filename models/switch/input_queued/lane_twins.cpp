@@ -30,7 +30,7 @@ unsigned LaneTwins::choose(int output, unsigned lanes, Time cycle_end) {
   Output& own = outputs_[output];
   if (!own.twin) return 0;
   note_contest(own, lanes, cycle_end);
-  if (own.twin->drives() && standing_grant(own) == 0) ask(own);
+  if (own.twin->drives()) ask_if_needed(own);
   return standing_grant(own);
 }
 
@@ -44,7 +44,13 @@ void LaneTwins::on_grant(int output, VirtualLane lane, bool was_contested) {
   }
   const auto grant = std::find(own.grants.begin(), own.grants.end(), lane);
   if (was_contested && grant != own.grants.end()) own.grants.erase(grant);
-  scheduler_.schedule(own.ahead, std::max(earliest_question(own), scheduler_.now()));
+  const Time now = scheduler_.now();
+  const Time busy = std::max(crossbar_.free_at(output) - now, cycle_);
+  if (busy > lead(own) || !was_contested)
+    return scheduler_.schedule(own.ahead, now + std::max<Time>(busy - lead(own), 0));
+  const auto usable = count_if(
+      own.grants, [&](VirtualLane each) { return (own.contest.contenders >> each & 1) != 0; });
+  while ((usable + own.unanswered) * busy < lead(own)) ask(own);
 }
 
 void LaneTwins::note_contest(Output& output, unsigned lanes, Time cycle_end) const {
@@ -66,28 +72,37 @@ unsigned LaneTwins::standing_grant(const Output& output) {
 }
 
 void LaneTwins::ask(Output& output) {
-  if (std::exchange(output.is_deciding, true)) return;
-  output.twin->ask(scheduler_.now(), output.contest, output.about,
+  const Time at = output.twin->clock().edge_from(std::max(scheduler_.now(), output.next_question));
+  output.next_question = at + output.twin->clock().period();
+  output.last_asked = output.contest.contenders;
+  ++output.unanswered;
+  output.twin->ask(at, output.contest, output.about,
                    [&output](Time, const VlArbiterBlock::Result& result) {
-                     output.is_deciding = false;
+                     --output.unanswered;
                      if (result.granted) output.grants.push_back(result.lane);
                    });
 }
 
+void LaneTwins::ask_if_needed(Output& output) {
+  const bool is_asked =
+      output.unanswered > 0 && (output.last_asked & ~output.contest.contenders) == 0;
+  if (!is_asked && standing_grant(output) == 0) ask(output);
+}
+
 void LaneTwins::ask_ahead(Output& output) {
   const Time now = scheduler_.now();
+  const Time free = crossbar_.free_at(output.index);
   // A cell that cut in has made the output busy for longer.
-  if (now < earliest_question(output))
-    return scheduler_.schedule(output.ahead, earliest_question(output));
-  note_contest(output, tables_->served, std::max(now, crossbar_.free_at(output.index)) + cycle_);
+  if (now < free - lead(output)) return scheduler_.schedule(output.ahead, free - lead(output));
+  note_contest(output, tables_->served, std::max(now, free) + cycle_);
   const unsigned lanes = output.contest.contenders = tables_->finalists(output.contest.contenders);
-  if ((lanes & (lanes - 1)) != 0 && standing_grant(output) == 0) ask(output);
+  if ((lanes & (lanes - 1)) != 0) ask_if_needed(output);
 }
 
 /// An allocator that drives gathers its requests its own latency early, which this leaves room for.
-Time LaneTwins::earliest_question(const Output& output) const {
+Time LaneTwins::lead(const Output& output) const {
   constexpr int kCyclesInHand = 8;
-  return crossbar_.free_at(output.index) - output.twin->lag() - kCyclesInHand * cycle_;
+  return output.twin->lag() + kCyclesInHand * cycle_;
 }
 
 }  // namespace inflight

@@ -14,8 +14,9 @@ struct SwitchParts;
 /// The twins of the arbiters that choose a lane for each output of a crossbar, as PORT.crossbar.
 ///
 /// A twin that drives is asked so early that its answer is there when the output comes free, and
-/// otherwise the output waits for it. It charges a lane as it answers, so that lane keeps its grant
-/// until a packet has used it.
+/// otherwise the output waits for it. Where packets cross faster than it answers, several questions
+/// are under way, on the guess that the same lanes go on contending. It charges a lane as it
+/// answers, so that lane keeps its grant until a packet has used it.
 class LaneTwins final : public Crossbar::LaneChooser {
  public:
   /// Null if no output has a twin. Otherwise the crossbar consults it from now on.
@@ -39,7 +40,9 @@ class LaneTwins final : public Crossbar::LaneChooser {
     VlArbiterBlock::Request contest{};  ///< The latest.
     PacketLabel about;
     std::vector<VirtualLane> grants;  ///< Those not used yet, oldest first.
-    bool is_deciding = false;
+    int unanswered = 0;
+    unsigned last_asked = 0;  ///< The contenders of the latest question.
+    Time next_question = 0;
     MemberEvent<Output, &Output::on_due> ahead{*this, Event::Kind::Arbitration};
   };
 
@@ -48,8 +51,11 @@ class LaneTwins final : public Crossbar::LaneChooser {
   /// The lane of the oldest grant to one of its contenders, as a mask.
   static unsigned standing_grant(const Output& output);
   void ask(Output& output);
+  /// Unless a question that is under way will do.
+  void ask_if_needed(Output& output);
   void ask_ahead(Output& output);
-  Time earliest_question(const Output& output) const;
+  /// How long before its output comes free a twin is asked.
+  Time lead(const Output& output) const;
 
   const Crossbar& crossbar_;
   Scheduler& scheduler_;
