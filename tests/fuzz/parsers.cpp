@@ -10,6 +10,7 @@
 #include "testbenches/analysis/explore/json_reading.h"
 #include "testbenches/analysis/explore/ladder.h"
 #include "testbenches/cosim/bench/plan.h"
+#include "testbenches/cosim/coverage_file.h"
 #include "testbenches/cosim/selections.h"
 #include "testbenches/cosim/vectors.h"
 #include "testbenches/output/html/page.h"
@@ -156,6 +157,11 @@ Registry<Parser> parsers() {
                 path, [](const VectorHeader&) {}, [](const Transaction&) {});
           }));
   all.add("plan", of_file(load_plan));
+  all.add("coverage", of_file([](const std::string& path) {
+            const Coverage coverage = load_coverage(path, "--merge");
+            judge_coverage(coverage.points(), coverage.lines,
+                           our_plan_for(coverage.module, coverage.top), coverage.passed);
+          }));
   all.add("results", read_results);
   return all;
 }

@@ -193,7 +193,8 @@ class SecondRuns(InFolder):
         self.expect(0, f"{PING} --out out --pcap out/a.pcap --rtl credit@node0 --record out/v")
         self.expect(0, "report out -o out/mine.html")
         named = {name: text for name, text in self.top().items() if name not in self.COMMON}
-        self.assertEqual(len(named), 4)
+        self.assertEqual(len(named.keys() - {"credit.sender.dat", "credit.receiver.dat"}), 4)
+        self.assertEqual(len(named), 6)
         self.assertIn("out/previous/1", self.expect(0, f"{PING} --out out --pcap out/b.pcap"))
         self.assertEqual(set(self.top()), self.COMMON | {"b.pcap"})
         self.assertEqual(self.files("out/previous/1"), named)

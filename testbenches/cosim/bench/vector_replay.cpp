@@ -47,8 +47,8 @@ void require_replayable(const std::string& path, const BuildReport& report, cons
 }
 
 /// The outcome's cycles are those clocked.
-BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
-                 Lockstep::Options options) {
+BuildReport play(const std::string& path, const RtlCatalogue& catalogue, Lockstep::Options options,
+                 bool counts_coverage) {
   BuildReport report{};
   TestOutcome outcome;
   std::optional<Contract> contract;
@@ -81,6 +81,7 @@ BuildReport play(const std::string& path, const RtlCatalogue& catalogue,
   outcome.cycles = lockstep->cycles_clocked();
   report.tests.push_back({std::filesystem::path(path).filename(), 0, outcome,
                           lockstep->has_waves() ? options.waves : ""});
+  if (!counts_coverage) return report;
   Coverage coverage = measure_coverage(*group, report.entry, tally.cover);
   coverage.transactions = tally.compared;
   if (!outcome.failure.empty()) coverage.failed = {"the replay of " + report.tests.front().name};
@@ -98,17 +99,16 @@ BuildReport replay_vectors(const std::string& path, const RtlCatalogue& catalogu
                            bool clocks_idle_cycles) {
   Lockstep::Options options;
   options.clocks_idle_cycles = clocks_idle_cycles;
-  BuildReport report = play(path, catalogue, options);
-  if (!waves_folder) return report;
-  TestReport& test = report.tests.front();
-  options.waves = test.waves =
-      *waves_folder + "/" + std::filesystem::path(path).stem().string() + ".replay.fst";
-  if (!test.outcome.failure.empty()) {
-    options.waves_from = std::max<std::int64_t>(test.outcome.cycles - Lockstep::kCyclesOfWaves, 0);
-  }
-  if (play(path, catalogue, options).tests.front().waves.empty()) {
+  if (!waves_folder) return play(path, catalogue, options, true);
+  // A first pass finds where the waves should begin.
+  const TestOutcome first = play(path, catalogue, options, false).tests.front().outcome;
+  options.waves = *waves_folder + "/" + std::filesystem::path(path).stem().string() + ".replay.fst";
+  if (!first.failure.empty())
+    options.waves_from = std::max<std::int64_t>(first.cycles - Lockstep::kCyclesOfWaves, 0);
+  BuildReport report = play(path, catalogue, options, true);
+  if (report.tests.front().waves.empty()) {
     throw InputError(fmt::format("--waves: cannot write {}, or {} was built with NO_WAVES",
-                                 test.waves, report.entry.describe()));
+                                 options.waves, report.rtl));
   }
   return report;
 }

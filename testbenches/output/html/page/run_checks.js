@@ -53,6 +53,8 @@ function numbersOf(run) {
     status(
         run.payload.wrong === 0,
         `${counted(run.payload.checked, 'element')} checked, ${count(run.payload.wrong)} wrong`),
+    run.payload.tolerated > 0 &&
+        note(`The RTL's own rounding changed ${counted(run.payload.tolerated, 'element')}.`),
     reports.length === 0 ?
         note('Nothing summed floats, so there is no rounding error to show.') :
         [
