@@ -4,7 +4,9 @@ link/ifl_vl_arbiter_pkg.sv
 switch/ifl_switch_pkg.sv
 hca/ifl_responder_pkg.sv
 common/ifl_pipe.sv
+common/ifl_stages.sv
 common/ifl_sram.sv
+common/ifl_sram_bypass.sv
 link/ifl_credit_sender.sv
 link/ifl_credit_receiver.sv
 sharp/ifl_aggregator_child.sv
@@ -15,7 +17,6 @@ link/ifl_vl_arbiter.sv
 switch/ifl_allocator_round.sv
 switch/ifl_allocator.sv
 switch/ifl_voq.sv
-common/ifl_stages.sv
 sharp/ifl_alu_widen.sv
 sharp/ifl_alu_integer.sv
 sharp/ifl_alu_float.sv

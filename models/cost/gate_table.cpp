@@ -106,8 +106,8 @@ BlockLogic logic_of(const std::string& block, const BlockSize& size) {
 }
 
 std::int64_t voq_memory_bits(std::int64_t queues, std::int64_t cells, std::int64_t width) {
-  // A link for each cell, and a head and a tail for each queue.
-  return cells * width + (cells + 2 * queues) * address_bits(cells);
+  // A link for each cell, and two heads and two tails for each queue.
+  return cells * width + (cells + 4 * queues) * address_bits(cells);
 }
 
 std::int64_t admission_memory_bits(std::int64_t queues) {
@@ -116,7 +116,8 @@ std::int64_t admission_memory_bits(std::int64_t queues) {
 }
 
 std::int64_t aggregator_memory_bits(std::int64_t children, std::int64_t slots) {
-  return children * slots;
+  // Two copies, for two reads a cycle.
+  return 2 * children * slots;
 }
 
 std::int64_t address_bits(std::int64_t words) {

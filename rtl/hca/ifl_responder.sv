@@ -78,21 +78,30 @@ module ifl_responder #(
 
   assign commits = request_valid && request_ready;
 
-  context_t contexts_q[QueuePairs];
-  context_t context_q, context_d;
+  context_t stored, context_q, context_d;
+  logic enters, opens_q;
+  psn_t first_psn_q;
+
+  assign enters = in_valid_i && in_ready_o;
+
+  ifl_sram_bypass #(
+    .Width($bits(context_t)),
+    .Words(QueuePairs)
+  ) u_contexts (
+    .clk_i,
+    .write_i        (commits),
+    .write_address_i(queue_pair),
+    .write_data_i   (context_d),
+    .read_i         (enters),
+    .read_address_i (queue_pair_i),
+    .read_data_o    (stored)
+  );
 
   always_ff @(posedge clk_i) begin
-    if (commits) contexts_q[queue_pair] <= context_d;
+    if (enters) {opens_q, first_psn_q} <= {opens_i, first_psn_i};
   end
 
-  // The request ahead writes its context in the cycle in which this one reads, hence the bypass.
-  always_ff @(posedge clk_i) begin
-    if (in_valid_i && in_ready_o) begin
-      if (opens_i) context_q <= '{expected: first_psn_i, default: '0};
-      else if (request_valid && queue_pair == queue_pair_i) context_q <= context_d;
-      else context_q <= contexts_q[queue_pair_i];
-    end
-  end
+  assign context_q = opens_q ? '{expected: first_psn_q, default: '0} : stored;
 
   psn_t lead, reply_psn;
   verdict_e verdict;
@@ -160,7 +169,7 @@ module ifl_responder #(
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) opened_q <= 0;
-    else if (in_valid_i && in_ready_o && opens_i) opened_q[queue_pair_i] <= 1'b1;
+    else if (enters && opens_i) opened_q[queue_pair_i] <= 1'b1;
   end
 
   assign is_open = opened_q[queue_pair_i];
@@ -200,7 +209,7 @@ module ifl_responder #(
   cp_back_to_back: cover property (@(posedge clk_i) disable iff (in_reset)
       commits && in_valid_i && !opens_i && queue_pair == queue_pair_i);
   cp_reopened: cover property (@(posedge clk_i) disable iff (in_reset)
-      in_valid_i && in_ready_o && opens_i && is_open);
+      enters && opens_i && is_open);
   cp_stalled: cover property (@(posedge clk_i) disable iff (in_reset)
       request_valid && !request_ready);
 `endif

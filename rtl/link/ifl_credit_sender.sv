@@ -52,15 +52,20 @@ module ifl_credit_sender #(
     .empty_o    (requests_empty)
   );
 
+  function automatic count_t lead(count_t fctbs, count_t fccl, count_t mask);
+    return (fccl - fctbs) & mask;
+  endfunction
+
   // A limit more than half the range ahead is really behind.
-  function automatic count_t blocks_available(count_t fctbs, count_t fccl, count_t mask);
-    count_t ahead = (fccl - fctbs) & mask;
-    return ahead <= (mask >> 1) + 1'b1 ? ahead : '0;
+  function automatic logic is_ahead(count_t blocks);
+    return blocks <= (counter_mask_i >> 1) + 1'b1;
   endfunction
 
   logic [2**LaneBits-1:0][CounterBits-1:0] fctbs_q, fccl_q;
-  count_t fctbs_d, fccl_d;
+  count_t fctbs_d, fccl_d, lane_lead;
   logic refused;
+
+  assign lane_lead = lead(fctbs_q[lane], fccl_q[lane], counter_mask_i);
 
   always_comb begin
     fctbs_d = fctbs_q[lane];
@@ -68,7 +73,7 @@ module ifl_credit_sender #(
     refused = 1'b0;
     if (action == ifl_credit_pkg::SenderLimit) begin
       fccl_d = value & counter_mask_i;
-    end else if (value <= blocks_available(fctbs_q[lane], fccl_q[lane], counter_mask_i)) begin
+    end else if (value == '0 || (is_ahead(lane_lead) && value <= lane_lead)) begin
       fctbs_d = (fctbs_q[lane] + value) & counter_mask_i;
     end else begin
       refused = 1'b1;
@@ -85,7 +90,7 @@ module ifl_credit_sender #(
     end
   end
 
-  count_t fccl_result;
+  count_t fccl_result, result_lead;
 
   ifl_pipe #(
     .Width(LaneBits + 1 + 2 * CounterBits),
@@ -102,7 +107,8 @@ module ifl_credit_sender #(
     .empty_o   (results_empty)
   );
 
-  assign available_o = blocks_available(fctbs_o, fccl_result, counter_mask_i);
+  assign result_lead = lead(fctbs_o, fccl_result, counter_mask_i);
+  assign available_o = is_ahead(result_lead) ? result_lead : '0;
   assign idle_o      = requests_empty && results_empty;
 
 `ifndef SYNTHESIS

@@ -44,27 +44,30 @@ module ifl_vl_arbiter
     return lanes;
   endfunction
 
-  logic request_valid, request_ready, requests_empty, results_empty;
-  logic [14:0] offered;
+  logic enters, steps, granted_q;
+  lane_t lane;
 
-  ifl_pipe #(
-    .Width($bits(offered)),
-    .Depth(1)
-  ) u_requests (
+  ifl_stages #(
+    .Width (1 + $bits(lane_t)),
+    .Depth (2),
+    .Stages(Stages)
+  ) u_stages (
     .clk_i,
     .rst_ni,
     .in_valid_i,
     .in_ready_o,
-    .in_data_i  (contenders_i),
-    .out_valid_o(request_valid),
-    .out_ready_i(request_ready),
-    .out_data_o (offered),
-    .empty_o    (requests_empty)
+    .load_o  ({steps, enters}),
+    .result_i({granted_q, lane}),
+    .out_valid_o,
+    .out_ready_i,
+    .result_o({granted_o, lane_o}),
+    .empty_o (idle_o)
   );
 
   // The tables are static, so the first request after a reset decodes them for all the rest.
   logic decoded_q;
   lanes_t high_lanes_q, low_lanes_q;
+  logic [14:0] offered;
   bytes_t [14:0] sizes_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -73,28 +76,34 @@ module ifl_vl_arbiter
   end
 
   always_ff @(posedge clk_i) begin
-    if (in_valid_i && in_ready_o) sizes_q <= sizes_i;
+    if (enters) begin
+      offered <= contenders_i;
+      sizes_q <= sizes_i;
+    end
     if (in_valid_i && !decoded_q) begin
       high_lanes_q <= lanes_with_weight(high_table_i);
       low_lanes_q  <= lanes_with_weight(low_table_i);
     end
   end
 
-  logic [19:0] high_sent_q;  // bytes since the low table's last packet; wraps only without a limit
+  // Bytes since the low table's last packet; wraps only without a limit. A packet's size is known
+  // too late to add in its own cycle, so the next request adds it.
+  logic [19:0] high_sent_q, high_sent;
+  logic adds_size_q;
+
   lanes_t contenders;
-  logic granted, contested, steps, high_waits, low_waits, within_limit, high_goes;
-  lane_t high_lane, low_lane, only_lane, lane;
-  bytes_t size;
+  logic granted, contested, high_waits, low_waits, within_limit, high_goes;
+  lane_t high_lane, low_lane, only_lane;
+  bytes_t high_size, unused_low_size;
 
   assign contenders = lanes_t'(offered) & (high_lanes_q | low_lanes_q);
   assign granted    = contenders != '0;
-  assign contested  = request_valid && (contenders & (contenders - 1'b1)) != '0;
-  assign steps      = request_valid && request_ready;
+  assign contested  = (contenders & (contenders - 1'b1)) != '0;
   assign high_waits = (contenders & high_lanes_q) != '0;
   assign low_waits  = (contenders & low_lanes_q) != '0;
 
-  assign within_limit = high_limit_i == '1 || high_sent_q == '0 ||
-                        high_sent_q[19:12] < high_limit_i;
+  assign high_sent    = high_sent_q + (adds_size_q ? 20'(high_size) : '0);
+  assign within_limit = high_limit_i == '1 || high_sent == '0 || high_sent[19:12] < high_limit_i;
   assign high_goes    = !low_waits || (high_waits && within_limit);
 
   ifl_vl_table #(
@@ -104,11 +113,11 @@ module ifl_vl_arbiter
     .rst_ni,
     .table_i     (high_table_i),
     .carry_i,
-    .asks_i      (contested && high_goes),
+    .charges_i   (steps && contested && high_goes),
     .contenders_i(contenders),
+    .sizes_i     (sizes_q),
     .lane_o      (high_lane),
-    .charges_i   (contested && high_goes && request_ready),
-    .size_i      (size)
+    .size_o      (high_size)
   );
 
   ifl_vl_table #(
@@ -118,42 +127,37 @@ module ifl_vl_arbiter
     .rst_ni,
     .table_i     (low_table_i),
     .carry_i,
-    .asks_i      (contested && !high_goes),
+    .charges_i   (steps && contested && !high_goes),
     .contenders_i(contenders),
+    .sizes_i     (sizes_q),
     .lane_o      (low_lane),
-    .charges_i   (contested && !high_goes && request_ready),
-    .size_i      (size)
+    .size_o      (unused_low_size)
   );
 
   assign only_lane = {|(contenders & 16'hff00), |(contenders & 16'hf0f0),
                       |(contenders & 16'hcccc), |(contenders & 16'haaaa)};
-  assign lane      = !contested ? only_lane : high_goes ? high_lane : low_lane;
-  assign size      = sizes_q[lane];
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       high_sent_q <= '0;
-    end else if (steps && contested && low_waits && !(ZeroAsks && size == '0)) begin
-      high_sent_q <= high_goes ? high_sent_q + 20'(size) : '0;
+      adds_size_q <= 1'b0;
+    end else if (steps) begin
+      high_sent_q <= contested && !high_goes && !(ZeroAsks && sizes_q == '0) ? '0 : high_sent;
+      adds_size_q <= contested && low_waits && high_goes;
     end
   end
 
-  ifl_pipe #(
-    .Width(1 + $bits(lane_t)),
-    .Depth(Stages - 1)
-  ) u_results (
-    .clk_i,
-    .rst_ni,
-    .in_valid_i(request_valid),
-    .in_ready_o(request_ready),
-    .in_data_i ({granted, lane}),
-    .out_valid_o,
-    .out_ready_i,
-    .out_data_o({granted_o, lane_o}),
-    .empty_o   (results_empty)
-  );
+  logic contested_q, high_went_q;
+  lane_t only_lane_q;
 
-  assign idle_o = requests_empty && results_empty;
+  always_ff @(posedge clk_i) begin
+    if (steps) begin
+      {granted_q, contested_q, high_went_q} <= {granted, contested, high_goes};
+      only_lane_q <= only_lane;
+    end
+  end
+
+  assign lane = !contested_q ? only_lane_q : high_went_q ? high_lane : low_lane;
 
 `ifndef SYNTHESIS
   logic in_reset;  // naming rst_ni in a property would count as a synchronous use of it
@@ -162,8 +166,13 @@ module ifl_vl_arbiter
   logic both_wait;
   assign both_wait = steps && contested && high_waits && low_waits;
 
+  // verilator coverage_off
+  lanes_t answered_q;
+  always_ff @(posedge clk_i) if (steps) answered_q <= contenders;
+  // verilator coverage_on
+
   a_grant_is_to_a_contender: assert property (@(posedge clk_i) disable iff (in_reset)
-      steps && granted |-> contenders[lane]);
+      Stages == 2 && out_valid_o && granted_o |-> answered_q[lane_o]);
 
   cp_lane_alone: cover property (@(posedge clk_i) steps && granted && !contested);
   cp_lanes_contend: cover property (@(posedge clk_i) steps && contested);
@@ -172,8 +181,8 @@ module ifl_vl_arbiter
   cp_nothing_granted: cover property (@(posedge clk_i) steps && !granted);
   cp_high_goes_first: cover property (@(posedge clk_i) both_wait && high_goes);
   cp_high_limit_reached: cover property (@(posedge clk_i) both_wait && !high_goes);
-  cp_high_without_limit: cover property (@(posedge clk_i) both_wait && high_sent_q[19:12] == '1);
-  cp_arbiter_stalled: cover property (@(posedge clk_i) contested && !request_ready);
+  cp_high_without_limit: cover property (@(posedge clk_i) both_wait && high_sent[19:12] == '1);
+  cp_arbiter_stalled: cover property (@(posedge clk_i) contested && in_valid_i && !in_ready_o);
 `endif
 
 endmodule

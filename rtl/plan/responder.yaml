@@ -31,3 +31,6 @@ items:
     cover: [cp_back_to_back, cp_reopened, cp_stalled]
 waivers:
   - {kind: toggle, file: ifl_responder.sv, text: msn, reason: Its high bits take millions of messages. LongResponderRtl wraps it.}
+  - {kind: toggle, file: ifl_sram.sv, text: data, reason: The same bits in a context.}
+  - {kind: toggle, file: ifl_sram_bypass.sv, text: data, reason: The same bits.}
+  - {kind: toggle, file: ifl_sram.sv, text: words_q, reason: The same bits.}

@@ -24,3 +24,5 @@ items:
   - id: shares
     risk: Lanes that keep contending do not get the shares of their weights, or one starves.
     stimuli: [standing]
+waivers:
+  - {kind: toggle, file: ifl_vl_table.sv, text: looked_up, reason: A quotient or remainder by a constant leaves its high bits 0.}

@@ -13,6 +13,10 @@ items:
     risk: A cell is leaked, or handed out twice, where the free list meets the untouched cells.
     stimuli: [fill, random]
     cover: [cp_cell_recycled, cp_every_cell_used]
+  - id: back_to_back
+    risk: A pop sees a head or a cell from before the request ahead of it.
+    stimuli: [directed, random]
+    cover: [cp_link_forwarded, cp_data_forwarded]
   - id: refusal
     risk: A refused push or pop changes something, or a pop makes room for the push beside it.
     stimuli: [directed, fill, random]

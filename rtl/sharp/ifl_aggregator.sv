@@ -49,7 +49,6 @@ module ifl_aggregator #(
   typedef logic [SlotBits:0] count_t;
 
   children_t members, offers;
-  logic [Children-1:0][SequenceBits-1:0] sequences_q;
   count_t frees;
   logic request_valid, request_ready, requests_empty, results_empty, commits;
 
@@ -70,17 +69,12 @@ module ifl_aggregator #(
     .empty_o    (requests_empty)
   );
 
-  // These bypass the pipe, because packing so wide a vector into it slows simulation.
-  always_ff @(posedge clk_i) begin
-    if (in_valid_i && in_ready_o) sequences_q <= sequences_i;
-  end
-
   assign commits = request_valid && request_ready;
 
   logic [SequenceBits-1:0] oldest_q, oldest_d;
-  count_t head_q;  // the oldest slot's position in the ring
-  count_t kept_q;  // slots that are completed and not yet freed
-  count_t room, freeable;
+  count_t head_q, head_d;  // the oldest slot's position in the ring
+  count_t kept_q;          // slots that are completed and not yet freed
+  count_t room, freeable, unfreed;
   children_t accepted, held, duplicate, fills_oldest, has_oldest;
   logic completed, free_refused;
 
@@ -93,23 +87,30 @@ module ifl_aggregator #(
     .clk_i,
     .rst_ni,
     .sequence_mask_i,
-    .oldest_i      (oldest_q),
-    .head_i        (head_q),
-    .room_i        (room),
-    .commit_i      (commits),
-    .offer_i       (offers),
-    .sequence_i    (sequences_q),
-    .accepted_o    (accepted),
-    .held_o        (held),
-    .fills_oldest_o(fills_oldest),
-    .has_oldest_o  (has_oldest)
+    .oldest_i       (oldest_q),
+    .head_i         (head_q),
+    .room_i         (room),
+    .enter_i        (in_valid_i && in_ready_o),
+    .next_word_i    (head_d[SlotBits-1:SlotBits/2]),
+    .next_offer_i   (offers_i),
+    .next_sequence_i(sequences_i),
+    .commit_i       (commits),
+    .offer_i        (offers),
+    .accepted_o     (accepted),
+    .held_o         (held),
+    .fills_oldest_o (fills_oldest),
+    .has_oldest_o   (has_oldest)
   );
 
   assign duplicate    = offers & ~accepted & ~held;
   assign completed    = &(has_oldest | fills_oldest | ~members);
-  assign oldest_d     = (oldest_q + SequenceBits'(completed)) & sequence_mask_i;
-  assign freeable     = kept_q + count_t'(completed);
-  assign free_refused = frees > freeable;
+
+  // Completion is known late, so it only chooses between sums.
+  assign oldest_d     = completed ? (oldest_q + 1'b1) & sequence_mask_i : oldest_q;
+  assign head_d       = commits && completed ? head_q + 1'b1 : head_q;
+  assign freeable     = completed ? kept_q + 1'b1 : kept_q;
+  assign unfreed      = completed ? kept_q + 1'b1 - frees : kept_q - frees;
+  assign free_refused = completed ? frees > kept_q + 1'b1 : frees > kept_q;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -118,8 +119,8 @@ module ifl_aggregator #(
       kept_q   <= '0;
     end else if (commits) begin
       oldest_q <= oldest_d;
-      head_q   <= head_q + count_t'(completed);
-      kept_q   <= free_refused ? freeable : freeable - frees;
+      head_q   <= head_d;
+      kept_q   <= free_refused ? freeable : unfreed;
     end
   end
 
@@ -157,7 +158,7 @@ module ifl_aggregator #(
 
   cp_completed: cover property (@(posedge clk_i) disable iff (in_reset) commits && completed);
   cp_completed_out_of_order: cover property (@(posedge clk_i) disable iff (in_reset)
-      commits && completed && fills_oldest == '0);
+      commits && completed && (fills_oldest & accepted) == '0);
   cp_duplicate: cover property (@(posedge clk_i) disable iff (in_reset) commits && duplicate != '0);
   cp_slots_full: cover property (@(posedge clk_i) disable iff (in_reset) commits && held != '0);
   cp_all_slots_await_freeing: cover property (@(posedge clk_i) disable iff (in_reset)

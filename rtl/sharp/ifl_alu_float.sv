@@ -67,42 +67,48 @@ module ifl_alu_float #(
     return {magnitude >= LeastNormal, magnitude[FractionBits-1:0]};
   endfunction
 
+  // Flushing cannot change which operand is chosen in a way that shows, so it is done beside the
+  // comparison. So is the subtraction of the exponents.
   function automatic aligned_t align(code_t lhs, code_t rhs);
-    magnitude_t left = flushed(lhs[MagnitudeBits-1:0]);
-    magnitude_t right = flushed(rhs[MagnitudeBits-1:0]);
+    magnitude_t left = lhs[MagnitudeBits-1:0];
+    magnitude_t right = rhs[MagnitudeBits-1:0];
     logic sums = op_i == ifl_alu_pkg::OpSum;
     logic signs_differ = lhs[MagnitudeBits] ^ rhs[MagnitudeBits];
-    logic right_is_above = lhs[MagnitudeBits] ^ (!signs_differ & (right > left));
+    logic right_is_larger = right > left;
+    logic right_is_above = lhs[MagnitudeBits] ^ (!signs_differ & right_is_larger);
     logic right_wins = (left > LastNumber) |
                        ((right <= LastNumber) & (right_is_above == (op_i == ifl_alu_pkg::OpMax)));
     // A NaN has the greater magnitude, so a sum need look for one only in the major operand.
-    logic swaps = sums ? right > left : right_wins;
-    magnitude_t major = left ^ ((left ^ right) & {MagnitudeBits{swaps}});
-    magnitude_t minor = left ^ right ^ major;
-    logic adds = sums & (major < Overflow);
-    exponent_t distance = exponent_of(major) - exponent_of(minor);
-    addend_t addend = {significand_of(minor), 3'b000} & {AddendBits{adds}};
-    addend_t kept = addend >> distance;
-    logic sticky = (kept << distance) != addend;
-    logic nan = (major > LastNumber) | (sums & signs_differ & (minor == Overflow));
+    logic swaps = sums ? right_is_larger : right_wins;
+    magnitude_t major = swaps ? flushed(right) : flushed(left);
+    logic adds = sums & (left < Overflow) & (right < Overflow);
+    exponent_t distance = right_is_larger ? exponent_of(right) - exponent_of(left) :
+                                            exponent_of(left) - exponent_of(right);
+    significand_t minor = right_is_larger ? significand_of(flushed(left)) :
+                                            significand_of(flushed(right));
+    addend_t addend = {minor, 3'b000} & {AddendBits{adds}};
+    logic sticky = (addend & ~({AddendBits{1'b1}} << distance)) != '0;
+    logic nan = (major > LastNumber) |
+                (sums & signs_differ & (left == Overflow) & (right == Overflow));
     return {nan, lhs[MagnitudeBits] ^ (swaps & signs_differ), adds & signs_differ,
-            exponent_of(major), significand_of(major), kept | addend_t'(sticky)};
+            exponent_of(major), significand_of(major), (addend >> distance) | addend_t'(sticky)};
   endfunction
 
   function automatic unrounded_t add(aligned_t operands);
-    logic [AddendBits:0] total = {1'b0, operands.major, 3'b000} +
-                                 ({1'b0, operands.minor} ^ {(AddendBits + 1){operands.subtracts}}) +
-                                 (AddendBits + 1)'(operands.subtracts);
+    logic [AddendBits:0] total = {1'b0, operands.major, 2'b00, operands.subtracts} +
+                                 ({1'b0, operands.minor} ^ {(AddendBits + 1){operands.subtracts}});
     logic is_zero = total == '0;
-    // The carry is the leading place, which is one above the major operand's.
-    exponent_t scale = operands.exponent & {ExponentBits{!is_zero}};
+    // The carry is the leading place, which is one above the major operand's. A further one ends
+    // the search for the leading one where the scale reaches zero.
+    logic [AddendBits:0] searched = total | ({1'b1, addend_t'(0)} >> operands.exponent);
+    exponent_t zeros = '0;
     for (int level = $clog2(AddendBits) - 1; level >= 0; level--) begin
-      logic shifts = (total >> (AddendBits + 1 - (1 << level)) == '0) & (scale >> level != '0);
-      total = total << (exponent_t'(shifts) << level);
-      scale = scale - (exponent_t'(shifts) << level);
+      zeros[level] = searched >> (AddendBits + 1 - (1 << level)) == '0;
+      searched = zeros[level] ? searched << (1 << level) : searched;
+      total = zeros[level] ? total << (1 << level) : total;
     end
-    return {operands.nan, operands.sign & !(is_zero & operands.subtracts), scale,
-            total[AddendBits:3], |total[2:0]};
+    return {operands.nan, operands.sign & !(is_zero & operands.subtracts),
+            is_zero ? exponent_t'(0) : operands.exponent - zeros, total[AddendBits:3], |total[2:0]};
   endfunction
 
   function automatic code_t round(unrounded_t sum);

@@ -27,28 +27,38 @@ module ifl_alu_integer #(
     return (((lhs ^ rhs) & top_is_less) | (~(lhs ^ rhs) & rest_is_less)) & tops;
   endfunction
 
+  // Copies the top bit of each element to all its bits. `halves` says whether an element has two
+  // halves of 8, of 16 and of 32 bits.
+  function automatic word_t spread(word_t word, logic [2:0] halves);
+    for (int level = 0; level < 3; level++) word |= word >> (8 << level) & {64{halves[level]}};
+    for (int level = 0; level < 3; level++) word |= word >> (1 << level);
+    return word;
+  endfunction
+
   function automatic word_t combine(word_t lhs, word_t rhs);
-    logic [5:0] top;
-    word_t tops, less, lesser, result;
+    logic [2:0] halves;
+    word_t tops, truth, answer, result;
     case (type_i)
-      TypeInt8, TypeUint8:   begin top = 6'd7;  tops = {8{8'h80}}; end
-      TypeInt16, TypeUint16: begin top = 6'd15; tops = {4{16'h8000}}; end
-      TypeInt32, TypeUint32: begin top = 6'd31; tops = {2{32'h8000_0000}}; end
-      default:               begin top = 6'd63; tops = 64'h8000_0000_0000_0000; end
+      TypeInt8, TypeUint8:   begin halves = 3'b000; tops = {8{8'h80}}; end
+      TypeInt16, TypeUint16: begin halves = 3'b001; tops = {4{16'h8000}}; end
+      TypeInt32, TypeUint32: begin halves = 3'b011; tops = {2{32'h8000_0000}}; end
+      default:               begin halves = 3'b111; tops = 64'h8000_0000_0000_0000; end
     endcase
-    less   = is_less(lhs, rhs, tops);
-    less   = less | (less - (less >> top));  // in all the element's bits
-    lesser = (lhs & less) | (rhs & ~less);
     case (op_i)
-      OpMin:        result = lesser;
-      OpMax:        result = lhs ^ rhs ^ lesser;
-      OpAnd:        result = lhs & rhs;
-      OpOr:         result = lhs | rhs;
-      OpXor:        result = lhs ^ rhs;
-      OpLogicalAnd: result = (is_nonzero(lhs, tops) & is_nonzero(rhs, tops)) >> top;
-      OpLogicalOr:  result = (is_nonzero(lhs, tops) | is_nonzero(rhs, tops)) >> top;
-      OpLogicalXor: result = (is_nonzero(lhs, tops) ^ is_nonzero(rhs, tops)) >> top;
-      default:      result = ((lhs & ~tops) + (rhs & ~tops)) ^ ((lhs ^ rhs) & tops);
+      OpLogicalAnd: truth = is_nonzero(lhs, tops) & is_nonzero(rhs, tops);
+      OpLogicalOr:  truth = is_nonzero(lhs, tops) | is_nonzero(rhs, tops);
+      OpLogicalXor: truth = is_nonzero(lhs, tops) ^ is_nonzero(rhs, tops);
+      default:      truth = is_less(lhs, rhs, tops);
+    endcase
+    answer = spread(truth, halves);
+    case (op_i)
+      OpMin:   result = (lhs & answer) | (rhs & ~answer);
+      OpMax:   result = (rhs & answer) | (lhs & ~answer);
+      OpAnd:   result = lhs & rhs;
+      OpOr:    result = lhs | rhs;
+      OpXor:   result = lhs ^ rhs;
+      OpSum:   result = ((lhs & ~tops) + (rhs & ~tops)) ^ ((lhs ^ rhs) & tops);
+      default: result = answer & {tops[62:0], 1'b1};
     endcase
     return result;
   endfunction

@@ -13,32 +13,36 @@ module ifl_alu_widen #(
 );
   import ifl_alu_pkg::*;
 
-  // An fp8 code comes in the upper byte, which makes it a 16-bit format with a longer fraction.
-  function automatic logic [31:0] widen(logic [15:0] code, format_t format);
-    logic [14:0] overflow = 15'(overflow_of(format) << (is_fp8(type_i) ? 8 : 0));
-    logic is_nan = format.has_infinity ? code[14:0] > overflow : code[14:0] == overflow;
-    logic [7:0] exponent = 8'(code[14:0] >> (4'd15 - format.exponent_bits));
+  localparam logic [7:0] HalfRebias = rebias_of(4'd5), E4m3Rebias = rebias_of(4'd4);
+
+  // An fp8 code comes in the upper byte, which makes e5m2 an fp16.
+  function automatic logic [31:0] widen(logic [15:0] code);
+    logic is_bf16 = type_i == TypeBf16;
+    logic is_e4m3 = type_i == TypeE4m3;
+    logic [7:0] exponent = is_bf16 ? code[14:7] : is_e4m3 ? 8'(code[14:11]) : 8'(code[14:10]);
+    logic [9:0] fraction = is_bf16 ? {code[6:0], 3'd0} : is_e4m3 ? code[10:1] : code[9:0];
+    logic [7:0] rebias = is_bf16 ? '0 : is_e4m3 ? E4m3Rebias : HalfRebias;
+    logic is_special = is_bf16 ? &code[14:7] : is_e4m3 ? &code[14:8] : &code[14:10];
     logic is_normal = exponent != '0;
-    logic [15:0] significand = {is_normal, code[14:0] << format.exponent_bits};
-    logic is_zero = !is_normal & (flush_subnormals_i | (significand == '0));
-    logic [7:0] scale = exponent - 8'(is_normal) + rebias_of(format.exponent_bits);
-    // bf16 has fp32's exponent range, so its subnormals stay subnormal.
+    logic is_zero = !is_normal & (flush_subnormals_i | (fraction == '0));
+    logic [9:0] normalised = fraction;
+    logic [3:0] zeros;
     for (int level = 3; level >= 0; level--) begin
-      logic shifts = (significand >> (16 - (1 << level)) == '0) & (scale != '0);
-      significand = significand << (8'(shifts) << level);
-      scale = scale - (8'(shifts) << level);
+      zeros[level] = normalised >> (10 - (1 << level)) == '0;
+      normalised = zeros[level] ? normalised << (1 << level) : normalised;
     end
-    return is_nan ? 32'h7fc0_0000 :
-           code[14:0] == overflow ? {code[15], 31'h7f80_0000} :
-           {code[15], is_zero ? 31'd0 : {scale, 23'd0} + 31'({significand, 8'd0})};
+    // bf16 has fp32's exponent range, so its subnormals stay subnormal.
+    return is_special ? (fraction != '0 ? 32'h7fc0_0000 : {code[15], 31'h7f80_0000}) :
+           is_zero ? {code[15], 31'd0} :
+           is_normal | is_bf16 ? {code[15], exponent + rebias, fraction, 13'd0} :
+                                 {code[15], rebias - 8'(zeros), normalised << 1, 13'd0};
   endfunction
 
   always_ff @(posedge clk_i) begin
     if (load_i && converts_i) begin
-      automatic format_t format = format_of(type_i);
       for (int lane = 0; lane < Bytes / 4; lane++) begin
         data_o[32*lane+:32] <=
-            widen(is_fp8(type_i) ? {data_i[8*lane+:8], 8'd0} : data_i[16*lane+:16], format);
+            widen(is_fp8(type_i) ? {data_i[8*lane+:8], 8'd0} : data_i[16*lane+:16]);
       end
     end else if (load_i) begin
       data_o <= data_i;

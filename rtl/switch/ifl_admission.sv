@@ -4,6 +4,7 @@
 // Beyond that a lossy packet is dropped, and a lossless one takes headroom and pauses its input.
 // Takes one request a cycle; its result follows Stages cycles later unless stalled.
 // A beat moves when valid and ready are high. Valid never waits for ready.
+// The accounts are read from synchronous memories as a request enters, and judged a cycle later.
 // No memory is initialised: an account that was not written since reset reads as empty.
 // Bit-exact model: inflight::AdmissionBlock.
 module ifl_admission #(
@@ -51,8 +52,9 @@ module ifl_admission #(
   localparam logic [3:0] AlphaOne = 7, EndlessAlpha = 14;
 
   typedef logic [CountBits-1:0] count_t;
-  typedef logic [CountBits:0] sum_t;
-  typedef logic [CountBits+16:0] product_t;
+  // The top bit of each is a sign.
+  typedef logic [CountBits+2:0] sum_t;
+  typedef logic [CountBits+17:0] product_t;
 
   typedef struct packed {
     logic   is_paused;
@@ -81,79 +83,126 @@ module ifl_admission #(
     .empty_o(requests_empty)
   );
 
-  input_t inputs_q[Queues];
-  count_t queued_q[Queues];
+  input_t stored_account, account, account_d;
+  count_t stored_queued, queued, queued_d;
   logic [Queues-1:0] input_written_q, queue_written_q;
-  count_t lossless_used_q, lossy_used_q;
+  logic enters, commits, knows_input_q, knows_queue_q;
 
-  input_t account, account_d;
-  count_t queued, queued_d, pool, used, used_d, held, from_headroom;
-  logic [3:0] alpha;
-  logic commits;
-
+  assign enters  = in_valid_i && in_ready_o;
   assign commits = request_valid && request_ready;
-  assign account = input_written_q[input_index] ? inputs_q[input_index] : '0;
-  assign queued  = queue_written_q[queue_index] ? queued_q[queue_index] : '0;
-  assign pool    = lossless ? lossless_cells_i : lossy_cells_i;
-  assign alpha   = lossless ? lossless_alpha_i : lossy_alpha_i;
+
+  ifl_sram_bypass #(.Width($bits(input_t)), .Words(Queues)) u_inputs (
+    .clk_i,
+    .write_i        (commits && lossless),
+    .write_address_i(input_index),
+    .write_data_i   (account_d),
+    .read_i         (enters && lossless_i),
+    .read_address_i (input_i),
+    .read_data_o    (stored_account)
+  );
+
+  ifl_sram_bypass #(.Width(CountBits), .Words(Queues)) u_queues (
+    .clk_i,
+    .write_i        (commits),
+    .write_address_i(queue_index),
+    .write_data_i   (queued_d),
+    .read_i         (enters),
+    .read_address_i (queue_i),
+    .read_data_o    (stored_queued)
+  );
+
+  // What does not depend on the accounts is worked out as the request enters.
+  logic [3:0] alpha;
+  sum_t room;       // the pool, and the cells that a release brings back
+  sum_t bias;       // added to what an account holds, gives the share to test against its threshold
+  count_t least;    // of the pool that must be free
+  count_t ramp;
+  product_t foot;
+
+  always_ff @(posedge clk_i) begin
+    if (enters) begin
+      knows_input_q <= lossless_i && (input_written_q[input_i] ||
+                                      (commits && lossless && input_index == input_i));
+      knows_queue_q <= queue_written_q[queue_i] || (commits && queue_index == queue_i);
+      alpha <= lossless_i ? lossless_alpha_i : lossy_alpha_i;
+      room  <= sum_t'(count_t'(lossless_i ? lossless_cells_i : lossy_cells_i)) +
+               (releases_i ? sum_t'(cells_i) : '0);
+      bias  <= (releases_i ? sum_t'(xon_offset_i) - sum_t'(cells_i) : sum_t'(cells_i)) -
+               sum_t'(reserve_i);
+      least <= releases_i ? xon_offset_i : count_t'(cells_i);
+      ramp  <= mark_all_above_i - mark_from_i;
+      foot  <= product_t'(mark_chance_i) * product_t'(mark_from_i);
+    end
+  end
+
+  count_t lossless_used_q, lossy_used_q, used, used_d, held;
+
+  assign account = knows_input_q ? stored_account : '0;
+  assign queued  = knows_queue_q ? stored_queued : '0;
   assign used    = lossless ? lossless_used_q : lossy_used_q;
   assign held    = lossless ? account.cells : queued;
 
-  function automatic count_t shared_part(count_t total);
-    return total > reserve_i ? total - reserve_i : '0;
+  // The next request needs the outcome, so there is time for only one carry chain. Each test is
+  // therefore the sign of one sum, and all are made side by side.
+  function automatic logic is_negative(sum_t sum);
+    return sum >> ($bits(sum_t) - 1) != '0;
   endfunction
 
-  function automatic logic is_within_threshold(sum_t shared, count_t free);
-    return alpha >= EndlessAlpha || product_t'(shared) << AlphaOne <= product_t'(free) << alpha;
+  function automatic product_t extended(sum_t sum);
+    return product_t'(signed'(sum));
   endfunction
 
-  count_t shared_after, needed, left;
-  logic fits, fits_headroom, may_resume, on_ramp, dropped, marked, xoff, xon;
+  logic [7:0] spare;  // of a release that empties the headroom, the cells that were in it
+  logic empties_headroom, has_least, has_share, within_threshold, was_shared, is_shared;
+  sum_t change;  // in what the account holds, if the pool takes the packet or gives it up
+  product_t margin;  // by which the account is under its threshold, in 128ths of a cell
+  product_t draw;    // negative if the random number is under the ramp
 
-  assign shared_after  = shared_part(held + count_t'(cells));
-  assign needed        = shared_after - shared_part(held);
-  assign fits          = needed <= pool - used && is_within_threshold(sum_t'(shared_after), pool - used);
-  assign fits_headroom = sum_t'(account.in_headroom) + sum_t'(cells) <= sum_t'(headroom);
+  assign empties_headroom = account.in_headroom <= count_t'(cells);
+  assign spare  = releases ? account.in_headroom[7:0] : '0;
+  assign change = !releases ? sum_t'(cells) :
+                  empties_headroom ? sum_t'(signed'(9'(spare) - 9'(cells))) : '0;
+  assign margin = (product_t'(room) << alpha) - (product_t'(used) << alpha) -
+                  (product_t'(spare) << alpha) - (product_t'(held) << AlphaOne) -
+                  (product_t'(spare) << AlphaOne) - (extended(bias) << AlphaOne);
+  assign draw   = product_t'(random) * product_t'(ramp) + foot -
+                  product_t'(mark_chance_i) * product_t'(queued);
 
-  assign from_headroom = !lossless ? '0 : account.in_headroom < count_t'(cells) ? account.in_headroom : count_t'(cells);
-  assign left          = held - (count_t'(cells) - from_headroom);
+  assign within_threshold = alpha >= EndlessAlpha || margin >> ($bits(product_t) - 1) == '0;
+  assign has_least  = !is_negative(room - sum_t'(least) - sum_t'(used) - sum_t'(spare));
+  assign has_share  = !is_negative(room - bias - sum_t'(used) - sum_t'(held));
+  assign was_shared = held > reserve_i;
+  assign is_shared  = is_negative(sum_t'(reserve_i) - sum_t'(held) - change);
 
-  always_comb begin
-    account_d = account;
-    used_d    = used;
-    dropped   = 1'b0;
-    xoff      = 1'b0;
-    if (releases) begin
-      used_d                = used - (shared_part(held) - shared_part(left));
-      account_d.cells       = left;
-      account_d.in_headroom = account.in_headroom - from_headroom;
-    end else if (fits && !(lossless && account.is_paused)) begin
-      used_d          = used + needed;
-      account_d.cells = held + count_t'(cells);
-    end else begin
-      dropped = !(lossless && fits_headroom);
-      if (!dropped) account_d.in_headroom = account.in_headroom + count_t'(cells);
-      // Only a release can end a pause, so an input that holds nothing must not begin one.
-      xoff = lossless && !account.is_paused && (account.cells | account_d.in_headroom) != '0;
-    end
-    may_resume = shared_part(left) == '0 || (xon_offset_i <= pool - used_d &&
-        is_within_threshold(sum_t'(shared_part(left)) + sum_t'(xon_offset_i), pool - used_d));
-    xon = releases && lossless && account.is_paused && account_d.in_headroom == '0 && may_resume;
-    account_d.is_paused = xoff || (account.is_paused && !xon);
-  end
+  logic fits, fits_headroom, takes_pool, overflows, dropped, on_ramp, marked, xoff, xon;
+  count_t used_after;
 
-  assign queued_d = releases ? queued - count_t'(cells) : dropped ? queued : queued + count_t'(cells);
-  assign on_ramp  = queued > mark_from_i &&
-      product_t'(random) * product_t'(count_t'(mark_all_above_i - mark_from_i)) <
-      product_t'(mark_chance_i) * product_t'(count_t'(queued - mark_from_i));
-  assign marked   = !releases && !dropped && markable && (queued > mark_all_above_i || on_ramp);
+  assign fits          = (has_least || has_share) && within_threshold;
+  assign fits_headroom = !is_negative(sum_t'(headroom) - sum_t'(cells) -
+                                      sum_t'(account.in_headroom));
+  assign takes_pool    = releases || (fits && !account.is_paused);
+  assign overflows     = !takes_pool && lossless && fits_headroom;
+  assign dropped       = !takes_pool && !overflows;
 
-  always_ff @(posedge clk_i) begin
-    if (commits) begin
-      queued_q[queue_index] <= queued_d;
-      if (lossless) inputs_q[input_index] <= account_d;
-    end
-  end
+  assign used_after = was_shared ? (is_shared ? used + count_t'(change) : used + reserve_i - held) :
+                      is_shared ? used + count_t'(bias) + held : used;
+  assign used_d     = takes_pool ? used_after : used;
+  assign queued_d   = releases ? queued - count_t'(cells) :
+                      dropped ? queued : queued + count_t'(cells);
+  assign on_ramp    = queued > mark_from_i && draw >> ($bits(product_t) - 1) != '0;
+  assign marked     = !releases && !dropped && markable && (queued > mark_all_above_i || on_ramp);
+
+  // Only a release can end a pause, so an input that holds nothing must not begin one.
+  assign xoff = !takes_pool && lossless && !account.is_paused &&
+                (account.cells != '0 || (fits_headroom && cells != '0));
+  assign xon  = releases && account.is_paused && empties_headroom &&
+                (!is_shared || (has_least && within_threshold));
+
+  assign account_d.is_paused   = xoff || (account.is_paused && !xon);
+  assign account_d.cells       = takes_pool ? held + count_t'(change) : held;
+  assign account_d.in_headroom = overflows ? account.in_headroom + count_t'(cells) :
+                                 !releases ? account.in_headroom :
+                                 empties_headroom ? '0 : account.in_headroom - count_t'(cells);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -197,14 +246,14 @@ module ifl_admission #(
   assign arrives = commits && !releases;
 
   a_releases_what_it_holds: assert property (@(posedge clk_i) disable iff (in_reset)
-      commits && releases |-> count_t'(cells) <= queued && count_t'(cells) - from_headroom <= held);
+      commits && releases |-> count_t'(cells) <= queued && !is_negative(sum_t'(held) + change));
   a_pool_never_overflows: assert property (@(posedge clk_i) disable iff (in_reset)
-      commits |-> used_d <= pool);
+      commits |-> used_d <= (lossless ? lossless_cells_i : lossy_cells_i));
   a_headroom_only_under_pause: assert property (@(posedge clk_i) disable iff (in_reset)
       commits && lossless && account_d.in_headroom != '0 |-> account_d.is_paused);
 
-  cp_within_reserve: cover property (@(posedge clk_i) arrives && fits && needed == '0);
-  cp_pool_full: cover property (@(posedge clk_i) arrives && needed > pool - used);
+  cp_within_reserve: cover property (@(posedge clk_i) arrives && fits && !is_shared);
+  cp_pool_full: cover property (@(posedge clk_i) arrives && !has_least && !has_share);
   cp_over_threshold_drop: cover property (@(posedge clk_i) arrives && dropped && !lossless);
   cp_headroom_drop: cover property (@(posedge clk_i) arrives && dropped && lossless);
   cp_drop_without_pause: cover property (@(posedge clk_i)

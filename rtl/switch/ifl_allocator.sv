@@ -11,7 +11,7 @@ module ifl_allocator #(
   localparam int unsigned PortBits    = $clog2(Ports)
 ) (
   input  logic                           clk_i,
-  input  logic                           rst_ni,        // asynchronous; zeroes the pointers
+  input  logic                           rst_ni,        // asynchronous; port 0 is then served first
   input  logic [4:0]                     iterations_i,  // static
   input  logic                           slips_i,       // static; if low, a declined grant moves
                                                         // its pointer too: plain round robin
@@ -85,18 +85,17 @@ module ifl_allocator #(
       end
     end else begin : gen_later
       // A round in which every grant is accepted leaves none for the next to make.
-      logic declined, declined_q;
+      ports_t granted_before;
 
-      assign declined       = (gen_round[round-1].granted & ~gen_round[round-1].taken) != '0;
-      assign enable         = valid_q[round] && declined_q;
+      assign enable         = valid_q[round] && (granted_before & ~taken_before) != '0;
       assign matched_before = matched_q[round];
       assign outputs_before = outputs_q[round];
 
       always_ff @(posedge clk_i) begin
         if (gen_round[round-1].loads) begin
-          declined_q   <= declined;
-          taken_before <= gen_round[round-1].taken;
-          if (declined) requests_q <= gen_round[round-1].requests_q;
+          granted_before <= gen_round[round-1].granted;
+          taken_before   <= gen_round[round-1].taken;
+          if (gen_round[round-1].enable) requests_q <= gen_round[round-1].requests_q;
         end
       end
     end
@@ -191,18 +190,17 @@ module ifl_allocator #(
   assign first_lanes    = gen_round[0].gen_live_pointers.lanes_q;
   assign moving_outputs = slips_i ? gen_round[0].taken : gen_round[0].granted;
 
-  // A pointer past the last port acts as 0.
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      for (int unsigned out = 0; out < Ports; out++) grant_pointers_q[out] <= '0;
-      accept_pointers_q <= '0;
+      for (int unsigned out = 0; out < Ports; out++) grant_pointers_q[out] <= '1;
+      accept_pointers_q <= '1;
     end else if (gen_round[0].loads) begin
       for (int unsigned port = 0; port < Ports; port++) begin
         if (moving_outputs[port]) begin
-          grant_pointers_q[port][first_lanes[port]] <= gen_round[0].grantees[port] + 1'b1;
+          grant_pointers_q[port][first_lanes[port]] <= gen_round[0].grantees[port];
         end
         if (gen_round[0].matched[port]) begin
-          accept_pointers_q[port] <= gen_round[0].outputs[port] + 1'b1;
+          accept_pointers_q[port] <= gen_round[0].outputs[port];
         end
       end
     end

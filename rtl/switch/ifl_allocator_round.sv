@@ -1,5 +1,6 @@
 // One round of ifl_allocator, without registers. Each free output grants the free input that asks
 // for it next from its pointer, and each input accepts the granting output next from its own.
+// A pointer names the port that was served last.
 module ifl_allocator_round #(
   parameter  int unsigned Ports    = 64,
   localparam int unsigned PortBits = $clog2(Ports)
@@ -21,49 +22,75 @@ module ifl_allocator_round #(
   typedef logic [Ports-1:0] ports_t;
   typedef logic [PortBits-1:0] port_t;
 
-  // The first candidate from the pointer on, or else the first of all, found by halving.
-  function automatic port_t next_from(port_t pointer, ports_t candidates);
-    ports_t rest = candidates & ({Ports{1'b1}} << pointer);
-    port_t first = '0;
-    if (rest == '0) rest = candidates;
-    for (int level = PortBits - 1; level >= 0; level--) begin
-      first[level] = (rest & ~({Ports{1'b1}} << (1 << level))) == '0;
-      if (first[level]) rest >>= 1 << level;
-    end
-    return first;
+  // All the ports after the first of these.
+  function automatic ports_t after_first(ports_t ports);
+    ports_t after = ports << 1;
+    for (int unsigned level = 0; level < PortBits; level++) after |= after << (1 << level);
+    return after;
   endfunction
 
-  ports_t askers, grantors, chosen;
+  // The first candidate after the pointer, or else the first of all, as a mask. Both are looked for
+  // at once.
+  function automatic ports_t next_after(port_t pointer, ports_t candidates);
+    ports_t rest = candidates & (~ports_t'(1) << pointer);
+    return rest != '0 ? rest & ~after_first(rest) : candidates & ~after_first(candidates);
+  endfunction
 
+  // For each bit of a port's number, the ports that have it set.
+  // verilator coverage_off
+  function automatic logic [PortBits-1:0][Ports-1:0] number_masks();
+    for (int unsigned level = 0; level < PortBits; level++) begin
+      ports_t mask = ~({Ports{1'b1}} << (1 << level)) << (1 << level);
+      for (int unsigned above = level + 1; above < PortBits; above++) mask |= mask << (1 << above);
+      number_masks[level] = mask;
+    end
+  endfunction
+  // verilator coverage_on
+
+  localparam logic [PortBits-1:0][Ports-1:0] NumberMasks = number_masks();
+
+  function automatic port_t number_of(ports_t only);
+    for (int unsigned level = 0; level < PortBits; level++) begin
+      number_of[level] = (only & NumberMasks[level]) != '0;
+    end
+  endfunction
+
+  ports_t grants[Ports];  // for each output, the input that it chose
+  ports_t askers, grantors, accepted, chosen;
+
+  // The conditions only save a simulator work. The masks are gathered outside them, so that they
+  // are trees of gates and not chains.
   always_comb begin
     matched_o  = matched_i;
     outputs_o  = outputs_i;
     taken_o    = taken_i;
     granted_o  = '0;
     grantees_o = '0;
+    grants     = '{default: '0};
     askers     = '0;
     grantors   = '0;
+    accepted   = '0;
     chosen     = '0;
     if (enable_i) begin
       for (int unsigned in = 0; in < Ports; in++) begin
-        if (!matched_i[in]) granted_o |= requests_i[in] & ~taken_i;
+        granted_o |= requests_i[in] & ~taken_i & {Ports{!matched_i[in]}};
       end
       for (int unsigned out = 0; out < Ports; out++) begin
         if (granted_o[out]) begin
           for (int unsigned in = 0; in < Ports; in++) askers[in] = requests_i[in][out];
-          grantees_o[out] = next_from(grant_pointers_i[out], askers & ~matched_i);
-          chosen |= ports_t'(1) << grantees_o[out];
+          grants[out]     = next_after(grant_pointers_i[out], askers & ~matched_i);
+          grantees_o[out] = number_of(grants[out]);
         end
+        chosen |= grants[out];
       end
       for (int unsigned in = 0; in < Ports; in++) begin
+        accepted = '0;
         if (chosen[in]) begin
-          grantors = requests_i[in] & granted_o;
-          for (int unsigned out = 0; out < Ports; out++) begin
-            if (grantors[out]) grantors[out] = grantees_o[out] == port_t'(in);
-          end
-          outputs_o[in] = next_from(accept_pointers_i[in], grantors);
-          taken_o |= ports_t'(1) << outputs_o[in];
+          for (int unsigned out = 0; out < Ports; out++) grantors[out] = grants[out][in];
+          accepted      = next_after(accept_pointers_i[in], grantors);
+          outputs_o[in] = number_of(accepted);
         end
+        taken_o |= accepted;
       end
       matched_o |= chosen;
     end

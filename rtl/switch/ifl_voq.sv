@@ -4,6 +4,8 @@
 // A beat moves when valid and ready are high. Valid never waits for ready.
 // A push to a full pool and a pop from an empty queue are refused and change nothing.
 // No memory is initialised: cells that were never used are counted off, not listed.
+// The memories are synchronous. A queue's ends are read as a request enters, and its first cell a
+// cycle later, so that cell's link arrives just in time for the next request.
 // Bit-exact model: inflight::VoqBlock.
 module ifl_voq #(
   parameter  int unsigned Queues    = 1024,
@@ -40,109 +42,166 @@ module ifl_voq #(
   typedef logic [$clog2(Cells)-1:0] cell_t;
   typedef logic [CountBits-1:0] count_t;
 
-  logic push, pop;
-  logic [QueueBits-1:0] push_queue, pop_queue;
-  logic [Width-1:0] data;
-  logic request_valid, request_ready, requests_empty, results_empty;
+  logic [1:0] load;
+  logic enters, steps;
+  logic [2+CountBits+Width:0] result;
 
-  ifl_pipe #(
-    .Width(2 + 2 * QueueBits + Width),
-    .Depth(1)
-  ) u_requests (
+  ifl_stages #(
+    .Width ($bits(result)),
+    .Depth (2),
+    .Stages(Stages)
+  ) u_stages (
     .clk_i,
     .rst_ni,
     .in_valid_i,
     .in_ready_o,
-    .in_data_i  ({push_i, push_queue_i, pop_i, pop_queue_i, data_i}),
-    .out_valid_o(request_valid),
-    .out_ready_i(request_ready),
-    .out_data_o ({push, push_queue, pop, pop_queue, data}),
-    .empty_o    (requests_empty)
+    .load_o  (load),
+    .result_i(result),
+    .out_valid_o,
+    .out_ready_i,
+    .result_o({push_refused_o, pop_refused_o, emptied_o, used_o, data_o}),
+    .empty_o (idle_o)
   );
 
-  // A push beside a pop takes over the popped cell and leaves the free list alone, so the two large
-  // memories need only one read port and one write port each.
-  logic [Width-1:0] data_q[Cells];
-  cell_t next_q[Cells];
-  cell_t head_q[Queues], tail_q[Queues];  // of the queues that are filled
-  logic [Queues-1:0] filled_q;
-  cell_t free_q;  // the top of the free list, which holds touched_q - used_q cells
+  assign {steps, enters} = load;
+
+  logic push, pop;
+  logic [QueueBits-1:0] push_queue, pop_queue;
+  logic [Width-1:0] data;
+
+  always_ff @(posedge clk_i) begin
+    if (enters) begin
+      {push, push_queue, data} <= {push_i, push_queue_i, data_i};
+      {pop, pop_queue}         <= {pop_i, pop_queue_i};
+    end
+  end
+
+  // A queue's head is the cell that it started with, until a pop has moved it. So pushes and pops
+  // write to different memories, and each memory needs only one port of either kind.
+  logic [Queues-1:0] filled_q, moved_q;
+  cell_t start, moved_head, pop_tail, push_tail;  // of the request's queues, if they are filled
+
+  // The free list holds touched_q - used_q cells. It grows at its tail, so that a pop does not
+  // write the link that it reads.
+  cell_t free_head_q, free_tail_q;
   count_t touched_q, used_q, used_d;
 
-  logic steps, pushes, same_queue, passes, stores, takes, takes_last, starts_queue, recycles;
-  cell_t taken, stored, link;
+  // What the last request did. Its link and its data are stored as the next one steps.
+  logic took_q, stored_q, recycled_q, passed_q;
+  logic [QueueBits-1:0] popped_queue_q;
+  cell_t stored_cell_q, link;
+  logic [Width-1:0] pushed_q, popped;
 
-  assign steps        = request_valid && request_ready;
+  logic pushes, same_queue, passes, stores, takes, takes_last, starts_queue, has_free;
+  logic frees, recycles;
+  cell_t taken, stored, free_head;
+
   assign pushes       = push && used_q < capacity_i;
   assign same_queue   = push_queue == pop_queue;
   assign takes        = pop && filled_q[pop_queue];
   assign passes       = pushes && pop && same_queue && !takes;
   assign stores       = pushes && !passes;
-  assign taken        = head_q[pop_queue];
-  assign takes_last   = takes && taken == tail_q[pop_queue];
+  assign taken        = !moved_q[pop_queue] ? start :
+                        took_q && popped_queue_q == pop_queue ? link : moved_head;
+  assign takes_last   = takes && taken == pop_tail;
   assign starts_queue = !filled_q[push_queue] || (same_queue && takes_last);
-  assign recycles     = touched_q != used_q;
-  assign stored       = takes ? taken : recycles ? free_q : cell_t'(touched_q);
-  assign link         = next_q[takes ? taken : free_q];
-  assign used_d       = used_q + count_t'(stores) - count_t'(takes);
 
-  logic links;
-  cell_t link_from, link_to;
+  // A push beside a pop takes over the popped cell, and leaves the free list alone.
+  assign has_free  = touched_q != used_q;
+  assign frees     = takes && !stores;
+  assign recycles  = stores && !takes && has_free;
+  assign free_head = recycled_q ? link : free_head_q;
+  assign stored    = takes ? taken : has_free ? free_head : cell_t'(touched_q);
+  assign used_d    = stores == takes ? used_q : stores ? used_q + 1'b1 : used_q - 1'b1;
 
-  assign links     = stores ? !starts_queue : takes;
-  assign link_from = stores ? tail_q[push_queue] : taken;
-  assign link_to   = stores ? stored : free_q;
+  ifl_sram_bypass #(.Width($bits(cell_t)), .Words(Queues)) u_starts (
+    .clk_i,
+    .write_i        (steps && stores && starts_queue),
+    .write_address_i(push_queue),
+    .write_data_i   (stored),
+    .read_i         (enters && pop_i),
+    .read_address_i (pop_queue_i),
+    .read_data_o    (start)
+  );
 
-  always_ff @(posedge clk_i) begin
-    if (steps) begin
-      if (links) next_q[link_from] <= link_to;
-      if (takes) head_q[pop_queue] <= link;
-      if (stores) begin
-        data_q[stored]     <= data;
-        tail_q[push_queue] <= stored;
-        if (starts_queue) head_q[push_queue] <= stored;
-      end
-      if (takes != stores) free_q <= takes ? taken : link;
-    end
-  end
+  ifl_sram_bypass #(.Width($bits(cell_t)), .Words(Queues)) u_heads (
+    .clk_i,
+    .write_i        (steps && took_q),
+    .write_address_i(popped_queue_q),
+    .write_data_i   (link),
+    .read_i         (enters && pop_i),
+    .read_address_i (pop_queue_i),
+    .read_data_o    (moved_head)
+  );
+
+  // A copy for the pop to read, and one for the push.
+  ifl_sram_bypass #(.Width($bits(cell_t)), .Words(Queues)) u_tails[1:0] (
+    .clk_i,
+    .write_i        (steps && stores),
+    .write_address_i(push_queue),
+    .write_data_i   (stored),
+    .read_i         ({enters && pop_i, enters && push_i}),
+    .read_address_i ({pop_queue_i, push_queue_i}),
+    .read_data_o    ({pop_tail, push_tail})
+  );
+
+  ifl_sram #(.Width($bits(cell_t)), .Words(Cells)) u_links (
+    .clk_i,
+    .write_i        (steps && (stores ? !starts_queue : takes && has_free)),
+    .write_address_i(stores ? push_tail : free_tail_q),
+    .write_data_i   (stored),
+    .read_i         (steps && (takes || recycles)),
+    .read_address_i (stored),
+    .read_data_o    (link)
+  );
+
+  ifl_sram_bypass #(.Width(Width), .Words(Cells)) u_data (
+    .clk_i,
+    .write_i        (steps && stored_q),
+    .write_address_i(stored_cell_q),
+    .write_data_i   (pushed_q),
+    .read_i         (steps && takes),
+    .read_address_i (taken),
+    .read_data_o    (popped)
+  );
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
       filled_q  <= Queues'(0);
       touched_q <= '0;
       used_q    <= '0;
+      {took_q, stored_q, recycled_q} <= '0;
     end else if (steps) begin
       if (takes_last) filled_q[pop_queue] <= 1'b0;
       if (stores) filled_q[push_queue] <= 1'b1;
-      if (stores && !takes && !recycles) touched_q <= touched_q + 1'b1;
+      if (stores && !takes && !has_free) touched_q <= touched_q + 1'b1;
       used_q <= used_d;
+      {took_q, stored_q, recycled_q} <= {takes, stores, recycles};
     end
   end
 
   logic push_refused, pop_refused, emptied;
-  logic [Width-1:0] popped;
+  logic [2:0] outcome_q;
 
   assign push_refused = push && !pushes;
   assign pop_refused  = pop && !takes && !passes;
   assign emptied      = passes || (takes_last && !(stores && same_queue));
-  assign popped       = takes ? data_q[taken] : passes ? data : '0;
 
-  ifl_pipe #(
-    .Width(3 + CountBits + Width),
-    .Depth(Stages - 1)
-  ) u_results (
-    .clk_i,
-    .rst_ni,
-    .in_valid_i(request_valid),
-    .in_ready_o(request_ready),
-    .in_data_i ({push_refused, pop_refused, emptied, used_d, popped}),
-    .out_valid_o,
-    .out_ready_i,
-    .out_data_o({push_refused_o, pop_refused_o, emptied_o, used_o, data_o}),
-    .empty_o   (results_empty)
-  );
+  always_ff @(posedge clk_i) begin
+    if (steps) begin
+      if (takes) moved_q[pop_queue] <= 1'b1;
+      if (stores && starts_queue) moved_q[push_queue] <= 1'b0;
+      if (frees) free_tail_q <= taken;
+      free_head_q    <= frees && !has_free ? taken : free_head;
+      passed_q       <= passes;
+      popped_queue_q <= pop_queue;
+      stored_cell_q  <= stored;
+      pushed_q       <= data;
+      outcome_q      <= {push_refused, pop_refused, emptied};
+    end
+  end
 
-  assign idle_o = requests_empty && results_empty;
+  assign result = {outcome_q, used_q, took_q ? popped : passed_q ? pushed_q : Width'(0)};
 
 `ifndef SYNTHESIS
   logic in_reset;  // naming rst_ni in a property would count as a synchronous use of it
@@ -169,9 +228,13 @@ module ifl_voq #(
   cp_queue_emptied: cover property (@(posedge clk_i) steps && takes && emptied);
   cp_only_cell_replaced: cover property (@(posedge clk_i) steps && takes_last && !emptied);
   cp_cell_changes_queue: cover property (@(posedge clk_i) steps && takes && stores && !same_queue);
-  cp_cell_recycled: cover property (@(posedge clk_i) steps && stores && !takes && recycles);
+  cp_cell_recycled: cover property (@(posedge clk_i) steps && recycles);
   cp_every_cell_used: cover property (@(posedge clk_i) steps && 32'(used_d) == Cells);
-  cp_queues_stalled: cover property (@(posedge clk_i) request_valid && !request_ready);
+  cp_link_forwarded: cover property (@(posedge clk_i)
+      steps && takes && took_q && popped_queue_q == pop_queue && moved_q[pop_queue]);
+  cp_data_forwarded: cover property (@(posedge clk_i)
+      steps && takes && stored_q && stored_cell_q == taken);
+  cp_queues_stalled: cover property (@(posedge clk_i) in_valid_i && !in_ready_o);
 `endif
 
 endmodule

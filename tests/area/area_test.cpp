@@ -80,16 +80,16 @@ TEST(Area, ASmallInfinibandChipHasTheBitsComputedByHand) {
   const std::vector<std::tuple<std::string, std::int64_t, double>> bits_and_um2{
       {"input buffers", 1048576, 1048576},         // 8 x 2 x 8 KiB
       {"shared input buffers", 1048576, 1048576},  // 8 x 16 KiB
-      {"input queues", 170240, 340480},            // 8 x (512 x (32 + 9) + 16 x 2 x 9)
+      {"input queues", 172544, 345088},            // 8 x (512 x (32 + 9) + 16 x 4 x 9)
       {"output buffers", 1048576, 1048576},        // 8 x 2 x 8 KiB
-      {"output queues", 82176, 164352},            // 8 x (256 x (32 + 8) + 2 x 2 x 8)
+      {"output queues", 82432, 164864},            // 8 x (256 x (32 + 8) + 2 x 4 x 8)
       {"credit counters", 0, 0},
       {"lane arbiters", 0, 0},
       {"allocator", 0, 0},
       {"ALUs", 0, 0},
       {"aggregation memory", 524288, 529408},  // and 4 x 256 x 1.25 columns of 4 um2
       {"low-latency buffers", 81920, 81920},   // 10 x 1 KiB
-      {"slot tables", 208, 416}};              // 8 x (16 + 10)
+      {"slot tables", 416, 832}};              // 2 x 8 x (16 + 10)
   ASSERT_EQ(chip.parts.size(), bits_and_um2.size());
   double total = 0;
   for (const auto& [name, bits, um2] : bits_and_um2) {
@@ -133,7 +133,7 @@ TEST(Area, AnEthernetChipHasNoAlusAndItsHeadroomLiesInItsBuffer) {
   EXPECT_THAT(names, ::testing::ElementsAre("shared buffer", "output queues", "admission",
                                             "lane arbiters"));
   EXPECT_NEAR(part(chip, "shared buffer").mm2, 8.388608, 1e-9);
-  EXPECT_EQ(part(chip, "output queues").sram_bits, 4096 * (32 + 12) + 128 * 2 * 12);
+  EXPECT_EQ(part(chip, "output queues").sram_bits, 4096 * (32 + 12) + 128 * 4 * 12);
 
   const ChipArea::Headroom headroom = chip.headroom.value_or(ChipArea::Headroom{});
   EXPECT_EQ(headroom.bytes, 16 * 2 * 40 * 256);

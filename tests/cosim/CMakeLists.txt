@@ -22,13 +22,13 @@ spoil(credit.receiver "" Stages=43 link/ifl_credit_receiver.sv
       "used_q[lane] - value" "used_q[lane] - (value & ~28'd1)" NO_WAVES)
 spoil(vl_arbiter Entries=4 Stages=42 link/ifl_vl_arbiter.sv "16'haaaa" "16'haaa2" NO_WAVES)
 spoil(allocator "Ports=8;Iterations=1" ExtraStages=40 switch/ifl_allocator_round.sv
-      "if (rest == '0) rest = candidates" "rest = candidates" NO_WAVES)
+      "rest != '0 ? rest" "1'b0 ? rest" NO_WAVES)
 spoil(voq "Queues=32;Cells=256" Stages=42 switch/ifl_voq.sv "= passes || (takes_last" "= (takes_last" NO_WAVES)
 spoil(alu Bytes=8 Stages=48 sharp/ifl_alu_float.sv "(sum.sticky | sum.significand[0])" "1'b1")
 spoil(aggregator "Children=8;Slots=16" Stages=42 sharp/ifl_aggregator.sv "slots_i - kept_q" "slots_i" NO_WAVES)
 spoil(icrc "" Stages=44 link/ifl_icrc.sv "beat_t'(8'hf0)" "beat_t'(8'h70)" NO_WAVES)
 spoil(responder QueuePairs=64 Stages=42 hca/ifl_responder.sv "psn_t'(ends_message)" "1'b1" NO_WAVES)
-spoil(admission Queues=64 Stages=42 switch/ifl_admission.sv "used + needed" "used + count_t'(cells)" NO_WAVES)
+spoil(admission Queues=64 Stages=42 switch/ifl_admission.sv "used + count_t'(bias) + held" "used + count_t'(cells)" NO_WAVES)
 target_compile_options(faulty PRIVATE -O0)
 target_compile_options(slow PRIVATE -O0)
 
