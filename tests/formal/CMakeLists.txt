@@ -34,6 +34,26 @@ formal_test(Synthesis.ReportsAMissingDefault synthesize ifl_responder
   FAULT hca/ifl_responder.sv "reply_psn = context_q.expected" "reply = ReplyNone"
   EXPECT "found logic loop")
 
+# A row of depth.csv makes a test.
+set(depth ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/depth.py)
+function(depth_test name)
+  add_test(NAME Depth.${name} COMMAND ${depth} --check ${ARGN})
+  set_tests_properties(Depth.${name} PROPERTIES LABELS formal TIMEOUT 1200)
+endfunction()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS depth.csv)
+file(STRINGS depth.csv rows REGEX "^ifl_")
+foreach(row ${rows})
+  string(REGEX MATCH "^ifl_([^,]+)" top ${row})
+  depth_test(${CMAKE_MATCH_1} ${top})
+endforeach()
+
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/planted.csv "\nifl_formal_deep,1\n")
+depth_test(ReportsWhatWasPlanted --table ${CMAKE_CURRENT_BINARY_DIR}/planted.csv
+           --source ${CMAKE_CURRENT_SOURCE_DIR}/ifl_formal_deep.sv)
+set_tests_properties(Depth.ReportsWhatWasPlanted PROPERTIES PASS_REGULAR_EXPRESSION
+                     "too deep.*1 asynchronous read.*stale")
+
 formal_test(Proof.ReceiverStaysWithinCapacity prove ifl_formal_receiver METHOD induction)
 formal_test(Proof.LinkNeverOverflows prove ifl_formal_link METHOD induction)
 formal_test(Proof.GrantsFormAMatching prove ifl_formal_allocator METHOD pdr)
