@@ -157,6 +157,10 @@ function(inflight_rtl library)
   endif()
   if(NOT ARG_SOURCES)
     inflight_rtl_sources(ARG_SOURCES)
+  else()
+    # Releases from 5.006 to 5.052 have had wrong results from this optimiser, and a user would take
+    # one for a fault of the design. Our own sources are tested with it.
+    list(PREPEND ARG_ARGS -fno-dfg)
   endif()
   list(TRANSFORM ARG_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]")
 
