@@ -26,6 +26,7 @@ class TwinClient final : private Twin<Block>::Sink {
       : clock_(config.clock), latency_(Block::latency(config)) {}
 
   const Clock& clock() const { return clock_; }
+  Twin<Block>& twin() { return *twin_; }
   bool drives() const { return twin_->drives(); }
   /// The model counts a block's cycles among the fixed stages around it. A caller that waits for
   /// the twin takes this much off those, so that they are not counted twice.

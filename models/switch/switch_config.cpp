@@ -187,7 +187,8 @@ void SwitchConfig::declare_ethernet(Settings& settings) {
   settings.add(buffer.clock, Unit::Clock,
                {"switch.buffer.clock", "auto", "100MHz", "500GHz", Origin::Assumed,
                 "The buffer admits or releases one packet a cycle. auto: twice switch.packet_rate, "
-                "which stands for a design that does many at once.",
+                "which stands for a design that does many at once. The admission RTL is one "
+                "block, and then runs on switch.clock.",
                 needs(Feature::EthernetTiming)});
   settings.add(ecn.marks, {"switch.ecn.marks", "true", "", "", Origin::Scenario,
                            "Whether data is marked by the depth of the queue that it joins."});

@@ -6,12 +6,25 @@
 #include "models/kernel/calendar.h"
 #include "models/link/runtime.h"
 #include "testbenches/cosim/coverage.h"
+#include "testbenches/cosim/driving_allocator.h"
 #include "testbenches/cosim/rtl_twin.h"
 
 namespace inflight {
 namespace {
 
 constexpr std::int64_t kMaxP99CycleError = 2;
+
+/// A generous limit for any block: it leaves each of 50 levels of logic 5 ps.
+void require_real_clock(const std::string& module, Frequency clock) {
+  constexpr Time kShortestPeriod = 250;
+  if (Clock(clock).period() >= kShortestPeriod) return;
+  const char* setting = "link.clock";
+  if (module == "alu" || module == "aggregator") setting = "sharp.alu.clock";
+  if (module == "allocator" || module == "voq") setting = "switch.clock";
+  if (module == "admission") setting = "switch.buffer.clock (auto is switch.clock)";
+  throw InputError(fmt::format("{} gives it {} ps a cycle, and silicon runs at 4GHz at most",
+                               setting, Clock(clock).period()));
+}
 
 }  // namespace
 
@@ -49,6 +62,7 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
     if (mode == RtlMode::Model) return nullptr;
     Demand demand;
     try {
+      require_real_clock(module, config.clock);
       demand.add(config);
     } catch (const InputError& cause) {
       refuse_block(module, path, cause);
@@ -64,6 +78,10 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
                         pack(contract.statics, contract.shape, config)};
     RtlSite& site = sites_.emplace_back(group, std::move(header), options_for(group, path),
                                         runtime.calendar, describe_);
+    if constexpr (std::is_same_v<Block, AllocatorBlock>) {
+      if (mode == RtlMode::Drive)
+        return std::make_unique<DrivingAllocator>(site, group, config, sink);
+    }
     return std::make_unique<RtlTwin<Block>>(site, config, sink);
   });
 }
@@ -174,6 +192,17 @@ std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
           fmt::format("{}: the p99 cycle error between RTL and model is {}, over the {} that the "
                       "model should keep",
                       name, error, kMaxP99CycleError));
+      if (tally.block == "admission") {
+        warnings.back() +=
+            ". Unless switch.buffer.clock is set, the model stands for many blocks, and the RTL is "
+            "one on switch.clock; set it to that clock for a model of one block";
+      }
+    }
+    if (tally.answers_were_awaited) {
+      warnings.push_back(
+          name +
+          ": its matchings depend on when it is asked, so it then got one set of "
+          "requests at a time. With small packets the run is slower than the design");
     }
   }
   return warnings;

@@ -11,6 +11,12 @@ namespace inflight {
 class Demand {
  public:
   const Shape& shape() const { return shape_; }
+  /// What to build when that falls short: enough for the rest of the run, where that can be known.
+  Shape sufficient() const {
+    Shape enough = shape_;
+    enough.cells = std::max(shape_.cells, most_cells_);
+    return enough;
+  }
 
   /// Configs and requests that ask for nothing.
   template <class Part>
@@ -47,6 +53,7 @@ class Demand {
   void add(const VoqBlock::Request& request) {
     // A pop frees its cell only for the next request, so it is taken off then.
     shape_.cells += (request.push ? 1 : 0) - std::exchange(cells_leaving_, request.pop ? 1 : 0);
+    most_cells_ = std::max(most_cells_, static_cast<int>(std::min(request.most_cells, kMostCells)));
   }
 
   void add(const AluBlock::Request& request) {
@@ -62,7 +69,10 @@ class Demand {
   }
 
  private:
+  static constexpr std::int64_t kMostCells = 1 << 30;
+
   Shape shape_;
+  int most_cells_ = 0;
   int cells_leaving_ = 0;
 };
 

@@ -49,8 +49,9 @@ class RtlTwin final : public Twin<Block> {
     } catch (const InputError& cause) {
       refuse_block(contract_.module, site_.instance(), cause);
     }
-    const Parameters lacking = shortfall(contract_.shape, demand_.shape(), false);
-    if (!lacking.empty()) refuse_demand(site_.group().entry, site_.instance(), lacking);
+    if (shortfall(contract_.shape, demand_.shape(), false).empty()) return;
+    refuse_demand(site_.group().entry, site_.instance(),
+                  shortfall(contract_.shape, demand_.sufficient(), false));
   }
 
   RtlSite& site_;

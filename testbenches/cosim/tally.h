@@ -32,6 +32,8 @@ struct Tally {
   std::int64_t compared = 0;
   std::int64_t mismatches = 0;
   std::int64_t cycles = 0;  ///< Only those that were clocked.
+  /// An allocator had to answer each request before it got the next. See DrivingAllocator.
+  bool answers_were_awaited = false;
   /// A histogram of how many cycles the RTL's results were off the model's, without the zeros.
   std::map<std::int64_t, std::int64_t> cycle_errors;
   CoverHits cover;
@@ -46,6 +48,7 @@ struct Tally {
     compared += other.compared;
     mismatches += other.mismatches;
     cycles += other.cycles;
+    answers_were_awaited = answers_were_awaited || other.answers_were_awaited;
     for (const auto& [error, count] : other.cycle_errors) cycle_errors[error] += count;
     for (const auto& [point, hits] : other.cover) cover[point] += hits;
     tolerated += other.tolerated;

@@ -251,6 +251,9 @@ TEST(Cosimulation, WhatTheRtlLacksIsRefusedWithTheRemedy) {
            {sharp + "-o minloc" + set("sharp.offloads=all"), "has no minloc"},
            {sharp + "-d bf16" + set("sharp.accumulator=fp64"), "does not accumulate bf16 in fp64"},
            {"perftest write_bw -s 2 -n 1 -q 1100 --rtl responder", "QueuePairs=2048"},
+           {"perftest write_bw --preset roce --rtl admission" + set("switch.buffer.clock=75GHz"),
+            "switch.buffer.clock (auto is switch.clock) gives it 13 ps"},
+           {"perftest write_bw --rtl icrc" + set("link.clock=5GHz"), "link.clock gives it 200 ps"},
            {"perftest write_bw --rtl voq" + set("fabric.topology=back_to_back"),
             "this fabric has none"},
            {"perftest write_bw --rtl alu@swich0", "such as switch0"}}) {
@@ -258,11 +261,46 @@ TEST(Cosimulation, WhatTheRtlLacksIsRefusedWithTheRemedy) {
     EXPECT_EQ(refused.code, 2) << run;
     EXPECT_THAT(refused.err, Mentions(remedy));
   }
-  const Finished full = run_inflight(
-      "traffic incast --size 200K --message 64 --window 200K --rtl voq" + set("fabric.nodes=8"),
-      with_library("slow", {"--scoreboard", "window:1..99"}));
+}
+
+TEST(Cosimulation, AVoqThatIsTooSmallNamesASizeThatSuffices) {
+  // The queues pass the small build's 256 cells, and then the next power of two.
+  const std::string run =
+      "traffic incast --size 200K --message 64 --window 200K --rtl voq" + set("fabric.nodes=8");
+  const Finished full = run_inflight(run, with_library("slow", {"--scoreboard", "window:1..99"}));
   EXPECT_EQ(full.code, 2);
-  EXPECT_THAT(full.err, Mentions("needs Cells=512"));
+  // Four lanes of 128 KiB, in blocks of 64 bytes, which is the size of the built-in voq.
+  EXPECT_THAT(full.err, Mentions("needs Cells=8192"));
+  EXPECT_EQ(run_inflight(run).code, 0);
+  const Finished smaller = run_inflight(run + set("link.lanes=1 switch.vl_buffer=64KiB"),
+                                        with_library("slow", {"--scoreboard", "window:1..99"}));
+  EXPECT_THAT(smaller.err, Mentions("needs Cells=1024"));
+}
+
+TEST(Cosimulation, APipelinedAllocatorKeepsUpWithTheSmallestPackets) {
+  const std::string flood = "traffic uniform --duration 10us --message 64" + set("fabric.nodes=8");
+  const auto expect_keeps_up = [](const std::string& run, const std::vector<std::string>& more) {
+    const double model = simulate(run)["/throughput"];
+    EXPECT_GT(model, 0.5);
+    EXPECT_NEAR(simulate(run + " --rtl allocator:drive", more)["/throughput"], model, 0.005) << run;
+  };
+  const std::string four_rounds = flood + set("switch.allocator_iterations=4");
+  expect_keeps_up(four_rounds, {});
+  expect_keeps_up(four_rounds, {"--scoreboard", "legal"});
+  // Forty more cycles delay each packet, but it still takes requests in every cycle.
+  expect_keeps_up(flood, with_library("slow"));
+}
+
+TEST(Cosimulation, AdmissionRunsOnTheSwitchsClockUnlessItHasItsOwn) {
+  const auto added_by_forty_cycles = [](const std::string& settings) {
+    const std::string run =
+        "perftest write_lat -n 20 --preset roce --rtl admission:drive" + set(settings);
+    return simulate(run, with_library("slow"))["/rows/0/time_ns"] -
+           simulate(run)["/rows/0/time_ns"];
+  };
+  EXPECT_NEAR(added_by_forty_cycles("fabric.nodes=2 switch.clock=1GHz"), 40, 1);
+  EXPECT_NEAR(added_by_forty_cycles("fabric.nodes=2 switch.clock=500MHz"), 80, 2);
+  EXPECT_NEAR(added_by_forty_cycles("fabric.nodes=2 switch.buffer.clock=2GHz"), 20, 1);
 }
 
 }  // namespace

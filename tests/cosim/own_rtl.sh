@@ -37,6 +37,14 @@ expect 4 'outside its window of 1 to 3' verify --scoreboard legal:1..3
 expect 2 'Build build/wavefront.so again with the parameters Iterations=1 Ports=9' \
   "${traffic[@]}" --rtl allocator --set fabric.nodes=9
 
+# The model gets 0.60 of the links. Only an allocator that is not pipelined may get less.
+flood=("${traffic[@]}" --message 64 --rtl allocator:drive)
+expect 0 'Throughput: 0.60' "${flood[@]}"
+rebuild wavefront_adapter.sv "4'(QueueDepth)" "4'd1"
+expect 0 'Limited by rtl' "${flood[@]}"
+rebuild wavefront_allocator.sv 'valid\[0\] && swept != req_q' 'valid[2]'
+expect 0 'one set of requests at a time' "${flood[@]}"
+
 rebuild wavefront_allocator.sv ' && swept\[out\] == .0' ''
 expect 4 'granted twice' "${traffic[@]}" --rtl allocator:drive
 rebuild wavefront_allocator.sv 'first_diagonal + 1' 'first_diagonal'

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <optional>
 
 #include "models/switch/input_queued/allocator.h"
 
@@ -26,6 +27,18 @@ class AllocatorBlock {
 
   struct Result {
     std::vector<int> outputs;  ///< For each input, its match or kUnmatched.
+  };
+
+  /// What a twin that drives may offer besides, so that it can be asked again before it answers.
+  class Foresight {
+   public:
+    /// What it will answer to the request that is offered next, if it can tell.
+    virtual std::optional<Result> foretell(const Request& request) = 0;
+    /// Whether it has refused a request, and has yet to take all that were offered.
+    virtual bool pushes_back() = 0;
+
+   protected:
+    ~Foresight() = default;
   };
 
   /// A cycle to take the requests in, and one for each iteration.

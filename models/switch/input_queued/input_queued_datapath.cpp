@@ -38,12 +38,14 @@ InputQueuedDatapath::InputQueuedDatapath(const SwitchParts& parts, Pipeline& pip
   if (parts.runtime.twins.empty() || ports_.empty()) return;
   const SwitchConfig& config = parts.config;
   const auto count = static_cast<int>(ports_.size());
-  const auto last_lane = static_cast<VirtualLane>(parts.plan.ports[0].link.lanes - 1);
+  const LinkConfig& link = parts.plan.ports[0].link;
+  const auto last_lane = static_cast<VirtualLane>(link.lanes - 1);
   SwitchTwins::Config twins{
       parts.name,
       {},
       {config.clock, count, static_cast<int>(config.allocator_iterations), config.allocator},
-      crossbar_.queue_number(last_lane, count - 1) + 1};
+      crossbar_.queue_number(last_lane, count - 1) + 1,
+      (link.lanes * config.vl_buffer + config.shared_buffer) / link.credit_block};
   for (const LinkPort* port : ports_) twins.inputs.push_back(port->path());
   twins_ = SwitchTwins::make(parts.runtime.twins, twins, crossbar_, scheduler_, *this);
   lane_twins_ = LaneTwins::make(parts, crossbar_);

@@ -9,6 +9,9 @@ std::unique_ptr<SwitchTwins> SwitchTwins::make(const TwinFactory& factory, const
                                                Owner& owner) {
   auto twins = std::make_unique<SwitchTwins>(crossbar, scheduler, owner);
   twins->allocator_ = TwinClient<AllocatorBlock>::make(factory, config.name, config.allocator);
+  if (twins->allocator_)
+    twins->foresight_ = dynamic_cast<AllocatorBlock::Foresight*>(&twins->allocator_->twin());
+  twins->packets_ = config.packets;
   bool has_any = twins->allocator_ != nullptr;
   twins->inputs_ = std::vector<Input>(config.inputs.size());
   for (std::size_t input = 0; input < config.inputs.size(); ++input) {
@@ -27,9 +30,11 @@ void SwitchTwins::enqueue(Packet& packet, int input) {
   // The tags toggle all bits, so that a stuck bit in the RTL shows.
   const std::uint32_t tag = ++own.next_tag * 0x9e3779b1U;
   own.packets[tag] = &packet;
-  own.push = {true,
-              static_cast<std::uint32_t>(crossbar_.queue_number(packet.lane, packet.output_port)),
-              tag, false, 0};
+  // The copies of a multicast packet share its place in the buffer, but each has a cell.
+  own.has_had_multicast = own.has_had_multicast || packet.destination >= kFirstMulticastLid;
+  const auto copies = static_cast<std::int64_t>(own.has_had_multicast ? inputs_.size() : 1);
+  const auto queue = crossbar_.queue_number(packet.lane, packet.output_port);
+  own.push = {true, static_cast<std::uint32_t>(queue), tag, false, 0, packets_ * copies};
   own.pushed = label_of(packet);
 }
 
@@ -44,16 +49,36 @@ void SwitchTwins::allocate(Time now) {
     if (allocator_ && !transfers.empty())
       allocator_->ask(now, gather_requests(), label_of(*transfers.front().packet), {});
     for (const Crossbar::Transfer& transfer : transfers) dequeue(transfer, false);
-  } else if (!is_matching_ && crossbar_.ask(now + allocator_lag())) {
-    is_matching_ = true;
-    allocator_->ask(
-        now, gather_requests(), label_of(crossbar_.first_requester()),
-        [this](Time, const AllocatorBlock::Result& matching) { take_matching(matching); });
+  } else if (!is_matching_) {
+    is_pushed_back_ = foresight_ != nullptr && foresight_->pushes_back();
+    if (!is_pushed_back_ && crossbar_.ask(now + allocator_lag())) ask_allocator(now);
   }
   for (Input& input : inputs_) send_push(input);
 }
 
+void SwitchTwins::ask_allocator(Time now) {
+  const AllocatorBlock::Request requests = gather_requests();
+  const PacketLabel about = label_of(crossbar_.first_requester());
+  const auto foretold = foresight_ != nullptr ? foresight_->foretell(requests) : std::nullopt;
+  // What is no matching is left to the scoreboard, which can say so.
+  const std::vector<int> granted = foretold ? granted_by(*foretold) : std::vector<int>();
+  if (granted.empty()) {
+    is_matching_ = true;
+    allocator_->ask(now, requests, about, [this](Time, const AllocatorBlock::Result& matching) {
+      take_matching(matching);
+    });
+    return;
+  }
+  allocator_->ask(now, requests, about,
+                  [this, booked = crossbar_.grant(granted, now + allocator_lag())](
+                      Time late, const AllocatorBlock::Result&) {
+                    for (const Crossbar::Transfer& transfer : booked)
+                      dequeue({transfer.packet, transfer.input, transfer.end + late}, true);
+                  });
+}
+
 Time SwitchTwins::next_chance(Time now) const {
+  if (is_pushed_back_) return now + allocator_->clock().period();
   const Time chance = is_matching_ ? kNever : crossbar_.next_chance(now + allocator_lag());
   return chance == kNever ? kNever : chance - allocator_lag();
 }
@@ -69,17 +94,25 @@ AllocatorBlock::Request SwitchTwins::gather_requests() const {
   return gathered;
 }
 
-void SwitchTwins::take_matching(const AllocatorBlock::Result& matching) {
+std::vector<int> SwitchTwins::granted_by(const AllocatorBlock::Result& matching) const {
   std::vector<int> outputs = matching.outputs;
   std::vector<int> granted;
+  std::bitset<AllocatorBlock::kMaxPorts> taken;
   const std::vector<AllocationRequest>& requests = crossbar_.requests();
   for (int index = 0; index < static_cast<int>(requests.size()); ++index) {
-    if (outputs[requests[index].input] != requests[index].output) continue;
-    outputs[requests[index].input] = AllocatorBlock::kUnmatched;
+    const AllocationRequest& request = requests[index];
+    if (outputs[request.input] != request.output) continue;
+    if (taken[request.output]) return {};
+    taken[request.output] = true;
+    outputs[request.input] = AllocatorBlock::kUnmatched;
     granted.push_back(index);
   }
+  return granted;
+}
+
+void SwitchTwins::take_matching(const AllocatorBlock::Result& matching) {
   is_matching_ = false;
-  for (const Crossbar::Transfer& transfer : crossbar_.grant(granted, scheduler_.now()))
+  for (const Crossbar::Transfer& transfer : crossbar_.grant(granted_by(matching), scheduler_.now()))
     dequeue(transfer, true);
   owner_.on_match();
 }

@@ -13,9 +13,11 @@ namespace inflight {
 
 /// Takes a switch's packets over its crossbar where its allocator or its inputs' queues have twins.
 ///
-/// An allocator that drives gets one set of requests at a time, for the cycle in which its answer
-/// is due. A voq gets a tag for each packet, and the tag that it gives back says which packet
-/// leaves.
+/// An allocator that drives is asked for the cycle in which its answer is due. If it foretells that
+/// answer, the crossbar is booked at once, the next cycle can ask again, and the packets cross when
+/// the answer comes. Otherwise it gets one set of requests at a time.
+///
+/// A voq gets a tag for each packet, and the tag that it gives back says which packet leaves.
 class SwitchTwins {
  public:
   class Owner {
@@ -33,7 +35,8 @@ class SwitchTwins {
     std::string name;
     std::vector<std::string> inputs;
     AllocatorBlock::Config allocator;
-    int queues;  ///< How many each input has.
+    int queues;            ///< How many each input has.
+    std::int64_t packets;  ///< The most that an input's buffer holds.
   };
 
   /// Null if nothing in the switch has a twin.
@@ -60,10 +63,14 @@ class SwitchTwins {
     PacketLabel pushed;
     std::unordered_map<std::uint32_t, Packet*> packets;  ///< By tag.
     std::uint32_t next_tag = 0;
+    bool has_had_multicast = false;
   };
 
   Time allocator_lag() const { return allocator_ ? allocator_->lag() : 0; }
   AllocatorBlock::Request gather_requests() const;
+  void ask_allocator(Time now);
+  /// The requests that are matched. Empty if those are no matching.
+  std::vector<int> granted_by(const AllocatorBlock::Result& matching) const;
   void take_matching(const AllocatorBlock::Result& matching);
   void dequeue(const Crossbar::Transfer& transfer, bool is_later);
   void send_push(Input& input);
@@ -72,7 +79,10 @@ class SwitchTwins {
   Scheduler& scheduler_;
   Owner& owner_;
   std::unique_ptr<TwinClient<AllocatorBlock>> allocator_;
-  bool is_matching_ = false;
+  AllocatorBlock::Foresight* foresight_ = nullptr;
+  bool is_matching_ = false;  ///< The crossbar waits for the allocator's answer.
+  bool is_pushed_back_ = false;
+  std::int64_t packets_ = 0;
   std::vector<Input> inputs_;
 };
 

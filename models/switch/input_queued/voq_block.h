@@ -23,6 +23,8 @@ class VoqBlock {
     std::uint32_t data;
     bool pop;
     std::uint32_t pop_queue;
+    /// No port: the most cells that the input's buffer could ever need, if that is known.
+    std::int64_t most_cells = 0;
   };
 
   struct Result {

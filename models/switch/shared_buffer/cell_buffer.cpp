@@ -6,6 +6,15 @@
 #include "models/link/runtime.h"
 
 namespace inflight {
+namespace {
+
+AdmissionBlock::Config twin_config(const CellBuffer::Config& config) {
+  AdmissionBlock::Config accounts = config.accounts;
+  accounts.clock = config.twin_clock;
+  return accounts;
+}
+
+}  // namespace
 
 CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Runtime& runtime,
                        Owner& owner)
@@ -14,7 +23,7 @@ CellBuffer::CellBuffer(const Config& config, const std::vector<Port>& ports, Run
       lossless_(static_cast<std::uint16_t>(config.lossless)),
       random_(runtime.seed, config.name + " marks", Chance::None),
       mark_from_(config.accounts.mark_from),
-      twin_(TwinClient<AdmissionBlock>::make(runtime.twins, config.name, config.accounts)),
+      twin_(TwinClient<AdmissionBlock>::make(runtime.twins, config.name, twin_config(config))),
       accounts_(config.accounts),
       scheduler_(runtime.calendar),
       name_(config.name),

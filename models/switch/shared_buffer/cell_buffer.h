@@ -37,6 +37,7 @@ class CellBuffer {
     Bytes cell;
     unsigned lossless;     ///< A mask of priorities.
     BufferPolicy* policy;  ///< If set, it takes the place of the dynamic thresholds.
+    Frequency twin_clock;  ///< A twin is one block, even where the model stands for many.
   };
 
   CellBuffer(const Config& config, const std::vector<Port>& ports, Runtime& runtime, Owner& owner);

@@ -58,7 +58,8 @@ CellBuffer::Config buffer_config(const SwitchParts& parts, BufferPolicy* policy)
            static_cast<std::uint32_t>(std::lround(ecn.pmax * AdmissionBlock::kCertain))},
           buffer.cell,
           lossless,
-          policy};
+          policy,
+          buffer.clock == kAuto ? config.clock : buffer.clock};
 }
 
 std::vector<CellBuffer::Port> buffer_ports(const SwitchParts& parts) {
