@@ -166,13 +166,19 @@ module ifl_vl_arbiter
   logic both_wait;
   assign both_wait = steps && contested && high_waits && low_waits;
 
+  // A table names its winner a cycle after it is charged.
   // verilator coverage_off
-  lanes_t answered_q;
-  always_ff @(posedge clk_i) if (steps) answered_q <= contenders;
+  lanes_t rivals_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) rivals_q <= '0;
+    else rivals_q <= steps && contested ? contenders : '0;
+  end
   // verilator coverage_on
 
   a_grant_is_to_a_contender: assert property (@(posedge clk_i) disable iff (in_reset)
-      Stages == 2 && out_valid_o && granted_o |-> answered_q[lane_o]);
+      (!steps || contested || !granted || contenders[only_lane]) &&
+      (rivals_q == '0 || rivals_q[lane]));
 
   cp_lane_alone: cover property (@(posedge clk_i) steps && granted && !contested);
   cp_lanes_contend: cover property (@(posedge clk_i) steps && contested);
