@@ -3,7 +3,7 @@
 #include "testbenches/cosim/stimulus_cover.h"
 
 #include <cmath>
-#include <cstring>
+#include <optional>
 #include <set>
 
 #include "models/base/errors.h"

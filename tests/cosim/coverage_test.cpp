@@ -58,7 +58,7 @@ TEST(Coverage, ARegressionMeetsAPlanThatNoPartOfItMeets) {
   const std::string bench = scratch.path() / "bench";
   simulate(kSenderRun, covered_into(run));
   simulate("verify --test directed.back_pressure", covered_into(bench));
-  const auto merge = [&](std::vector<std::string> folders) {
+  const auto merge = [&](const std::vector<std::string>& folders) {
     const std::string plan = scratch.write("plan.yaml", R"(version: 1
 toggle_goal: 40
 items:

@@ -11,10 +11,11 @@ namespace {
 
 TEST(Throughput, ABlockThatTakesOneBeatIn16FailsUnderEveryScoreboard) {
   const ScratchFolder scratch;
-  for (const std::string scoreboard : {"exact", "window:1..99", "legal"}) {
-    for (const std::string command : {"verify icrc", "perftest write_bw -n 2 --rtl icrc"}) {
-      const Finished run = run_inflight(command + " --scoreboard " + scoreboard,
-                                        with_library("throttled", {"--out", scratch.path()}));
+  for (const char* scoreboard : {"exact", "window:1..99", "legal"}) {
+    for (const char* command : {"verify icrc", "perftest write_bw -n 2 --rtl icrc"}) {
+      const Finished run = run_inflight(
+          command,
+          with_library("throttled", {"--scoreboard", scoreboard, "--out", scratch.path()}));
       EXPECT_EQ(run.code, 4) << command << scoreboard;
       EXPECT_THAT(run.err, Mentions("must take one in every cycle", "declare its RATE"));
     }
@@ -113,12 +114,12 @@ TEST(DeclaredAlu, EveryAdditionStartsFromTheSumThatTheRtlGave) {
 }
 
 TEST(DeclaredAlu, ItsRoundingPassesThroughEveryKindOfTree) {
+  const std::string run = kRoundedRun + " -d bf16 --rtl alu:drive";
   for (const std::string& more :
        {set("sharp.accumulator=fp32 sharp.partial_sums=accumulator fabric.spines=2 "
             "fabric.nodes_per_leaf=2"),
         set("sharp.alu.placement=per_port fabric.spines=2 fabric.nodes_per_leaf=3") + " -o avg"}) {
-    const Result drive =
-        simulate(kRoundedRun + " -d bf16 --rtl alu:drive" + more, with_library("declared"));
+    const Result drive = simulate(run + more, with_library("declared"));
     EXPECT_EQ(drive["/payload/wrong"], 0) << more;
     EXPECT_GT(drive["/cosim/blocks/0/tolerated"], 0) << more;
   }

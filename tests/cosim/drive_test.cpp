@@ -169,7 +169,7 @@ TEST(DrivenArbiter, OursSharesAnOutputOfTheCrossbarAsTheModelDoes) {
   const std::string run = two_lanes_into_one_port("400K", "0:195,1:65");
   const Result model = simulate(run);
   for (const std::string mode : {"shadow", "drive"}) {
-    const Result rtl = simulate(run + " --rtl vl_arbiter@*.crossbar:" + mode);
+    const Result rtl = simulate(run, {"--rtl", "vl_arbiter@*.crossbar:" + mode});
     EXPECT_GT(hits(rtl, "vl_arbiter", "sp_two_lanes"), 120);
     // Its cycles can put one packet, of 82 ns, before another.
     for (const char* time : {"/flows/0/end_ns", "/flows/1/end_ns"})
