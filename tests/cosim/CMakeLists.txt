@@ -62,6 +62,9 @@ inflight_rtl(declared BLOCK alu SOURCES ${faulty_alu_sources} PARAMETERS Bytes=8
              OPERATIONS sum max TYPES bf16 fp32 TOLERANCE 1)
 inflight_rtl(declared BLOCK vl_arbiter TOP priority_arbiter SOURCES rtl/priority_arbiter.sv
              PARAMETERS Entries=4 SCOREBOARD legal NO_WAVES)
+inflight_rtl(tree BLOCK allocator TOP tree_allocator SOURCES rtl/tree_allocator.sv
+             PARAMETERS Ports=8 Iterations=1 SCOREBOARD legal NO_WAVES)
+target_compile_options(tree PRIVATE -O0)
 inflight_rtl(covered ${sender} COVERAGE)
 target_compile_options(declared PRIVATE -O0)
 target_compile_options(covered PRIVATE -O0)
@@ -72,7 +75,7 @@ inflight_test(cosim
   SOURCES fabric_test.cpp golden_test.cpp lockstep_test.cpp mismatch_test.cpp legality_test.cpp
           verify_test.cpp coverage_test.cpp declared_test.cpp drive_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::bench inflight::golden inflight::run)
-add_dependencies(cosim_tests inflight faulty slow throttled declared covered credit_bench)
+add_dependencies(cosim_tests inflight faulty slow throttled declared covered tree credit_bench)
 # Where a folder is one object, the golden models bring SystemC with them, and it wants an sc_main.
 if(CMAKE_UNITY_BUILD)
   target_link_options(credit_bench PRIVATE LINKER:--defsym=sc_main=main)

@@ -291,6 +291,14 @@ TEST(Cosimulation, APipelinedAllocatorKeepsUpWithTheSmallestPackets) {
   expect_keeps_up(flood, with_library("slow"));
 }
 
+TEST(Cosimulation, AUsersTreeOfGatesInOneVectorIsCompiledRight) {
+  const Result run =
+      simulate("collective alltoall -b 8K --rtl allocator:drive" + set("fabric.nodes=8"),
+               with_library("tree"));
+  EXPECT_GE(run["/cosim/blocks/0/compared"], 8 * 7);
+  EXPECT_EQ(run["/cosim/mismatches"], 0);
+}
+
 TEST(Cosimulation, AdmissionRunsOnTheSwitchsClockUnlessItHasItsOwn) {
   const auto added_by_forty_cycles = [](const std::string& settings) {
     const std::string run =
