@@ -55,7 +55,8 @@ layer(testbenches/analysis/explore testbenches/system)
 layer(testbenches/analysis/study ${results} testbenches/analysis/explore
       testbenches/analysis/verdict/verdict.h)
 layer(testbenches/output testbenches/analysis/verdict testbenches/analysis/study
-      testbenches/cosim/bench/regression.h testbenches/cosim/coverage_file.h)
+      testbenches/cosim/bench/regression.h testbenches/cosim/coverage_file.h
+      testbenches/cosim/devices/device_contract.h)
 # These two are observers, which watch the fabric while it runs.
 layer(testbenches/output/sampling models/kernel models/fabric/fabric_statistics.h
       testbenches/run/skipped_work.h)

@@ -26,7 +26,7 @@ targets:
     filesets: [rtl, \"golden ? (golden)\"]
 ")
 foreach(top credit_sender credit_receiver vl_arbiter allocator voq alu aggregator icrc responder
-        admission switch)
+        admission switch reducer)
   string(APPEND core "  lint_${top}:
     filesets: [rtl]
     toplevel: ifl_${top}

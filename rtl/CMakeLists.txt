@@ -21,6 +21,9 @@ builtin_block(aggregator Children=3 Slots=8)
 builtin_block(icrc Bytes=64)
 builtin_block(responder QueuePairs=4)
 builtin_block(admission Queues=4)
-# These options cut its C++ to a quarter.
-inflight_rtl(inflight_rtl BLOCK switch COVERAGE ARGS plan/switch.vlt --coverage-max-width 16
-             --inline-mult 100)
+inflight_rtl(inflight_rtl BLOCK switch)
+inflight_rtl(inflight_rtl BLOCK switch COVERAGE PARAMETERS Ports=3 Lanes=2 LaneBlocks=512 Lids=64
+             ARGS --coverage-max-width 16)
+inflight_rtl(inflight_rtl BLOCK reducer)
+inflight_rtl(inflight_rtl BLOCK reducer COVERAGE PARAMETERS Ports=3 Alus=2 Bytes=16 Banks=4 Slots=16
+             ARGS plan/reducer.vlt --coverage-max-width 16)

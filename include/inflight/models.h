@@ -12,5 +12,6 @@
 #include "models/hca/memory_module.h"
 #include "models/kernel/calendar.h"
 #include "models/kernel/report.h"
+#include "models/link/wire_codec.h"
 #include "models/presets/presets.h"
 #include "models/switch/switch.h"

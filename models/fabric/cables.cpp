@@ -37,7 +37,7 @@ Cables::Cables(const FabricPlan& plan, const std::vector<Device*>& devices, Runt
     for (const CableEnd& end : {fault.cable, topology.far_end(fault.cable)}) {
       if (link_port(end) != nullptr) continue;
       throw InputError(fmt::format(
-          "fabric.faults: '{}': {} is a port of this program's own device, which takes no faults; "
+          "fabric.faults: '{}': {} is a port of a replaced device, which takes no faults; "
           "choose another cable",
           fault.text, topology.port_path(end)));
     }

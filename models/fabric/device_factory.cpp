@@ -30,7 +30,7 @@ void DeviceFactory::check(const Topology& topology) const {
     if (device < topology.size()) continue;
     const int first = entry.make_switch ? topology.hcas : 0;
     throw InputError(fmt::format(
-        "this program replaces the {} '{}', but the fabric has none of that name{}; choose another "
+        "the {} '{}' is to be replaced, but the fabric has none of that name{}; choose another "
         "fabric.topology or fabric.nodes",
         entry.make_switch ? "switch" : "HCA", entry.glob,
         first < topology.size() ? " (its first is " + topology.devices[first].name + ")" : ""));
@@ -40,7 +40,10 @@ void DeviceFactory::check(const Topology& topology) const {
 std::string DeviceFactory::describe() const {
   std::vector<std::string> globs;
   globs.reserve(entries_.size());
-  for (const Entry& entry : entries_) globs.push_back(entry.glob);
+  for (const Entry& entry : entries_)
+    globs.push_back(entry.glob != "*"   ? entry.glob
+                    : entry.make_switch ? "every switch"
+                                        : "every HCA");
   return join(globs, " and ") + " replaced";
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "models/sharp/reducer.h"
 #include "models/topology/topology.h"
 
 namespace inflight {
@@ -50,6 +51,8 @@ class DeviceFactory {
   void check(const Topology& topology) const;
   /// For a heading: "leaf0 and spine* replaced".
   std::string describe() const;
+
+  ReducerMaker make_reducer;  ///< Internal.
 
  private:
   std::vector<Entry> entries_;

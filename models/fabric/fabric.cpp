@@ -48,7 +48,7 @@ Fabric::Fabric(FabricPlan plan, Runtime& runtime)
     const DeviceSite site{plan_, device, topology().devices[device], runtime};
     if (topology().is_switch(device)) {
       devices_.push_back(switches_.emplace_back(make_switch(site)).get());
-      if (Switch* const chip = our_switch(device)) trees_->add_node(device, *chip);
+      if (auto* const ports = switches_.back()->agent_ports()) trees_->add_node(device, *ports);
     } else {
       // No device has a '+' in its name.
       memories_.push_back(std::make_unique<MemoryModule>((site.device.name + "+memory").c_str(),

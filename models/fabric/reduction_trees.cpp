@@ -9,8 +9,6 @@
 #include "models/fabric/fabric.h"
 #include "models/link/lane_tables.h"
 #include "models/sharp/aggregation_node.h"
-#include "models/switch/pipeline.h"
-#include "models/switch/switch.h"
 
 namespace inflight {
 namespace {
@@ -27,13 +25,14 @@ ReductionTrees::ReductionTrees(Fabric& fabric)
 
 ReductionTrees::~ReductionTrees() = default;
 
-void ReductionTrees::add_node(int device, Switch& chip) {
+void ReductionTrees::add_node(int device, LocalAgent::Ports& ports) {
   const Topology::Device& own = fabric_.topology().devices[device];
   const FabricConfig& config = fabric_.config();
   nodes_[device] = std::make_unique<AggregationNode>(
-      AggregationNode::Place{own.name + ".sharp", own.lid, chip.port_count(), config.link.mtu},
-      config.sharp, config.hca.transport, chip.pipeline(), fabric_.runtime());
-  chip.pipeline().attach(own.lid, *nodes_[device]);
+      AggregationNode::Place{own.name, own.lid, static_cast<int>(own.ports.size()), config.link.mtu,
+                             fabric_.plan().devices.make_reducer},
+      config.sharp, config.hca.transport, ports, fabric_.runtime());
+  ports.attach(own.lid, *nodes_[device]);
 }
 
 void ReductionTrees::refuse_without_nodes(TreeGrant::Kind& kind) const {

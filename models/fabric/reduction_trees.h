@@ -9,13 +9,13 @@
 
 #include "models/hca/verbs.h"
 #include "models/sharp/reduction_log.h"
+#include "models/switch/local_agent.h"
 #include "models/topology/aggregation_manager.h"
 
 namespace inflight {
 
 class AggregationNode;
 class Fabric;
-class Switch;
 
 /// A reduction tree, as its members see it.
 struct OpenTree {
@@ -34,7 +34,7 @@ class ReductionTrees {
   ~ReductionTrees();
 
   /// Gives that switch an aggregation node.
-  void add_node(int device, Switch& chip);
+  void add_node(int device, LocalAgent::Ports& ports);
   /// Null for a device that has none.
   AggregationNode* node(int device) const { return nodes_[device].get(); }
 

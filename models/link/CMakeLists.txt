@@ -1,2 +1,2 @@
 inflight_library(link FOLDERS credit pfc PUBLIC inflight::kernel inflight::stats
-                 PRIVATE Boost::headers)
+                 PRIVATE Boost::headers ZLIB::ZLIB)

@@ -30,6 +30,7 @@ constexpr std::array<Wording, kDropReasons> kWordings{{
      "their priority is lossy, and its queue was at its limit; add it to link.pfc.priorities, or "
      "raise the buffer"},
     {"pause_watchdog", "the queue was paused for all of switch.pfc.watchdog"},
+    {"in_rtl", "they went into the RTL switch, and never came out"},
 }};
 
 constexpr Metric kReason{"reason", Metric::Level};

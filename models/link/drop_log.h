@@ -21,8 +21,9 @@ enum class DropReason : std::uint8_t {
   HeadroomFull,
   OverThreshold,
   PauseWatchdog,
+  InRtl,
 };
-constexpr int kDropReasons = static_cast<int>(DropReason::PauseWatchdog) + 1;
+constexpr int kDropReasons = static_cast<int>(DropReason::InRtl) + 1;
 
 std::string_view name_of(DropReason reason);
 /// In a user's terms, with the remedy where there is one.

@@ -1,16 +1,14 @@
 #include "models/link/icrc_block.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <array>
-#include <boost/crc.hpp>
 
 #include "models/link/wire_format.h"
 
 namespace inflight {
 namespace {
-
-/// The CRC of any packet with its own CRC appended.
-constexpr std::uint32_t kResidue = 0x2144df1c;
 
 using Headers = std::array<std::uint8_t, kLrhBytes + kGrhBytes + kBthBytes>;
 
@@ -32,21 +30,18 @@ void mask_variant_fields(Headers& headers) {
 
 IcrcBlock::Result IcrcBlock::step(const Request& request) {
   const std::size_t bytes = std::min<std::size_t>(4 * request.words, request.data.size());
-  boost::crc_32_type crc;
   std::size_t masked = 0;
   if (is_first_) {
     Headers headers{};
     masked = std::min(bytes, headers.size());
     std::copy_n(request.data.begin(), masked, headers.begin());
     mask_variant_fields(headers);
-    crc.process_bytes(headers.data(), masked);
-  } else {
-    crc.reset(remainder_);
+    crc_ = static_cast<std::uint32_t>(crc32_z(0, headers.data(), masked));
   }
-  crc.process_bytes(request.data.data() + masked, bytes - masked);
-  remainder_ = crc.get_interim_remainder();
+  if (bytes > masked)
+    crc_ = static_cast<std::uint32_t>(crc32_z(crc_, request.data.data() + masked, bytes - masked));
   is_first_ = request.last;
-  return {request.last, crc.checksum(), request.last && crc.checksum() == kResidue};
+  return {request.last, crc_, request.last && crc_ == kResidue};
 }
 
 }  // namespace inflight

@@ -14,6 +14,8 @@ class IcrcBlock {
  public:
   /// Enough for 800 Gb/s at 1 GHz.
   static constexpr Bytes kBeatBytes = 128;
+  /// The CRC of any packet with its own CRC appended.
+  static constexpr std::uint32_t kResidue = 0x2144df1c;
 
   struct Config {
     Frequency clock;
@@ -39,7 +41,7 @@ class IcrcBlock {
 
  private:
   bool is_first_ = true;
-  std::uint32_t remainder_ = 0;
+  std::uint32_t crc_ = 0;
 };
 
 }  // namespace inflight

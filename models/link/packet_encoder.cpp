@@ -13,11 +13,9 @@ namespace {
 using LinkCrc = boost::crc_optimal<16, 0x100b, 0xffff, 0xffff, true, true>;
 
 constexpr unsigned kBthIsNext = 2;
-constexpr unsigned kGrhIsNext = 3;
 constexpr unsigned kBthNextHeader = 0x1b;
 /// MigReq, which a queue pair without an alternate path always sets.
 constexpr unsigned kMigrated = 0x40;
-constexpr unsigned kCreditMask = 0xfff;
 
 // The model has no partitions, Q_Keys or GUIDs, so these stand for them.
 constexpr unsigned kDefaultPartitionKey = 0xffff;
@@ -102,7 +100,7 @@ Octets encode_transport(const Packet& packet, Bytes bytes, bool has_data) {
   return octets;
 }
 
-Octets encode_packet(const Packet& packet, bool has_data) {
+Octets encode_packet(const Packet& packet, bool has_data, bool has_link_crc) {
   // Only an aggregation header can leave the length short of a whole word.
   const Bytes through_icrc = divide_up(packet.wire_bytes - kVcrcBytes, 4) * 4;
   Octets octets;
@@ -113,15 +111,26 @@ Octets encode_packet(const Packet& packet, bool has_data) {
   octets.insert(octets.end(), transport.begin(), transport.end());
   const auto words = static_cast<std::uint32_t>(octets.size() / 4);
   append_little(octets, IcrcBlock({}).step({true, words, octets}).crc, kIcrcBytes);
-  append_link_crc(octets);
+  if (has_link_crc) append_link_crc(octets);
   if (packet.damage != Damage::None) octets[through_icrc - 1] ^= 1;
   return octets;
 }
 
+bool has_good_icrc(Octets frame) {
+  const auto words = static_cast<std::uint32_t>(frame.size() / 4);
+  return IcrcBlock({}).step({true, words, std::move(frame)}).good;
+}
+
+bool has_good_link_crc(const Octets& frame) {
+  Octets again(frame.begin(), frame.end() - kVcrcBytes);
+  append_link_crc(again);
+  return again == frame;
+}
+
 Octets encode_flow_control(const Packet& packet) {
   Octets octets;
-  append_big(octets, packet.fctbs & kCreditMask, 2);  // Under the operand, which is 0.
-  append_big(octets, packet.lane << 12 | (packet.fccl & kCreditMask), 2);
+  append_big(octets, packet.fctbs & kCreditFieldMask, 2);  // Under the operand, which is 0.
+  append_big(octets, packet.lane << 12 | (packet.fccl & kCreditFieldMask), 2);
   append_link_crc(octets);
   if (packet.damage != Damage::None) octets.back() ^= 1;
   return octets;

@@ -23,6 +23,8 @@
 //  8. LoadReport goes only between switches, and needs no credit. A receiver may ignore it.
 //     load_report.h has its format.
 //  9. A packet that a bit error hit is passed on all the same, with its damage marked.
+// 10. A port that stands before RTL knows a packet only when its last byte has left. It calls then,
+//     which must be before the first byte reaches the receiver.
 
 namespace inflight {
 
@@ -52,6 +54,8 @@ class LinkEnd : public tlm::tlm_fw_transport_if<LinkProtocol>,
 
   /// Binds both directions.
   void connect(LinkEnd& peer);
+  /// See rule 10.
+  virtual bool calls_at_tail() const { return false; }
 
  private:
   tlm::tlm_sync_enum nb_transport_bw(Packet& packet, LinkPhase& phase,

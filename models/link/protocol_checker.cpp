@@ -25,6 +25,8 @@ void ProtocolChecker::forget_pauses() {
 void ProtocolChecker::connect(LinkEnd& a, LinkEnd& b) {
   a.connect(a_);
   b.connect(b_);
+  a_.is_called_at_tail = a.calls_at_tail();
+  b_.is_called_at_tail = b.calls_at_tail();
 }
 
 void ProtocolChecker::Side::forget_pauses() { pauses_.clear(checker_.calendar_.now()); }
@@ -67,8 +69,8 @@ void ProtocolChecker::Side::check_timing(const Packet& packet, const sc_core::sc
   const LinkConfig& link = checker_.link_;
   require(checker_.calendar_.time_after(delay) == packet.head, packet,
           "the annotated delay is not the head's time");
-  require(packet.head >= checker_.calendar_.now() + link.latency(), packet,
-          "the head arrives sooner than the cable allows");
+  require(packet.head >= checker_.calendar_.now() + (is_called_at_tail ? 0 : link.latency()),
+          packet, "the head arrives sooner than the cable allows");
   require(packet.head >= wire_free_, packet, "it overlaps the packet before it");
   const double exact = 8e12 * packet.wire_bytes / static_cast<double>(link.rate);
   require(std::abs(static_cast<double>(packet.tail - packet.head) - exact) < 1, packet,
@@ -91,9 +93,12 @@ void ProtocolChecker::Side::check_data(const Packet& packet) {
     account.limit = account.coming.front().blocks;
   }
   if (link.is_ethernet()) {
-    const Time now = checker_.calendar_.now();
-    return require(!pauses_.is_paused(now, packet.lane), packet,
-                   "it started while its priority was paused");
+    // RTL may take any time up to the longest to react.
+    const bool is_paused =
+        is_called_at_tail
+            ? pauses_.is_paused(start, packet.lane) && prompt_pauses_.is_paused(start, packet.lane)
+            : pauses_.is_paused(checker_.calendar_.now(), packet.lane);
+    return require(!is_paused, packet, "it started while its priority was paused");
   }
   account.sent += divide_up(packet.wire_bytes, link.credit_block);
   require(account.sent <= account.limit, packet, "it started without credit for all of it");
@@ -104,9 +109,10 @@ void ProtocolChecker::Side::note_pause(const Packet& packet) {
   require((parse_lane_set(link.pfc.priorities) >> packet.lane & 1) != 0, packet,
           "its priority is lossy");
   if (packet.damage != Damage::None) return;
-  opposite_.pauses_.hear(
-      packet.tail + checker_.reaction_, packet.lane,
-      Serializer(static_cast<double>(link.rate)).time_for(kQuantumBytes) * packet.quanta);
+  const Time length =
+      Serializer(static_cast<double>(link.rate)).time_for(kQuantumBytes) * packet.quanta;
+  opposite_.pauses_.hear(packet.tail + checker_.reaction_, packet.lane, length);
+  if (opposite_.is_called_at_tail) opposite_.prompt_pauses_.hear(packet.head, packet.lane, length);
 }
 
 void ProtocolChecker::Side::check_flow_control(const Packet& packet) {

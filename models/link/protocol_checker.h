@@ -46,6 +46,7 @@ class ProtocolChecker final : public sc_core::sc_module {
     Time busy_time() const;
 
     WireMonitor monitor;
+    bool is_called_at_tail = false;
 
    private:
     struct Limit {
@@ -74,6 +75,7 @@ class ProtocolChecker final : public sc_core::sc_module {
     Side& opposite_;
     Time wire_free_ = 0;
     PauseState pauses_;
+    PauseState prompt_pauses_;  ///< As a port that reacts at once would have them.
     std::array<Account, kMaxLanes> accounts_;
   };
 

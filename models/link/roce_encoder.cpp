@@ -1,15 +1,13 @@
 #include "models/link/roce_encoder.h"
 
-#include <boost/crc.hpp>
+#include <zlib.h>
 
+#include "models/link/icrc_block.h"
 #include "models/link/packet_encoder.h"
 
 namespace inflight {
 namespace {
 
-constexpr unsigned kRocePort = 4791;
-constexpr unsigned kVxlanPort = 4789;
-constexpr unsigned kRoceCnp = 0x81;
 /// The model has no VLANs or virtual networks, so every frame is in the first.
 constexpr unsigned kNetwork = 1;
 constexpr Bytes kDummyLrhBytes = 8;
@@ -20,6 +18,14 @@ void append_macs(Octets& out, const Packet& packet) {
   const bool is_multicast = packet.destination >= kFirstMulticastLid;
   append_big(out, (is_multicast ? 0x01005e000000 : 0x020000000000) | packet.destination, 6);
   append_big(out, 0x020000000000 | packet.source, 6);
+}
+
+/// In ones' complement.
+unsigned ip_header_sum(const Octets& datagram) {
+  unsigned sum = 0;
+  for (Bytes at = 0; at < kIpBytes; at += 2) sum += datagram[at] << 8 | datagram[at + 1];
+  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+  return sum;
 }
 
 /// The IP and UDP headers before `bytes` of their payload.
@@ -39,9 +45,7 @@ Octets datagram_headers(const Packet& packet, unsigned port, std::size_t bytes) 
   append_big(
       out,
       (packet.destination >= kFirstMulticastLid ? 0xef000000 : 0x0a000000) | packet.destination, 4);
-  unsigned sum = 0;
-  for (std::size_t at = 0; at < out.size(); at += 2) sum += out[at] << 8 | out[at + 1];
-  while (sum > 0xffff) sum = (sum & 0xffff) + (sum >> 16);
+  const unsigned sum = ip_header_sum(out);
   out[10] = static_cast<std::uint8_t>(~sum >> 8);
   out[11] = static_cast<std::uint8_t>(~sum);
 
@@ -60,6 +64,11 @@ Octets masked(const Octets& datagram) {
   return out;
 }
 
+std::uint32_t invariant_crc(const Octets& datagram) {
+  const Octets covered = masked(datagram);
+  return static_cast<std::uint32_t>(crc32_z(0, covered.data(), covered.size()));
+}
+
 /// From the IP header to the ICRC.
 Octets encode_datagram(const Packet& packet, bool has_data) {
   Packet transport = packet;
@@ -71,10 +80,7 @@ Octets encode_datagram(const Packet& packet, bool has_data) {
   if (packet.opcode == Opcode::CongestionNotification) inner[0] = kRoceCnp;
   Octets out = datagram_headers(packet, kRocePort, inner.size() + kIcrcBytes);
   append(out, inner);
-  const Octets covered = masked(out);
-  boost::crc_32_type crc;
-  crc.process_bytes(covered.data(), covered.size());
-  append_little(out, crc.checksum(), kIcrcBytes);
+  append_little(out, invariant_crc(out), kIcrcBytes);
   if (packet.damage != Damage::None) out.back() ^= 1;
   return out;
 }
@@ -82,19 +88,18 @@ Octets encode_datagram(const Packet& packet, bool has_data) {
 }  // namespace
 
 Octets encode_roce(const Packet& packet, const Framing& framing, bool has_data) {
-  constexpr unsigned kIpv4 = 0x0800;
   const Octets datagram = encode_datagram(packet, has_data);
   Octets frame;
   append_macs(frame, packet);
   if (framing.vlan)
-    append_big(frame, 0x8100'0000 | unsigned{packet.lane} << 13 | kNetwork, kVlanBytes);
-  append_big(frame, kIpv4, 2);
+    append_big(frame, kVlanType << 16 | unsigned{packet.lane} << 13 | kNetwork, kVlanBytes);
+  append_big(frame, kIpv4Type, 2);
   if (framing.vxlan) {
     append(frame, datagram_headers(packet, kVxlanPort,
                                    kVxlanHeaderBytes + kMacHeaderBytes + datagram.size()));
     append_big(frame, 0x08000000'00000000 | kNetwork << 8, kVxlanHeaderBytes);
     append_macs(frame, packet);
-    append_big(frame, kIpv4, 2);
+    append_big(frame, kIpv4Type, 2);
   }
   append(frame, datagram);
   return frame;
@@ -104,11 +109,15 @@ Octets roce_invariant_bytes(const Packet& packet, bool has_data) {
   return masked(encode_datagram(packet, has_data));
 }
 
+bool is_good_datagram(const Octets& datagram) {
+  return ip_header_sum(datagram) == 0xffff && invariant_crc(datagram) == IcrcBlock::kResidue;
+}
+
 Octets encode_pause(const Packet& packet, int station) {
   Octets frame;
   append_big(frame, 0x0180c2000001, 6);
   append_big(frame, 0x020000010000 + station, 6);
-  append_big(frame, 0x8808'0101, 4);  // MAC control, and its opcode for PFC.
+  append_big(frame, kMacControlType << 16 | kPfcOpcode, 4);
   append_big(frame, 1U << packet.lane, 2);
   for (VirtualLane lane = 0; lane < kPriorities; ++lane)
     append_big(frame, lane == packet.lane ? packet.quanta : 0, 2);
@@ -120,7 +129,7 @@ Octets encode_load_frame(const Packet& packet, int station) {
   Octets frame;
   append_big(frame, 0x0180c200000e, 6);  // For the nearest bridge.
   append_big(frame, 0x020000010000 + station, 6);
-  append_big(frame, 0x88b5, 2);
+  append_big(frame, kLoadReportType, 2);
   for (const std::byte each : packet.body->data) append_big(frame, std::to_integer<int>(each), 1);
   frame.resize(packet.wire_bytes - kGapBytes - kFcsBytes);
   return frame;

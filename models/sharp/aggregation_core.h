@@ -2,6 +2,7 @@
 
 #include "models/sharp/aggregation_memory.h"
 #include "models/sharp/alu_twins.h"
+#include "models/sharp/reducer.h"
 #include "models/stats/busy_time.h"
 #include "models/switch/local_agent.h"
 #include "models/transport/transport_config.h"
@@ -63,6 +64,7 @@ struct AggregationCore {
   Bytes open_bytes = 0;
   Time active_since = 0;
   std::unique_ptr<AluTwins> alu_twins{};  ///< Null where the models work alone.
+  std::unique_ptr<Reducer> reducer{};     ///< Likewise.
 };
 
 }  // namespace inflight

@@ -11,7 +11,8 @@ namespace inflight {
 AggregationNode::AggregationNode(const Place& place, const SharpConfig& config,
                                  const TransportConfig& transport, LocalAgent::Ports& ports,
                                  Runtime& runtime)
-    : core_{place.lid,
+    : place_(place),
+      core_{place.lid,
             config,
             transport,
             place.mtu,
@@ -20,13 +21,15 @@ AggregationNode::AggregationNode(const Place& place, const SharpConfig& config,
             runtime.calendar,
             AluPool(config.alu, place.ports),
             AggregationMemory(config.memory, config.alu.clock),
-            {place.name}},
-      random_(runtime.seed, place.name, Chance::None) {}
+            {place.name + ".sharp"}},
+      random_(runtime.seed, core_.use.name, Chance::None) {}
 
 TreeNode& AggregationNode::add_tree(const TreeNode::Config& config) {
   // A switch that reduces nothing needs no twins.
   if (trees_.empty())
     core_.alu_twins = AluTwins::make(core_.runtime.twins, core_.use.name, core_.config, core_.alus);
+  if (trees_.empty() && place_.make_reducer)
+    core_.reducer = place_.make_reducer({place_.name, place_.ports, core_.config});
   return trees_.emplace_back(config, core_, static_cast<int>(trees_.size()));
 }
 

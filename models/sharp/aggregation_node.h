@@ -15,10 +15,11 @@ namespace inflight {
 class AggregationNode final : public LocalAgent {
  public:
   struct Place {
-    std::string name;
+    std::string name;  ///< Of the switch.
     Lid lid;
     int ports;
     Bytes mtu;
+    ReducerMaker make_reducer = {};
   };
 
   AggregationNode(const Place& place, const SharpConfig& config, const TransportConfig& transport,
@@ -49,6 +50,7 @@ class AggregationNode final : public LocalAgent {
   Endpoint next_endpoint();
   void add_neighbour(TreeNode& tree, int number);
 
+  Place place_;
   AggregationCore core_;
   std::deque<TreeNode> trees_;
   std::vector<Neighbour> neighbours_;  ///< By queue pair, from the first.

@@ -7,10 +7,14 @@ namespace inflight {
 using Kind = ReductionStep::Kind;
 
 void SlotValue::add(Lid child, DataType type, const Data& operand) {
+  if (!is_left_to_twins_)
+    AluBlock::accumulate(data_, type_, operand, type, count_, header_.op, rules_, steps_.empty());
+  note_operand(child, type);
+}
+
+void SlotValue::note_operand(Lid child, DataType type) {
   const bool is_first = steps_.empty();
   steps_.push_back({Kind::Input, child});
-  if (!is_left_to_twins_)
-    AluBlock::accumulate(data_, type_, operand, type, count_, header_.op, rules_, is_first);
   if (type != type_) steps_.push_back({Kind::Convert, 0, type_, rules_});
   if (!is_first) steps_.push_back({Kind::Combine, 0, type_, rules_});
 }
@@ -37,6 +41,11 @@ void SlotValue::leave_to_twins() {
   is_left_to_twins_ = true;
   data_.resize(count_ * size_of(type_));
   narrowed_.resize(count_ * size_of(header_.type));
+}
+
+void SlotValue::set_result(const Data& result) {
+  is_left_to_twins_ = true;
+  data_ = narrowed_ = result;
 }
 
 void SlotValue::store(Bytes offset, Bytes bytes, const AluBlock::Result& beat) {

@@ -22,6 +22,9 @@ class SlotValue {
         data_(header.flow == AggregationHeader::Flow::FromRoot ? bytes : 0) {}
 
   void add(Lid child, DataType type, const Data& operand);
+  /// For a Reducer, which does the additions: the next operand in its order, and then its result.
+  void note_operand(Lid child, DataType type);
+  void set_result(const Data& result);
   /// Copies in what a child has of a slot that is gathered. Bytes that no child has are zero.
   void place(Bytes offset, const Data& part);
   /// Returns the sum, converted to `type`. Nothing may be added afterwards.

@@ -214,18 +214,21 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
                                     packet.source, packet.payload_bytes, whole));
   }
 
+  const bool is_in_reducer = core_.reducer && !copies && core_.reducer->drives();
+  if (core_.reducer && !copies) add_by_reducer(child, target, packet, type);
+  const bool adds = !copies && !is_in_reducer;
+
   // The ALUs and the bank have separate queues, so the slower of the two sets the pace.
   const Bytes touched =
       packet.payload_bytes * message.widening(message.accumulator) / message.widening(type);
-  const Booking alu = copies
-                          ? Booking{0, now}
-                          : core_.alus.book(now, child.link.port(), message.accumulator, touched);
-  const Booking bank = target.has_data && !copies
+  const Booking alu = adds ? core_.alus.book(now, child.link.port(), message.accumulator, touched)
+                           : Booking{0, now};
+  const Booking bank = target.has_data && adds
                            ? core_.memory.read_modify_write(now, target.bank, touched)
-                           : core_.memory.access(now, target.bank, touched);
+                           : core_.memory.access(now, target.bank, is_in_reducer ? 0 : touched);
   const Time read = std::max(alu.end, bank.end);
   const bool is_driven =
-      core_.alu_twins && !copies && add_by_twin(child, target, packet, type, alu, read);
+      core_.alu_twins && adds && add_by_twin(child, target, packet, type, alu, read);
   if (is_driven) {
     ++target.unanswered;
   } else {
@@ -250,13 +253,14 @@ bool TreeNode::take_contribution(Child& child, Slot& target) {
   child.gathered += packet.payload_bytes;
   const Lid source = packet.source;
   if (table_twin_) table_twin_->note_packet(child.index, label_of(packet));
-  if (!is_driven || !core_.alu_twins->is_slow()) finish_with(child, packet, waited_until, read);
+  if (!is_in_reducer && (!is_driven || !core_.alu_twins->is_slow()))
+    finish_with(child, packet, waited_until, read);
   if (child.gathered < whole) return false;
 
   child.gathered = 0;
   target.has_data = true;
   if (target.value && copies) target.value->place(part.begin - target.offset, child.operand);
-  if (target.value && !copies) target.value->add(source, type, child.operand);
+  if (target.value && adds) target.value->add(source, type, child.operand);
   if (target.operands + 1 == children_.size()) {
     core_.use.lost_to_alu += alu.waited;
     core_.use.lost_to_memory += std::max<Time>(bank.end - alu.end, 0);

@@ -6,6 +6,7 @@
 
 #include "models/sharp/aggregator_twin.h"
 #include "models/sharp/message_part.h"
+#include "models/sharp/reducer_feed.h"
 #include "models/sharp/reduction_log.h"
 #include "models/sharp/slot_value.h"
 #include "models/sharp/tree_link.h"
@@ -17,8 +18,8 @@ namespace inflight {
 /// Every child's k-th packet-worth of data goes into the k-th slot. Until that slot is open and an
 /// ALU has read it, a contribution stays in its input buffer and holds its credits. A full slot
 /// goes to the parent; the root's goes down. It is free again once all that it sent is
-/// acknowledged, so anything lost can be sent again from it. Where RTL drives the slot table or the
-/// ALUs, a slot is sent on only once that RTL has answered for it.
+/// acknowledged, so anything lost can be sent again from it. Where RTL drives the slot table, the
+/// ALUs or the whole datapath, a slot is sent on only once that RTL has answered for it.
 ///
 /// Where a message's bytes have roots, an HCA sends or gets only its own. A switch sends or gets
 /// whole slots, from the first to the last in which it has a root below it. Every child hears of a
@@ -87,6 +88,7 @@ class TreeNode final : private TreeLink::Owner {
     bool is_done = false;        ///< It has sent all that it will.
     std::optional<SlotValue> value;
     AluTwins::Chain additions;
+    std::shared_ptr<ReducerFeed> feed;
 
     Bytes memory() const { return bytes * message->widening(message->accumulator); }
     Time ready() const { return unanswered > 0 ? kNever : stored + table_late; }
@@ -148,6 +150,9 @@ class TreeNode final : private TreeLink::Owner {
   bool add_by_twin(const Child& child, Slot& target, Packet& packet, DataType type,
                    const Booking& alu, Time read);
   void on_answer(Slot& answered);
+  /// These two are in tree_node_reducer.cpp.
+  void open_in_reducer(Slot& target);
+  void add_by_reducer(Child& child, Slot& target, Packet& packet, DataType type);
 
   Config config_;
   AggregationCore& core_;

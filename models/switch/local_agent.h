@@ -11,6 +11,8 @@ class LocalAgent {
   /// The switch's side. Ports count from 0.
   class Ports {
    public:
+    /// Packets for `lid` go to `agent`, which must outlive the simulation.
+    virtual void attach(Lid lid, LocalAgent& agent) = 0;
     virtual void send(int port, Packet& packet, Source source) = 0;
     /// The agent will have read `packet` out of its input buffer by `at`.
     virtual void release(int port, const Packet& packet, Time at) = 0;

@@ -14,8 +14,7 @@ class Pipeline final : public LinkPort::Receiver, public LocalAgent::Ports {
 
   /// Call it before any packet comes.
   void feed(Datapath& datapath);
-  /// Packets for `lid` go to `agent`, which must outlive the simulation.
-  void attach(Lid lid, LocalAgent& agent);
+  void attach(Lid lid, LocalAgent& agent) override;
   ForwardingTable& table() { return table_; }
   /// Runs a cycle at the clock edge `at`, for the datapath's sake.
   void wake_at(Time at) { scheduler_.schedule(cycle_, at); }

@@ -60,6 +60,8 @@ LinkEnd& Switch::port(int index) { return link_port(index); }
 
 ForwardingTable& Switch::table() { return pipeline_->table(); }
 
+LocalAgent::Ports* Switch::agent_ports() { return pipeline_.get(); }
+
 void Switch::start_of_simulation() {
   for (const auto& each : ports_) each->start();
 }

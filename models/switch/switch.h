@@ -27,6 +27,7 @@ class Switch final : public sc_core::sc_module, public SwitchDevice {
   LinkEnd& port(int index) override;
   int port_count() const { return static_cast<int>(ports_.size()); }
   ForwardingTable& table() override;
+  LocalAgent::Ports* agent_ports() override;
   void report(Statistics& node) const override;
   /// Buffers are measured only with Runtime::occupancies.
   void sample(Statistics& node, Sample part) override;

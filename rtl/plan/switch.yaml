@@ -1,27 +1,47 @@
 version: 1
-toggle_goal: 80 # Two lanes use one bit of four, and the refusals of its blocks must never rise.
+toggle_goal: 90
 items:
   - id: pipeline
-    risk: A head is a cycle off for some port or cycle of the slot, or waits for its tail.
+    risk: A head is a cycle off for some port, lane or length, or waits for its tail.
     stimuli: [unloaded]
     cover: [cp_read_while_arriving]
-  - id: crossbar
-    risk: Transfers overlap, leave a gap, or are granted in another order than the model's.
-    stimuli: [incast, crossing, saturated]
-    cover: [cp_transfer_starts_mid_slot, cp_crossbar_full, cp_packet_replaces_last]
+  - id: rate
+    risk: The wire or the crossbar idles between packets, or the input buffer leaks cells.
+    stimuli: [line_rate, datapath, short_packets, outcast]
+    cover: [cp_sent_back_to_back, cp_burst, cp_cell_recycled]
+  - id: allocator
+    risk: An input is granted twice, or gets more than its turn.
+    stimuli: [incast, outcast, random]
+    cover: [cp_grant_declined]
+  - id: starvation
+    risk: A packet waits for ever between two streams, or its rescue stalls them.
+    stimuli: [overdue, random]
+    cover: [cp_overdue_accepted, cp_follower_cuts_in, cp_follower_waits, cp_follower_takes_over]
   - id: lanes
-    risk: A lane is charged for a choice that found no match, or the port ignores its weights.
-    stimuli: [lanes, crossing, back_pressure]
-    cover: [cp_lanes_want_crossbar, cp_choice_unmatched, cp_lanes_want_wire]
+    risk: One lane takes the crossbar or the wire from the others.
+    stimuli: [lanes]
+    cover: [cp_lanes_want_crossbar, cp_lanes_want_wire]
   - id: back_pressure
     risk: A packet leaves without credit, a buffer overflows, or a starved lane blocks the others.
-    stimuli: [back_pressure, congested]
-    cover: [cp_waits_for_credit, cp_passes_starved_lane, cp_output_lane_full, cp_input_lane_full]
+    stimuli: [back_pressure, random]
+    cover: [cp_waits_for_credit, cp_passes_starved_lane, cp_output_lane_full]
   - id: credit_accounts
     risk: Credit is lost where a counter wraps, two events meet in one cycle, or a packet is lost.
-    stimuli: [credit_wrap, lost_packets, saturated, congested]
-    cover: [cp_sent_across_credit_wrap, cp_limit_before_send, cp_release_before_arrival]
+    stimuli: [line_rate, random]
+    cover: [cp_sent_across_credit_wrap, cp_releases_meet, cp_release_meets_update, cp_loss_repaired]
   - id: shared_wire
-    risk: Flow control cuts into a packet, miscounts what was sent, or leaves the wire idle.
-    stimuli: [half_load, saturated]
-    cover: [cp_updates_before_packet, cp_sent_back_to_back]
+    risk: Flow control starves the packets, or they starve it.
+    stimuli: [line_rate, short_packets]
+    cover: [cp_update_before_packet, cp_packet_before_update]
+  - id: errors
+    risk: Damaged flow control is believed, or a damaged packet loses its mark.
+    stimuli: [random]
+    cover: [cp_damaged_update, cp_damaged_packet]
+  - id: routes
+    risk: A packet follows a route that is stale or absent, or keeps its credit when it is dropped.
+    stimuli: [routes]
+    cover: [cp_route_changes_at_lookup, cp_no_route]
+  - id: aggregation
+    risk: The aggregation node's packets and the crossbar's collide, or one kind starves.
+    stimuli: [aggregation, random]
+    cover: [cp_local_meets_crossbar]

@@ -1,138 +1,108 @@
-// The credit accounts of one port of ifl_switch: what it may send, and the limits to advertise.
-// Either takes three slots from a flow-control packet's tail, or a release, to its use.
+// A port's credit counters, for both directions and each lane.
 module ifl_switch_credits
   import ifl_switch_pkg::*;
-  import ifl_credit_pkg::*;
 #(
-  parameter int unsigned Lanes      = 4,
-  parameter int unsigned LaneBlocks = 256
+  parameter  int unsigned Lanes    = 4,
+  localparam int unsigned LaneBits = $clog2(Lanes),
+  localparam int unsigned Sources  = 3
 ) (
-  input  logic                clk_i,
-  input  logic                rst_ni,
-  input  logic                hears_i,           // a flow-control packet from the peer
-  input  logic [3:0]          heard_lane_i,
-  input  blocks_t             heard_fctbs_i,
-  input  blocks_t             heard_fccl_i,
-  input  logic                arrives_i,         // a packet enters the input buffer
-  input  logic [3:0]          arriving_lane_i,
-  input  flits_t              arriving_flits_i,
-  input  logic                leaves_i,          // one has left it
-  input  logic [3:0]          leaving_lane_i,
-  input  flits_t              leaving_flits_i,
-  input  blocks_t [Lanes-1:0] fctbs_i,           // what the output has booked so far
-  output blocks_t [Lanes-1:0] allowed_o,         // how far that may go
-  output blocks_t [Lanes-1:0] fccl_o
+  input  logic                             clk_i,
+  input  logic                             rst_ni,
+  input  logic [3:0]                       lanes_i,
+  input  credit_t                          lane_blocks_i,
+  input  logic                             refresh_i,
+  // From the parser: a packet has arrived, or a flow-control packet.
+  input  logic                             arrives_i,
+  input  logic                             hears_i,
+  input  logic [LaneBits-1:0]              lane_i,
+  input  blocks_t                          blocks_i,
+  input  credit_t                          fctbs_i,
+  input  credit_t                          fccl_i,
+  // Packets that have left the buffer.
+  input  logic [Sources-1:0]               releases_i,
+  input  logic [Sources-1:0][LaneBits-1:0] release_lanes_i,
+  input  blocks_t [Sources-1:0]            release_blocks_i,
+  // For the transmitter.
+  output credit_t [Lanes-1:0]              available_o,
+  input  logic                             spends_i,
+  input  logic [LaneBits-1:0]              spent_lane_i,
+  input  blocks_t                          spent_blocks_i,
+  output logic                             has_update_o,
+  output update_t                          update_o,
+  input  logic                             updates_i
 );
 
-  // Those slots count to the end of the crossbar stage. A port reads the accounts 11 cycles before
-  // that, in PhasePick, and they take a cycle to register.
-  localparam int unsigned Stages = 3 * 8 - 11 - 1;
-  localparam int unsigned LaneBits = $clog2(Lanes);
+  typedef logic [Lanes-1:0] lanes_t;
 
-  typedef logic [LaneBits-1:0] lane_index_t;
+  credit_t [Lanes-1:0] received_q, freed_q, sent_q, limit_q, freed;
+  lanes_t changed_q, changes, due;
+  logic [LaneBits-1:0] last_lane_q, lane;
+  logic [8:0] released;
+  credit_t lost, repaired;
 
-  // The sender is given a new limit at once, and booked packets in the other cycles.
-  blocks_t [Lanes-1:0] told_q;
-  lane_index_t untold_lane, sender_lane;
-  logic has_untold, sender_answers, send_refused, unused_sender_ready, unused_sender_idle;
-  blocks_t sent, available;
+  // What the peer has sent and has not arrived takes no room.
+  assign lost = fctbs_i - received_q[lane_i];
 
   always_comb begin
-    untold_lane = '0;
-    for (int unsigned lane = 0; lane < Lanes; lane++) begin
-      if (told_q[lane] != fctbs_i[lane]) untold_lane = lane_index_t'(lane);
+    freed    = freed_q;
+    changes  = {Lanes{refresh_i}};
+    released = '0;
+    repaired = '0;
+    if (releases_i != '0 || hears_i) begin
+      for (int unsigned each = 0; each < Lanes; each++) begin
+        released = '0;
+        repaired = hears_i && lane_i == LaneBits'(each) ? lost : '0;
+        for (int unsigned source = 0; source < Sources; source++) begin
+          released += releases_i[source] && release_lanes_i[source] == LaneBits'(each)
+                      ? 9'(release_blocks_i[source]) : '0;
+        end
+        freed[each] += credit_t'(released) + repaired;
+        changes[each] |= released != '0 || repaired != '0;
+      end
     end
   end
 
-  assign has_untold = told_q != fctbs_i;
+  assign due          = changed_q & ~({Lanes{1'b1}} << lanes_i);
+  assign has_update_o = due != '0;
+  assign update_o     = {4'd0, sent_q[lane], 4'(lane), lane_blocks_i + freed_q[lane]};
 
-  ifl_credit_sender #(
-    .LaneBits   (LaneBits),
-    .CounterBits($bits(blocks_t)),
-    .Stages     (Stages)
-  ) u_sender (
-    .clk_i,
-    .rst_ni,
-    .counter_mask_i('1),
-    .in_valid_i    (hears_i || has_untold),
-    .in_ready_o    (unused_sender_ready),
-    .action_i      (hears_i ? SenderLimit : SenderSend),
-    .lane_i        (hears_i ? lane_index_t'(heard_lane_i) : untold_lane),
-    .value_i       (hears_i ? heard_fccl_i : fctbs_i[untold_lane] - told_q[untold_lane]),
-    .out_valid_o   (sender_answers),
-    .out_ready_i   (1'b1),
-    .lane_o        (sender_lane),
-    .refused_o     (send_refused),
-    .fctbs_o       (sent),
-    .available_o   (available),
-    .idle_o        (unused_sender_idle)
+  ifl_round_robin #(.Count(Lanes)) u_lane (
+    .candidates_i(due),
+    .last_i      (last_lane_q),
+    .choice_o    (lane)
   );
 
-  // The receiver is told of a release at once, as the peer may be waiting for it. An arrival does
-  // not move the limit, and can wait. The peer's FCTBS matters only after a loss, and is repeated.
-  logic arrived_q, receiver_answers, buffer_refused, unused_receiver_ready, unused_receiver_idle;
-  logic [3:0] arrived_lane_q;
-  flits_t arrived_flits_q;
-  lane_index_t receiver_lane;
-  blocks_t limit, used;
-
-  ifl_credit_receiver #(
-    .LaneBits   (LaneBits),
-    .CounterBits($bits(blocks_t)),
-    .Stages     (Stages)
-  ) u_receiver (
-    .clk_i,
-    .rst_ni,
-    .counter_mask_i('1),
-    .capacity_i    (blocks_t'(LaneBlocks)),
-    .in_valid_i    (leaves_i || arrived_q || hears_i),
-    .in_ready_o    (unused_receiver_ready),
-    .action_i      (leaves_i ? ReceiverRelease : arrived_q ? ReceiverArrive : ReceiverSync),
-    .lane_i        (lane_index_t'(leaves_i ? leaving_lane_i :
-                                  arrived_q ? arrived_lane_q : heard_lane_i)),
-    .value_i       (leaves_i ? blocks_of(leaving_flits_i) :
-                    arrived_q ? blocks_of(arrived_flits_q) : heard_fctbs_i),
-    .out_valid_o   (receiver_answers),
-    .out_ready_i   (1'b1),
-    .lane_o        (receiver_lane),
-    .refused_o     (buffer_refused),
-    .fccl_o        (limit),
-    .used_o        (used),
-    .idle_o        (unused_receiver_idle)
-  );
+  for (genvar each = 0; each < Lanes; each++) begin : gen_lane
+    assign available_o[each] = limit_q[each] - sent_q[each];
+  end
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      told_q    <= '0;
-      arrived_q <= 1'b0;
-      allowed_o <= '0;
-      fccl_o    <= {Lanes{blocks_t'(LaneBlocks)}};
+      received_q  <= '0;
+      freed_q     <= '0;
+      sent_q      <= '0;
+      limit_q     <= '0;
+      changed_q   <= '1;
+      last_lane_q <= '0;
     end else begin
-      if (!hears_i) told_q[untold_lane] <= fctbs_i[untold_lane];
-      arrived_q <= arrives_i || (arrived_q && leaves_i);
-      if (sender_answers) allowed_o[sender_lane] <= sent + available;
-      if (receiver_answers) fccl_o[receiver_lane] <= limit;
+      freed_q   <= freed;
+      changed_q <= (changed_q & ~(lanes_t'(updates_i) << lane)) | changes;
+      if (updates_i) last_lane_q <= lane;
+      if (arrives_i) received_q[lane_i] <= received_q[lane_i] + credit_t'(blocks_i);
+      if (hears_i) begin
+        received_q[lane_i] <= fctbs_i;
+        limit_q[lane_i]    <= fccl_i;
+      end
+      if (spends_i) sent_q[spent_lane_i] <= sent_q[spent_lane_i] + credit_t'(spent_blocks_i);
     end
   end
 
-  always_ff @(posedge clk_i) begin
-    if (arrives_i) {arrived_lane_q, arrived_flits_q} <= {arriving_lane_i, arriving_flits_i};
-  end
-
 `ifndef SYNTHESIS
-  logic in_reset;  // naming rst_ni in a property would count as a synchronous use of it
-  assign in_reset = !rst_ni;
-
-  a_update_names_a_lane: assert property (@(posedge clk_i) disable iff (in_reset)
-      hears_i |-> 32'(heard_lane_i) < Lanes);
-  a_sent_with_credit: assert property (@(posedge clk_i) disable iff (in_reset)
-      sender_answers |-> !send_refused);
-  a_received_with_credit: assert property (@(posedge clk_i) disable iff (in_reset)
-      receiver_answers |-> !buffer_refused);
-
-  cp_limit_before_send: cover property (@(posedge clk_i) hears_i && has_untold);
-  cp_release_before_arrival: cover property (@(posedge clk_i) leaves_i && arrived_q);
-  cp_input_lane_full: cover property (@(posedge clk_i) receiver_answers && 32'(used) == LaneBlocks);
+  cp_loss_repaired: cover property (@(posedge clk_i) hears_i && lost != '0);
+  cp_releases_meet: cover property (@(posedge clk_i) (releases_i & (releases_i - 1'b1)) != '0);
+  cp_release_meets_update: cover property (@(posedge clk_i) updates_i && changes[lane]);
+  cp_sent_across_credit_wrap: cover property (@(posedge clk_i)
+      spends_i && limit_q[spent_lane_i] < sent_q[spent_lane_i]);
 `endif
 
 endmodule

@@ -17,7 +17,7 @@ namespace {
 std::optional<std::string> chosen_block(const VerifyArguments& arguments) {
   if (!arguments.block || lower_case(*arguments.block) == "all") return {};
   std::vector<std::string> names = block_names();
-  names.insert(names.end(), {"credit.sender", "credit.receiver", "switch"});
+  names.insert(names.end(), {"credit.sender", "credit.receiver", "switch", "reducer"});
   return names[choose("RTL block", *arguments.block, names)];
 }
 

@@ -1,2 +1,2 @@
-inflight_library(cosim PUBLIC inflight::contracts
-  PRIVATE inflight::topology inflight::system inflight::rtl ${CMAKE_DL_LIBS})
+inflight_library(cosim FOLDERS devices PUBLIC inflight::contracts inflight::fabric
+  PRIVATE inflight::system inflight::rtl ${CMAKE_DL_LIBS})

@@ -52,6 +52,8 @@ Cosimulation::Cosimulation(const RtlOptions& options)
 void Cosimulation::collect_evidence(const std::string& site, std::int64_t cycles_clocked,
                                     const std::string& stem) {
   evidence_ = {site, cycles_clocked, stem};
+  devices_.collect_waves(site, std::max<std::int64_t>(cycles_clocked - Lockstep::kCyclesOfWaves, 0),
+                         stem + ".fst");
 }
 
 template <class Block>
@@ -89,6 +91,7 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
 void Cosimulation::install(Runtime& runtime, RtlSite::Describer describe) {
   if (!is_used()) return;
   describe_ = std::move(describe);
+  devices_.install(runtime, describe_);
   install_module<CreditSender>(runtime, "credit.sender");
   install_module<CreditReceiver>(runtime, "credit.receiver");
   install_module<VlArbiterBlock>(runtime, "vl_arbiter");
@@ -141,11 +144,15 @@ void Cosimulation::finish() {
   for (RtlSite& site : sites_)
     if (site.lockstep() != nullptr) site.lockstep()->finish();
   for (DutGroup& group : groups_) note_coverage(*group.instances, group.entry, group.tally);
+  for (DeviceGroup& group : devices_.groups())
+    note_coverage(*group.instances, group.entry, group.tally);
 }
 
 std::vector<Tally> Cosimulation::tallies() const {
   std::vector<Tally> tallies;
-  for (const std::string& module : module_names()) {
+  std::vector<std::string> modules = module_names();
+  modules.insert(modules.end(), {"switch", "reducer"});
+  for (const std::string& module : modules) {
     const auto add = [&](const Tally& tally) {
       if (tally.block != module) return;
       const auto same = find_if(tallies, [&](const Tally& other) {
@@ -156,25 +163,26 @@ std::vector<Tally> Cosimulation::tallies() const {
     };
     for (const Tally& tally : earlier_) add(tally);
     for (const DutGroup& group : groups_) add(group.tally);
+    for (const DeviceGroup& group : devices_.groups()) add(group.tally);
   }
   return tallies;
 }
 
 std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = devices_.warnings();
   for (const std::string& text : selections_.unmatched()) {
-    warnings.push_back(
-        fmt::format("--rtl {} matched nothing: alu and aggregator exist only where a collective is "
-                    "offloaded to SHARP, as SWITCH.sharp.aluN and SWITCH.sharp.treeN",
-                    text));
+    warnings.push_back(fmt::format(
+        "--rtl {} matched nothing: alu, aggregator and reducer exist only where a "
+        "collective is offloaded to SHARP, as SWITCH.sharp.aluN, SWITCH.sharp.treeN and SWITCH",
+        text));
   }
-  if (is_used() && groups_.empty())
+  if (is_used() && groups_.empty() && devices_.groups().empty())
     warnings.emplace_back("no RTL ran, so its options had no effect");
   for (const CatalogueEntry& entry : catalogue_.loaded()) {
-    const auto has_its_module = [&](const DutGroup& group) {
+    const auto has_its_module = [&](const auto& group) {
       return group.tally.block == entry.build->module && group.entry.library == entry.library;
     };
-    if (none_of(groups_, has_its_module)) {
+    if (none_of(groups_, has_its_module) && none_of(devices_.groups(), has_its_module)) {
       warnings.push_back(fmt::format(
           "{} was not used: --rtl does not choose {} here, or an earlier library serves it",
           entry.describe(), block_of(entry.build->module)));
@@ -184,7 +192,7 @@ std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
     const std::string name = fmt::format("{} in {} mode", tally.block, name_of(tally.mode));
     if (tally.compared == 0) {
       warnings.push_back(name + ": no traffic reached it, so nothing was compared");
-    } else if (tally.block == "alu" && !has_payload) {
+    } else if ((tally.block == "alu" || tally.block == "reducer") && !has_payload) {
       warnings.push_back(name + ": its operands were all zeros; --payload gives it real ones");
     }
     if (const std::int64_t error = tally.cycle_error_within(0.99); error > kMaxP99CycleError) {

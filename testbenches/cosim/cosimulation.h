@@ -3,6 +3,7 @@
 #include <deque>
 #include <list>
 
+#include "testbenches/cosim/devices/rtl_devices.h"
 #include "testbenches/cosim/rtl_options.h"
 #include "testbenches/cosim/rtl_site.h"
 #include "testbenches/cosim/selections.h"
@@ -19,6 +20,8 @@ class Cosimulation {
   explicit Cosimulation(const RtlOptions& options);
 
   bool is_used() const { return !selections_.empty(); }
+
+  RtlDevices& devices() { return devices_; }
 
   /// For a second run after a mismatch: keeps that site's vectors and last waves, as `stem` with
   /// the endings .vectors and .fst, and no other's. Call it before install().
@@ -57,6 +60,7 @@ class Cosimulation {
   RtlOptions options_;
   Selections selections_;
   RtlCatalogue catalogue_;
+  RtlDevices devices_{selections_, catalogue_, options_.clocks_idle_cycles};
   std::optional<Evidence> evidence_;
   RtlSite::Describer describe_;
   std::list<DutGroup> groups_;

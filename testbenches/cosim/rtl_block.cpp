@@ -13,12 +13,12 @@ const RtlPin& pin_named(const std::vector<RtlPin>& pins, const std::string& name
   return *find_if(pins, [&](const RtlPin& pin) { return pin.name == name; });
 }
 
-std::string declaration(bool is_input, int bits, const std::string& name) {
+}  // namespace
+
+std::string declaration_of(bool is_input, int bits, const std::string& name) {
   return fmt::format("{} {}{}", is_input ? "input" : "output",
                      bits == 1 ? "" : fmt::format("[{}:0] ", bits - 1), name);
 }
-
-}  // namespace
 
 RtlStop::RtlStop(const RtlInstance& instance)
     : std::runtime_error("it stopped itself: " + split(instance.complaint(), "\n").at(0)) {}
@@ -27,17 +27,22 @@ void require_contract(const Contract& contract, const std::vector<RtlPin>& pins,
                       const std::string& owner) {
   std::vector<std::string> missing;
   for (const char* name : {"clk_i", "rst_ni", "in_valid_i", "out_ready_i"})
-    missing.push_back(declaration(true, 1, name));
+    missing.push_back(declaration_of(true, 1, name));
   for (const char* name : {"in_ready_o", "out_valid_o", "idle_o"})
-    missing.push_back(declaration(false, 1, name));
+    missing.push_back(declaration_of(false, 1, name));
   for (const Layout* layout : {&contract.statics, &contract.request, &contract.result}) {
     for (const Port& port : layout->ports) {
-      missing.push_back(declaration(layout != &contract.result, port.bits, port.name));
+      missing.push_back(declaration_of(layout != &contract.result, port.bits, port.name));
     }
   }
+  require_declarations(std::move(missing), pins, owner, contract.module);
+}
+
+void require_declarations(std::vector<std::string> missing, const std::vector<RtlPin>& pins,
+                          const std::string& owner, const std::string& module) {
   std::vector<std::string> unknown;
   for (const RtlPin& pin : pins) {
-    const std::string own = declaration(pin.is_input, pin.bits, pin.name);
+    const std::string own = declaration_of(pin.is_input, pin.bits, pin.name);
     if (const auto found = std::find(missing.begin(), missing.end(), own); found != missing.end()) {
       missing.erase(found);
     } else if (pin.is_input) {
@@ -48,9 +53,8 @@ void require_contract(const Contract& contract, const std::vector<RtlPin>& pins,
   throw InputError(fmt::format(
       "{} breaks the port contract of {}:{}{}\nWrap it in an adapter with the ports that 'inflight "
       "verify {} --ports' lists.",
-      owner, contract.module, missing.empty() ? "" : "\n  it lacks " + join(missing),
-      unknown.empty() ? "" : "\n  nothing would drive its " + join(unknown),
-      block_of(contract.module)));
+      owner, module, missing.empty() ? "" : "\n  it lacks " + join(missing),
+      unknown.empty() ? "" : "\n  nothing would drive its " + join(unknown), block_of(module)));
 }
 
 RtlBlock::RtlBlock(const Contract& contract, RtlInstance& instance, const Words& statics,

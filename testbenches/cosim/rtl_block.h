@@ -23,6 +23,12 @@ constexpr int kMaxStartCycles = 100000;
 void require_contract(const Contract& contract, const std::vector<RtlPin>& pins,
                       const std::string& owner);
 
+/// "input [3:0] lane_i".
+std::string declaration_of(bool is_input, int bits, const std::string& name);
+/// The same check for any list of such declarations.
+void require_declarations(std::vector<std::string> missing, const std::vector<RtlPin>& pins,
+                          const std::string& owner, const std::string& module);
+
 /// One instance of a block, out of reset and given time to become idle, clocked through its C++
 /// ports. That is several times faster than SystemC pins. Whatever evaluates it may throw RtlStop.
 class RtlBlock {

@@ -7,6 +7,7 @@
 #include "models/base/errors.h"
 #include "models/base/text.h"
 #include "testbenches/cosim/contracts/contract.h"
+#include "testbenches/cosim/devices/device_contract.h"
 #include "testbenches/system/from_flag.h"
 
 namespace inflight {
@@ -15,6 +16,10 @@ namespace {
 bool names(const std::string& glob, const std::string& path) {
   return fnmatch(glob.c_str(), path.c_str(), 0) == 0 ||
          fnmatch((glob + ".*").c_str(), path.c_str(), 0) == 0;
+}
+
+bool is_in_sharp(const std::string& block) {
+  return block == "alu" || block == "aggregator" || block == "reducer";
 }
 
 }  // namespace
@@ -37,9 +42,23 @@ Selections::Selection Selections::parse(const std::string& text) {
     rest.erase(at);
   }
   std::vector<std::string> blocks = block_names();
-  blocks.insert(blocks.end(), {"credit.sender", "credit.receiver", "all"});
+  blocks.insert(blocks.end(), {"credit.sender", "credit.receiver", "switch", "reducer", "all"});
   selection.block = blocks[choose("RTL block", rest, blocks)];
+  if (selection.block == "switch" && selection.mode == RtlMode::Shadow) {
+    throw InputError(
+        "a whole switch cannot shadow the model, since their packets part ways; write it with "
+        ":drive");
+  }
   return selection;
+}
+
+std::vector<std::string> Selections::switches() const {
+  std::vector<std::string> globs;
+  for (const Selection& selection : selections_) {
+    if (selection.block == "switch" && selection.mode == RtlMode::Drive)
+      globs.push_back(selection.instance);
+  }
+  return globs;
 }
 
 RtlMode Selections::mode_for(const std::string& module, const std::string& instance) {
@@ -47,7 +66,7 @@ RtlMode Selections::mode_for(const std::string& module, const std::string& insta
   RtlMode mode = RtlMode::Model;
   for (Selection& selection : selections_) {
     if ((selection.block == module || selection.block == block_of(module) ||
-         selection.block == "all") &&
+         (selection.block == "all" && !is_device(module))) &&
         names(selection.instance, instance)) {
       selection.matched = true;
       mode = selection.mode;
@@ -56,14 +75,25 @@ RtlMode Selections::mode_for(const std::string& module, const std::string& insta
   return mode;
 }
 
-bool Selections::may_match_later(const Selection& selection) const {
-  const auto switches = instances_.find("allocator");
-  if (switches == instances_.end() ||
-      (selection.block != "alu" && selection.block != "aggregator" && selection.block != "all")) {
-    return false;
+std::vector<std::string> Selections::candidates_for(const std::string& block) const {
+  std::vector<std::string> names;
+  const auto add = [&](const std::string& kind) {
+    if (const auto found = instances_.find(kind); found != instances_.end())
+      append(names, found->second);
+  };
+  if (is_in_sharp(block) || block == "switch") {
+    add("allocator");
+    add("switch");
+  } else {
+    add(block == "all" ? "vl_arbiter" : block_of(block));
   }
+  return names;
+}
+
+bool Selections::may_match_later(const Selection& selection) const {
+  if (!is_in_sharp(selection.block) && selection.block != "all") return false;
   const std::string device = selection.instance.substr(0, selection.instance.find(".sharp"));
-  return any_of(switches->second, [&](const std::string& name) {
+  return any_of(candidates_for("alu"), [&](const std::string& name) {
     return names(device, name) || names(device, name + ".sharp.alu0") ||
            names(device, name + ".sharp.tree0");
   });
@@ -74,20 +104,17 @@ void Selections::require_all_can_match() const {
     // "BLOCK:model" is no error in a fabric that lacks the block.
     const bool is_moot = selection.mode == RtlMode::Model && selection.instance == "*";
     if (selection.matched || is_moot || may_match_later(selection)) continue;
-    const bool is_in_sharp = selection.block == "alu" || selection.block == "aggregator";
-    const auto candidates = instances_.find(is_in_sharp                ? "allocator"
-                                            : selection.block == "all" ? "vl_arbiter"
-                                                                       : block_of(selection.block));
-    if (candidates == instances_.end()) {
+    const std::vector<std::string> candidates = candidates_for(selection.block);
+    if (candidates.empty()) {
       throw InputError(fmt::format(
           "--rtl {}: this fabric has none: credit, voq, allocator and SHARP's blocks are "
-          "InfiniBand's, admission is Ethernet's, and all but credit need a switch; choose "
-          "another block or fabric",
+          "InfiniBand's, admission is Ethernet's, and all but credit need a switch that "
+          "is not RTL as a whole; choose another block or fabric",
           selection.text));
     }
     throw InputError(fmt::format(
         "--rtl {}: no instance matches '{}'; name one such as {}, a device, or a glob of either",
-        selection.text, selection.instance, nearest_match(selection.instance, candidates->second)));
+        selection.text, selection.instance, nearest_match(selection.instance, candidates)));
   }
 }
 

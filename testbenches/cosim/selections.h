@@ -17,6 +17,9 @@ class Selections {
   bool empty() const { return selections_.empty(); }
   RtlMode mode_for(const std::string& module, const std::string& instance);
 
+  /// The globs of the switches that are chosen whole.
+  std::vector<std::string> switches() const;
+
   /// Throws InputError if a selection has matched no instance, and cannot match one of those that
   /// SHARP makes as it goes.
   void require_all_can_match() const;
@@ -33,6 +36,8 @@ class Selections {
   };
 
   static Selection parse(const std::string& text);
+  /// The instances of a block so far, or for SHARP's the switches that could have one.
+  std::vector<std::string> candidates_for(const std::string& block) const;
   bool may_match_later(const Selection& selection) const;
 
   std::vector<Selection> selections_;

@@ -11,12 +11,8 @@ namespace {
 
 bool is_unreached(const std::string& text, const std::vector<Tally>& tallies) {
   Selections selection({text});
-  Selections its_block({text.substr(0, text.find_first_of("@:"))});
   for (const Tally& tally : tallies) {
     if (tally.compared == 0) continue;
-    // A tally that lists no instances stands for all of its block's.
-    if (tally.reached.empty() && its_block.mode_for(tally.block, "any") != RtlMode::Model)
-      return false;
     for (const std::string& instance : tally.reached) selection.mode_for(tally.block, instance);
   }
   return !selection.unmatched().empty();

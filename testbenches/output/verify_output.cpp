@@ -7,6 +7,7 @@
 
 #include "models/base/containers.h"
 #include "models/base/text.h"
+#include "testbenches/cosim/devices/device_contract.h"
 #include "testbenches/output/json_text.h"
 #include "testbenches/output/table.h"
 
@@ -197,8 +198,11 @@ std::vector<std::string> failures_of(const std::vector<BuildReport>& builds,
 std::string ports_text(const std::vector<CatalogueEntry>& entries) {
   std::string text;
   for (const CatalogueEntry& entry : entries) {
-    if (entry.build->module == "switch" || (entry.build->has_coverage && entry.library.empty()))
+    if (entry.build->has_coverage && entry.library.empty()) continue;
+    if (is_device(entry.build->module)) {
+      text += device_ports_text(entry);
       continue;
+    }
     const Contract contract = entry.contract();
     std::vector<std::string> lines{"input  logic clk_i",       "input  logic rst_ni",
                                    "input  logic in_valid_i",  "output logic in_ready_o",
@@ -215,8 +219,6 @@ std::string ports_text(const std::vector<CatalogueEntry>& entries) {
     text += fmt::format("// {}\n  {}\n", trim(contract.module + " " + text_of(contract.parameters)),
                         join(lines, ",\n  "));
   }
-  if (text.empty())
-    throw InputError("--ports: the switch is not a block that can be replaced; name one that is");
   return text;
 }
 

@@ -41,10 +41,13 @@ std::string MismatchRecorder::record(SiteMismatch mismatch, std::size_t finished
         "\n  A second run could not record it: {} is full, or the RTL does not do the same twice.",
         folder);
   }
-  return fmt::format(
-      "\n  waves:      {}\n  vectors:    {}.vectors\n  reproduce:  {}",
-      fs::exists(stem + ".fst") ? stem + ".fst" : "none, since it was built with NO_WAVES", stem,
-      verify_command_line({"--replay", stem + ".vectors"}, options));
+  const std::string waves = fmt::format(
+      "\n  waves:      {}",
+      fs::exists(stem + ".fst") ? stem + ".fst" : "none, since it was built with NO_WAVES");
+  // A switch or a reducer has no vectors.
+  if (!fs::exists(stem + ".vectors")) return waves;
+  return fmt::format("{}\n  vectors:    {}.vectors\n  reproduce:  {}", waves, stem,
+                     verify_command_line({"--replay", stem + ".vectors"}, options));
 }
 
 }  // namespace inflight

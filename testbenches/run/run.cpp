@@ -74,6 +74,7 @@ class Run {
 
  private:
   void plan() {
+    cosimulation_.devices().add_to(scenario_.policies.devices);
     result_.plan = scenario_.fit(driver_->ranks(), driver_->calls_nccl());
     context_.warn(result_.plan.warnings);
     context_.enter(RunPhase::Building);
@@ -177,6 +178,8 @@ class Run {
           {"--latencies has none to show, since no packet went straight from one HCA to another"});
     }
     context_.warn(cosimulation_.warnings(scenario_.payload));
+    const Settings& settings = scenario_.settings;
+    context_.warn(settings.warnings_about(cosimulation_.devices().idle_settings(settings)));
     for (Observer* observer : observers_) context_.warn(observer->finish(result_));
     if (const PayloadScore& payload = result_.payload; payload.wrong > 0) {
       result_.ending = {Ending::Kind::Finished, ExitCode::Mismatch,

@@ -8,10 +8,6 @@
 namespace inflight {
 namespace {
 
-/// InfiniBand repeats flow control at least every 65,536 symbol times, a byte on each of four
-/// lanes.
-constexpr Bytes kRefreshBytes = 4 * 65536;
-
 int credit_bits(const PortConfig& config) {
   return config.link.credit_bits_for(config.lane_buffer + config.shared_buffer);
 }

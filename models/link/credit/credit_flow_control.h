@@ -6,6 +6,10 @@
 
 namespace inflight {
 
+/// InfiniBand repeats flow control at least every 65,536 symbol times, a byte on each of four
+/// lanes.
+constexpr Bytes kRefreshBytes = 4 * 65536;
+
 /// InfiniBand's credits. A packet starts only with credit for all of it, and the credit comes back
 /// in a flow-control packet once its tail has left the peer's input buffer.
 class alignas(64) CreditFlowControl final : public FlowControl,

@@ -44,7 +44,8 @@ struct BenchTest {
 
 /// Every stimulus that a block can take, under every kind of handshake.
 std::vector<BenchTest> block_tests(const CatalogueEntry& entry);
-/// The four-port switch against the model's.
-std::vector<BenchTest> switch_tests();
+/// Those that a switch with these pins can take.
+std::vector<BenchTest> switch_tests(const CatalogueEntry& entry, const std::vector<RtlPin>& pins);
+std::vector<BenchTest> reducer_tests();
 
 }  // namespace inflight

@@ -27,8 +27,7 @@ class BuildRun {
 
   /// Adds the names of all its tests to `known`.
   void elaborate(const RegressionOptions& options, std::vector<std::string>& known) {
-    const std::string& module = report_.entry.build->module;
-    for (const BenchTest& test : module == "switch" ? switch_tests() : block_tests(report_.entry)) {
+    for (const BenchTest& test : tests()) {
       const std::string name = test.stimulus + (test.variant.empty() ? "" : ".") + test.variant;
       if (!is_among(name, known)) known.push_back(name);
       if (options.test && fnmatch(options.test->c_str(), name.c_str(), 0) != 0) continue;
@@ -76,6 +75,12 @@ class BuildRun {
     RtlInstance* instance;
     std::unique_ptr<Bench> bench;
   };
+
+  std::vector<BenchTest> tests() const {
+    const std::string& module = report_.entry.build->module;
+    if (module == "switch") return switch_tests(report_.entry, uncounted_->add(0).pins());
+    return module == "reducer" ? reducer_tests() : block_tests(report_.entry);
+  }
 
   void add(const BenchTest& test, const std::string& name, std::uint64_t seed,
            const RegressionOptions& options) {

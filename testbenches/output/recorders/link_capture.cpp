@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include "models/kernel/calendar.h"
-#include "models/link/packet_encoder.h"
-#include "models/link/roce_encoder.h"
 #include "models/link/runtime.h"
+#include "models/link/wire_codec.h"
 
 namespace inflight {
 
@@ -37,19 +36,11 @@ void LinkCapture::finish(std::string_view suffix) {
 void LinkCapture::Direction::on_wire(const Packet& packet, LinkPhase phase) {
   if (capture.is_stopped_) return;
   const Runtime& runtime = *capture.runtime_;
+  const WireCodec codec({capture.framing_, runtime.payload, true});
   announced.push_back({packet.head - before_far_end, interface,
                        phase == LinkPhase::FlowControl || phase == LinkPhase::Pause,
-                       packet.damage != Damage::None, capture.encode(packet, phase, interface)});
+                       packet.damage != Damage::None, codec.encode(packet, phase, interface)});
   capture.write_until(runtime.calendar.now());
-}
-
-Octets LinkCapture::encode(const Packet& packet, LinkPhase phase, int interface) const {
-  if (phase == LinkPhase::FlowControl) return encode_flow_control(packet);
-  if (phase == LinkPhase::Pause) return encode_pause(packet, interface);
-  if (phase == LinkPhase::LoadReport)
-    return framing_.is_ethernet ? encode_load_frame(packet, interface) : encode_load_report(packet);
-  return framing_.is_ethernet ? encode_roce(packet, framing_, runtime_->payload)
-                              : encode_packet(packet, runtime_->payload);
 }
 
 void LinkCapture::write_until(Time end) {

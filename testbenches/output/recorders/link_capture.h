@@ -50,7 +50,6 @@ class LinkCapture {
     std::deque<PcapFile::Record> announced;
   };
 
-  Octets encode(const Packet& packet, LinkPhase phase, int interface) const;
   void write_until(Time end);
 
   PcapFile file_;
