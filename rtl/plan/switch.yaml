@@ -45,3 +45,6 @@ items:
     risk: The aggregation node's packets and the crossbar's collide, or one kind starves.
     stimuli: [aggregation, random]
     cover: [cp_local_meets_crossbar]
+waivers:
+  - {kind: toggle, file: ifl_switch.sv, text: lid_i, reason: This build's table has 64 entries.}
+  - {kind: toggle, file: ifl_switch_parser.sv, text: lid_i, reason: This build's table has 64 entries.}

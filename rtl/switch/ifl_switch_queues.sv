@@ -33,7 +33,7 @@ module ifl_switch_queues
 
   typedef logic [CellBits-1:0] cell_t;
 
-  cell_t heads_q[Queues], tails_q[Queues];
+  (* ram_style = "registers" *) cell_t heads_q[Queues], tails_q[Queues];
   logic [Queues-1:0] was_read_q, was_written_q;  // until then, a queue's cell is its own number
   logic [QueueBits-1:0] read_queue_q;
   cell_t unused_q, recycled, spare, next, write_cell, read_cell;

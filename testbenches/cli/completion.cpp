@@ -62,7 +62,8 @@ Strings values_of(const Argument& argument, const std::string& typed) {
   if (name == "--set" || name == "--vary") return assignments(typed, "=");
   if (name == "--minimize") return assignments(typed, "");
   Strings values;
-  if (name == "--rtl") (values = block_names()).emplace_back("all");
+  if (name == "--rtl")
+    append(values = block_names(), std::vector<std::string>{"all", "switch", "reducer"});
   if (name == "--preset") values = preset_names();
   if (name == "--format") {
     for (const TraceFormat& format : trace_formats()) values.emplace_back(format.name);

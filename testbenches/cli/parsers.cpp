@@ -63,10 +63,10 @@ void add_simulation_options(CLI::App& command, SimulationArguments& arguments) {
   command.add_flag("--exact", arguments.exact,
                    "Simulate every packet, even where the work repeats");
   command.add_flag("--payload", arguments.payload, "Carry real data and check every element");
-  CLI::Option* rtl = add_value(command, "--rtl", "BLOCK[@INSTANCE][:shadow|:drive|:model]",
-                               arguments.rtl.selections,
-                               "Co-simulate the RTL of " + join(block_names()) +
-                                   " or all; in shadow unless told; repeatable");
+  CLI::Option* rtl = add_value(
+      command, "--rtl", "BLOCK[@INSTANCE][:shadow|:drive|:model]", arguments.rtl.selections,
+      "Co-simulate the RTL of " + join(block_names()) +
+          ", all of those, switch or reducer; in shadow unless told; repeatable");
   for (CLI::Option* option : add_rtl_options(command, arguments.rtl)) option->needs(rtl);
   add_value(command, "--record", "DIR", arguments.rtl.record_folder,
             "Write each RTL instance's stimulus and expected results here")
@@ -406,8 +406,8 @@ CLI::App* add_report(CLI::App& app, ReportArguments& arguments) {
 CLI::App* add_verify(CLI::App& app, VerifyArguments& arguments) {
   CLI::App* command =
       app.add_subcommand("verify", "Run the RTL's pin-level benches, and judge their coverage");
-  CLI::Option* block = command->add_option("BLOCK", arguments.block,
-                                           join(block_names()) + " or switch; all unless told");
+  CLI::Option* block = command->add_option(
+      "BLOCK", arguments.block, join(block_names()) + ", switch or reducer; all unless told");
   CLI::Option* test = add_value(*command, "--test", "NAME", arguments.test,
                                 "Only the tests that this glob names, as 'random.*'");
   CLI::Option* seed = add_value(*command, "--seed", "N", arguments.seed, "For all that is random")

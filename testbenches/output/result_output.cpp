@@ -8,6 +8,7 @@
 #include "models/stats/latency_histogram.h"
 #include "testbenches/analysis/verdict/line_rate.h"
 #include "testbenches/cosim/coverage_file.h"
+#include "testbenches/cosim/devices/device_contract.h"
 #include "testbenches/output/sections.h"
 #include "testbenches/output/table.h"
 
@@ -165,19 +166,21 @@ Section rtl_section(const std::vector<Tally>& tallies) {
     mismatches += tally.mismatches;
     const std::int64_t p99 = tally.cycle_error_within(0.99);
     const std::int64_t most = tally.cycle_error_within(1);
+    // A switch or a reducer has no model beside it that is timed.
+    const bool is_timed = !is_device(tally.block);
     blocks.push_back({{"block", tally.block},
                       {"mode", name_of(tally.mode)},
                       {"instances", tally.instances},
                       {"compared", tally.compared},
-                      {"cycle_error_p99", p99},
-                      {"cycle_error_max", most},
+                      {"cycle_error_p99", is_timed ? json::value(p99) : nullptr},
+                      {"cycle_error_max", is_timed ? json::value(most) : nullptr},
                       {"rtl", tally.rtl},
                       {"cycles", tally.cycles},
                       {"cover", object_of(tally.cover)},
                       {"tolerated", tally.tolerated}});
-    lines += fmt::format("#   {} in {} mode on {}: {} compared; cycle error p99 {}, most {}\n",
-                         tally.block, name_of(tally.mode), counted(tally.instances, "instance"),
-                         tally.compared, p99, most);
+    lines += fmt::format("#   {} in {} mode on {}: {} compared{}\n", tally.block,
+                         name_of(tally.mode), counted(tally.instances, "instance"), tally.compared,
+                         is_timed ? fmt::format("; cycle error p99 {}, most {}", p99, most) : "");
     if (tally.tolerated > 0)
       lines += fmt::format("#     {} of them differ within its tolerance\n", tally.tolerated);
   }

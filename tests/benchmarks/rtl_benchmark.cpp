@@ -50,6 +50,15 @@ void slow_down(benchmark::State& state, const std::string& selection) {
   }
 }
 
+/// A whole run in which the device is busy, so the bridge and the fabric's cost count too.
+void clock_in_fabric(benchmark::State& state, const std::string& command) {
+  while (state.KeepRunning()) {
+    const testing::Result result = testing::simulate(command);
+    state.SetIterationTime(result["/host/cpu_s"]);
+    state.counters["cycles_per_cpu_s"] = result["/cosim/blocks/0/cycles"] / result["/host/cpu_s"];
+  }
+}
+
 }  // namespace
 }  // namespace inflight
 
@@ -58,6 +67,17 @@ extern "C" int sc_main(int argc, char* argv[]) {
   using namespace inflight;
   for (const std::string& module : module_names()) {
     benchmark::RegisterBenchmark(("alone/" + module).c_str(), clock_alone, module);
+  }
+  for (const auto& [name, command] :
+       {std::pair("fabric/switch", "traffic uniform --duration 300us --payload --rtl switch:drive"),
+        {"fabric/switch_one_flow", "perftest write_bw -s 1M -n 20 --payload --rtl switch:drive"},
+        {"fabric/reducer",
+         "collective all_reduce -b 8M -n 1 -w 0 -d bf16 --algo sharp --payload --rtl "
+         "reducer:drive"}}) {
+    benchmark::RegisterBenchmark(name, clock_in_fabric, command)
+        ->UseManualTime()
+        ->Iterations(1)
+        ->Unit(benchmark::kSecond);
   }
   std::vector<std::string> blocks = block_names();
   blocks.emplace_back("all");

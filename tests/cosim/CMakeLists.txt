@@ -69,13 +69,20 @@ inflight_rtl(covered ${sender} COVERAGE)
 target_compile_options(declared PRIVATE -O0)
 target_compile_options(covered PRIVATE -O0)
 
+# A reducer whose ALU rounds ties away from zero.
+inflight_rtl(faulty_reducer BLOCK reducer SOURCES ${faulty_alu_sources}
+             PARAMETERS Ports=3 Alus=1 Bytes=8 Banks=2 Slots=16)
+target_compile_options(faulty_reducer PRIVATE -O0)
+
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/dpi dpi)
 
 inflight_test(cosim
   SOURCES fabric_test.cpp golden_test.cpp lockstep_test.cpp mismatch_test.cpp legality_test.cpp
-          verify_test.cpp coverage_test.cpp declared_test.cpp drive_test.cpp
+          verify_test.cpp coverage_test.cpp declared_test.cpp drive_test.cpp reducer_test.cpp
+          switch_test.cpp
   LIBRARIES inflight::systemc_test_main inflight::bench inflight::golden inflight::run)
-add_dependencies(cosim_tests inflight faulty slow throttled declared covered tree credit_bench)
+add_dependencies(cosim_tests inflight faulty slow throttled declared covered tree faulty_reducer
+                 credit_bench)
 # Where a folder is one object, the golden models bring SystemC with them, and it wants an sc_main.
 if(CMAKE_UNITY_BUILD)
   target_link_options(credit_bench PRIVATE LINKER:--defsym=sc_main=main)
@@ -83,6 +90,13 @@ endif()
 
 add_test(NAME OwnRtl.TheExampleBuildsOutsideTheTreeAndPasses
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/own_rtl.sh ${PROJECT_SOURCE_DIR} $<TARGET_FILE:inflight>)
+add_test(NAME OwnRtl.TheExampleSwitchCarriesRoceAndItsFaultsAreSeen
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/own_switch.sh ${PROJECT_SOURCE_DIR} $<TARGET_FILE:inflight>)
+add_test(NAME LongRtlSwitch.SixtyFourPortsOf128BytesPassAShortRun
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/large_switch.sh ${PROJECT_SOURCE_DIR} $<TARGET_FILE:inflight>
+          ${CMAKE_CURRENT_BINARY_DIR}/large_switch)
+set_tests_properties(LongRtlSwitch.SixtyFourPortsOf128BytesPassAShortRun PROPERTIES LABELS long
+                     TIMEOUT 3600)
 foreach(example cocotb uvm)
   add_test(NAME Simulators.${example}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/simulators.sh ${example} ${PROJECT_SOURCE_DIR}

@@ -1,33 +1,9 @@
 #!/usr/bin/env bash
 # own_rtl.sh SOURCE PROGRAM: uses examples/own_rtl as its user would, from a copy outside the tree.
 set -euo pipefail
-source_folder=$1
-program=$2
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cp -r "$source_folder/examples/own_rtl" "$work/my project"
-cd "$work/my project"
+# shellcheck source=tests/cosim/example.sh
+source "$(dirname "$0")/example.sh" own_rtl wavefront "$@"
 
-# expect CODE TEXT ARGUMENTS...: the program ends with CODE, and says TEXT.
-expect() {
-  local code=0
-  "$program" "${@:3}" --rtl-library build/wavefront.so >said 2>&1 || code=$?
-  if ((code != $1)) || ! grep -q -- "$2" said; then
-    echo "inflight ${*:3} ended with $code; $1 and '$2' were expected:"
-    cat said
-    exit 1
-  fi
-}
-
-# rebuild FILE RIGHT WRONG: builds the example with one change.
-rebuild() {
-  cp "$source_folder"/examples/own_rtl/*.sv .
-  sed -i "s/$2/$3/" "$1"
-  cmake --build build
-}
-
-cmake -S . -B build -G Ninja -DINFLIGHT_SOURCE="$source_folder" -DCMAKE_BUILD_TYPE=None
-cmake --build build
 traffic=(traffic uniform --duration 20us --set fabric.nodes=8 --out out)
 expect 0 '"passed": true' verify --json
 expect 0 ' 0 mismatches' "${traffic[@]}" --rtl allocator:shadow

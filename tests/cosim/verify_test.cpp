@@ -21,7 +21,7 @@ TEST_P(Benches, PassAndMeetThePlan) {
     EXPECT_EQ(coverage.at(kind).at("missed"), 0);
   }
   for (const boost::json::value& build : result.at("/builds").as_array()) {
-    EXPECT_EQ(build.at("cover").as_object().empty(), GetParam() == "switch");
+    EXPECT_FALSE(build.at("cover").as_object().empty());
     for (const auto& [point, hits] : build.at("cover").as_object())
       EXPECT_GT(hits.as_int64(), 0) << build.at("name") << point;
   }
@@ -29,7 +29,7 @@ TEST_P(Benches, PassAndMeetThePlan) {
 
 INSTANTIATE_TEST_SUITE_P(Blocks, Benches, ::testing::ValuesIn(kBlocks),
                          [](const auto& each) { return each.param; });
-INSTANTIATE_TEST_SUITE_P(Switch, Benches, ::testing::Values("switch"),
+INSTANTIATE_TEST_SUITE_P(Devices, Benches, ::testing::Values("switch", "reducer"),
                          [](const auto& each) { return each.param; });
 
 TEST(Verify, OurOwnArbitersAreLegalAndFair) {

@@ -295,9 +295,9 @@ TEST_F(StepVerdict, EachKindOfCallHasItsOwnAndTheLongestOnTheCriticalPathLeads) 
 TEST_F(StepVerdict, ATimeoutThatIsTooShortIsToldFromLoss) {
   const Result result =
       run("ranks,64\nranks,operation,time,size\nall,alltoall,,8MiB\nall,all_gather,,16KiB\n",
-          set("hca.timeout=2us"));
+          set("hca.timeout=2200ns"));
   EXPECT_EQ(result.text("/bottleneck/kind"), "loss");
-  EXPECT_THAT(advised_flags(result), ::testing::StartsWith(set("hca.timeout=4us")));
+  EXPECT_THAT(advised_flags(result), ::testing::StartsWith(set("hca.timeout=4400ns")));
 }
 
 TEST_F(StepVerdict, AJobsOwnSettingIsChangedInItsFile) {

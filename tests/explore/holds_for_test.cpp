@@ -165,8 +165,8 @@ TEST(Sensitivity, LeadsWithWhatRaisesTheAnswer) {
 }
 
 TEST(Sensitivity, ATargetThatIsNoLongerMetIsTheLargestRise) {
-  const Result result =
-      simulate("size --sensitivity --minimize switch.vl_buffer=8KiB..32KiB" + kWrites);
+  const Result result = simulate("size --sensitivity --minimize switch.vl_buffer=8KiB..32KiB" +
+                                 kWrites + set("link.length=7m"));
   EXPECT_GE(raising_settings(result, "switch.vl_buffer").size(), 2);
   EXPECT_EQ(result.text("/sensitivity/settings/0/key"), "link.fec_latency");
   EXPECT_TRUE(result.at("/sensitivity/settings/0/rise").is_null());

@@ -24,6 +24,7 @@ foreach(block credit_sender credit_receiver vl_arbiter voq alu aggregator icrc r
         switch)
   formal_test(Synthesis.${block} synthesize ifl_${block})
 endforeach()
+formal_test(Synthesis.reducer synthesize ifl_reducer PARAMETERS Bytes=8)
 formal_test(Synthesis.allocator synthesize ifl_allocator PARAMETERS Ports=16)
 
 formal_test(Synthesis.ReportsAPlantedLatch synthesize ifl_responder

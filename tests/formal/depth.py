@@ -21,9 +21,11 @@ HERE = Path(__file__).resolve().parent
 RTL = HERE.parents[1] / "rtl"
 MOST_LEVELS = 50
 PATHS_SHOWN = 8
+# Eight whole ALUs would take tens of gigabytes. A beat's lanes lie side by side, so width adds no depth.
+NARROWER = {"ifl_reducer": ["Bytes=8"]}
 
 # Registers and memories are cut out, so that their pins are the ports of what is left. Constant
-# tables, arrays of up to 16 words, and a register's enable all count as logic.
+# tables, arrays of up to 16 words or marked as registers, and a register's enable count as logic.
 YOSYS_SCRIPT = """\
 read_slang --unroll-limit 1000000 --top {top} {arguments}
 proc
@@ -38,7 +40,7 @@ opt_clean
 memory_dff
 opt_clean
 memory_collect
-memory_map t:$mem_v2 r:SIZE<=16 r:WR_PORTS=0 %u %i
+memory_map t:$mem_v2 r:SIZE<=16 r:WR_PORTS=0 %u a:ram_style=registers %u %i
 write_rtlil cut.il
 dffunmap
 rename -wire t:$*dff*
@@ -158,7 +160,7 @@ def main() -> int:
     for top in options.words or rows:
         if top not in rows:
             sys.exit(f"{options.table} has no row for {top}; add a line with that name")
-        depth = measure(top, [], options.source)
+        depth = measure(top, NARROWER.get(top, []), options.source)
         row = f"{top},{depth.levels}"
         print(f"{row}\n{depth.describe()}", flush=True)
         if depth.levels > MOST_LEVELS:

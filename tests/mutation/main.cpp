@@ -32,7 +32,9 @@ const std::vector<Block> kBlocks{{"pipe", {"ifl_pipe"}, 12},
                                  {"aggregator", {"ifl_aggregator"}, 32},
                                  {"icrc", {"ifl_icrc", "ifl_stages"}, 24},
                                  {"responder", {"ifl_responder"}, 32},
-                                 {"admission", {"ifl_admission"}, 32}};
+                                 {"admission", {"ifl_admission"}, 32},
+                                 {"switch", {"ifl_switch", "ifl_fifo", "ifl_round_robin"}, 60},
+                                 {"reducer", {"ifl_reducer"}, 40}};
 
 struct Options {
   std::uint64_t seed = 1;

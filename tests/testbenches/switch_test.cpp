@@ -54,8 +54,10 @@ TEST(Crossbar, NoPacketStarvesBetweenTwoStreams) {
     return simulate("collective alltoall -b 16M --background permutation --latencies" +
                     set("fabric.nodes=32 " + settings))["/latency/max_ns"];
   };
-  // A full input buffer that gets a third of its output drains in 8 us.
-  EXPECT_LT(longest(""), 20000);
+  // A full input buffer that gets a third of its output drains in 8 us. The longest wait is two or
+  // three of those, by the seed, and without cells it lasts as long as the streams do.
+  EXPECT_LT(longest(""), 25000);
+  EXPECT_GT(longest("switch.cell=0B"), 75000);
   EXPECT_LT(longest("switch.allocator=oldest_first"), 20000);
 }
 

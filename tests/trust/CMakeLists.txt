@@ -9,7 +9,9 @@ add_test(NAME Trust.NoFasterLinkOrSmallerCallIsSlower COMMAND ${python} monotoni
 add_test(NAME Trust.SkippingAgreesWithExact COMMAND ${python} skipping.py --cases 40)
 add_test(NAME Trust.TheVerdictNamesWhatWasStarved COMMAND ${python} verdicts.py starve --cases 44)
 add_test(NAME Trust.AdviceHelps COMMAND ${python} verdicts.py advise --cases 50)
+add_test(NAME Trust.TheModelAgreesWithTheRtlSwitch COMMAND ${python} rtl_against_model.py --quick)
 add_test(NAME LongTrust.NoFasterLinkOrSmallerCallIsSlower COMMAND ${python} monotonicity.py --jobs 2)
+add_test(NAME LongTrust.TheModelAgreesWithTheRtlSwitch COMMAND ${python} rtl_against_model.py)
 add_test(NAME LongTrust.Soak COMMAND ${python} soak.py --jobs 2)
 
 set(environment INFLIGHT=$<TARGET_FILE:inflight>)
@@ -20,4 +22,4 @@ get_property(tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${tests} PROPERTIES WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} TIMEOUT 600
                      ENVIRONMENT "${environment}")
 set_tests_properties(LongTrust.Soak LongTrust.NoFasterLinkOrSmallerCallIsSlower
-                     PROPERTIES LABELS long TIMEOUT 7200)
+                     LongTrust.TheModelAgreesWithTheRtlSwitch PROPERTIES LABELS long TIMEOUT 7200)

@@ -24,6 +24,7 @@ InputQueuedDatapath::InputQueuedDatapath(const SwitchParts& parts, Pipeline& pip
                                          const RandomStream& random)
     : ports_(parts.ports),
       latency_(Clock(parts.config.clock).cycles(parts.config.stages.to_output())),
+      to_crossbar_(latency_ - Clock(parts.config.clock).cycles(parts.config.stages.crossbar)),
       keeps_statistics_(parts.runtime.statistics),
       fecn_(parts.config.fecn),
       clock_(parts.config.clock),
@@ -91,7 +92,7 @@ bool InputQueuedDatapath::cross(const Crossbar::Transfer& transfer, Time now) {
   // The copies of a multicast packet share its input buffer, which the last of them frees.
   if (packet.destination < kFirstMulticastLid || --*packet.body->copies == 0) {
     ports_[transfer.input]->flow_control().on_release(
-        packet, std::max({now, transfer.end, packet.tail + input_latency(transfer.input)}));
+        packet, std::max({now, transfer.end, packet.tail + to_crossbar_}));
   }
   const int output = packet.output_port;
   const VirtualLane lane = packet.lane = packet.output_lane;

@@ -39,6 +39,7 @@ class InputQueuedDatapath final : public Datapath, private SwitchTwins::Owner {
 
   std::vector<LinkPort*> ports_;
   Time latency_;
+  Time to_crossbar_;  ///< From a byte's arrival until it can have left the input buffer.
   std::unique_ptr<SwitchTwins> twins_;  ///< Null where the models work alone.
   bool keeps_statistics_;
   SwitchConfig::Marking fecn_;

@@ -134,9 +134,10 @@ Bytes credit_round_trip(const FabricPlan& plan, const CableEnd& sender) {
   const Topology::Port& cable = plan.topology.port(sender);
   const LinkConfig link = config.link_at(cable);
   const Clock clock(config.switches.clock);
-  const Time inside = plan.topology.is_switch(cable.device)
-                          ? clock.cycles(config.switches.stages.total())
-                          : config.hca.rx_latency;
+  const Time inside =
+      plan.topology.is_switch(cable.device)
+          ? clock.cycles(config.switches.stages.total() - config.switches.stages.crossbar)
+          : config.hca.rx_latency;
   const Time loop =
       2 * link.latency() + inside + link.credit_interval +
       (plan.topology.is_switch(sender.device) ? clock.cycles(config.switches.stages.transmit) : 0);

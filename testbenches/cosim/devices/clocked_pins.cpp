@@ -6,10 +6,12 @@
 
 namespace inflight {
 
-ClockedPins::ClockedPins(const CatalogueEntry& entry, RtlInstance& instance, Time period)
+ClockedPins::ClockedPins(const CatalogueEntry& entry, RtlInstance& instance, Time period,
+                         CoverHits& cover)
     : instance_(instance),
       pins_(instance.pins()),
       period_(period),
+      cover_(cover),
       clock_((*this)["clk_i"]),
       idle_((*this)["idle_o"]) {
   require_device_ports(entry, pins_);

@@ -5,6 +5,7 @@
 
 #include "models/base/file_drafts.h"
 #include "testbenches/cosim/rtl_catalogue.h"
+#include "testbenches/cosim/tally.h"
 
 namespace inflight {
 
@@ -50,8 +51,8 @@ class Pin {
 /// the outputs, rise(). Both throw RtlFault if the RTL stops itself.
 class ClockedPins {
  public:
-  /// The instance must outlive it. Throws InputError if it breaks the port contract.
-  ClockedPins(const CatalogueEntry& entry, RtlInstance& instance, Time period);
+  /// The instance and `cover` must outlive it. Throws InputError if it breaks the port contract.
+  ClockedPins(const CatalogueEntry& entry, RtlInstance& instance, Time period, CoverHits& cover);
 
   Pin operator[](const std::string& name) const;
   /// Of a port that it has.
@@ -59,6 +60,9 @@ class ClockedPins {
   Time period() const { return period_; }
   bool is_idle() const { return idle_.bit(); }
   std::int64_t cycles_clocked() const { return cycles_clocked_; }
+
+  /// The hits of a cover point on the stimulus.
+  std::int64_t& cover_point(const std::string& name) const { return cover_[name]; }
 
   /// Sets all inputs to zero.
   void clear_inputs();
@@ -78,6 +82,7 @@ class ClockedPins {
   RtlInstance& instance_;
   std::vector<RtlPin> pins_;
   Time period_;
+  CoverHits& cover_;
   Pin clock_;
   Pin idle_;
   std::int64_t cycles_clocked_ = 0;

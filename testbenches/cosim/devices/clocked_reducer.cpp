@@ -135,6 +135,10 @@ void ClockedReducer::show(int port, std::int64_t cycle) {
 
 void ClockedReducer::show_header(int port, const Waiting& waiting) {
   const Reducer::Sum& sum = *waiting.part.sum;
+  only_children_ += sum.ports.size() == 1 ? 1 : 0;
+  one_beat_parts_ += beats_of(sum) == 1 ? 1 : 0;
+  if (sum.accumulator != sum.type) ++(waiting.part.type == sum.type ? widened_parts_ : wide_parts_);
+  meetings_ += waiting.open->offering++ > 0 ? 1 : 0;
   const auto is_wide = [&](DataType type) { return unsigned{type != sum.type}; };
   in_slot_.set_field(port, 32, waiting.open->slot.value_or(0));
   in_user_.set_field(port, 16,
@@ -164,6 +168,7 @@ void ClockedReducer::on_beat_taken(int port) {
   }
   if (++stream.beat < beats_of(sum)) return;
   stream.beat = 0;
+  --waiting.open->offering;
   const std::function<void()> on_read = std::move(waiting.part.on_read);
   stream.parts.pop_front();
   if (on_read) on_read();

@@ -46,6 +46,7 @@ class ClockedReducer {
     Data expected;
     Data result;
     PacketLabel about;
+    int offering = 0;  ///< Parts whose first beat has shown, and whose last has not been taken.
   };
 
   struct Waiting {
@@ -85,6 +86,11 @@ class ClockedReducer {
   std::int64_t results_ = 0;
   std::int64_t owed_ = 0;  ///< Results of sums whose parts have all been read.
   int quiet_cycles_ = 0;
+  std::int64_t& only_children_ = pins_.cover_point("sp_only_child");
+  std::int64_t& one_beat_parts_ = pins_.cover_point("sp_contribution_of_one_beat");
+  std::int64_t& widened_parts_ = pins_.cover_point("sp_operand_widened");
+  std::int64_t& wide_parts_ = pins_.cover_point("sp_wide_operand");
+  std::int64_t& meetings_ = pins_.cover_point("sp_children_meet_in_slot");
 };
 
 }  // namespace inflight

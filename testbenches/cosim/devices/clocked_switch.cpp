@@ -49,6 +49,14 @@ std::vector<ClockedSwitch::Output> ClockedSwitch::start_up() {
   return sent;
 }
 
+void ClockedSwitch::receive(int port, Frame frame) {
+  const auto bytes = static_cast<Bytes>(frame.bytes.size());
+  one_beat_frames_ += bytes <= rx_.width() ? 1 : 0;
+  full_last_beats_ += bytes % rx_.width() == 0 ? 1 : 0;
+  damaged_frames_ += frame.is_bad ? 1 : 0;
+  macs_[port].receive(std::move(frame));
+}
+
 void ClockedSwitch::show_route() {
   table_write_.set_bit(0, !routes_.empty());
   if (routes_.empty()) return;
@@ -73,13 +81,18 @@ std::vector<ClockedSwitch::Output>& ClockedSwitch::clock(std::int64_t cycle) {
   outputs_.clear();
   show_route();
   for (const int port : refreshes_) refresh_.set_bit(port, true);
+  int receiving = 0;
   for (int port = 0; port < ports; ++port) {
-    if (macs_[port].show(rx_, now)) quiet_cycles_ = 0;
+    receiving += macs_[port].show(rx_, now) ? 1 : 0;
     tx_ready_.set_bit(port, macs_[port].is_ready(edge));
     if (local_.exist()) local_.show(port, now);
   }
+  if (receiving > 0) quiet_cycles_ = 0;
+  all_receive_ += receiving == ports ? 1 : 0;
+  late_routes_ += receiving > 0 && table_write_.bit() ? 1 : 0;
   pins_.settle(cycle);
   for (int port = 0; port < ports; ++port) {
+    held_beats_ += tx_.is_valid(port) && !tx_ready_.bit(port) ? 1 : 0;
     if (tx_.is_valid(port) && tx_ready_.bit(port)) {
       quiet_cycles_ = 0;
       if (auto frame = macs_[port].take(tx_, edge))

@@ -38,7 +38,7 @@ class ClockedSwitch {
   void set_route(Lid destination, int port) { routes_.emplace_back(destination, port); }
   bool is_loading() const { return !routes_.empty(); }
   /// The frame's start is when its first byte arrives.
-  void receive(int port, Frame frame) { macs_[port].receive(std::move(frame)); }
+  void receive(int port, Frame frame);
   /// Asks the port to repeat its flow control.
   void refresh(int port) { refreshes_.push_back(port); }
   LocalStreams& local() { return local_; }
@@ -73,6 +73,12 @@ class ClockedSwitch {
   std::vector<Output> outputs_;
   std::int64_t unclocked_ = 0;
   std::int64_t quiet_cycles_ = 0;
+  std::int64_t& one_beat_frames_ = pins_.cover_point("sp_frame_of_one_beat");
+  std::int64_t& full_last_beats_ = pins_.cover_point("sp_last_beat_full");
+  std::int64_t& damaged_frames_ = pins_.cover_point("sp_damaged_frame");
+  std::int64_t& all_receive_ = pins_.cover_point("sp_all_ports_receive");
+  std::int64_t& held_beats_ = pins_.cover_point("sp_output_held_back");
+  std::int64_t& late_routes_ = pins_.cover_point("sp_route_changes_in_traffic");
 };
 
 }  // namespace inflight

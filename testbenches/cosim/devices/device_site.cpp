@@ -8,7 +8,7 @@ RtlDeviceSite::RtlDeviceSite(DeviceGroup& group, std::string instance, Time peri
                              const RtlSite::Describer& describe, bool clocks_idle_cycles)
     : group_(group),
       instance_(std::move(instance)),
-      pins_(group.entry, group.instances->add(0), period),
+      pins_(group.entry, group.instances->add(0), period, group.tally.cover),
       describe_(describe),
       clocks_idle_cycles_(clocks_idle_cycles) {
   ++group.tally.instances;

@@ -58,8 +58,14 @@ void RtlDevices::warn_of_lacks(const DeviceSite& site) {
         config.routing));
     break;
   }
-  if (sites_.back().entry().build->top == "ifl_switch" && config.switches.fecn.threshold > 0)
+  if (sites_.back().entry().build->top != "ifl_switch") return;
+  if (config.switches.fecn.threshold > 0)
     warn("ifl_switch marks no packets, so congestion control does not see its queues");
+  const auto arbitration = [](const LinkConfig& link) {
+    return std::tie(link.high_table, link.low_table, link.high_limit, link.strict_lanes);
+  };
+  if (arbitration(config.link) != arbitration(LinkConfig()))
+    warn("ifl_switch serves its lanes in turn, whatever link.arbitration says");
 }
 
 std::unique_ptr<Reducer> RtlDevices::make_reducer(const Reducer::Place& place) {

@@ -37,5 +37,7 @@ inflight_rtl(icrc BLOCK icrc SOURCES ${sources} PARAMETERS Bytes=64 Stages=6
              SCOREBOARD window LATENCY 6 6 NO_WAVES)
 small_build(responder QueuePairs=4)
 small_build(admission Queues=4)
+small_build(switch Ports=3 Lanes=4 LaneBlocks=512 Lids=64)
+small_build(reducer Ports=3 Alus=2 Bytes=16 Banks=4 Slots=16)
 # In a pipe of two stages, the stage before is also the stage after, which hides faults.
 small_build(pipe BLOCK credit.sender Stages=5 SCOREBOARD window LATENCY 5 5)

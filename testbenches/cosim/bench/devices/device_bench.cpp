@@ -14,7 +14,7 @@ class DeviceBench final : public sc_core::sc_module, public Bench {
   DeviceBench(const sc_core::sc_module_name& name, const BenchSetup& setup,
               const std::string& stream, const std::function<void(DeviceTest&)>& play)
       : sc_module(name),
-        pins_(setup.entry, setup.instance, kNanosecond),
+        pins_(setup.entry, setup.instance, kNanosecond, setup.tally.cover),
         test_{setup.entry, pins_, RandomStream(setup.seed, stream)} {
     sc_core::sc_spawn([this, play] {
       sc_core::wait(1, sc_core::SC_NS);
