@@ -108,6 +108,15 @@ Finding crossbar_finding(const Evidence& evidence, const CableEnd& output) {
   const Adviser& adviser = evidence.adviser;
   const Statistics& port = evidence.port(output);
   const std::string& name = evidence.name(output.device);
+  if (evidence.statistics[kDevicesNode][name][kRtlNode][kRtlOccupied] > 0) {
+    return {"rtl",
+            "switch@" + name,
+            0,
+            fmt::format("{} was idle {} of the time while packets for it waited in the RTL",
+                        evidence.topology().port_path(output),
+                        percent(evidence.share_at(output, port[kStarved]))),
+            {"make that RTL faster; without --rtl, the run shows what the model would give"}};
+  }
   Finding finding{
       "crossbar", name, 0,
       fmt::format(

@@ -55,7 +55,10 @@ RtlSwitch::RtlSwitch(const sc_core::sc_module_name& name, const DeviceSite& site
       clock_(site.plan.config.switches.clock),
       period_(clock_.period()),
       chip_(rtl.pins(), rtl.entry().parameters.at("Bytes"), switch_config_at(site)),
-      ledger_(site.plan.config.link.framing(), site.runtime) {
+      ledger_(site.plan.config.link.framing(), site.runtime),
+      waits_(transformed(site.device.ports, [&](const Topology::Port& cable) {
+        return site.plan.config.link_at(cable);
+      })) {
   for (int index = 0; index < static_cast<int>(site.device.ports.size()); ++index)
     ports_.push_back(std::make_unique<Port>(*this, index));
   try {
@@ -127,6 +130,7 @@ void RtlSwitch::receive(Port& port, Packet& packet, LinkPhase phase) {
   if (packet.damage != Damage::None)
     ++(packet.damage == Damage::Marked ? port.remote_errors : port.receive_errors);
   if (phase != LinkPhase::Head) {
+    if (packet.damage == Damage::None) waits_.hear(port.index, packet, phase);
     chip_.receive(port.index, {ledger_.codec().encode(packet, phase), packet.damage != Damage::None,
                                packet.head});
   } else if (packet.damage == Damage::Header) {
@@ -145,7 +149,7 @@ void RtlSwitch::receive(Port& port, Packet& packet, LinkPhase phase) {
 
 void RtlSwitch::send(int port, Packet& packet, Source source) {
   Frame frame = ledger_.enter({&packet, TransitLedger::kFromAgent, port});
-  frame.start = std::max(packet.ready, calendar_.now()) + lead_;
+  frame.start = packet.ready = std::max(packet.ready, calendar_.now()) + lead_;
   chip_.local().send(port, packet.lane, std::move(frame), source == Source::Acknowledgement);
   plan();
 }
@@ -202,6 +206,8 @@ void RtlSwitch::pass_on(const ClockedSwitch::Output& output) {
   seen.body = &body;
   const LinkPhase phase = ledger_.codec().decode_headers(frame.bytes, seen);
   rtl_.note_compared();
+  if (phase != LinkPhase::LoadReport && seen.lane >= site_.plan.config.link.lanes)
+    throw RtlFault(fmt::format("{} sent on lane {}, which is not in use", port.path, seen.lane));
   if (phase == LinkPhase::Pause) {
     for (const auto& [lane, quanta] : WireCodec::pauses_in(frame.bytes)) {
       Packet pause = seen;
@@ -234,6 +240,7 @@ void RtlSwitch::pass_on(const ClockedSwitch::Output& output) {
     packet->clear(Packet::kNotify);
     agent_->on_leave(*packet);
   }
+  waits_.note_departure(*packet, input, output.port, port.wire.free(), frame.start);
   transmit(port, *packet, phase, frame.start);
 }
 
@@ -273,7 +280,9 @@ void RtlSwitch::report(Statistics& node) const {
     Statistics& own = node.child(site_.plan.topology.port_name({site_.index, port->index}));
     own.add(metric::kReceiveErrors, port->receive_errors);
     own.add(metric::kRemoteErrors, port->remote_errors);
+    waits_.report(port->index, own);
   }
+  node.child(kRtlNode).add(metric::kRtlOccupied, rtl_.pins().cycles_clocked() * period_);
 }
 
 void RtlSwitch::describe_unfinished(std::vector<std::string>& lines) const {

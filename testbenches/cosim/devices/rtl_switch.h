@@ -5,6 +5,7 @@
 #include "models/switch/switch_device.h"
 #include "testbenches/cosim/devices/clocked_switch.h"
 #include "testbenches/cosim/devices/device_site.h"
+#include "testbenches/cosim/devices/switch_waits.h"
 #include "testbenches/cosim/devices/transit_ledger.h"
 
 namespace inflight {
@@ -75,6 +76,7 @@ class RtlSwitch final : public sc_core::sc_module, public SwitchDevice, private 
   Time period_;
   ClockedSwitch chip_;
   TransitLedger ledger_;
+  SwitchWaits waits_;
   std::vector<std::unique_ptr<Port>> ports_;
   LocalAgent* agent_ = nullptr;
   ForwardingTable table_;

@@ -222,6 +222,8 @@ void routes(DeviceTest& test) {
                   {1, 0, 0, 30, 300, 20 * kCycle, 0, true, FlowKind::Unrouted},
                   {1, 1, 0, 30, 300, 20 * kCycle, 0, true},
                   {1, 0, 0, 30, 0, 20 * kCycle, 40 * kCycle}};
+  // Only ours is known to follow a route in the cycle in which it is written.
+  if (!test.is_ours()) script.flows.front().kind = FlowKind::Plain;
   const SwitchTraffic traffic(test, script);
 }
 
