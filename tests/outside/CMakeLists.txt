@@ -21,7 +21,7 @@ foreach(case Installed Package FindingSystemC Fetched Layers Quickstart)
   add_test(NAME Outside.${case} COMMAND ${python} -m unittest outside_test.${case})
 endforeach()
 foreach(page README docs/guide-architect docs/guide-verification docs/guide-replay docs/embedding
-        docs/results docs/skipping)
+        docs/results docs/skipping docs/rtl-switch)
   get_filename_component(name ${page} NAME)
   add_test(NAME Manual.${name} COMMAND ${python} run_page.py ${prefix} ${page}.md)
 endforeach()
