@@ -49,7 +49,8 @@ TEST(RtlSwitch, ASlowLinkAddsNothingOfTheBridge) {
   for (const char* run : {"perftest write_lat -s 4K -n 10",
                           "collective all_reduce -b 64K -n 1 -w 0 --algo sharp --payload"}) {
     const std::string slow = run + set("link.rate=200Gb/s");
-    EXPECT_NEAR(simulate(slow + kRtlSwitch)["/time_ns"], simulate_as_rtl(slow)["/time_ns"], 20)
+    EXPECT_NEAR(simulate_as_rtl(slow + kRtlSwitch)["/time_ns"], simulate_as_rtl(slow)["/time_ns"],
+                20)
         << run;
   }
 }
