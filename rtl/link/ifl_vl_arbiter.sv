@@ -7,11 +7,8 @@
 module ifl_vl_arbiter
   import ifl_vl_arbiter_pkg::*;
 #(
-  parameter int unsigned Entries  = 64,   // in each table
-  parameter int unsigned Stages   = 2,    // at least 2; changes timing only, never results
-  // For a choice that may come to nothing, as LaneArbiter::choose: a size of 0 is then no packet,
-  // and the same contenders give the same lane until one is charged.
-  parameter bit          ZeroAsks = 1'b0
+  parameter int unsigned Entries = 64,  // in each table
+  parameter int unsigned Stages  = 2    // at least 2; changes timing only, never results
 ) (
   input  logic                 clk_i,
   input  logic                 rst_ni,        // asynchronous; starts both tables afresh
@@ -142,7 +139,7 @@ module ifl_vl_arbiter
       high_sent_q <= '0;
       adds_size_q <= 1'b0;
     end else if (steps) begin
-      high_sent_q <= contested && !high_goes && !(ZeroAsks && sizes_q == '0) ? '0 : high_sent;
+      high_sent_q <= contested && !high_goes ? '0 : high_sent;
       adds_size_q <= contested && low_waits && high_goes;
     end
   end

@@ -6,25 +6,10 @@
   to: "assign fccl_o = (abr_result + (free <= half_range ? free : half_range)) & counter_mask_i;"
   reason: Where the two are equal, either is the lesser.
 
-- file: ifl_vl_table.sv
-  from: "if (debts_q[index] != '0) debts_q[index] <= after_laps(index_t'(index));"
-  to: "if (debts_q[index] != '1) debts_q[index] <= after_laps(index_t'(index));"
-  reason: The test only saves work, as no debt stays no debt. All ones would be more than any packet owes.
-
-- file: ifl_vl_arbiter.sv
-  from: ".asks_i (contested && !high_goes),"
-  to: ".asks_i (contested || !high_goes),"
-  reason: The low table searches more often, but is neither read nor charged in those cycles.
-
 - file: ifl_allocator.sv
   from: "grant_pointers = '0;"
   to: "grant_pointers = '1;"
   reason: This is the value while the round is disabled, and then every later round is disabled too.
-
-- file: ifl_allocator.sv
-  from: "assign declined = (gen_round[round-1].granted & ~gen_round[round-1].taken) != '0;"
-  to: "assign declined = (gen_round[round-1].granted & ~gen_round[round-1].taken) != '1;"
-  reason: A round then also runs after one that declined nothing, and finds no grant to make.
 
 - file: ifl_allocator_round.sv
   from: "askers = '0;"
@@ -41,19 +26,37 @@
   to: "ahead = '1;"
   reason: This is the value without an offer, when nothing reads it.
 
-- file: ifl_responder.sv
-  from: "if (commits) contexts_q[queue_pair] <= context_d;"
-  to: "if (1'b1) contexts_q[queue_pair] <= context_d;"
-  reason: >
-    A stalled or finished request keeps its inputs, so it writes the same context again. After a
-    reset it writes to a queue pair that must be opened before it is read.
-
 - file: ifl_vl_arbiter.sv
   from: "if (in_valid_i && !decoded_q) begin"
   to: "if (1'b1) begin"
   reason: The tables are static, so decoding them in every cycle gives the same lanes.
 
+- file: ifl_vl_table.sv
+  from: "automatic field_t in_heat = '0, in_final = '0, winner;"
+  to: "automatic field_t in_heat = '1, in_final = '0, winner;"
+  reason: Each heat clears it first.
+
+- file: ifl_vl_table.sv
+  from: "automatic runner_t heat[GroupSize+1] = '{default: '0};"
+  to: "automatic runner_t heat[GroupSize+1] = '{default: '1};"
+  reason: A place that keeps this value does not run.
+
+- file: ifl_voq.sv
+  from: "{took_q, stored_q, recycled_q} <= '0;"
+  to: ";"
+  reason: What they store after a reset is in no queue, and is written again before it is used. The reset keeps X out of a four-state simulator.
+
 - file: ifl_admission.sv
-  from: "assign on_ramp = queued > mark_from_i &&"
-  to: "assign on_ramp = queued >= mark_from_i &&"
-  reason: At the foot of the ramp the chance is zero, so the rest of the condition fails.
+  from: "assign was_shared = held > reserve_i;"
+  to: "assign was_shared = held >= reserve_i;"
+  reason: An account that holds just its reserve has none of the pool, and both sums then agree.
+
+- file: ifl_alu_narrow.sv
+  from: "target_of.too_large = {rebias, 23'd0} + overflow * step - (step >> 1) + 31'(overflow[0]);"
+  to: "target_of.too_large = {rebias, 23'd0} + overflow * step - (step >> 1) + 31'(overflow[1]);"
+  reason: In all four formats the two bits are equal.
+
+- file: ifl_aggregator.sv
+  from: ".next_word_i (head_d[SlotBits-1:SlotBits/2]),"
+  to: ".next_word_i (head_d[SlotBits-1:SlotBits/3]),"
+  reason: With 8 slots both are 1. With more, the widths differ and Verilator refuses it.
