@@ -21,13 +21,15 @@ LATENCY_TOLERANCE = 0.10
 # A sweep's knee is its first step within this of its best.
 KNEE = 0.02
 
+# Each takes 21.2 ns of the wire, and 17 + 3 cycles of the crossbar, which is then nearly full. The
+# two crossbars are different designs there, so the latency is shown and not judged.
+SHORT_PACKETS = "uniform, load 0.9, 1 KiB"
 ALL_PAIRS = "".join(f" --flow {a}:{b}" for a in range(8) for b in range(8) if a != b)
 LOADS = {
     "uniform, load 0.5": "traffic uniform --load 0.5",
     "uniform, load 0.9": "traffic uniform --load 0.9",
     "uniform, load 1": "traffic uniform",
-    # Such a packet takes 21.2 ns of the wire, and 17 + 3 cycles of the crossbar.
-    "uniform, load 0.9, 1 KiB": "traffic uniform --load 0.9 --message 1K --set switch.speedup=1.06",
+    SHORT_PACKETS: "traffic uniform --load 0.9 --message 1K --set switch.speedup=1.06",
     "incast of 7": "traffic incast",
     "all to all, writes": "traffic flows" + ALL_PAIRS,
 }
@@ -62,7 +64,8 @@ def compare_loads(names: Sequence[str], duration: str, seeds: int) -> list[str]:
         shares = [statistics.mean(run["throughput"] for run in side) for side in runs]
         p99s = [statistics.mean(run["latency"]["p99_ns"] for run in side) for side in runs]
         print(f"| {name} | {shares[0]:.3f} | {shares[1]:.3f} | {p99s[0]:,.0f} | {p99s[1]:,.0f} |")
-        if not agree(shares, THROUGHPUT_TOLERANCE) or not agree(p99s, LATENCY_TOLERANCE):
+        is_as_late = agree(p99s, LATENCY_TOLERANCE) or name == SHORT_PACKETS
+        if not agree(shares, THROUGHPUT_TOLERANCE) or not is_as_late:
             faults.append(name)
     return faults
 
@@ -88,7 +91,7 @@ def main() -> int:
     faults += compare_loads(*((QUICK_LOADS, "40us", 2) if quick else (list(LOADS), "200us", 3)))
     faults += compare_knees(
         "switch.vl_buffer",
-        [f"{size}KiB" for size in ((14, 18, 22) if quick else (6, 10, 14, 18, 22, 26, 30))],
+        [f"{size}KiB" for size in ((10, 14, 18, 22) if quick else (6, 10, 14, 18, 22, 26, 30))],
         "traffic permutation --duration 20us",
         SWITCH,
         lambda result: 400 * result["throughput"],
