@@ -29,7 +29,8 @@ unsigned ip_header_sum(const Octets& datagram) {
 }
 
 /// The IP and UDP headers before `bytes` of their payload.
-Octets datagram_headers(const Packet& packet, unsigned port, std::size_t bytes) {
+Octets datagram_headers(const Packet& packet, unsigned port, std::size_t bytes,
+                        std::uint16_t serial) {
   constexpr unsigned kEcnCapable = 2;
   constexpr unsigned kCongested = 3;
   // Priority n takes DSCP 8n, and RoCE's usual 26 for 3.
@@ -40,7 +41,8 @@ Octets datagram_headers(const Packet& packet, unsigned port, std::size_t bytes) 
   append_big(out, 0x45, 1);
   append_big(out, dscp << 2 | ecn, 1);
   append_big(out, kIpBytes + kUdpBytes + bytes, 2);
-  append_big(out, 0x00004000'4011'0000, 8);  // Not to be fragmented; 64 hops; UDP; the checksum.
+  append_big(out, serial, 2);
+  append_big(out, 0x4000'4011'0000, 6);  // Not to be fragmented; 64 hops; UDP; the checksum.
   append_big(out, 0x0a000000 | packet.source, 4);
   append_big(
       out,
@@ -70,7 +72,7 @@ std::uint32_t invariant_crc(const Octets& datagram) {
 }
 
 /// From the IP header to the ICRC.
-Octets encode_datagram(const Packet& packet, bool has_data) {
+Octets encode_datagram(const Packet& packet, bool has_data, std::uint16_t serial = 0) {
   Packet transport = packet;
   transport.clear(Packet::kFecn);
   Octets inner = encode_transport(
@@ -78,7 +80,7 @@ Octets encode_datagram(const Packet& packet, bool has_data) {
       wire_size(packet.opcode, packet.payload_bytes) - kLrhBytes - kIcrcBytes - kVcrcBytes,
       has_data);
   if (packet.opcode == Opcode::CongestionNotification) inner[0] = kRoceCnp;
-  Octets out = datagram_headers(packet, kRocePort, inner.size() + kIcrcBytes);
+  Octets out = datagram_headers(packet, kRocePort, inner.size() + kIcrcBytes, serial);
   append(out, inner);
   append_little(out, invariant_crc(out), kIcrcBytes);
   if (packet.damage != Damage::None) out.back() ^= 1;
@@ -87,8 +89,9 @@ Octets encode_datagram(const Packet& packet, bool has_data) {
 
 }  // namespace
 
-Octets encode_roce(const Packet& packet, const Framing& framing, bool has_data) {
-  const Octets datagram = encode_datagram(packet, has_data);
+Octets encode_roce(const Packet& packet, const Framing& framing, bool has_data,
+                   std::uint16_t serial) {
+  const Octets datagram = encode_datagram(packet, has_data, serial);
   Octets frame;
   append_macs(frame, packet);
   if (framing.vlan)
@@ -96,7 +99,7 @@ Octets encode_roce(const Packet& packet, const Framing& framing, bool has_data) 
   append_big(frame, kIpv4Type, 2);
   if (framing.vxlan) {
     append(frame, datagram_headers(packet, kVxlanPort,
-                                   kVxlanHeaderBytes + kMacHeaderBytes + datagram.size()));
+                                   kVxlanHeaderBytes + kMacHeaderBytes + datagram.size(), serial));
     append_big(frame, 0x08000000'00000000 | kNetwork << 8, kVxlanHeaderBytes);
     append_macs(frame, packet);
     append_big(frame, kIpv4Type, 2);

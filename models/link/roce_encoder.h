@@ -19,8 +19,9 @@ constexpr unsigned kVxlanPort = 4789;
 constexpr unsigned kRoceCnp = 0x81;
 
 /// A RoCEv2 frame from its destination MAC to its ICRC. Without `has_data` its payload is zeros. A
-/// damaged packet keeps its fields, and its ICRC is wrong.
-Octets encode_roce(const Packet& packet, const Framing& framing, bool has_data);
+/// damaged packet keeps its fields, and its ICRC is wrong. `serial` is its IP identification.
+Octets encode_roce(const Packet& packet, const Framing& framing, bool has_data,
+                   std::uint16_t serial = 0);
 
 /// What the ICRC covers, with the fields that may change as ones, and then the ICRC itself.
 Octets roce_invariant_bytes(const Packet& packet, bool has_data);

@@ -197,12 +197,13 @@ FrameLayout read_frame(const WireCodec::Options& options, const Octets& frame, P
 
 }  // namespace
 
-Octets WireCodec::encode(const Packet& packet, LinkPhase phase, int station) const {
+Octets WireCodec::encode(const Packet& packet, LinkPhase phase, int station,
+                         std::uint16_t serial) const {
   if (options_.framing.is_ethernet) {
     if (phase == LinkPhase::Pause) return encode_pause(packet, station);
     return phase == LinkPhase::LoadReport
                ? encode_load_frame(packet, station)
-               : encode_roce(packet, options_.framing, options_.has_data);
+               : encode_roce(packet, options_.framing, options_.has_data, serial);
   }
   if (phase == LinkPhase::Head)
     return encode_packet(packet, options_.has_data, options_.has_link_crc);

@@ -28,8 +28,10 @@ class WireCodec {
   explicit WireCodec(const Options& options) : options_(options) {}
 
   /// A damaged packet keeps its fields, and its CRCs are wrong. `station` tells apart the two ends
-  /// of an Ethernet link. Only the low 12 bits of a credit counter fit.
-  Octets encode(const Packet& packet, LinkPhase phase, int station = 0) const;
+  /// of an Ethernet link. Only the low 12 bits of a credit counter fit. `serial` is IP's
+  /// identification.
+  Octets encode(const Packet& packet, LinkPhase phase, int station = 0,
+                std::uint16_t serial = 0) const;
 
   /// Sets every field that the frame has, and leaves the others. `packet` needs a body. A wrong CRC
   /// gives Damage::Body. `extension` is the bytes of an aggregation header, which are skipped.

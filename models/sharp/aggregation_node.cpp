@@ -28,9 +28,18 @@ TreeNode& AggregationNode::add_tree(const TreeNode::Config& config) {
   // A switch that reduces nothing needs no twins.
   if (trees_.empty())
     core_.alu_twins = AluTwins::make(core_.runtime.twins, core_.use.name, core_.config, core_.alus);
-  if (trees_.empty() && place_.make_reducer)
-    core_.reducer = place_.make_reducer({place_.name, place_.ports, core_.config});
+  if (trees_.empty() && place_.make_reducer) attach_reducer();
   return trees_.emplace_back(config, core_, static_cast<int>(trees_.size()));
+}
+
+void AggregationNode::attach_reducer() {
+  const Reducer::Place place{place_.name, place_.ports, core_.config, core_.scheduler};
+  core_.reducer = place_.make_reducer(place);
+  is_paced_by_streams_ = core_.reducer && core_.reducer->drives() && place.has_alu_for_each_port();
+  if (!is_paced_by_streams_) return;
+  SharpConfig::Alus alus = core_.config.alu;
+  alus.placement = "per_port";
+  core_.alus = AluPool(alus, place_.ports);
 }
 
 Endpoint AggregationNode::next_endpoint() {
@@ -87,6 +96,7 @@ void AggregationNode::report(Statistics& node) const {
   node.add(kAlus, core_.alus.count());
   node.add(kAluBusy, core_.alus.busy());
   node.add(kBusiestAlu, core_.alus.busiest());
+  if (is_paced_by_streams_) node.child(kRtlNode).add(kRtlOccupied, core_.alus.busy());
   node.add(kBanks, core_.memory.banks());
   node.add(kMemoryBusy, core_.memory.busy());
   node.add(kAwaitingSlot, use.awaiting_slot.total(core_.scheduler.now()));

@@ -47,6 +47,7 @@ class AggregationNode final : public LocalAgent {
     TreeLink* link;
   };
 
+  void attach_reducer();
   Endpoint next_endpoint();
   void add_neighbour(TreeNode& tree, int number);
 
@@ -55,6 +56,7 @@ class AggregationNode final : public LocalAgent {
   std::deque<TreeNode> trees_;
   std::vector<Neighbour> neighbours_;  ///< By queue pair, from the first.
   RandomStream random_;
+  bool is_paced_by_streams_ = false;  ///< Into a Reducer that drives.
 };
 
 }  // namespace inflight

@@ -11,6 +11,8 @@
 
 namespace inflight {
 
+class Scheduler;
+
 /// A switch's whole reduction datapath, where RTL is that: rtl/sharp/ifl_reducer.sv. It keeps and
 /// adds the sums, and leaves transport to the trees. Each callback comes at its own time, and may
 /// be empty.
@@ -25,6 +27,12 @@ class Reducer {
     std::string name;  ///< Of the switch.
     int ports;
     const SharpConfig& config;
+    Scheduler& scheduler;
+
+    /// A port's stream keeps only one ALU busy, so more than that are of no use.
+    bool has_alu_for_each_port() const {
+      return config.alu.placement != "pooled" || config.alu.count >= ports;
+    }
   };
 
   struct Sum {

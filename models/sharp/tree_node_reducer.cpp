@@ -33,8 +33,12 @@ void TreeNode::add_by_reducer(Child& child, Slot& target, Packet& packet, DataTy
       packet, child.link.port(), type, child.gathered * widening, target.value.has_value(), {}, {}};
   if (!core_.reducer->drives()) return target.feed->add(contribution);
 
-  const Time work = divide_up(packet.payload_bytes * widening, core_.config.alu.width) *
-                    core_.alus.beat_time(accumulator);
+  // A sum takes a cycle to start, and a short one keeps its ALU until its first word is stored.
+  const SharpConfig::Alus& alu = core_.config.alu;
+  const Bytes bytes = packet.payload_bytes * widening;
+  const std::int64_t sums = std::max<Bytes>(divide_up(bytes, core_.mtu), 1);
+  const Time work =
+      Clock(alu.clock).cycles(sums + std::max(divide_up(bytes, alu.width), sums * (alu.depth + 1)));
   core_.alus.add_busy(child.link.port(), work);
   if (target.value) {
     contribution.on_start = [&target, type, source = packet.source] {

@@ -31,7 +31,7 @@ items:
     cover: [cp_sent_across_credit_wrap, cp_releases_meet, cp_release_meets_update, cp_loss_repaired]
   - id: shared_wire
     risk: Flow control starves the packets, or they starve it.
-    stimuli: [line_rate, short_packets]
+    stimuli: [line_rate, short_packets, credit_turns]
     cover: [cp_update_before_packet, cp_packet_before_update]
   - id: errors
     risk: Damaged flow control is believed, or a damaged packet loses its mark.

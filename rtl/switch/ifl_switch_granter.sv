@@ -113,6 +113,14 @@ module ifl_switch_granter #(
   end
 
 `ifndef SYNTHESIS
+  logic in_reset;  // naming rst_ni in a property would count as a synchronous use of it
+  assign in_reset = !rst_ni;
+
+  a_served_is_not_overdue: assert property (@(posedge clk_i) disable iff (in_reset)
+      (served_q & overdue_q) == '0);
+  a_overdue_waits: assert property (@(posedge clk_i) disable iff (in_reset)
+      overdue_q != '0 |-> requests_q != '0);
+
   cp_lanes_want_crossbar: cover property (@(posedge clk_i)
       state_q == Free && (asking & (asking - 1'b1)) != '0);
   cp_output_lane_full: cover property (@(posedge clk_i)

@@ -14,19 +14,19 @@ namespace {
 
 constexpr std::int64_t kMaxP99CycleError = 2;
 
-/// A generous limit for any block: it leaves each of 50 levels of logic 5 ps.
+}  // namespace
+
 void require_real_clock(const std::string& module, Frequency clock) {
+  // A generous limit: it leaves each of 50 levels of logic 5 ps.
   constexpr Time kShortestPeriod = 250;
   if (Clock(clock).period() >= kShortestPeriod) return;
   const char* setting = "link.clock";
-  if (module == "alu" || module == "aggregator") setting = "sharp.alu.clock";
-  if (module == "allocator" || module == "voq") setting = "switch.clock";
+  if (module == "alu" || module == "aggregator" || module == "reducer") setting = "sharp.alu.clock";
+  if (module == "allocator" || module == "voq" || module == "switch") setting = "switch.clock";
   if (module == "admission") setting = "switch.buffer.clock (auto is switch.clock)";
   throw InputError(fmt::format("{} gives it {} ps a cycle, and silicon runs at 4GHz at most",
                                setting, Clock(clock).period()));
 }
-
-}  // namespace
 
 void refuse_demand(const CatalogueEntry& entry, const std::string& instance,
                    const Parameters& lacking) {
@@ -91,7 +91,7 @@ void Cosimulation::install_module(Runtime& runtime, const std::string& module) {
 void Cosimulation::install(Runtime& runtime, RtlSite::Describer describe) {
   if (!is_used()) return;
   describe_ = std::move(describe);
-  devices_.install(runtime, describe_);
+  devices_.describe_packets_by(describe_);
   install_module<CreditSender>(runtime, "credit.sender");
   install_module<CreditReceiver>(runtime, "credit.receiver");
   install_module<VlArbiterBlock>(runtime, "vl_arbiter");
@@ -178,6 +178,10 @@ std::vector<std::string> Cosimulation::warnings(bool has_payload) const {
   }
   if (is_used() && groups_.empty() && devices_.groups().empty())
     warnings.emplace_back("no RTL ran, so its options had no effect");
+  if (groups_.empty() && !devices_.groups().empty() &&
+      (options_.scoreboard || options_.record_folder))
+    warnings.emplace_back(
+        "--scoreboard and --record are for blocks, and have no effect on a switch or a reducer");
   for (const CatalogueEntry& entry : catalogue_.loaded()) {
     const auto has_its_module = [&](const auto& group) {
       return group.tally.block == entry.build->module && group.entry.library == entry.library;

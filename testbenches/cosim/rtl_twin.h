@@ -6,6 +6,9 @@
 
 namespace inflight {
 
+/// Throws InputError if no silicon runs that fast.
+void require_real_clock(const std::string& module, Frequency clock);
+
 /// Both throw InputError, which says how to go on.
 [[noreturn]] void refuse_demand(const CatalogueEntry& entry, const std::string& instance,
                                 const Parameters& lacking);

@@ -43,6 +43,27 @@ TEST(Reducer, OneAluAddsABeatInEachCycle) {
   EXPECT_NEAR(time_of("1M") - time_of("512K"), 8 * 128 * 65, 65);
 }
 
+TEST(Reducer, TheVerdictNamesAStreamThatIsTheLimit) {
+  for (const char* cause : {"link.mtu=256B", "sharp.alu.clock=300MHz"}) {
+    const Result result = simulate(
+        "collective all_reduce -b 1M -n 1 -w 0 --algo sharp_host --rtl reducer:drive" + set(cause));
+    EXPECT_EQ(result.text("/bottleneck/kind"), "alu") << cause;
+    EXPECT_EQ(result.text("/bottleneck/advice/key"), "sharp.alu.clock") << cause;
+  }
+}
+
+TEST(Reducer, EachOfSeveralJobsIsAlsoTimedAlone) {
+  const ScratchFolder scratch;
+  scratch.write("t.csv", "inflight,1\nranks,4\nranks,operation,time,size\nall,all_reduce,,64KiB\n");
+  const Finished run = run_inflight(
+      "run --algo sharp --rtl reducer:drive --jobs",
+      {scratch.write("jobs.yaml",
+                     "version: 1\njobs: [{name: a, trace: t.csv}, {name: b, trace: t.csv}]")});
+  EXPECT_EQ(run.code, 0);
+  EXPECT_THAT(run.out, Mentions("reducer in drive mode"));
+  EXPECT_THAT(run.err, ::testing::Not(Mentions("alone")));
+}
+
 TEST(Reducer, AWrongSumEndsTheRunWithItsPlaceAndWaves) {
   const ScratchFolder scratch;
   const std::string run =

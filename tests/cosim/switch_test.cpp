@@ -1,5 +1,7 @@
 // Our whole RTL switch, in a fabric.
 
+#include "models/kernel/calendar.h"
+#include "testbenches/cosim/devices/transit_ledger.h"
 #include "tests/cosim/fabrics.h"
 
 namespace inflight::testing {
@@ -93,6 +95,39 @@ TEST(RtlSwitch, SkippingIdleCyclesChangesNothing) {
     EXPECT_GT(clocked[cycles], 2 * skipped[cycles]);
 }
 
+TEST(RtlSwitch, TheVerdictFollowsWaitsThroughIt) {
+  const auto kind = [](const std::string& run) {
+    return simulate(run + kRtlSwitch).text("/bottleneck/kind");
+  };
+  EXPECT_EQ(kind("traffic incast --duration 20us"), "link");
+  EXPECT_EQ(kind("perftest write_bw -n 20 --set hca.rx_buffer=8KiB"), "credit");
+  // At this clock a packet crosses more slowly than it arrives.
+  EXPECT_EQ(kind("traffic uniform --duration 10us --message 200" +
+                 set("switch.clock=800MHz link.rate=400Gb/s hca.message_rate=1000M/s")),
+            "rtl");
+}
+
+TEST(RtlSwitch, AFollowedPacketHasNoneOfTheModelsStages) {
+  const Finished run = run_inflight("perftest write_lat -n 2 --follow node0:1" + kRtlSwitch);
+  EXPECT_THAT(run.out, Mentions("inside"));
+  EXPECT_THAT(run.out, ::testing::Not(Mentions("allocate")));
+}
+
+TEST(RtlSwitch, ARetransmissionIsNotTakenForTheCopyThatWasDropped) {
+  Calendar calendar("ledger_calendar");
+  Runtime runtime(calendar);
+  const Framing framing{true, true};
+  TransitLedger ledger(framing, runtime);
+  const std::array<Packet*, 2> copies{&runtime.packets.take(), &runtime.packets.take()};
+  Frame latest;
+  for (Packet* copy : copies) {
+    copy->wire_bytes =
+        static_cast<std::uint16_t>(wire_size(copy->opcode, 0) + framing.extra_bytes());
+    latest = ledger.enter({copy, 0, 1});
+  }
+  EXPECT_EQ(ledger.leave(latest, *copies[0]).packet, copies[1]);
+}
+
 TEST(RtlSwitch, ALaterChoiceLeavesOneToTheModel) {
   const Result result = simulate("traffic uniform --duration 5us" + kTwoRtlLeaves + kRtlSwitch +
                                  " --rtl switch@spine*:model");
@@ -119,6 +154,10 @@ TEST(RtlSwitch, WhatItCannotDoIsRefusedWithTheRemedy) {
         {"uniform --set link.rate=100Gb/s", "make the cables 18m long"},
         {"uniform --set link.rate=200Gb/s --set fabric.nodes_per_leaf=4 --set fabric.spines=2",
          "make the cables 18m long"},
+        {"uniform --set link.rate=100Gb/s --set fabric.nodes_per_leaf=4",
+         "make the cables 51m long"},
+        {"uniform --set switch.shared_buffer=64KiB", "switch.shared_buffer=0B"},
+        {"uniform --set switch.clock=5GHz", "4GHz"},
         {"uniform --preset roce", "Ethernet=1"},
         {"uniform --set fabric.faults=node0:down@1us", "takes no faults"},
         {"uniform --rtl voq", "not RTL as a whole"},

@@ -35,6 +35,13 @@ class Aggregation {
 
   Finding alu_finding() const {
     const Advice wider = evidence_.adviser.raise("sharp.alu.width");
+    if (use_[kRtlNode][kRtlOccupied] > 0) {
+      return finding(
+          "alu",
+          fmt::format("a port's stream into the RTL reducer of {} was busy {} of the time", name(),
+                      percent(alus())),
+          evidence_.adviser.raise("sharp.alu.clock"));
+    }
     if (sharp().alu.placement != "pooled") {
       return finding(
           "alu",

@@ -23,12 +23,15 @@ ClockedSwitch::ClockedSwitch(ClockedPins& pins, Bytes width, const Config& confi
   // What a port without a cable sends is lost.
   for (int port = 0; port < pins.bits_of("tx_tready_i"); ++port) tx_ready_.set_bit(port, true);
   pins.reset();
+  for (int port = 0; port < static_cast<int>(config.rates.size()); ++port)
+    is_sending_in_reset_ = is_sending_in_reset_ || tx_.is_valid(port);
   const Bytes overhead = config.is_ethernet ? kFcsBytes + kGapBytes : kVcrcBytes;
   for (const BitRate rate : config.rates)
     macs_.emplace_back(static_cast<int>(macs_.size()), rate, overhead, pins_.period());
 }
 
 std::vector<ClockedSwitch::Output> ClockedSwitch::start_up() {
+  if (is_sending_in_reset_) throw RtlFault("tx_tvalid_o is high during its reset");
   std::vector<Output> sent;
   std::vector<Frame> frames(macs_.size());
   bool is_ready = false;

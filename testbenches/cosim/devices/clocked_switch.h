@@ -71,6 +71,7 @@ class ClockedSwitch {
   std::deque<std::pair<Lid, int>> routes_;
   std::vector<int> refreshes_;
   std::vector<Output> outputs_;
+  bool is_sending_in_reset_ = false;
   std::int64_t unclocked_ = 0;
   std::int64_t quiet_cycles_ = 0;
   std::int64_t& one_beat_frames_ = pins_.cover_point("sp_frame_of_one_beat");

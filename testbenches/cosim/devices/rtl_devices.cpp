@@ -22,11 +22,6 @@ void RtlDevices::add_to(DeviceFactory& factory) {
   factory.make_reducer = [this](const Reducer::Place& place) { return make_reducer(place); };
 }
 
-void RtlDevices::install(Runtime& runtime, RtlSite::Describer describe) {
-  runtime_ = &runtime;
-  describe_ = std::move(describe);
-}
-
 std::unique_ptr<SwitchDevice> RtlDevices::make_switch(const DeviceSite& site) {
   const std::string& name = site.device.name;
   const FabricConfig& config = site.plan.config;
@@ -58,6 +53,8 @@ void RtlDevices::warn_of_lacks(const DeviceSite& site) {
         config.routing));
     break;
   }
+  if (config.link.credit_interval > 0)
+    warn("an RTL switch sends credit when it likes, whatever link.credit_interval says");
   if (sites_.back().entry().build->top != "ifl_switch") return;
   if (config.switches.fecn.threshold > 0)
     warn("ifl_switch marks no packets, so congestion control does not see its queues");
@@ -74,11 +71,19 @@ std::unique_ptr<Reducer> RtlDevices::make_reducer(const Reducer::Place& place) {
   RtlDeviceSite& rtl =
       add_site("reducer", place.name, mode, place.config.alu.clock,
                [&](const CatalogueEntry& entry) { return reducer_shortfall(entry, place); });
-  return std::make_unique<RtlReducer>(rtl, place, runtime_->calendar);
+  has_spare_alus_ =
+      has_spare_alus_ && mode == RtlMode::Drive && place.config.alu.count > place.ports;
+  has_reducer_ = true;
+  return std::make_unique<RtlReducer>(rtl, place);
 }
 
 RtlDeviceSite& RtlDevices::add_site(const std::string& module, const std::string& instance,
                                     RtlMode mode, Frequency clock, const Shortfall& shortfall) {
+  try {
+    require_real_clock(module, clock);
+  } catch (const InputError& cause) {
+    refuse_block(module, instance, cause);
+  }
   const std::vector<CatalogueEntry> builds = catalogue_.builds_of(module);
   const auto entry =
       find_if(builds, [&](const CatalogueEntry& each) { return shortfall(each).empty(); });
@@ -105,6 +110,9 @@ std::vector<IdleSetting> RtlDevices::idle_settings(const Settings& settings) con
     if (has_only_rtl_switches_ && starts_with(key, "switch.") && !is_among(key, followed_))
       idle.push_back({key, "every switch is RTL that does not take it", Feature::Switches});
   }
+  if (has_reducer_ && has_spare_alus_)
+    idle.push_back({"sharp.alu.count", "an RTL reducer uses one ALU for each port at most",
+                    Feature::AluOptions});
   return idle;
 }
 

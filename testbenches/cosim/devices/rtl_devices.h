@@ -19,8 +19,7 @@ class RtlDevices {
 
   /// Call it before the fabric is planned.
   void add_to(DeviceFactory& factory);
-  /// Call it before the fabric is built.
-  void install(Runtime& runtime, RtlSite::Describer describe);
+  void describe_packets_by(RtlSite::Describer describe) { describe_ = std::move(describe); }
   /// Keeps that site's waves from when it has clocked `from` cycles.
   void collect_waves(const std::string& site, std::int64_t from, const std::string& path) {
     waves_ = {site, from, path};
@@ -28,7 +27,7 @@ class RtlDevices {
 
   std::list<DeviceGroup>& groups() { return groups_; }
   const std::list<DeviceGroup>& groups() const { return groups_; }
-  /// The settings that only the model's switches follow, if all switches are RTL.
+  /// The settings that the RTL leaves without effect.
   std::vector<IdleSetting> idle_settings(const Settings& settings) const;
   const std::vector<std::string>& warnings() const { return warnings_; }
 
@@ -50,13 +49,14 @@ class RtlDevices {
   Selections& selections_;
   const RtlCatalogue& catalogue_;
   bool clocks_idle_cycles_;
-  Runtime* runtime_ = nullptr;
-  RtlSite::Describer describe_;
+  RtlSite::Describer describe_ = [](const PacketLabel&) { return std::string(); };
   Waves waves_;
   std::list<DeviceGroup> groups_;
   std::deque<RtlDeviceSite> sites_;
   int rtl_switches_ = 0;
   bool has_only_rtl_switches_ = false;
+  bool has_reducer_ = false;
+  bool has_spare_alus_ = true;  ///< Every reducer has.
   std::vector<std::string> followed_{"switch.ports", "switch.clock", "switch.split"};
   std::vector<std::string> warnings_;
 };

@@ -10,12 +10,8 @@
 namespace inflight {
 namespace {
 
-/// A port's stream keeps one ALU busy at most.
 int alus_at(const Reducer::Place& place) {
-  const SharpConfig::Alus& alus = place.config.alu;
-  return alus.placement == "pooled"
-             ? static_cast<int>(std::min<std::int64_t>(alus.count, place.ports))
-             : place.ports;
+  return place.has_alu_for_each_port() ? place.ports : static_cast<int>(place.config.alu.count);
 }
 
 /// A slot of fp8 elements with fp32 accumulators is four sums.
@@ -48,9 +44,9 @@ Parameters reducer_shortfall(const CatalogueEntry& entry, const Reducer::Place& 
   return lacking;
 }
 
-RtlReducer::RtlReducer(RtlDeviceSite& rtl, const Place& place, Scheduler& scheduler)
+RtlReducer::RtlReducer(RtlDeviceSite& rtl, const Place& place)
     : rtl_(rtl),
-      scheduler_(scheduler),
+      scheduler_(place.scheduler),
       period_(rtl.pins().period()),
       most_slots_(most_slots(place.config)) {
   try {

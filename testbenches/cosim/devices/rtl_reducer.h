@@ -13,7 +13,7 @@ Parameters reducer_shortfall(const CatalogueEntry& entry, const Reducer::Place& 
 class RtlReducer final : public Reducer {
  public:
   /// `rtl` must outlive it.
-  RtlReducer(RtlDeviceSite& rtl, const Place& place, Scheduler& scheduler);
+  RtlReducer(RtlDeviceSite& rtl, const Place& place);
 
   bool drives() const override { return rtl_.tally().mode == RtlMode::Drive; }
   void add(Part part) override;

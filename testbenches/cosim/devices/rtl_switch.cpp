@@ -126,7 +126,7 @@ void RtlSwitch::receive(Port& port, Packet& packet, LinkPhase phase) {
   if (phase == LinkPhase::LoadReport) return;
   if (phase == LinkPhase::Initialise) packet.head = rtl_now();
   if (packet.head + period_ <= chip_.unclocked() * period_)
-    throw InputError(cable_too_short(site_, port.index, true));
+    throw InputError(cable_too_short(site_, port.index));
   if (packet.damage != Damage::None)
     ++(packet.damage == Damage::Marked ? port.remote_errors : port.receive_errors);
   if (phase != LinkPhase::Head) {
@@ -142,7 +142,8 @@ void RtlSwitch::receive(Port& port, Packet& packet, LinkPhase phase) {
   } else {
     const int route = has_new_routes_ || chip_.is_loading() ? TransitLedger::kAnyPort
                                                             : table_.port(packet.destination);
-    chip_.receive(port.index, ledger_.enter({&packet, port.index, route}));
+    chip_.receive(port.index, ledger_.enter({&packet, port.index, route,
+                                             route >= static_cast<int>(ports_.size())}));
   }
   plan();
 }
@@ -222,7 +223,7 @@ void RtlSwitch::pass_on(const ClockedSwitch::Output& output) {
     return transmit(port, seen, phase, frame.start);
   }
 
-  const auto [packet, input, route] = ledger_.leave(frame, seen);
+  const auto [packet, input, route, mark] = ledger_.leave(frame, seen);
   const bool is_local = input != TransitLedger::kFromAgent && agent_ != nullptr &&
                         packet->destination == site_.device.lid;
   const bool has_choice = input != TransitLedger::kFromAgent &&
@@ -261,7 +262,7 @@ void RtlSwitch::hand_to_agent(int port, Packet& packet) {
 
 /// The RTL is empty, so what has not come out was dropped.
 void RtlSwitch::account_for_losses() {
-  for (const auto& [packet, input, route] : ledger_.take_all()) {
+  for (const auto& [packet, input, route, mark] : ledger_.take_all()) {
     const bool is_ethernet = site_.plan.config.link.is_ethernet();
     const bool is_routed = route >= 0 && route < static_cast<int>(ports_.size());
     const bool is_local = packet->destination == site_.device.lid;

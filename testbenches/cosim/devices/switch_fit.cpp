@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "models/link/lane_tables.h"
+#include "models/base/containers.h"
 #include "testbenches/cosim/devices/device_contract.h"
 
 namespace inflight {
@@ -29,6 +29,8 @@ Time longest_frame(const DeviceSite& site, int port) {
 
 void require_standard_link(const DeviceSite& site) {
   const FabricConfig& config = site.plan.config;
+  if (config.switches.shared_buffer > 0)
+    refuse(site, "its lanes share no buffer; set switch.shared_buffer=0B");
   if (config.link.credit_bits != kInfinibandCreditBits || config.link.credit_block != kBlock) {
     refuse(site,
            "a flow-control packet counts blocks of 64B in 12 bits; set link.credit_bits=12 and "
@@ -97,12 +99,17 @@ Time switch_lead(const DeviceSite& site) {
   for (int port = 0; port < ports; ++port)
     lead = std::max(lead, longest_frame(site, port) - link_of(site, port).latency());
   for (int port = 0; port < ports; ++port) {
-    if (lead > link_of(site, port).latency()) throw InputError(cable_too_short(site, port, false));
+    if (lead > link_of(site, port).latency()) throw InputError(cable_too_short(site, port));
   }
   return lead;
 }
 
-std::string cable_too_short(const DeviceSite& site, int port, bool faces_rtl) {
+std::string cable_too_short(const DeviceSite& site, int port) {
+  const Topology& topology = site.plan.topology;
+  const bool faces_rtl = any_of(site.device.ports, [&](const Topology::Port& cable) {
+    return topology.is_switch(cable.device) &&
+           site.plan.devices.find(topology, cable.device) != nullptr;
+  });
   Time longest = 0;
   for (int each = 0; each < static_cast<int>(site.device.ports.size()); ++each)
     longest = std::max(longest, longest_frame(site, each));

@@ -18,6 +18,6 @@ ClockedSwitch::Config switch_config_at(const DeviceSite& site);
 Time switch_lead(const DeviceSite& site);
 
 /// What to say where even that is not enough.
-std::string cable_too_short(const DeviceSite& site, int port, bool faces_rtl);
+std::string cable_too_short(const DeviceSite& site, int port);
 
 }  // namespace inflight

@@ -15,10 +15,18 @@ std::string first_difference(const Octets& sent, const Octets& given) {
 
 }  // namespace
 
-Frame TransitLedger::enter(const Passenger& passenger) {
+Frame TransitLedger::enter(Passenger passenger) {
   const Packet& packet = *passenger.packet;
+  passenger.mark = framing_.is_ethernet ? ++serial_ : passenger.mark;
   inside_.emplace(key_of(packet), passenger);
-  return {codec_.encode(packet, LinkPhase::Head), packet.damage != Damage::None, packet.head};
+  return {codec_.encode(packet, LinkPhase::Head, 0, passenger.mark), packet.damage != Damage::None,
+          packet.head};
+}
+
+std::uint16_t TransitLedger::mark_of(const Frame& frame) const {
+  if (!framing_.is_ethernet) return 0;
+  const Bytes at = kMacHeaderBytes + (framing_.vlan ? kVlanBytes : 0) + 4;
+  return static_cast<std::uint16_t>(frame.bytes[at] << 8 | frame.bytes[at + 1]);
 }
 
 Bytes TransitLedger::extension_of(const Packet& packet) const {
@@ -39,23 +47,28 @@ TransitLedger::Passenger TransitLedger::leave(const Frame& frame, const Packet& 
     return {&own, kFromAgent, kAnyPort};
   }
 
-  // A packet and its retransmission look alike, but for their damage.
   PacketBody body;
   Packet parsed = seen;
   parsed.body = &body;
   const Bytes extension = extension_of(*first->second.packet);
   codec_.decode(frame.bytes, parsed, extension);
   const bool is_damaged = frame.is_bad || parsed.damage != Damage::None;
-  const auto found = std::find_if(first, end, [&](const auto& each) {
+  const auto is_alike = [&](const auto& each) {
     return (each.second.packet->damage != Damage::None) == is_damaged;
+  };
+  // A copy that the RTL has dropped is still here, and must not be taken for its retransmission.
+  auto found = std::find_if(first, end, [&](const auto& each) {
+    return is_alike(each) && each.second.mark == mark_of(frame);
   });
+  if (found == end) found = std::find_if(first, end, is_alike);
   if (found == end) {
     const Packet& given = *first->second.packet;
     throw RtlFault(!is_damaged ? "it gave a damaged packet a right ICRC"
                    : parsed.damage == Damage::None
                        ? "it marked a whole packet as damaged"
                        : "it damaged a packet, whose ICRC or IP checksum is now wrong: " +
-                             first_difference(frame.bytes, codec_.encode(given, LinkPhase::Head)),
+                             first_difference(frame.bytes, codec_.encode(given, LinkPhase::Head, 0,
+                                                                         first->second.mark)),
                    label_of(given));
   }
 

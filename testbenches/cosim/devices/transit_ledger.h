@@ -24,6 +24,8 @@ class TransitLedger {
     Packet* packet;
     int input;
     int output;  ///< Where the table sent it as it came in, or the agent does.
+    /// On Ethernet, its IP identification. On InfiniBand, 1 if it had no route as it came in.
+    std::uint16_t mark = 0;
   };
 
   TransitLedger(const Framing& framing, Runtime& runtime)
@@ -34,7 +36,7 @@ class TransitLedger {
   std::size_t size() const { return inside_.size(); }
 
   /// Keeps the packet, and returns its bytes.
-  Frame enter(const Passenger& passenger);
+  Frame enter(Passenger passenger);
   /// For a frame whose headers have been read into `seen`. A congestion notification may be the
   /// RTL's own. Throws RtlFault for any other that is unknown, and for one that it has damaged.
   Passenger leave(const Frame& frame, const Packet& seen);
@@ -49,12 +51,14 @@ class TransitLedger {
   static Key key_of(const Packet& packet) {
     return {packet.source, packet.destination, packet.queue_pair, packet.psn, packet.opcode};
   }
+  std::uint16_t mark_of(const Frame& frame) const;
   Bytes extension_of(const Packet& packet) const;
 
   WireCodec codec_;
   Framing framing_;
   Runtime& runtime_;
   std::multimap<Key, Passenger> inside_;
+  std::uint16_t serial_ = 0;
 };
 
 }  // namespace inflight

@@ -60,7 +60,9 @@ std::vector<PacketStage> PacketLife::stages() const {
     const Time leaves =
         hop.head -
         config.link_at(topology.devices[hop.sender.device].ports[hop.sender.port]).latency();
-    if (topology.is_switch(hop.sender.device)) {
+    if (fabric_.plan().devices.find(topology, hop.sender.device) != nullptr) {
+      add(device, "inside", leaves);
+    } else if (topology.is_switch(hop.sender.device)) {
       for (const auto& [name, cycles] : {std::pair("receive", fixed.receive),
                                          {"route", fixed.route},
                                          {"enqueue", fixed.enqueue}})

@@ -44,6 +44,22 @@ BenchTest device_test(std::string stimulus, std::string variant,
           }};
 }
 
+void expect_reset_forgets(
+    DeviceTest& test, const std::function<std::vector<std::int64_t>(std::int64_t until)>& play) {
+  constexpr int kResets = 6;
+  const RandomStream same(test.random.next());
+  RandomStream other = test.random;
+  std::vector<std::int64_t> first;
+  for (int reset = 0; reset < kResets; ++reset) {
+    test.random = RandomStream(other.next());
+    play(50 + other.below(400));
+    test.random = same;
+    const std::vector<std::int64_t> times = play(kNever);
+    if (reset == 0) first = times;
+    if (times != first) throw RtlFault("its timing depends on what it did before its reset");
+  }
+}
+
 void expect_within(const std::string& what, double value, double least, double most) {
   if (value >= least && value <= most) return;
   throw RtlFault(least == most

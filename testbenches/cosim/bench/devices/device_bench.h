@@ -24,6 +24,11 @@ struct DeviceTest {
 BenchTest device_test(std::string stimulus, std::string variant,
                       std::function<void(DeviceTest&)> play);
 
+/// Plays one episode several times, each after another that a reset cuts short. `play` returns when
+/// things happened in it, which must not depend on what went before.
+void expect_reset_forgets(DeviceTest& test,
+                          const std::function<std::vector<std::int64_t>(std::int64_t until)>& play);
+
 /// Throws RtlFault unless `value` is within those bounds. `what` is a noun.
 void expect_within(const std::string& what, double value, double least, double most);
 

@@ -163,7 +163,7 @@ Reducer::Sum random_sum(DeviceTest& test) {
           {}};
 }
 
-void play_random(DeviceTest& test, int sums, std::int64_t until) {
+std::vector<std::int64_t> play_random(DeviceTest& test, int sums, std::int64_t until) {
   RandomStream& random = test.random;
   ReducerRun run(test, 1 + static_cast<int>(random.below(test.parameter("Alus") + 1)),
                  {random.below(2) == 0, random.below(2) == 0});
@@ -171,9 +171,10 @@ void play_random(DeviceTest& test, int sums, std::int64_t until) {
       [&, rarity = 2 + random.below(20)] { return random.below(rarity) == 0; });
   for (int each = 0; each < sums; ++each) {
     const SumPointer sum = run.open(random_sum(test));
-    for (const int port : sum->ports) run.add(sum, port, random.below(20 * each + 1));
+    for (const int port : sum->ports) run.add(sum, port, each < 4 ? 0 : random.below(20 * each));
   }
   until == kNever ? run.finish() : run.clock_until(until);
+  return run.ends;
 }
 
 void random_sums(DeviceTest& test) {
@@ -181,8 +182,7 @@ void random_sums(DeviceTest& test) {
 }
 
 void cut_sums_short(DeviceTest& test) {
-  for (int cut = 0; cut < 3; ++cut) play_random(test, 20, 20 + test.random.below(200));
-  play_random(test, 30, kNever);
+  expect_reset_forgets(test, [&](std::int64_t until) { return play_random(test, 12, until); });
 }
 
 /// One child is late for as many slots as there are, so that each must keep its own sum.

@@ -158,6 +158,42 @@ void outcast(DeviceTest& test) {
     script.flows.push_back({0, port, 0, 12, kFull, 20 * kCycle});
   const SwitchTraffic traffic(test, script);
   if (test.is_ours()) expect_line_rate(traffic, traffic.delivered());
+
+  // The outputs get no credit at first. Then they all want the input at once, again and again.
+  std::vector<bool> has_waited(script.flows.size());
+  script.load = 1;
+  script.hold = [&](int port, VirtualLane) {
+    return has_waited[port] ? 0 : (has_waited[port] = true, 2500 * kCycle);
+  };
+  script.flows.resize(std::min<std::size_t>(script.flows.size(), 3));
+  for (BenchFlow& flow : script.flows) flow.packets = 2048 / kFullBlocks / 4;
+  const SwitchTraffic backlog(test, script);
+  const Passages& all = backlog.delivered();
+  for (std::size_t flow = 0; test.is_ours() && flow < script.flows.size(); ++flow) {
+    expect_within("the cycles from an output's last packet to the last of all",
+                  cycles(all.back()->left - of_flow(backlog, flow).back()->left), 0,
+                  4 * (words_of(test, *all.back()) + kTurnaround));
+  }
+}
+
+/// Flow control has less of the wire than it could use, so its lanes must take turns.
+void credit_turns(DeviceTest& test) {
+  SwitchScript script;
+  script.load = 1;
+  const int lanes = std::min(bench_lanes(test), 3);
+  script.flows.push_back({1, 0, 0, 900, 0, 20 * kCycle});
+  for (int lane = 0; lane < lanes; ++lane)
+    script.flows.push_back({0, 1, static_cast<VirtualLane>(lane), 200, 0, 20 * kCycle});
+  const SwitchTraffic traffic(test, script);
+  for (int lane = 0; test.is_ours() && lane < lanes; ++lane) {
+    double most = 0;
+    for (const CreditReturned& credit : traffic.credits()) {
+      if (credit.port == 0 && credit.lane == lane)
+        most = std::max(most, static_cast<double>(credit.blocks));
+    }
+    // One beat in nine is flow control's, and the lane may have a burst between two of its turns.
+    expect_within("the most blocks in one update", most, 2, 9 * lanes + kBurstWords);
+  }
 }
 
 void lanes(DeviceTest& test) {
@@ -239,6 +275,10 @@ void aggregation(DeviceTest& test) {
   expect_turns(out, 2);
   expect_within("the cycles of the node's first packet",
                 cycles(out.front()->left - out.front()->came()), 6, 6);
+
+  script.flows = {script.flows[1]};
+  const SwitchTraffic alone(test, script);
+  expect_line_rate(alone, alone.delivered());
 }
 
 SwitchScript random_script(DeviceTest& test, int packets) {
@@ -276,11 +316,18 @@ void random_traffic(DeviceTest& test) {
 }
 
 void reset_in_flight(DeviceTest& test) {
-  for (int cut = 0; cut < 4; ++cut) {
+  expect_reset_forgets(test, [&](std::int64_t until) {
     SwitchScript script = random_script(test, 6);
-    script.cut_at = cut == 3 ? kNever : 100 + test.random.below(300);
+    script.cut_at = until;
+    // Where all start at once, every arbiter's first choice shows.
+    for (BenchFlow& flow : script.flows) flow.start = 0;
     const SwitchTraffic traffic(test, script);
-  }
+    std::vector<std::int64_t> times = transformed(traffic.delivered(), [](const Passage* each) {
+      return each->left + static_cast<Time>(each->flow);
+    });
+    for (const CreditReturned& credit : traffic.credits()) times.push_back(credit.at + credit.lane);
+    return times;
+  });
 }
 
 }  // namespace
@@ -295,6 +342,7 @@ std::vector<BenchTest> switch_tests(const CatalogueEntry& entry, const std::vect
                                    {"short_packets", short_packets},
                                    {"incast", incast},
                                    {"outcast", outcast},
+                                   {"credit_turns", credit_turns},
                                    {"lanes", lanes},
                                    {"back_pressure", back_pressure},
                                    {"overdue", overdue},
