@@ -78,6 +78,7 @@ module ifl_switch
   lanes_t granted_lanes;
   logic [Ports-1:0][Lanes-1:0][Ports-1:0] filled_queues, emptied_queues;
 
+  // verilator lint_off WIDTHCONCAT
   always_comb begin
     filled_queues  = '0;
     emptied_queues = '0;
@@ -88,6 +89,7 @@ module ifl_switch
       if (granting[port]) grants[granted_inputs[port]][port] = 1'b1;
     end
   end
+  // verilator lint_on WIDTHCONCAT
 
   assign idle_o = &idle;
 

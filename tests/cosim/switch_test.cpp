@@ -102,9 +102,7 @@ TEST(RtlSwitch, TheVerdictFollowsWaitsThroughIt) {
   EXPECT_EQ(kind("traffic incast --duration 20us"), "link");
   EXPECT_EQ(kind("perftest write_bw -n 20 --set hca.rx_buffer=8KiB"), "credit");
   // At this clock a packet crosses more slowly than it arrives.
-  EXPECT_EQ(kind("traffic uniform --duration 10us --message 200" +
-                 set("switch.clock=800MHz link.rate=400Gb/s hca.message_rate=1000M/s")),
-            "rtl");
+  EXPECT_EQ(kind("traffic uniform --duration 10us --message 1K --set switch.clock=800MHz"), "rtl");
 }
 
 TEST(RtlSwitch, AFollowedPacketHasNoneOfTheModelsStages) {
