@@ -10,6 +10,7 @@ struct Frame {
   Octets bytes;
   bool is_bad = false;  ///< Its tuser: the link's CRC was wrong.
   Time start = 0;       ///< Of its first byte on the wire.
+  Time held = 0;        ///< How long its start was put off, since its later beats came slowly.
 };
 
 /// AXI4-Stream pins with one stream for each port of a switch. Only a frame's last beat is short.

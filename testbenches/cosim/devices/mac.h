@@ -40,10 +40,12 @@ class Mac {
   /// Takes the beat that shows. Returns the frame if that ends it.
   std::optional<Frame> take(const FrameStreams& tx, Time edge) {
     const auto offset = static_cast<Bytes>(leaving_.bytes.size());
+    if (offset == 0) leaving_.start = std::max(drained_, edge);
     // A cycle of slack absorbs the jitter between the wire's rate and the clock's.
-    leaving_.start = offset == 0
-                         ? std::max(drained_, edge)
-                         : std::max(leaving_.start, edge - serializer_.time_for(offset) - period_);
+    const Time late =
+        std::max<Time>(edge - serializer_.time_for(offset) - period_ - leaving_.start, 0);
+    leaving_.start += late;
+    leaving_.held += late;
     const bool is_last = tx.take(port_, leaving_);
     const auto bytes = static_cast<Bytes>(leaving_.bytes.size());
     drained_ = leaving_.start + serializer_.time_for(bytes + (is_last ? overhead(bytes) : 0));

@@ -185,7 +185,13 @@ void credit_turns(DeviceTest& test) {
   for (int lane = 0; lane < lanes; ++lane)
     script.flows.push_back({0, 1, static_cast<VirtualLane>(lane), 200, 0, 20 * kCycle});
   const SwitchTraffic traffic(test, script);
-  for (int lane = 0; test.is_ours() && lane < lanes; ++lane) {
+  if (!test.is_ours()) return;
+  // It also has the beats that the crossbar leaves idle.
+  const auto updates = std::count_if(traffic.credits().begin(), traffic.credits().end(),
+                                     [](const CreditReturned& credit) { return credit.port == 0; });
+  expect_within("the updates among 900 packets", static_cast<double>(updates), lanes,
+                900 * (1.0 / 8 + kTurnaround / kBurstWords));
+  for (int lane = 0; lane < lanes; ++lane) {
     double most = 0;
     for (const CreditReturned& credit : traffic.credits()) {
       if (credit.port == 0 && credit.lane == lane)
@@ -245,6 +251,8 @@ void overdue(DeviceTest& test) {
     const double packet = cycles(traffic.wire_time(*traffic.delivered().front()));
     expect_within("the longest latency between two streams", longest_wait(of_flow(traffic, 2)),
                   kHeadCycles, kHeadCycles + (payload == 0 ? 2.2 : 3.2) * packet);
+    for (const Passage* each : traffic.delivered())
+      expect_within("the cycles by which a frame ran dry", cycles(each->held), 0, 1);
     if (payload > 0) continue;
     for (const std::size_t stream : {0, 1})
       expect_within("the longest latency of a stream", longest_wait(of_flow(traffic, stream)),

@@ -298,6 +298,7 @@ void SwitchTraffic::take_packet(const ClockedSwitch::Output& output, const Packe
     throw RtlFault(name + " has other bytes than went in");
   if (output.frame.is_bad != passage.frame.is_bad) throw RtlFault(name + " has the wrong tuser");
   passage.left = output.frame.start;
+  passage.held = output.frame.held;
   delivered_.push_back(&passage);
   --unfinished_;
   ++test_.outcome.transactions;

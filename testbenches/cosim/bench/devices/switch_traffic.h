@@ -48,6 +48,7 @@ struct Passage {
   int output;
   Frame frame;
   Time left = kNever;
+  Time held = 0;  ///< See Frame.
 
   Time came() const { return frame.start; }
   Bytes blocks() const {
