@@ -126,6 +126,17 @@ TEST(RtlSwitch, ARetransmissionIsNotTakenForTheCopyThatWasDropped) {
   EXPECT_EQ(ledger.leave(latest, *copies[0]).packet, copies[1]);
 }
 
+TEST(RtlSwitch, OneThatWaitsLongForCreditIsNotClockedMeanwhile) {
+  // The root's slots fill while one rank is late, so the other leaf runs out of credit.
+  const std::string run = "collective all_reduce -b 1M -n 1 -w 0 --algo sharp_host --payload" +
+                          kTwoRtlLeaves + set("collective.stragglers=0:5ms switch.vl_buffer=9KiB") +
+                          " --rtl switch@leaf1:drive";
+  const Result result = simulate(run);
+  EXPECT_GT(result["/time_ns"], 5e6);
+  EXPECT_LT(result["/cosim/blocks/0/cycles"], 1e6);
+  EXPECT_EQ(result["/payload/wrong"], 0);
+}
+
 TEST(RtlSwitch, ALaterChoiceLeavesOneToTheModel) {
   const Result result = simulate("traffic uniform --duration 5us" + kTwoRtlLeaves + kRtlSwitch +
                                  " --rtl switch@spine*:model");

@@ -69,8 +69,9 @@ void ClockedSwitch::show_route() {
 }
 
 std::int64_t ClockedSwitch::next_cycle() const {
-  if (!pins_.is_idle() || !routes_.empty() || !refreshes_.empty()) return unclocked_;
-  Time next = local_.next_work();
+  if (!routes_.empty() || !refreshes_.empty() || !(pins_.is_idle() || is_dormant()))
+    return unclocked_;
+  Time next = is_dormant() ? kNever : local_.next_work();
   for (const Mac& mac : macs_) next = std::min(next, mac.next_beat());
   return next == kNever ? kNever : std::max(unclocked_, divide_up(next, pins_.period()));
 }
@@ -90,7 +91,7 @@ std::vector<ClockedSwitch::Output>& ClockedSwitch::clock(std::int64_t cycle) {
     tx_ready_.set_bit(port, macs_[port].is_ready(edge));
     if (local_.exist()) local_.show(port, now);
   }
-  if (receiving > 0) quiet_cycles_ = 0;
+  if (receiving > 0 || !refreshes_.empty()) quiet_cycles_ = 0;
   all_receive_ += receiving == ports ? 1 : 0;
   late_routes_ += receiving > 0 && table_write_.bit() ? 1 : 0;
   pins_.settle(cycle);

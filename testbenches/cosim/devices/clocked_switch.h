@@ -11,6 +11,9 @@ class ClockedSwitch {
  public:
   static constexpr Bytes kBlockBytes = 64;
   static constexpr int kNoRoute = 0xffff;
+  /// A switch that has moved nothing for so long waits for its peers, and is not clocked until they
+  /// act. That outlasts the longest pause from 100 Gb/s up.
+  static constexpr std::int64_t kDormantCycles = 400000;
 
   struct Config {
     std::vector<BitRate> rates;  ///< Of the ports in use.
@@ -41,7 +44,11 @@ class ClockedSwitch {
   void receive(int port, Frame frame);
   /// Asks the port to repeat its flow control.
   void refresh(int port) { refreshes_.push_back(port); }
-  LocalStreams& local() { return local_; }
+  /// For giving it work, which wakes a dormant switch.
+  LocalStreams& local() {
+    quiet_cycles_ = 0;
+    return local_;
+  }
   const LocalStreams& local() const { return local_; }
 
   /// The first cycle that has not been clocked or skipped.
@@ -53,7 +60,8 @@ class ClockedSwitch {
   /// For how many clocked cycles no beat has come or gone.
   std::int64_t quiet_cycles() const { return quiet_cycles_; }
   /// Whether it holds nothing, and nothing is on its way in.
-  bool is_empty() const { return next_cycle() == kNever; }
+  bool is_empty() const { return pins_.is_idle() && next_cycle() == kNever; }
+  bool is_dormant() const { return quiet_cycles_ >= kDormantCycles && !pins_.is_idle(); }
 
  private:
   void show_route();

@@ -9,12 +9,6 @@
 #include "testbenches/cosim/devices/switch_fit.h"
 
 namespace inflight {
-namespace {
-
-/// Longer than the longest pause of a port at 100 Gb/s.
-constexpr std::int64_t kStallCycles = 400000;
-
-}  // namespace
 
 RtlSwitch::Port::Port(RtlSwitch& its_chip, int its_index)
     : LinkEnd(its_chip.site_.plan.topology.port_name({its_chip.site_.index, its_index})),
@@ -172,19 +166,24 @@ void RtlSwitch::plan() {
 }
 
 void RtlSwitch::on_edge() {
-  calendar_.cancel(edge_);
-  calendar_.cancel(quiet_edge_);
   const std::int64_t cycle = rtl_now() / period_ - 1;
   try {
     if (has_new_routes_) load_table();
     while (rtl_.clocks_idle_cycles() && chip_.unclocked() < cycle) run_cycle(chip_.unclocked());
     run_cycle(cycle);
     if (!ledger_.empty() && chip_.is_empty()) account_for_losses();
+    if (chip_.is_dormant() && !ledger_.empty() &&
+        waits_.may_all_send(rtl_now(), site_.plan.config.largest_packet())) {
+      throw RtlFault(
+          fmt::format("it has hung: it is not idle, no peer holds it back, and none of its {} has "
+                      "come out for {} cycles",
+                      counted(static_cast<std::int64_t>(ledger_.size()), "packet"),
+                      ClockedSwitch::kDormantCycles));
+    }
   } catch (const RtlFault& fault) {
     rtl_.fail(cycle, fault);
   }
-  if (chip_.quiet_cycles() < kStallCycles || rtl_.pins().is_idle()) return plan();
-  calendar_.schedule(quiet_edge_, calendar_.now() + period_);
+  plan();
 }
 
 void RtlSwitch::run_cycle(std::int64_t cycle) {

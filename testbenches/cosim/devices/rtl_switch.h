@@ -83,8 +83,6 @@ class RtlSwitch final : public sc_core::sc_module, public SwitchDevice, private 
   std::vector<int> loaded_;  ///< The RTL's table, by LID.
   bool has_new_routes_ = false;
   MemberEvent<RtlSwitch, &RtlSwitch::on_edge> edge_{*this, Event::Kind::Arbitration};
-  /// Takes its place while the RTL holds packets and moves none, so that the run can stall.
-  MemberEvent<RtlSwitch, &RtlSwitch::on_edge> quiet_edge_{*this, Event::Kind::Background};
 };
 
 }  // namespace inflight

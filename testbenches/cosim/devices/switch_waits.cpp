@@ -1,5 +1,6 @@
 #include "testbenches/cosim/devices/switch_waits.h"
 
+#include "models/base/containers.h"
 #include "models/link/packet_encoder.h"
 #include "models/stats/metrics.h"
 #include "testbenches/cosim/devices/clocked_switch.h"
@@ -56,6 +57,15 @@ void SwitchWaits::note_departure(const Packet& packet, int input, int output, Ti
   if (input < 0) return;
   port.starved += start - idle_from - stall;
   ports_[input].waits[output] += static_cast<double>(std::max<Time>(start - ready, 0));
+}
+
+bool SwitchWaits::may_all_send(Time now, Bytes bytes) const {
+  const auto may_send = [&](const Lane& lane) {
+    return (lane.pauses.empty() || lane.pauses.back().second <= now) &&
+           (lane.limits.empty() ||
+            lane.limits.back().second - lane.sent >= divide_up(bytes, ClockedSwitch::kBlockBytes));
+  };
+  return all_of(ports_, [&](const Port& port) { return all_of(port.lanes, may_send); });
 }
 
 void SwitchWaits::report(int port, Statistics& node) const {

@@ -19,6 +19,8 @@ class SwitchWaits {
   void hear(int port, const Packet& packet, LinkPhase phase);
   /// The packet still has the times of its arrival. `input` is negative for the aggregation node.
   void note_departure(const Packet& packet, int input, int output, Time wire_free, Time start);
+  /// Whether flow control lets every lane of every port send a packet of that size.
+  bool may_all_send(Time now, Bytes bytes) const;
   void report(int port, Statistics& node) const;
 
  private:
