@@ -56,7 +56,7 @@ module ifl_reducer_unit
   verdict_t verdict_q, verdict;
   tag_t tag_q, sum_tag;
   logic [CountBits-1:0] count_q;  // of beats, and then of cycles
-  logic [8*Bytes-1:0] operand_q, exact, rounded;
+  logic [8*Bytes-1:0] operand_q, exact, nearest;
   logic has_started_q, adds_q, takes, has_ended, has_sum, alu_idle;
 
   assign verdict     = has_started_q ? verdict_i : verdict_q;
@@ -120,7 +120,7 @@ module ifl_reducer_unit
     .out_valid_o   (has_sum),
     .out_ready_i   (1'b1),
     .sum_o         (exact),
-    .narrow_o      (rounded),
+    .narrow_o      (nearest),
     .idle_o        (alu_idle)
   );
 
@@ -145,7 +145,7 @@ module ifl_reducer_unit
   assign sum_slot_o    = sum_tag.slot;
   assign sum_word_o    = sum_tag.word;
   assign sum_is_last_o = sum_tag.is_last;
-  assign sum_o         = sum_tag.leaves && sum_tag.is_rounded ? rounded : exact;
+  assign sum_o         = sum_tag.leaves && sum_tag.is_rounded ? nearest : exact;
   assign idle_o        = !is_busy_o && !adds_q && alu_idle;
 
 `ifndef SYNTHESIS

@@ -8,7 +8,7 @@ program=$4
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$source_folder/examples/$example" "$work/my project"
-cd "$work/my project"
+cd "$work/my project" || exit
 
 # expect CODE TEXT ARGUMENTS...: the program ends with CODE, and says TEXT.
 expect() {
