@@ -98,6 +98,18 @@ module ifl_switch_credits
   end
 
 `ifndef SYNTHESIS
+  logic in_reset;  // naming rst_ni in a property would count as a synchronous use of it
+  assign in_reset = !rst_ni;
+
+  lanes_t updated_q;
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) updated_q <= '0;
+    else if (updates_i) updated_q <= lanes_t'(1) << lane;
+  end
+
+  a_lanes_take_turns: assert property (@(posedge clk_i) disable iff (in_reset)
+      updates_i && updated_q[lane] |-> due == updated_q);
+
   cp_loss_repaired: cover property (@(posedge clk_i) hears_i && lost != '0);
   cp_releases_meet: cover property (@(posedge clk_i) (releases_i & (releases_i - 1'b1)) != '0);
   cp_release_meets_update: cover property (@(posedge clk_i) updates_i && changes[lane]);

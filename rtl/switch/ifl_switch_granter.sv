@@ -120,6 +120,8 @@ module ifl_switch_granter #(
       (served_q & overdue_q) == '0);
   a_overdue_waits: assert property (@(posedge clk_i) disable iff (in_reset)
       overdue_q != '0 |-> requests_q != '0);
+  a_overdue_after_a_round: assert property (@(posedge clk_i) disable iff (in_reset)
+      (overdue_q & ~$past(overdue_q)) != '0 |-> $past(served_q[input_o]));
 
   cp_lanes_want_crossbar: cover property (@(posedge clk_i)
       state_q == Free && (asking & (asking - 1'b1)) != '0);

@@ -41,7 +41,7 @@ std::string MismatchRecorder::record(SiteMismatch mismatch, std::size_t finished
         "\n  A second run could not record it: {} is full, or the RTL does not do the same twice.",
         folder);
   }
-  const std::string waves = fmt::format(
+  std::string waves = fmt::format(
       "\n  waves:      {}",
       fs::exists(stem + ".fst") ? stem + ".fst" : "none, since it was built with NO_WAVES");
   // A switch or a reducer has no vectors.

@@ -60,3 +60,13 @@
   from: ".next_word_i (head_d[SlotBits-1:SlotBits/2]),"
   to: ".next_word_i (head_d[SlotBits-1:SlotBits/3]),"
   reason: With 8 slots both are 1. With more, the widths differ and Verilator refuses it.
+
+- file: ifl_switch_credits.sv
+  from: "repaired = '0;"
+  to: "repaired = '1;"
+  reason: It is written before it is read. The default only avoids a latch, which synthesis checks.
+
+- file: ifl_switch_reader.sv
+  from: "watched_o <= '0;"
+  to: ";"
+  reason: A connection writes it when it becomes active, and only an active one is read.

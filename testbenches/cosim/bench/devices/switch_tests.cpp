@@ -225,6 +225,7 @@ void back_pressure(DeviceTest& test) {
     script.lane_blocks = 4 * kFullBlocks;
     script.output_blocks = output_blocks;
     script.peer_blocks = 2 * kFullBlocks;
+    script.first_credit = 60 * kCycle;
     script.hold = [&](int, VirtualLane lane) { return lane == 0 ? kHold : 0; };
     const SwitchTraffic traffic(test, script);
     if (!test.is_ours()) continue;
@@ -346,7 +347,7 @@ std::vector<BenchTest> switch_tests(const CatalogueEntry& entry, const std::vect
                                device_test("routes", "", routes)};
   // The peers have no PFC, so they do not congest an Ethernet switch.
   if (optional_parameter(entry, "Ethernet") == 1) return tests;
-  for (const auto& [name, play] : {std::pair("datapath", datapath),
+  for (const auto& [name, play] : {std::pair("datapath", &datapath),
                                    {"short_packets", short_packets},
                                    {"incast", incast},
                                    {"outcast", outcast},

@@ -159,7 +159,7 @@ void SwitchTraffic::free_buffers(int port, Time now) {
 bool SwitchTraffic::send_update(int port, Time start) {
   std::vector<Lane>& lanes = peers_[port].lanes;
   const auto lane = find_if(lanes, std::mem_fn(&Lane::has_news));
-  if (is_ethernet_ || lane == lanes.end()) return false;
+  if (is_ethernet_ || lane == lanes.end() || start < script_.first_credit) return false;
   const bool is_bad = one_in(8);
   Packet update;
   update.lane = static_cast<VirtualLane>(lane - lanes.begin());

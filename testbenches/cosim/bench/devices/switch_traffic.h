@@ -36,6 +36,7 @@ struct SwitchScript {
   Bytes lane_blocks = 512;
   Bytes output_blocks = 190;
   Bytes peer_blocks = 2048;
+  Time first_credit = 0;  ///< The peers give none before.
   /// How long a peer keeps a packet, by port and lane.
   std::function<Time(int, VirtualLane)> hold = {};
   bool has_errors = false;
