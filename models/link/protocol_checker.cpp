@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "models/base/containers.h"
 #include "models/base/errors.h"
 #include "models/kernel/calendar.h"
 
@@ -93,15 +94,19 @@ void ProtocolChecker::Side::check_data(const Packet& packet) {
     account.limit = account.coming.front().blocks;
   }
   if (link.is_ethernet()) {
-    // RTL may take any time up to the longest to react.
-    const bool is_paused =
-        is_called_at_tail
-            ? pauses_.is_paused(start, packet.lane) && prompt_pauses_.is_paused(start, packet.lane)
-            : pauses_.is_paused(checker_.calendar_.now(), packet.lane);
-    return require(!is_paused, packet, "it started while its priority was paused");
+    return require(!is_paused(packet.lane, start), packet,
+                   "it started while its priority was paused");
   }
   account.sent += divide_up(packet.wire_bytes, link.credit_block);
   require(account.sent <= account.limit, packet, "it started without credit for all of it");
+}
+
+bool ProtocolChecker::Side::is_paused(VirtualLane lane, Time start) {
+  if (!is_called_at_tail) return pauses_.is_paused(checker_.calendar_.now(), lane);
+  erase_if(binding_pauses_, [&](const BindingPause& pause) { return pause.until <= start; });
+  return any_of(binding_pauses_, [&](const BindingPause& pause) {
+    return pause.lane == lane && pause.from <= start;
+  });
 }
 
 void ProtocolChecker::Side::note_pause(const Packet& packet) {
@@ -111,8 +116,12 @@ void ProtocolChecker::Side::note_pause(const Packet& packet) {
   if (packet.damage != Damage::None) return;
   const Time length =
       Serializer(static_cast<double>(link.rate)).time_for(kQuantumBytes) * packet.quanta;
-  opposite_.pauses_.hear(packet.tail + checker_.reaction_, packet.lane, length);
-  if (opposite_.is_called_at_tail) opposite_.prompt_pauses_.hear(packet.head, packet.lane, length);
+  const Time reacted = packet.tail + checker_.reaction_;
+  if (!opposite_.is_called_at_tail) return opposite_.pauses_.hear(reacted, packet.lane, length);
+  for (BindingPause& pause : opposite_.binding_pauses_) {
+    if (pause.lane == packet.lane) pause.until = std::min(pause.until, packet.head + length);
+  }
+  if (length > 0) opposite_.binding_pauses_.push_back({packet.lane, reacted, packet.head + length});
 }
 
 void ProtocolChecker::Side::check_flow_control(const Packet& packet) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <string>
+#include <vector>
 
 #include "models/link/link_config.h"
 #include "models/link/pfc/pause_state.h"
@@ -54,6 +55,14 @@ class ProtocolChecker final : public sc_core::sc_module {
       std::int64_t blocks;
     };
 
+    /// RTL may take any time up to the longest to react. It must be silent only where that has
+    /// passed, and no later frame has ended the pause.
+    struct BindingPause {
+      VirtualLane lane;
+      Time from;
+      Time until;
+    };
+
     /// Totals since the start, for what this side's end sends.
     struct Account {
       bool initialised = false;
@@ -68,6 +77,7 @@ class ProtocolChecker final : public sc_core::sc_module {
     void check_timing(const Packet& packet, const sc_core::sc_time& delay);
     void check_data(const Packet& packet);
     void check_flow_control(const Packet& packet);
+    bool is_paused(VirtualLane lane, Time start);
     void note_pause(const Packet& packet);
     void require(bool holds, const Packet& packet, const char* rule) const;
 
@@ -75,7 +85,7 @@ class ProtocolChecker final : public sc_core::sc_module {
     Side& opposite_;
     Time wire_free_ = 0;
     PauseState pauses_;
-    PauseState prompt_pauses_;  ///< As a port that reacts at once would have them.
+    std::vector<BindingPause> binding_pauses_;  ///< In place of those, for RTL.
     std::array<Account, kMaxLanes> accounts_;
   };
 
