@@ -25,6 +25,13 @@ FabricPlan if_it_fits(FabricPlan plan, const Simulation::Options& options) {
   return plan;
 }
 
+std::string latest_loss(const DropLog& drops) {
+  if (drops.counts().empty()) return "";
+  const auto latest = max_by(drops.counts(), [](const auto& each) { return each.second.last; });
+  return fmt::format("\n  The latest packets to be lost were at {}: {}", latest->first.place,
+                     explain(latest->first.reason));
+}
+
 }  // namespace
 
 Simulation::Simulation(FabricPlan plan, const Options& options)
@@ -103,7 +110,7 @@ void Simulation::run(const Driver& driver) {
   } catch (const UnfinishedRun&) {
     throw;
   } catch (const StallError& failure) {
-    supervisor.on_failure(failure);
+    supervisor.on_failure(StallError(failure.what() + latest_loss(runtime_.drops)));
   }
   calendar_->set_heartbeat(nullptr);
   supervisor.on_idle();

@@ -21,12 +21,12 @@ expect 2 'the fabric is InfiniBand' traffic incast --rtl switch:drive
 # Each run finds the first of these faults that it reaches.
 sed -i "s/ + 17'hfffe/ + 17'hfffd/" tiny_switch_input.sv
 sed -i 's/ && (inside_q || !is_paused_i)//' tiny_switch_output.sv
-sed -i "s/32'(lid) < Lids ? /lid == 16'd7 ? 16'd1 : lid == 16'd8 ? '1 : &/" tiny_switch.sv
+sed -i "s/32'(lid) < Lids ? /lid == 16'd7 ? 16'd1 : lid == 16'd6 ? '1 : &/" tiny_switch.sv
 sed -i 's/= filled\[from\]/& \&\& port != 4/' tiny_switch.sv
 cmake --build build
 expect 4 'it damaged a packet.*byte 15 went in' "${incast[@]}"
 test -s out/mismatch.switch@switch0.fst
 expect 4 'started while its priority was paused' "${slow_host[@]}"
 expect 4 'the wrong way, out of switch0.port2' traffic flows --flow 0:6 --size 4K "${roce[@]}"
-expect 3 'never came out' traffic flows --flow 0:7 --size 4K "${roce[@]}"
+expect 3 'never came out' traffic flows --flow 0:5 --size 4K "${roce[@]}"
 expect 4 'it has hung' traffic flows --flow 0:4 --size 4K "${roce[@]}"

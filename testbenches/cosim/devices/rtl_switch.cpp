@@ -227,9 +227,10 @@ void RtlSwitch::pass_on(const ClockedSwitch::Output& output) {
                         packet->destination == site_.device.lid;
   const bool has_choice = input != TransitLedger::kFromAgent &&
                           is_among(output.port, table_.group(packet->destination));
-  if (is_local ? !output.is_local || output.port != input
-               : output.is_local ||
-                     (route != TransitLedger::kAnyPort && route != output.port && !has_choice)) {
+  const bool is_routed = route == TransitLedger::kAnyPort
+                             ? !ends_at_other_hca(output.port, packet->destination)
+                             : route == output.port || has_choice;
+  if (is_local ? !output.is_local || output.port != input : output.is_local || !is_routed) {
     throw RtlFault(
         fmt::format("it sent a packet the wrong way, {} {}",
                     output.is_local ? "to the aggregation node from" : "out of", port.path),
@@ -242,6 +243,12 @@ void RtlSwitch::pass_on(const ClockedSwitch::Output& output) {
   }
   waits_.note_departure(*packet, input, output.port, port.wire.free(), frame.start);
   transmit(port, *packet, phase, frame.start);
+}
+
+bool RtlSwitch::ends_at_other_hca(int port, Lid destination) const {
+  const Topology& topology = site_.plan.topology;
+  const int peer = site_.device.ports[port].device;
+  return !topology.is_switch(peer) && topology.devices[peer].lid != destination;
 }
 
 void RtlSwitch::transmit(Port& port, Packet& packet, LinkPhase phase, Time start) {

@@ -55,6 +55,7 @@ class RtlSwitch final : public sc_core::sc_module, public SwitchDevice, private 
   void on_edge();
   void run_cycle(std::int64_t cycle);
   void pass_on(const ClockedSwitch::Output& output);
+  bool ends_at_other_hca(int port, Lid destination) const;
   void transmit(Port& port, Packet& packet, LinkPhase phase, Time start);
   void hand_to_agent(int port, Packet& packet);
   void account_for_losses();

@@ -225,7 +225,7 @@ void back_pressure(DeviceTest& test) {
     script.lane_blocks = 4 * kFullBlocks;
     script.output_blocks = output_blocks;
     script.peer_blocks = 2 * kFullBlocks;
-    script.first_credit = 60 * kCycle;
+    script.first_credit = 300 * kCycle;
     script.hold = [&](int, VirtualLane lane) { return lane == 0 ? kHold : 0; };
     const SwitchTraffic traffic(test, script);
     if (!test.is_ours()) continue;
